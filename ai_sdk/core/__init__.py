@@ -1,0 +1,1 @@
+"""What every other package shares: messages, records, run state, errors and interfaces."""

@@ -1,0 +1,71 @@
+"""Images and files that travel with a task or a tool result."""
+
+from __future__ import annotations
+
+import hashlib
+import mimetypes
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import core_schema
+
+from ai_sdk.core.errors import ConfigurationError
+
+MAX_ATTACHMENT_BYTES = 50 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a file for the model to look at, 50 MiB at most."""
+
+    data: bytes = field(repr=False)
+    media_type: str
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        _check_size(len(self.data), self.name or "The attachment")
+
+    @classmethod
+    def from_path(cls, path: str | PathLike[str], media_type: str | None = None) -> Attachment:
+        """Read a file; its ending gives the media type unless one is passed."""
+        file = Path(path)
+        media_type = media_type or mimetypes.guess_type(file)[0]
+        if media_type is None:
+            raise ConfigurationError(f"Cannot tell what kind of file {file} is; pass media_type.")
+        _check_size(file.stat().st_size, file.name)
+        return cls(file.read_bytes(), media_type, file.name)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.with_info_plain_validator_function(
+            _from_reference,
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                _to_reference, info_arg=True
+            ),
+        )
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_ATTACHMENT_BYTES:
+        raise ConfigurationError(f"{name} has {size:,} bytes; an attachment may have 50 MiB.")
+
+
+# In a log line an attachment is a reference. Its bytes pass through pydantic's `context`,
+# a mapping from hash to bytes, so that a store keeps them once and elsewhere.
+def _to_reference(attachment: Attachment, info: Any) -> dict[str, str]:
+    if info.context is not None:
+        info.context[attachment.sha256] = attachment.data
+    return {key: getattr(attachment, key) for key in ("sha256", "media_type", "name")}
+
+
+def _from_reference(value: Any, info: Any) -> Attachment:
+    if isinstance(value, Attachment):
+        return value
+    return Attachment(info.context[value["sha256"]], value["media_type"], value["name"])

@@ -1,0 +1,131 @@
+"""What a run gives back."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.plan import Plan
+from ai_sdk.core.usage import Usage
+
+T = TypeVar("T")
+
+
+class ExecutionStatus(StrEnum):
+    """How a run ended. Only `completed` is success."""
+
+    COMPLETED = "completed"
+    LOW_CONFIDENCE = "low_confidence"
+    MAX_ITERATIONS = "max_iterations"
+    STALLED = "stalled"
+    BUDGET_EXCEEDED = "budget_exceeded"
+    BLOCKED = "blocked"
+    PAUSED = "paused"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+# These say nothing about the work itself: the run can be resumed, and memory learns nothing.
+INTERRUPTED = frozenset({ExecutionStatus.PAUSED, ExecutionStatus.FAILED, ExecutionStatus.CANCELLED})
+
+
+class _Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)  # built on first use: a fast import
+
+
+class ReflectionResult(_Result):
+    """The judge's verdict on a step. `readable` is false when its reply was no verdict."""
+
+    step: int
+    trigger: Literal["interval", "error", "stall", "low_confidence"]
+    quality: Literal["good", "needs_improvement", "invalid"]
+    score: float
+    issues: list[str] = []
+    suggestions: list[str] = []
+    should_replan: bool = False
+    readable: bool = True
+
+
+class ReasoningTrace(_Result):
+    """One tool call, or one reply without any: an answer, or a reply that could not be used.
+
+    Attributes:
+        step: The model turn, counted from 1. Parallel calls share it.
+        observation: The tool's result; for a reply that was sent back, what the model was told.
+        doubts: Why `confidence` is not higher.
+    """
+
+    step: int
+    thought: str = ""
+    action: str | None = None
+    action_input: dict[str, Any] | None = None
+    observation: str | None = None
+    is_error: bool = False
+    answer: str | None = None
+    confidence: float = 0.0
+    doubts: list[str] = []
+    reflection: ReflectionResult | None = None
+
+
+class RecalledEpisode(_Result):
+    """An earlier run that memory placed in the prompt. `id` is that run's execution id."""
+
+    id: str
+    task: str
+    outcome: Literal["success", "failure"]
+    similarity: float
+    used_as: Literal["example", "lesson"]
+
+
+class Approval(_Result):
+    """A tool call that waits for a person. Pass its `id` to `resume`."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    message: str = ""
+
+
+class Execution(_Result, Generic[T]):
+    """A run: how it ended, what it answered, and each step on the way.
+
+    Attributes:
+        error: Why the run did not complete.
+        warnings: What went wrong without costing the answer, such as memory being down.
+        usage: Includes reflections and children.
+        duration: Seconds of work, not counting pauses.
+    """
+
+    id: str
+    session_id: str
+    agent_id: str = ""
+    agent_name: str = ""
+    scope: str | None = None
+    task: str = ""
+    status: ExecutionStatus
+    final_output: T | None = None
+    confidence: float = 0.0
+    confidence_threshold: float = 0.0
+    traces: list[ReasoningTrace] = []
+    reflections: list[ReflectionResult] = []
+    recalled: list[RecalledEpisode] = []
+    children: list[Execution[Any]] = []
+    pending: list[Approval] = []
+    plan: Plan | None = None
+    usage: Usage = Usage()
+    error: str | None = None
+    warnings: list[str] = []
+    started_at: datetime | None = None
+    duration: float = 0.0
+
+    def raise_for_status(self) -> Self:
+        """Raise `AgentError`, whose code is the status, unless the run completed."""
+        if self.status is ExecutionStatus.COMPLETED:
+            return self
+        error = AgentError(f"The run ended {self.status}: {self.error}", code=self.status.value)
+        error.execution = self
+        raise error

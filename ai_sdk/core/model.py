@@ -1,0 +1,88 @@
+"""The interface between the SDK and a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from ai_sdk.core.messages import Message, ToolCall, ToolSpec
+from ai_sdk.core.usage import Usage
+
+StopReason = Literal["end", "length", "refusal"]
+
+# The two `AgentError` codes from a back end that the loop mends instead of failing.
+CONTEXT_OVERFLOW = "context_overflow"
+TOOLS_UNSUPPORTED = "tools_unsupported"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    """One call to a model.
+
+    Attributes:
+        tools: Offered for native tool calls; empty in the text and JSON protocols.
+        json_schema: The shape that the reply should have, for back ends that can enforce it.
+        params: The user's own parameters, passed on as they are.
+    """
+
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    temperature: float | None = None
+    stop: Sequence[str] = ()
+    json_schema: dict[str, Any] | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ModelReply:
+    """A model's reply as it came. Without `usage`, the tokens are estimated."""
+
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    stop_reason: StopReason = "end"
+    usage: Usage | None = None
+    provider_fields: dict[str, Any] | None = None
+
+
+class ModelBackend(ABC):
+    """A way to reach a model. Implement `complete`; `LLMManager` adds retries and the rest.
+
+    Attributes:
+        name: Stands in records, logs and metrics.
+        context_window: Tokens that a request and its reply may take up, if known.
+        prices: Dollars for a million input tokens and a million output tokens, if known.
+        supports_tools: Whether the model makes native tool calls.
+    """
+
+    name: str = "custom"
+    context_window: int | None = None
+    prices: tuple[float, float] | None = None
+    supports_tools: bool = True
+
+    @abstractmethod
+    async def complete(
+        self, request: ModelRequest, on_text: Callable[[str], Awaitable[None]] | None = None
+    ) -> ModelReply:
+        """Make one attempt, passing text to `on_text` as it arrives if that is given.
+
+        Raise `AgentError` on failure, with `retryable=True` if another attempt may succeed.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """A reply after retries and fallbacks, with who gave it and what it cost."""
+
+    reply: ModelReply
+    model: str
+    usage: Usage
+    duration: float
+
+
+class TextStream(Protocol):
+    """Where a reply's text goes while it is being written."""
+
+    async def write(self, text: str) -> None: ...
+
+    async def retract(self) -> None:
+        """Take back what was written, because the attempt failed."""

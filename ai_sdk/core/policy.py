@@ -1,0 +1,45 @@
+"""Deciding whether a tool call may run."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class PolicyRequest:
+    """A call whose arguments are valid and which has not run yet."""
+
+    tool: str
+    arguments: dict[str, Any]
+    side_effect: bool
+    session_id: str
+    scope: str | None
+    deps: Any
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A policy's answer."""
+
+    kind: Literal["allow", "deny", "ask"]
+    message: str = ""
+
+    @classmethod
+    def allow(cls) -> Decision:
+        """Run the call."""
+        return cls("allow")
+
+    @classmethod
+    def deny(cls, message: str = "") -> Decision:
+        """Refuse the call; the model hears `message`."""
+        return cls("deny", message)
+
+    @classmethod
+    def ask(cls, message: str = "") -> Decision:
+        """Pause the run until a person, who is shown `message`, approves or denies the call."""
+        return cls("ask", message)
+
+
+Policy = Callable[[PolicyRequest], Decision | Awaitable[Decision]]

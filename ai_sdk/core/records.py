@@ -1,0 +1,251 @@
+"""What a run writes to its log. Each record is also an event; see `events.py` for the rest.
+
+Field names and defaults are the stored format: a released one never changes its meaning,
+and a new one needs a default.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.execution import ExecutionStatus, RecalledEpisode, ReflectionResult
+from ai_sdk.core.messages import Action, Message, ToolSpec
+from ai_sdk.core.model import StopReason
+from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.usage import Usage
+
+ProtocolName = Literal["native", "text", "json"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stamped:
+    """Whose event this is, and when it happened in Unix seconds. The run fills these in."""
+
+    run_id: str = ""
+    parent_id: str | None = None
+    at: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunStarted(Stamped):
+    """A task was taken up. A child names the parent's call, and plan step, that began it."""
+
+    type: Literal["run_started"] = "run_started"
+    agent_id: str
+    agent_name: str
+    task: str
+    attachments: tuple[Attachment, ...] = ()
+    history: tuple[Message, ...] = ()
+    scope: str | None = None
+    confidence_threshold: float = 0.0
+    call_id: str | None = None
+    plan_step: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResumed(Stamped):
+    """An interrupted run goes on."""
+
+    type: Literal["run_resumed"] = "run_resumed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptSet(Stamped):
+    """What stands before the conversation in each request from here on."""
+
+    type: Literal["prompt_set"] = "prompt_set"
+    protocol: ProtocolName
+    system: str
+    tools: tuple[ToolSpec, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recalled(Stamped):
+    """Memory was searched; `messages` go just before the task."""
+
+    type: Literal["recalled"] = "recalled"
+    episodes: tuple[RecalledEpisode, ...] = ()
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCall(Stamped):
+    """The fields of every record that paid for a model call."""
+
+    model: str = ""
+    usage: Usage = Usage()
+    duration: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelReplied(ModelCall):
+    """A step began with this reply: actions, an answer, or a problem that the model is told."""
+
+    type: Literal["model_replied"] = "model_replied"
+    step: int
+    message: Message
+    thought: str = ""
+    actions: tuple[Action, ...] = ()
+    answer: str | None = None
+    problem: str | None = None
+    stop_reason: StopReason | Literal["guardrail"] = "end"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequested(Stamped):
+    """A policy asked for a person's word on a call."""
+
+    type: Literal["approval_requested"] = "approval_requested"
+    id: str
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalDecided(Stamped):
+    """A person approved or denied a call."""
+
+    type: Literal["approval_decided"] = "approval_decided"
+    call_id: str
+    approved: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolStarted(Stamped):
+    """A tool is about to run. It is in the log before the tool can have any effect."""
+
+    type: Literal["tool_started"] = "tool_started"
+    step: int
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    side_effect: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolFinished(Stamped):
+    """A call has its result. One that was refused finishes without having started.
+
+    `output` is a terminating tool's whole result, and `blocked` a guardrail's reason.
+    """
+
+    type: Literal["tool_finished"] = "tool_finished"
+    step: int
+    call_id: str
+    tool: str
+    observation: str
+    is_error: bool = False
+    attachments: tuple[Attachment, ...] = ()
+    output: str | None = None
+    blocked: str | None = None
+    duration: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepScored(Stamped):
+    """A step's confidence from evidence alone, and what lowered it."""
+
+    type: Literal["step_scored"] = "step_scored"
+    step: int
+    confidence: float
+    doubts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reflected(ModelCall):
+    """The judge gave a verdict; `confidence` is the step's, with the verdict weighed in."""
+
+    type: Literal["reflected"] = "reflected"
+    reflection: ReflectionResult
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advised(Stamped):
+    """Text was added to the conversation after a step. After an answer, it turns that back."""
+
+    type: Literal["advised"] = "advised"
+    step: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compacted(ModelCall):
+    """From here on the model sees `messages` in place of the conversation so far.
+
+    `window` is set when the provider refused a request, and is the size that is known to fail.
+    """
+
+    type: Literal["compacted"] = "compacted"
+    messages: tuple[Message, ...]
+    window: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned(Stamped):
+    """A plan was accepted, and the call `call_id` carries it out."""
+
+    type: Literal["planned"] = "planned"
+    call_id: str
+    steps: tuple[PlanStep, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Warned(Stamped):
+    """Something failed that the run can do without."""
+
+    type: Literal["warned"] = "warned"
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended(Stamped):
+    """The run ended. Listeners get `RunEnded`, with the whole execution, in its place."""
+
+    type: Literal["ended"] = "ended"
+    status: ExecutionStatus
+    output: str | None = None
+    confidence: float = 0.0
+    error: str | None = None
+    error_code: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedbackGiven(Stamped):
+    """Someone said whether the run was right."""
+
+    type: Literal["feedback_given"] = "feedback_given"
+    success: bool
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplicationRecord(Stamped):
+    """The application's own JSON data. It belongs to no run, and no model sees it."""
+
+    type: Literal["application"] = "application"
+    name: str
+    data: Any = None
+
+
+RunRecord = (
+    RunStarted
+    | RunResumed
+    | PromptSet
+    | Recalled
+    | ModelReplied
+    | ApprovalRequested
+    | ApprovalDecided
+    | ToolStarted
+    | ToolFinished
+    | StepScored
+    | Reflected
+    | Advised
+    | Compacted
+    | Planned
+    | Warned
+)
+Record = RunRecord | Ended | FeedbackGiven | ApplicationRecord

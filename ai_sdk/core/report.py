@@ -1,0 +1,101 @@
+"""Derives an `Execution` from a run's state."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from ai_sdk.core.execution import Approval, Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.plan import Plan, PlanStep, PlanStepState
+from ai_sdk.core.records import Ended
+from ai_sdk.core.state import RunState, Step
+
+_NO_END = Ended(
+    status=ExecutionStatus.FAILED,
+    error="The run has no recorded end: it is still running, or its process died. "
+    "In that case, resume its session.",
+)
+
+
+def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
+    """The run as it stands, or as it will once `ended` is recorded. Its output is text."""
+    ended = ended or run.ended or _NO_END
+    return Execution(
+        id=run.id,
+        session_id=run.session_id,
+        agent_id=run.started.agent_id,
+        agent_name=run.started.agent_name,
+        scope=run.started.scope,
+        task=run.started.task,
+        status=ended.status,
+        final_output=ended.output,
+        confidence=ended.confidence,
+        confidence_threshold=run.started.confidence_threshold,
+        traces=traces_of(run),
+        reflections=[step.reflected.reflection for step in run.steps if step.reflected],
+        recalled=list(run.recalled.episodes) if run.recalled else [],
+        children=[execution_of(child) for child in run.children],
+        pending=[
+            Approval(id=it.id, tool=it.tool, arguments=it.arguments, message=it.message)
+            for it in run.pending()
+        ],
+        plan=plan_of(run),
+        usage=run.usage,
+        error=ended.error,
+        warnings=run.warnings,
+        started_at=datetime.fromtimestamp(run.started.at, UTC),
+        duration=run.duration,
+    )
+
+
+def traces_of(run: RunState) -> list[ReasoningTrace]:
+    return [trace for step in run.steps for trace in _step_traces(step)]
+
+
+def _step_traces(step: Step) -> Iterator[ReasoningTrace]:
+    reply = step.reply
+    shared: dict[str, Any] = {
+        "step": step.number,
+        "thought": reply.thought,
+        "confidence": step.confidence,
+        "doubts": step.score.doubts if step.score else (),
+        "reflection": step.reflected.reflection if step.reflected else None,
+    }
+    for action in reply.actions:
+        result = step.results.get(action.id)
+        yield ReasoningTrace(
+            action=action.tool,
+            action_input=action.arguments,
+            observation=result.observation if result else None,
+            is_error=result.is_error if result else False,
+            **shared,
+        )
+    if not reply.actions:
+        told = step.advice.text if step.advice and not reply.problem else reply.problem
+        is_error = told is not None or reply.answer is None
+        yield ReasoningTrace(answer=reply.answer, observation=told, is_error=is_error, **shared)
+
+
+def plan_of(run: RunState) -> Plan | None:
+    if not run.plans:
+        return None
+    steps: dict[str, PlanStepState] = {}
+    for plan in run.plans:
+        steps = {id: step for id, step in steps.items() if step.status == "completed"}
+        is_over = any(plan.call_id in step.results for step in run.steps)
+        for step in plan.steps:
+            steps.setdefault(step.id, _progress(step, run.child(plan.call_id, step.id), is_over))
+    return Plan(steps=list(steps.values()), replans=len(run.plans) - 1)
+
+
+def _progress(step: PlanStep, child: RunState | None, plan_is_over: bool) -> PlanStepState:
+    fields = step.model_dump()
+    if child is None:
+        return PlanStepState(**fields, status="skipped" if plan_is_over else "pending")
+    if child.ended is None:
+        return PlanStepState(**fields, status="running", execution_id=child.id)
+    if child.ended.status is ExecutionStatus.COMPLETED:
+        output = child.ended.output
+        return PlanStepState(**fields, status="completed", execution_id=child.id, output=output)
+    if child.ended.status is ExecutionStatus.PAUSED:
+        return PlanStepState(**fields, status="paused", execution_id=child.id)
+    return PlanStepState(**fields, status="failed", execution_id=child.id, output=child.ended.error)

@@ -1,0 +1,224 @@
+"""A session's records, folded into what the loop, the hooks and the viewer read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from ai_sdk.core import records as r
+from ai_sdk.core.execution import INTERRUPTED
+from ai_sdk.core.ids import session_of
+from ai_sdk.core.messages import Action, Message
+from ai_sdk.core.usage import Usage
+
+
+@dataclass(eq=False)
+class Conversation:
+    """What the model sees. A session's own runs share one; each child has another."""
+
+    messages: list[Message] = field(default_factory=list)
+    call_ids: set[str] = field(default_factory=set)
+    prompt: r.PromptSet | None = None
+    refused_size: int | None = None  # in estimated tokens, the smallest request that overflowed
+    counted: tuple[int, int] = (0, 0)  # the provider's last token count, and for how many messages
+
+    def add(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self.messages.append(message)
+            self.call_ids.update(call.id for call in message.tool_calls)
+
+
+@dataclass(eq=False)
+class Step:
+    """One model turn and all that followed from it. The collections go by call id."""
+
+    reply: r.ModelReplied
+    approvals: dict[str, r.ApprovalRequested] = field(default_factory=dict)
+    decisions: dict[str, r.ApprovalDecided] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)
+    results: dict[str, r.ToolFinished] = field(default_factory=dict)
+    score: r.StepScored | None = None
+    reflected: r.Reflected | None = None
+    advice: r.Advised | None = None
+    is_repeat: bool = False  # every call was made before in this run, with the same result
+
+    @property
+    def number(self) -> int:
+        return self.reply.step
+
+    @property
+    def unfinished(self) -> list[Action]:
+        return [action for action in self.reply.actions if action.id not in self.results]
+
+    @property
+    def confidence(self) -> float:
+        latest = self.reflected or self.score
+        return latest.confidence if latest else 0.0
+
+    @property
+    def output(self) -> str | None:
+        """The answer that stands, or a terminating tool's result."""
+        if self.reply.answer is not None:
+            return None if self.advice else self.reply.answer
+        return next((it.output for it in self.results.values() if it.output is not None), None)
+
+
+@dataclass(eq=False)
+class RunState:
+    """One run. `previous` is the run before it in the same conversation."""
+
+    started: r.RunStarted
+    conversation: Conversation
+    parent: RunState | None = None
+    previous: RunState | None = None
+    children: list[RunState] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    recalled: r.Recalled | None = None
+    plans: list[r.Planned] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    duration: float = 0.0
+    ended: r.Ended | None = None
+    feedback: r.FeedbackGiven | None = None
+    _latest_at: float = 0.0
+    _seen_calls: set[tuple[str, str, str]] = field(default_factory=set)
+
+    @property
+    def id(self) -> str:
+        return self.started.run_id
+
+    @property
+    def session_id(self) -> str:
+        return session_of(self.id)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it ended in a way that leaves nothing to resume."""
+        return self.ended is not None and self.ended.status not in INTERRUPTED
+
+    def child(self, call_id: str, plan_step: str | None = None) -> RunState | None:
+        for child in reversed(self.children):
+            if (child.started.call_id, child.started.plan_step) == (call_id, plan_step):
+                return child
+        return None
+
+    def pending(self) -> Iterator[r.ApprovalRequested]:
+        """The approvals that this run and its descendants wait for."""
+        for step in self.steps[-1:]:
+            for call_id, request in step.approvals.items():
+                if call_id not in step.decisions and call_id not in step.results:
+                    yield request
+        for child in self.children:
+            yield from child.pending()
+
+    def apply(self, record: r.RunRecord | r.Ended) -> None:
+        self._keep_time(record)
+        if isinstance(record, r.ModelCall):
+            self._charge(record.usage)
+        match record:
+            case r.RunStarted():
+                task = Message("user", record.task, attachments=record.attachments, tag="task")
+                self.conversation.add((*record.history, task))
+            case r.RunResumed():
+                self.ended = None
+            case r.PromptSet():
+                self.conversation.prompt = record
+            case r.Recalled():
+                self.recalled = record
+                self.conversation.add((*record.messages, self.conversation.messages.pop()))
+            case r.ModelReplied():
+                self._begin_step(record)
+            case r.ApprovalRequested():
+                self.steps[-1].approvals[record.call_id] = record
+            case r.ApprovalDecided():
+                self.steps[-1].decisions[record.call_id] = record
+            case r.ToolStarted():
+                self.steps[-1].started.add(record.call_id)
+            case r.ToolFinished():
+                self._finish_call(record)
+            case r.StepScored():
+                self.steps[-1].score = record
+            case r.Reflected():
+                self.steps[-1].reflected = record
+            case r.Advised():
+                self.steps[-1].advice = record
+                self.conversation.add([Message("user", record.text)])
+            case r.Compacted():
+                self._compact(record)
+            case r.Planned():
+                self.plans.append(record)
+            case r.Warned():
+                self.warnings.append(record.message)
+            case r.Ended():
+                self.ended = record
+            case _:
+                assert_never(record)
+
+    def _keep_time(self, record: r.Stamped) -> None:
+        was_waiting = self.ended or isinstance(record, r.RunStarted | r.RunResumed)
+        if not was_waiting:
+            self.duration += max(0.0, record.at - self._latest_at)
+        self._latest_at = record.at
+
+    def _charge(self, usage: Usage) -> None:
+        self.usage += usage
+        if self.parent:
+            self.parent._charge(usage)
+
+    def _begin_step(self, reply: r.ModelReplied) -> None:
+        self.steps.append(Step(reply))
+        self.conversation.counted = (reply.usage.input_tokens, len(self.conversation.messages))
+        self.conversation.add([reply.message])
+        if reply.problem:
+            self.conversation.add([Message("user", reply.problem)])
+
+    def _finish_call(self, result: r.ToolFinished) -> None:
+        step = self.steps[-1]
+        step.results[result.call_id] = result
+        if len(step.results) < len(step.reply.actions):
+            return
+        # Results enter the conversation together and in call order, however they finished.
+        results = [(action, step.results[action.id]) for action in step.reply.actions]
+        self.conversation.add(
+            Message("tool", it.observation, tool_call_id=it.call_id, attachments=it.attachments)
+            for _, it in results
+        )
+        calls = {(a.tool, repr(sorted(a.arguments.items())), it.observation) for a, it in results}
+        step.is_repeat = calls <= self._seen_calls
+        self._seen_calls |= calls
+
+    def _compact(self, record: r.Compacted) -> None:
+        self.conversation.messages = list(record.messages)
+        self.conversation.counted = (0, 0)
+        self.conversation.refused_size = record.window or self.conversation.refused_size
+
+
+class SessionState:
+    """Every run of a session, children included, by id."""
+
+    def __init__(self, records: Iterable[r.Record] = ()) -> None:
+        self.runs: dict[str, RunState] = {}
+        self.latest: RunState | None = None  # the last run that has no parent
+        for record in records:
+            self.apply(record)
+
+    def apply(self, record: r.Record) -> None:
+        if isinstance(record, r.ApplicationRecord):
+            return
+        if isinstance(record, r.RunStarted):
+            self._add_run(record)
+        if isinstance(record, r.FeedbackGiven):
+            self.runs[record.run_id].feedback = record
+        else:
+            self.runs[record.run_id].apply(record)
+
+    def _add_run(self, started: r.RunStarted) -> None:
+        if started.parent_id is None:
+            conversation = self.latest.conversation if self.latest else Conversation()
+            run = self.latest = RunState(started, conversation, previous=self.latest)
+        else:
+            parent = self.runs[started.parent_id]
+            run = RunState(started, Conversation(), parent)
+            parent.children.append(run)
+        self.runs[run.id] = run

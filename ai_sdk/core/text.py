@@ -1,0 +1,26 @@
+"""Making untrusted text fit to send and to show."""
+
+import re
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which no provider or terminal accepts."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep about `limit` characters of the start and the end, and say what was cut."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    notice = f"\n[... {len(text) - limit:,} of {len(text):,} characters cut here ...]\n"
+    return text[: limit - tail] + notice + text[len(text) - tail :]
+
+
+def printable(text: str) -> str:
+    """Spell out control and direction characters, so that the text cannot drive a terminal."""
+    return _CONTROLS.sub(lambda it: ascii(it[0])[1:-1], well_formed(text).replace("\r\n", "\n"))

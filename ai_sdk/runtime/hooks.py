@@ -1,0 +1,56 @@
+"""How reflection, memory and guardrails take part in the loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+from ai_sdk.core.events import Event
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.state import RunState, Step
+
+if TYPE_CHECKING:
+    from ai_sdk.runtime.run import Run
+
+Stage = Literal["input", "tool_result", "output"]
+
+# Logs, metrics and spans. An observer also hears the run's descendants, once however many of
+# their agents have an equal one, and gets the state of the run that the event belongs to.
+Observer = Callable[[Event, RunState], None]
+
+
+class Stop(Exception):
+    """Ends the run with a status that is no failure of the run itself."""
+
+    def __init__(self, status: ExecutionStatus, reason: str, best: Step | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+        self.best = best  # the step whose answer is given back all the same
+
+
+class Hook:
+    """Acts on a run by appending records or raising `Stop`, and keeps no state of its own.
+
+    A resumed run calls `start` again, and `after_step` for its last step, so a hook first
+    looks in `run.state` for what it has already recorded.
+    """
+
+    screens_output = False  # if so, no text is streamed before `screen` has seen it
+
+    async def start(self, run: Run) -> None:
+        """Before the first step."""
+
+    async def screen(self, run: Run, stage: Stage, text: str) -> str:
+        """Before text is recorded: return it, rewritten or not, or raise `Stop`."""
+        return text
+
+    async def after_step(self, run: Run, step: Step) -> None:
+        """After a step's calls have finished, and before its answer is accepted."""
+
+    async def end(self, run: Run, execution: Execution[Any]) -> None:
+        """Before the end is recorded, unless the run was interrupted."""
+
+    def for_child(self) -> Hook | None:
+        """The hook that sub-agents inherit, if any."""
+        return None

@@ -1,0 +1,98 @@
+"""A run in progress: the handle through which the loop and the hooks act."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal, TypeVar
+
+from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.events import Event, ModelStarted, TextRetracted
+from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.model import Completion, ModelRequest, TextStream
+from ai_sdk.core.records import Advised, RunRecord, Stamped
+from ai_sdk.core.state import RunState, Step
+from ai_sdk.llm import ModelRoute
+from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.hooks import Hook, Observer, Stage, Stop
+from ai_sdk.runtime.session import Session
+
+E = TypeVar("E", bound=Stamped)
+
+
+class Run:
+    """Joins an agent's blueprint to a session. All that changes is in `state`."""
+
+    def __init__(self, id: str, agent: Blueprint, session: Session, parent: Run | None = None):
+        self.id = id
+        self.agent = agent
+        self.session = session
+        self.parent = parent
+        inherited = [hook.for_child() for hook in parent.hooks] if parent else []
+        self.hooks: tuple[Hook, ...] = (*agent.hooks, *filter(None, inherited))
+        self.observers: tuple[Observer, ...] = tuple(
+            dict.fromkeys((*agent.observers, *(parent.observers if parent else ())))
+        )
+        self.derived: dict[object, Any] = {}  # a cache for what can be worked out from `state`
+
+    @property
+    def state(self) -> RunState:
+        return self.session.state.runs[self.id]
+
+    def lineage(self) -> Iterator[Run]:
+        """This run, its parent, and so on upward."""
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
+
+    def stamp(self, event: E) -> E:
+        parent_id = self.parent.id if self.parent else None
+        return replace(event, run_id=self.id, parent_id=parent_id, at=time.time())
+
+    async def record(self, record: RunRecord) -> None:
+        """Append to the log, which updates `state`, then tell the listeners."""
+        record = self.stamp(record)
+        await self.session.append(record)
+        await self.session.publish(record, self.observers)
+
+    async def emit(self, event: Event) -> None:
+        """Tell the listeners of something that the log does not keep."""
+        await self.session.publish(self.stamp(event), self.observers)
+
+    async def advise(self, step: Step, text: str) -> None:
+        """Add `text` to the next request. If the step proposed an answer, this turns it back."""
+        await self.record(Advised(step=step.number, text=text))
+        await self.retract_answer(step)
+
+    async def retract_answer(self, step: Step) -> None:
+        if step.reply.answer:
+            await self.emit(TextRetracted(step=step.number, text=step.reply.answer))
+
+    async def screen(self, stage: Stage, text: str) -> str:
+        for hook in self.hooks:
+            text = await hook.screen(self, stage, text)
+        return text
+
+    async def complete(
+        self,
+        request: ModelRequest,
+        *,
+        purpose: Literal["step", "reflection", "summary"],
+        model: ModelRoute | None = None,
+        stream: TextStream | None = None,
+    ) -> Completion:
+        """Call a model, by default the agent's, if the budgets allow. Record the usage after."""
+        model = model or self.agent.model
+        self._check_budgets(model)
+        step = len(self.state.steps) + (purpose != "reflection")
+        await self.emit(ModelStarted(step=step, model=model.name, purpose=purpose))
+        return await model.complete(request, stream)
+
+    def _check_budgets(self, model: ModelRoute) -> None:
+        for run in self.lineage():
+            budget = run.agent.budget
+            if budget.cost is not None and (problem := model.missing_prices()):
+                raise ConfigurationError(problem)
+            if reason := budget.spent_by(run.state.usage):
+                raise Stop(ExecutionStatus.BUDGET_EXCEEDED, reason)
