@@ -1,0 +1,216 @@
+"""Checking a model's arguments against a pydantic model or a JSON Schema."""
+
+import itertools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, PydanticUserError, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from ai_sdk.core.errors import ConfigurationError, ToolError
+
+_MAX_FAULTS = 10
+_MAX_FAULT_CHARS = 500
+_MAY_ADD_PROPERTIES = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"})
+
+
+class Arguments(ABC):
+    """A tool's arguments: their JSON Schema, and the check that they pass before a call."""
+
+    schema: dict[str, Any]
+
+    def validate(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(arguments, dict):
+            raise ToolError(f"The arguments for {tool} must be a JSON object.")
+        unknown = self._unknown(arguments)
+        known = {name: value for name, value in arguments.items() if name not in unknown}
+        try:
+            keywords, faults = self._check(json.dumps(known, allow_nan=False))
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            keywords, faults = {}, [f"they cannot be checked ({error})"]
+        faults = [*(f"{name}: no such argument" for name in arguments if name in unknown), *faults]
+        if faults:
+            raise ToolError(self._explain(tool, faults))
+        return keywords
+
+    @abstractmethod
+    def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
+        """The keywords in the JSON text, and what is wrong with them."""
+
+    def _unknown(self, arguments: dict[str, Any]) -> set[str]:
+        listed = self.schema.get("properties", {})
+        is_open = self.schema.get("additionalProperties", not listed) is not False
+        if is_open or not _MAY_ADD_PROPERTIES.isdisjoint(self.schema):
+            return set()
+        return {*arguments} - {*listed, *self.schema.get("required", ())}
+
+    def _explain(self, tool: str, faults: list[str]) -> str:
+        shown = [_brief(fault, _MAX_FAULT_CHARS) for fault in faults[:_MAX_FAULTS]]
+        more = ["and more"] if len(faults) > _MAX_FAULTS else []
+        required = self.schema.get("required", ())
+        names = [
+            it if it in required else f"{it} (optional)" for it in self.schema.get("properties", {})
+        ]
+        takes = f" Its arguments are: {', '.join(names)}." if names else ""
+        if not names and self.schema.get("additionalProperties") is False:
+            takes = " It takes no arguments."
+        return f"Invalid arguments for {tool}: {'; '.join([*shown, *more])}.{takes}"
+
+
+class ModelArguments(Arguments):
+    """Arguments as a pydantic model's fields.
+
+    Args:
+        keywords: The function's keyword for each field, where the two differ.
+        own_defaults: Keywords that are left to the function's default when the model omits them.
+    """
+
+    def __init__(
+        self,
+        model: type[BaseModel],
+        keywords: Mapping[str, str] | None = None,
+        own_defaults: Container[str] = (),
+    ) -> None:
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise ConfigurationError(
+                "args_schema must be a pydantic model class; pass a JSON Schema as parameters=."
+            )
+        self.schema = _schema_of(model)
+        self._model = model
+        self._keywords = keywords or {name: name for name in model.model_fields}
+        self._own_defaults = own_defaults
+
+    def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
+        try:
+            instance = self._model.model_validate_json(text)
+        except ValidationError as error:
+            return {}, [_pydantic_fault(it) for it in error.errors()[: _MAX_FAULTS + 1]]
+        keywords = dict(instance.model_extra or {})
+        for field, keyword in self._keywords.items():
+            if field in instance.model_fields_set or keyword not in self._own_defaults:
+                keywords[keyword] = getattr(instance, field)
+        faults = [  # pydantic would read `true` as 1
+            f"{name}: expected a number, got {json.dumps(value)}"
+            for name, value in json.loads(text).items()
+            if isinstance(value, bool) and type(keywords.get(name)) in (int, float)
+        ]
+        return keywords, faults
+
+
+class SchemaArguments(Arguments):
+    """Arguments as a JSON Schema describes them."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        try:
+            self.schema = _of_an_object(json.loads(json.dumps(schema, allow_nan=False)))
+            draft = validator_for(self.schema, default=Draft202012Validator)
+            if "$schema" not in self.schema and not _passes(draft, self.schema):
+                draft = Draft7Validator  # which writes a tuple as a list under `items`
+            draft.check_schema(self.schema)
+            _check_references(self.schema, draft.META_SCHEMA["$schema"])
+        except ConfigurationError:
+            raise
+        except SchemaError as error:
+            raise ConfigurationError(
+                f"parameters is not a valid JSON Schema at {error.json_path}: {error.message:.200}."
+            ) from None
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConfigurationError(f"parameters is not a JSON Schema: {error}.") from None
+        self._validator = draft(self.schema, registry=Registry())  # an empty one fetches nothing
+
+    def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
+        keywords = json.loads(text)
+        errors = itertools.islice(self._validator.iter_errors(keywords), _MAX_FAULTS + 1)
+        return keywords, [_schema_fault(error) for error in errors]
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Titles repeat the names, and would be paid for in every request."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    try:
+        schema = model.model_json_schema(schema_generator=_WithoutTitles)
+    except PydanticUserError as error:
+        reason = str(error).splitlines()[0]
+        raise ConfigurationError(f"its arguments have no JSON Schema ({reason}).") from error
+    if "$ref" in schema:  # a recursive model; providers want the object itself at the top
+        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
+    schema.pop("title", None)
+    return _of_an_object(schema)
+
+
+def _of_an_object(schema: object) -> dict[str, Any]:
+    if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+        raise ConfigurationError(
+            'its schema must describe an object: {"type": "object", "properties": {...}}.'
+        )
+    if "type" not in schema and any(_looks_like_a_property(*it) for it in schema.items()):
+        raise ConfigurationError('list its arguments under "properties" in the schema.')
+    return {"type": "object", "properties": {}, **schema}  # OpenAI insists on both
+
+
+def _looks_like_a_property(key: str, value: object) -> bool:
+    holds_schemas = key in ("properties", "additionalProperties", "not", "if", "then", "else")
+    return not holds_schemas and isinstance(value, dict) and isinstance(value.get("type"), str)
+
+
+def _passes(draft: Any, schema: dict[str, Any]) -> bool:
+    return bool(draft(draft.META_SCHEMA).is_valid(schema))
+
+
+def _check_references(schema: dict[str, Any], dialect: str) -> None:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import specification_with
+
+    def references(resolver: Any, resource: Any) -> Iterator[tuple[Any, str]]:
+        resolver = resolver.in_subresource(resource)
+        if isinstance(resource.contents, dict):
+            keys = resource.contents.keys() & {"$ref", "$dynamicRef"}
+            yield from ((resolver, resource.contents[key]) for key in keys)
+        for child in resource.subresources():
+            yield from references(resolver, child)
+
+    root = specification_with(dialect).create_resource(schema)
+    for resolver, reference in references(Registry().resolver_with_root(root), root):
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            raise ConfigurationError(
+                f"the reference {reference!r:.200} is not in the schema, and nothing is fetched; "
+                'put its target under "$defs".'
+            ) from None
+
+
+def _pydantic_fault(error: Any) -> str:
+    if error["type"] == "missing":
+        return _at(error["loc"], "required, but missing")
+    got = _brief(json.dumps(error["input"], ensure_ascii=False, default=str))
+    return _at(error["loc"], f"{error['msg']}, got {got}")
+
+
+def _schema_fault(error: Any) -> str:
+    value = repr(error.instance)
+    message = error.message.replace(value, _brief(value), 1)
+    if error.context:  # an anyOf, whose own message does not say what was wanted
+        message += f" ({'; '.join(_schema_fault(it) for it in error.context[:3])})"
+    return _at(error.path, message)
+
+
+def _at(path: Iterable[str | int], message: str) -> str:
+    where = "".join(f"[{it}]" if isinstance(it, int) else f".{it}" for it in path)
+    return f"{where.removeprefix('.')}: {message}" if where else message
+
+
+def _brief(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}..."
