@@ -1,0 +1,7 @@
+"""Episodic memory: finished runs are stored, and recalled for tasks that ask the same."""
+
+from ai_sdk.memory.hook import MemoryHook
+from ai_sdk.memory.manager import MemoryManager
+from ai_sdk.memory.store import VectorStore
+
+__all__ = ["MemoryHook", "MemoryManager", "VectorStore"]

@@ -1,0 +1,175 @@
+"""A finished run as memory keeps it. Field names and defaults are the stored format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
+from pydantic_core import to_json, to_jsonable_python
+
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.text import shorten, well_formed
+
+FORMAT = 1
+MAX_TEXT = 4_000
+_RETIRING_LOSSES = {"agent": 3, "feedback": 5}
+_TEACH_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}
+
+
+class Feedback(BaseModel):
+    """Someone's word on whether a run was right."""
+
+    model_config = ConfigDict(frozen=True)
+
+    success: bool
+    note: str = ""
+    at: float = 0.0
+
+
+class Use(BaseModel):
+    """How a run went that an episode was recalled into."""
+
+    model_config = ConfigDict(frozen=True)
+
+    success: bool
+    at: float = 0.0
+
+
+class Episode(BaseModel):
+    """A finished run. `id` is its execution's id.
+
+    Attributes:
+        recalled: The episodes that this run was shown.
+        uses: The latest runs that this episode was shown to, by their ids.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    id: str = Field(min_length=1)
+    agent_id: str = ""
+    session_id: str = ""
+    scope: str | None = None
+    task: str
+    answer: str | None = None
+    status: ExecutionStatus
+    confidence: float = 0.0
+    traces: list[ReasoningTrace] = []
+    recalled: list[str] = []
+    created_at: datetime
+    feedback: Feedback | None = None
+    uses: dict[str, Use] = {}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Literal["success", "failure"]:
+        completed = self.status is ExecutionStatus.COMPLETED
+        return "success" if (self.feedback.success if self.feedback else completed) else "failure"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Literal["agent", "feedback"]:
+        """Where `outcome` comes from."""
+        return "feedback" if self.feedback else "agent"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def importance(self) -> float:
+        """A self-judged success counts for its confidence; anything else counts in full."""
+        return 1.0 if self.feedback or self.outcome == "failure" else self.confidence
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def helped(self) -> int:
+        return sum(use.success for use in self._counted_uses())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def misled(self) -> int:
+        return sum(not use.success for use in self._counted_uses())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def retired(self) -> bool:
+        return self.misled - self.helped >= _RETIRING_LOSSES[self.verdict]
+
+    def _counted_uses(self) -> list[Use]:
+        # Once marked wrong it is a lesson, which is not to blame for its time as an example.
+        since = self.feedback.at if self.feedback and not self.feedback.success else 0.0
+        return [use for use in self.uses.values() if use.at >= since]
+
+
+@dataclass(frozen=True)
+class Match:
+    """An episode that was found, and from 0 to 1 how nearly its task asks the same."""
+
+    episode: Episode
+    similarity: float
+
+
+def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode | None:
+    """What there is to remember of a run, if anything."""
+    if execution.status in _TEACH_NOTHING or not execution.task.strip():
+        return None
+    output = execution.final_output
+    if output is not None and not isinstance(output, str):
+        output = to_json(storable(output)).decode()
+    return Episode(
+        id=execution.id,
+        agent_id=agent_id,
+        session_id=execution.session_id,
+        scope=scope,
+        task=storable(execution.task),
+        answer=storable(output),
+        status=execution.status,
+        confidence=execution.confidence,
+        traces=[storable(trace.model_dump()) for trace in execution.traces],
+        recalled=[it.id for it in execution.recalled],
+        created_at=datetime.now(UTC),
+    )
+
+
+def storable(value: Any) -> Any:
+    """`value` as JSON data whose texts are well formed, of bounded length and free of keys."""
+    match value:
+        case str():
+            return well_formed(shorten(redact_keys(value), MAX_TEXT)) if value else value
+        case None | bool() | int() | float():
+            return value
+        case dict():
+            return {well_formed(str(key)): storable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [storable(item) for item in value]
+        case _:
+            return storable(to_jsonable_python(value, bytes_mode="base64", fallback=str))
+
+
+def from_lines(text: str, agent_id: str) -> list[Episode]:
+    """Exported episodes, as this agent's. Of two lines for one episode the later holds."""
+    episodes = {}
+    for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            episode = Episode.model_validate_json(line)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = " ".join([*map(str, problem["loc"]), problem["msg"].lower()])
+            raise ConfigurationError(
+                f"Line {number} is not an exported episode ({cause}), so nothing was imported."
+            ) from None
+        check_format(episode.format)
+        episodes[episode.id, episode.scope] = episode.model_copy(update={"agent_id": agent_id})
+    return list(episodes.values())
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT:
+        raise AgentError(
+            f"This memory has format {version}, and this ai_sdk reads up to {FORMAT}; upgrade it.",
+            code="newer_format",
+        )
