@@ -10,7 +10,7 @@ from ai_sdk.memory.catalog import Catalog, digest, document, key_of
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import FORMAT, Episode, Feedback, Match, Use, check_format
 from ai_sdk.memory.index import ACTIVE_SHELVES, SHELVES, Index, shelf_of
-from ai_sdk.memory.matching import RELEVANT, Matcher
+from ai_sdk.memory.matching import RELEVANT, Matcher, by_keywords
 from ai_sdk.memory.store import VectorStore, batches
 
 _HEADERS = "ai-sdk-memory"  # one entry an agent: the format, the embedder, the index in use
@@ -70,7 +70,8 @@ class Archive:
         return [it for it in matches if it.similarity >= RELEVANT and not it.episode.retired]
 
     def search(self, text: str, scopes: Iterable[str | None], k: int) -> list[Match]:
-        return self._find(text, scopes, k, SHELVES)[:k]
+        matches = [by_keywords(text, it) for it in self._find(text, scopes, k, SHELVES)]
+        return sorted(matches, key=lambda it: it.similarity, reverse=True)[:k]
 
     def _find(
         self, task: str, scopes: Iterable[str | None], k: int, shelves: Sequence[str]
@@ -82,7 +83,7 @@ class Archive:
         vectors = {
             entry.id: entry.vector
             for scope in scopes
-            for entry in index.nearest(scope, query.vector, max(k, _NEAREST), shelves)
+            for entry in index.nearest(scope, query.vector.tolist(), max(k, _NEAREST), shelves)
         }
         episodes = self._catalog.read(list(vectors))
         found = [(it, vectors[key_of(it.id, it.scope)]) for it in episodes]

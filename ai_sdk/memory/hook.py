@@ -12,8 +12,9 @@ from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.records import Recalled, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.memory.episode import Match
+from ai_sdk.memory.matching import SHOWN
 from ai_sdk.memory.prompt import example_turns, lessons_from, lessons_turn
-from ai_sdk.memory.selection import EXAMPLE_FLOOR, examples
+from ai_sdk.memory.selection import examples
 from ai_sdk.runtime.hooks import Hook
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def _example(run: Run, candidates: list[Match], budget: int) -> tuple[Match | No
 
 
 def _lessons(matches: Sequence[Match], has_example: bool, budget: int) -> dict[str, Match]:
-    floor = max([EXAMPLE_FLOOR, *(it.similarity - _LESSON_RANGE for it in matches)])
+    floor = max([SHOWN, *(it.similarity - _LESSON_RANGE for it in matches)])
     offered = [
         (rank, lesson, match)
         for match in matches

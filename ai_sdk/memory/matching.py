@@ -1,62 +1,144 @@
-"""Ranks episodes by how nearly their tasks ask the same as a new one."""
+"""Scores episodes by how nearly their tasks ask the same as a new one, whatever it is about."""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ai_sdk.memory.embedding import Embedder, Vectors, unit
 from ai_sdk.memory.episode import MAX_TEXT, Episode, Match
-from ai_sdk.memory.wording import Pattern, aligned, content, leaves, pattern_of
+from ai_sdk.memory.wording import (
+    Pattern,
+    Wording,
+    aligned,
+    content,
+    gist,
+    leaves,
+    same_frame,
+    swapped_words,
+    without,
+    wording_of,
+    words_of,
+)
 
-RELEVANT = 0.35
-_SUBJECT_WEIGHT = 0.3  # the task as written, beside its pattern, in a stored vector
-_RERANKED = 4
-_MEANING, _OVERLAP = 0.65, 0.25
+RELEVANT = 0.28  # the floor for `recall_similar_traces`
+SHOWN = 0.37  # the floor for the prompt
+_SWAPPED = 0.33  # for "enable ..." beside "disable ...", which embed almost alike
+_MEANING, _WORDS, _SAME_PATTERN = 0.74, 0.12, 0.1  # shares of a score
+_TERMS, _SUBJECT = 0.03, 0.01  # the rest, which only orders episodes of one kind
+_TASK_IN_VECTOR = 0.3  # beside its gist; without it, a kind's vectors would all be equal
+_EMBEDDED_AGAIN = 4
+_STEM = 5
 
 
 @dataclass(frozen=True)
 class Query:
-    pattern: Pattern
-    vector: Any
+    wording: Wording
+    vector: Vectors
 
 
 class Matcher:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._embed_pattern = functools.lru_cache(2_048)(lambda it: embedder([" ".join(it)])[0])
+        self._embed_gist = functools.lru_cache(2_048)(lambda text: embedder([text])[0])
 
     def vectors(self, episodes: Sequence[Episode]) -> list[list[float]]:
-        patterns = np.stack([self._embed_pattern(_pattern(it)) for it in episodes])
-        tasks = self._embedder([it.task for it in episodes])
-        return unit(patterns + _SUBJECT_WEIGHT * tasks).tolist()
+        """What the index stores. Changing this changes the stored format."""
+        vectors = self._blend([it.task for it in episodes], [_wording(it) for it in episodes])
+        return list(vectors.tolist())
 
     def query(self, task: str) -> Query:
-        task = task[:MAX_TEXT]
-        pattern = pattern_of(task)
-        vector = unit(self._embed_pattern(pattern) + _SUBJECT_WEIGHT * self._embedder([task])[0])
-        return Query(pattern, vector.tolist())
+        if len(task) > MAX_TEXT:
+            task = f"{task[: MAX_TEXT // 2]} {task[-MAX_TEXT // 2 :]}"
+        wording = wording_of(task)
+        return Query(wording, self._blend([task], [wording])[0])
 
     def rank(self, query: Query, found: Sequence[tuple[Episode, Sequence[float]]]) -> list[Match]:
-        patterns = [_pattern(episode) for episode, _ in found]
-        weights = Counter(word for it in set(patterns) for word in content(it))
+        """Score episodes, given with their stored vectors, and put the best first."""
+        wordings = [_wording(episode) for episode, _ in found]
+        # A word that the candidates only ever use as a value is one in the new task too.
+        values = {word for it in wordings for word in it.values}
+        pattern = without(query.wording.pattern, values.difference(*(it.frame for it in wordings)))
+        compared = {it: _comparable(query.wording, pattern, it) for it in set(wordings)}
+        pairs = [compared[it] for it in wordings]
+        nearness = [self._embedder.similarity(query.vector, np.asarray(it)) for _, it in found]
+        scores = self._score_pairs(dict(zip(pairs, nearness, strict=True)))
         matches = []
-        for (episode, vector), known in zip(found, patterns):
-            asked = aligned(query.pattern, known)
-            near = self._embedder.similarity(np.asarray(query.vector), np.asarray(vector))
-            meaning = self._embedder.similarity(
-                self._embed_pattern(asked), self._embed_pattern(known)
+        for (episode, _), known, pair, near in zip(found, wordings, pairs, nearness, strict=True):
+            terms = _overlap(query.wording.terms, known.terms, Counter())
+            score = scores[pair] + _TERMS * terms + _SUBJECT * near
+            if score > SHOWN and _asks_otherwise(episode, *pair):
+                score = _SWAPPED + _TERMS * score
+            matches.append(Match(episode, score))
+        return sorted(matches, key=lambda it: it.similarity, reverse=True)
+
+    def _score_pairs(
+        self, nearness: dict[tuple[Pattern, Pattern], float]
+    ) -> dict[tuple[Pattern, Pattern], float]:
+        """Only the most promising are embedded again, now that their values are known."""
+        counts = Counter(stem for it in {known for _, known in nearness} for stem in _stems(it))
+        overlap = {pair: _overlap(*pair, counts) for pair in nearness}
+        scores = {}
+        for rank, pair in enumerate(sorted(nearness, key=lambda it: -nearness[it] - overlap[it])):
+            asked, known = pair
+            meaning = 1.0 if asked == known else nearness[pair]
+            if asked != known and rank < _EMBEDDED_AGAIN:
+                meaning = self._embedder.similarity(*(self._embed_gist(gist(it)) for it in pair))
+            scores[pair] = (
+                _MEANING * meaning + _WORDS * overlap[pair] + _SAME_PATTERN * (asked == known)
             )
-            a, b = content(asked), content(known)
-            w = lambda s: sum(1 / math.sqrt(weights.get(x, 1)) for x in s)
-            overlap = 2 * w(a & b) / (w(a) + w(b) or 1)
-            matches.append(Match(episode, _MEANING * meaning + _OVERLAP * overlap + 0.1 * near))
-        return sorted(matches, key=lambda it: -it.similarity)
+        return scores
+
+    def _blend(self, tasks: Sequence[str], wordings: Sequence[Wording]) -> Vectors:
+        gists = [gist(it.pattern) or task for task, it in zip(tasks, wordings, strict=True)]
+        asked = np.stack([self._embed_gist(it) for it in gists])
+        return unit(asked + _TASK_IN_VECTOR * self._embedder(tasks))
 
 
-def _pattern(episode: Episode) -> Pattern:
-    return pattern_of(episode.task, leaves([it.action_input for it in episode.traces]))
+def by_keywords(text: str, match: Match) -> Match:
+    """For a person's search, where a name counts: the share of its words that the task has."""
+    wanted = content(words_of(text))
+    share = len(wanted & content(words_of(match.episode.task))) / max(len(wanted), 1)
+    return Match(match.episode, max(match.similarity, (share + match.similarity) / 2))
+
+
+def _wording(episode: Episode) -> Wording:
+    return wording_of(episode.task, _arguments(episode))
+
+
+def _arguments(episode: Episode) -> list[str]:
+    return list(leaves([it.action_input for it in episode.traces]))
+
+
+def _comparable(asked: Wording, pattern: Pattern, known: Wording) -> tuple[Pattern, Pattern]:
+    """The patterns of the new task and a known one, with all that can be told apart as values."""
+    if same_frame(asked, known):
+        return known.frame, known.frame
+    if not content(known.frame):  # its values are all that it says, so the new task keeps its own
+        return asked.pattern, known.pattern
+    masked = aligned(pattern, known.pattern)
+    return masked if content(masked) else pattern, known.pattern
+
+
+def _asks_otherwise(episode: Episode, asked: Pattern, known: Pattern) -> bool:
+    """The same sentence with a word exchanged that is not what the run was about."""
+    swapped = swapped_words(asked, known)
+    passed_on = content(words_of(" ".join(_arguments(episode))))
+    knows_subject = passed_on & content(words_of(episode.task))
+    return bool(swapped and knows_subject and not swapped & passed_on)
+
+
+def _overlap(asked: Pattern, known: Pattern, counts: Counter[str]) -> float:
+    """The share of words in common, where a word that few candidates have weighs more."""
+
+    def weight(stems: set[str]) -> float:
+        return float(sum(max(counts[it], 1) ** -0.5 for it in stems))
+
+    a, b = _stems(asked), _stems(known)
+    return 2 * weight(a & b) / (weight(a) + weight(b)) if a and b else float(asked == known)
+
+
+def _stems(pattern: Pattern) -> set[str]:
+    return {word[:_STEM] for word in content(pattern)}

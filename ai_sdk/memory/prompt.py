@@ -108,16 +108,12 @@ def _excerpt(text: str, used: set[str], limit: int) -> str:
     if len(text) <= limit:
         return text
     pieces = _PIECE.findall(text)
-    missing = set(used)
+    unchosen = {n: used & content(words_of(piece)) for n, piece in enumerate(pieces)}
     chosen: set[int] = set()
-    while len(chosen) * 80 < limit:
-        gains = [len(missing & content(words_of(it))) for it in pieces]
-        best = max(
-            (n for n in range(len(pieces)) if n not in chosen), key=gains.__getitem__, default=0
-        )
-        missing -= content(words_of(pieces[best]))
-        if best in chosen:
-            break
+    covered: set[str] = set()
+    while unchosen and sum(len(pieces[n]) for n in chosen) < limit:
+        best = max(unchosen, key=lambda n: len(unchosen[n] - covered))
+        covered |= unchosen.pop(best)
         chosen.add(best)
     runs = groupby(range(len(pieces)), key=chosen.__contains__)
     return "".join("".join(pieces[n] for n in run) if keep else "[...] " for keep, run in runs)

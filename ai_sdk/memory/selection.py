@@ -3,15 +3,16 @@
 from collections.abc import Container, Sequence
 
 from ai_sdk.memory.episode import Episode, Match
+from ai_sdk.memory.matching import SHOWN
 from ai_sdk.memory.pruning import calls_of, direct_path, is_error
 
-EXAMPLE_FLOOR = 0.5
 _SAME_KIND = 0.08  # among matches this near to the best, trust decides
+_IMPORTANCE = 0.1
 
 
 def examples(matches: Sequence[Match], tools: Container[str]) -> list[Match]:
     """The successes of the nearest kind that this agent could repeat, most trusted first."""
-    usable = [it for it in matches if it.similarity >= EXAMPLE_FLOOR and _fits(it.episode, tools)]
+    usable = [it for it in matches if it.similarity >= SHOWN and _fits(it.episode, tools)]
     best = max((it.similarity for it in usable), default=0.0)
     refuted = {
         _route(it.episode)
@@ -27,8 +28,7 @@ def examples(matches: Sequence[Match], tools: Container[str]) -> list[Match]:
             bool(episode.feedback),
             _route(episode) not in refuted,
             bool(_route(episode)),
-            round(episode.importance, 1),
-            round(match.similarity, 2),
+            round(match.similarity + _IMPORTANCE * episode.importance, 2),
             episode.created_at.timestamp(),
         )
 

@@ -1,34 +1,53 @@
 """Tells what a task asks from the values (names, ids, numbers) that it asks about."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
 SLOT = "X"  # stands for a value; the other words of a pattern are lower-case
 Pattern = tuple[str, ...]
 
-_MAX_WORDS = 150
+_WORDS_AT_EACH_END = 40  # in a long task the question comes first or last
 _MAX_VALUE_WORDS = 4
 _WORD = re.compile(r"\w+(?:[-.@/:+]\w+)*")
 _TOKEN = re.compile(
     rf"""(?P<quoted>"[^"\n]{{1,200}}"|\u201c[^\u201d\n]{{1,200}}\u201d|`[^`\n]{{1,200}}`
         |(?<!\w)'[^'\n]{{1,200}}'(?!\w))
     |(?P<word>{_WORD.pattern})(?:['\u2019]s\b)?
-    |(?P<stop>[.!?\n])""",
+    |(?P<stop>[.!?:\n])""",
     re.VERBOSE,
 )
-_ID_LIKE = re.compile(r"[\d.@/_]")
+_ID_LIKE = re.compile(r"[0-9.@/_]")
+_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")  # Chinese and Japanese: a word a sign
 _FILLERS = frozenset(
-    """a about am an and any are as at be been by can could d did do does for from get give had
-    has have he her his i in into is it its know let like ll m me my need of on or our please s
-    she should show so tell that the their them there these they this those to us ve want was we
-    were what which will with would you your""".split()  # noqa: SIM905
+    """a about am an and any are as at be been by can could d did do does find for from get give
+    had has have he her his i in into is it its know let like ll look m me my need of on or our
+    please s she should show so tell that the their them there these they this those to us ve
+    want was we were what which will with would you your""".split()  # noqa: SIM905
 )
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A task, taken apart.
+
+    Attributes:
+        frame: Its words, with a slot for each value.
+        pattern: The same, unless that says too little ("tell me about X") to compare meanings.
+        values: The words that the slots stand for.
+        terms: Its words but for those shaped like values. An argument may be what is asked.
+    """
+
+    frame: Pattern
+    pattern: Pattern
+    values: frozenset[str]
+    terms: Pattern
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return _WORD.findall(_UNSPACED.sub(r" \1 ", text).casefold())
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -42,62 +61,88 @@ def leaves(value: Any) -> Iterator[str]:
 
 def content(words: Iterable[str]) -> set[str]:
     """The words that carry meaning, singular and plural alike."""
-    meaningful = (it for it in words if it != SLOT and it not in _FILLERS)
-    return {it.removesuffix("s") if len(it) > 3 else it for it in meaningful}
+    return {_singular(it) for it in words if it != SLOT and it not in _FILLERS}
 
 
-def pattern_of(task: str, arguments: Iterable[str] = ()) -> Pattern:
-    """A task's words, with a slot for what looks like a value or was copied into `arguments`.
+def gist(pattern: Pattern) -> str:
+    """A pattern as it is embedded. Slots and filler words would make all questions look alike."""
+    return " ".join(it for it in pattern if it != SLOT and it not in _FILLERS) or " ".join(pattern)
 
-    If that leaves nothing that is asked, fewer words are taken for values.
-    """
+
+def wording_of(task: str, arguments: Iterable[str] = ()) -> Wording:
+    """A value is what looks like one, or was copied into a tool's `arguments`."""
     words, by_shape = _read(task)
-    for values in (by_shape | _copied(words, arguments), by_shape):
-        if content(pattern := _masked(words, values)):
-            return pattern
-    return tuple(words)
+    values = by_shape | _copied(words, arguments)
+    frame, terms = _masked(words, values), _masked(words, by_shape)
+    pattern = next(filter(content, (frame, terms)), tuple(words))
+    return Wording(frame, pattern, frozenset(words[it] for it in values), terms)
+
+
+def without(pattern: Pattern, values: Container[str]) -> Pattern:
+    """`pattern` with a slot for each of these words, if something is left."""
+    masked = _masked(pattern, {n for n, word in enumerate(pattern) if word in values})
+    return masked if content(masked) else pattern
 
 
 def aligned(pattern: Pattern, known: Pattern) -> Pattern:
     """`pattern` with a slot for the few words that stand where `known` has one."""
     values: set[int] = set()
-    for change, start, end, known_start, known_end in SequenceMatcher(
-        None, pattern, known, autojunk=False
-    ).get_opcodes():
-        is_slot = change == "replace" and known[known_start:known_end] == (SLOT,)
-        if is_slot and _may_be_value(pattern[start:end]):
+    for start, end, replaced in _changes(pattern, known):
+        if replaced == (SLOT,) and _may_be_value(pattern[start:end]):
             values.update(range(start, end))
-    masked = _masked(pattern, values)
-    return masked if content(masked) else pattern
+    return _masked(pattern, values)
+
+
+def same_frame(asked: Wording, known: Wording) -> bool:
+    """Whether only the values differ. In a bare "what is X", a sum is not like a name."""
+    if aligned(asked.frame, known.frame) != known.frame or not known.frame:
+        return False
+    has_digits = [any(map(str.isdigit, "".join(it.values))) for it in (asked, known)]
+    return bool(content(known.frame)) or has_digits[0] == has_digits[1]
+
+
+def swapped_words(pattern: Pattern, known: Pattern) -> set[str]:
+    """If the two are one sentence with a word or two exchanged, those words of `known`."""
+    changes = list(_changes(pattern, known))
+    if len(changes) != 1:
+        return set()
+    start, end, replaced = changes[0]
+    is_swap = content(pattern[start:end]) - content(replaced) and SLOT not in replaced
+    is_small = max(end - start, len(replaced)) <= min(2, len(known) - 2)
+    return content(replaced) if is_swap and is_small else set()
+
+
+def _changes(pattern: Pattern, known: Pattern) -> Iterator[tuple[int, int, Pattern]]:
+    """Each stretch of `pattern` that differs, and what `known` has in its place."""
+    matcher = SequenceMatcher(None, pattern, known, autojunk=False)
+    for change, start, end, known_start, known_end in matcher.get_opcodes():
+        if change != "equal":
+            yield start, end, known[known_start:known_end]
 
 
 def _read(task: str) -> tuple[list[str], set[int]]:
     """A task's words, and the positions of those whose shape makes them values."""
-    words: list[str] = []
-    values: set[int] = set()
+    found: list[tuple[str, bool]] = []
     opens_sentence = True
-    for token in _TOKEN.finditer(task):
-        if not token["stop"]:
-            word = token["quoted"] or token["word"]
-            is_name = (
-                word != "I" and not opens_sentence and not word.islower() and word[0].isupper()
+    for token in _TOKEN.finditer(_UNSPACED.sub(r" \1 ", task)):
+        if word := token["quoted"] or token["word"]:
+            is_name = word[0].isupper() and word != "I" and not opens_sentence
+            found.append(
+                (word.casefold(), bool(token["quoted"] or is_name or _ID_LIKE.search(word)))
             )
-            if token["quoted"] or is_name or _ID_LIKE.search(word):
-                values.add(len(words))
-            words.append(word.casefold())
         opens_sentence = bool(token["stop"])
-        if len(words) == _MAX_WORDS:
-            break
-    return words, values
+    del found[_WORDS_AT_EACH_END:-_WORDS_AT_EACH_END]
+    return [word for word, _ in found], {n for n, (_, is_value) in enumerate(found) if is_value}
 
 
 def _copied(words: list[str], arguments: Iterable[str]) -> set[int]:
-    phrases = {tuple(it) for it in map(words_of, arguments) if _may_be_value(it)}
+    phrases = {tuple(map(_singular, it)) for it in map(words_of, arguments) if _may_be_value(it)}
+    singular = tuple(map(_singular, words))
     return {
         position
         for start in range(len(words))
         for end in range(start + 1, min(start + _MAX_VALUE_WORDS, len(words)) + 1)
-        if tuple(words[start:end]) in phrases
+        if singular[start:end] in phrases
         for position in range(start, end)
     }
 
@@ -107,6 +152,10 @@ def _may_be_value(words: Sequence[str]) -> bool:
     return len(words) <= _MAX_VALUE_WORDS and _FILLERS.isdisjoint(words)
 
 
-def _masked(words: Sequence[str], values: set[int]) -> Pattern:
+def _masked(words: Sequence[str], values: Container[int]) -> Pattern:
     masked = [SLOT if position in values else word for position, word in enumerate(words)]
     return tuple(it for n, it in enumerate(masked) if it != SLOT or masked[n - 1 : n] != [SLOT])
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 else word
