@@ -1,0 +1,164 @@
+"""What the three protocols have in common."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from ai_sdk.core.ids import new_id
+from ai_sdk.core.messages import Action, Message, ToolCall, ToolSpec, Turn
+from ai_sdk.core.model import ModelReply, ModelRequest
+from ai_sdk.core.records import PromptSet
+from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.protocols import inputs, prompts
+from ai_sdk.protocols.literals import Unreadable, read_whole
+from ai_sdk.protocols.names import Toolbox
+from ai_sdk.protocols.reading import Call, Reading, split_thinking
+from ai_sdk.protocols.schemas import describe_tools
+from ai_sdk.protocols.streams import AnswerStream
+
+MAX_REPLY_CHARS = 4_000_000
+MAX_CALLS = 256
+_UNPARSED_CHARS = 2000  # of an unreadable reply, the model is shown this much again
+_OBSERVATION = re.compile(r"(?:^[ \t*#]*+|[\"'])observation[ \d*\"']{0,6}[:\uff1a]", re.I | re.M)
+
+
+class Protocol(ABC):
+    """How a conversation is put to a model, and how its replies are read. It keeps no state."""
+
+    lists_tools = True  # in the system text
+
+    def prompt(
+        self,
+        system: str,
+        tools: Sequence[ToolSpec],
+        reasoning_prompt: str | None,
+        output_schema: dict[str, Any] | None,
+    ) -> str:
+        """The whole system text; empty if there is nothing to say."""
+        template = reasoning_prompt or ""
+        parts = [system, prompts.fill(template, tools) if template else ""]
+        if tools and self.lists_tools and "tools" not in prompts.placeholders(template):
+            parts.append(f"You have these tools:\n{describe_tools(tools)}")
+        parts.append(self._instructions(tools))
+        if output_schema is not None:
+            parts.append(prompts.output_rule(output_schema))
+        return "\n\n".join(filter(None, parts))
+
+    def parse(self, reply: ModelReply, tools: Sequence[ToolSpec], used_ids: Container[str]) -> Turn:
+        """The calls or the answer in a reply, or the problem to tell the model. Never raises."""
+        thinking, text = split_thinking(well_formed(reply.content[:MAX_REPLY_CHARS]))
+        try:
+            reading = self._understand(reply, text, Toolbox(tools))
+        except Unreadable as error:
+            made_up = _OBSERVATION.search(text)
+            shown = shorten(text[: made_up.start() if made_up else None].strip(), _UNPARSED_CHARS)
+            message = Message("assistant", shown, tag="unparsed")
+            return Turn(message, thinking, problem=f"{error} {self._reminder(tools)}")
+        actions = _with_ids(reading.calls, used_ids)
+        message = Message(
+            "assistant",
+            reading.thought if reading.answer is None else reading.answer,
+            tuple(_as_tool_call(action) for action in actions),
+            thought="" if reading.answer is None else reading.thought,
+            provider_fields=reply.provider_fields,
+        )
+        return Turn(message, reading.thought or thinking, actions, reading.answer)
+
+    @abstractmethod
+    def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
+        """The request for a conversation. It grows only at the end as `messages` does."""
+
+    @abstractmethod
+    def answer_stream(self) -> AnswerStream:
+        """A filter that lets through the answer of one reply while it is being written."""
+
+    @abstractmethod
+    def _instructions(self, tools: Sequence[ToolSpec]) -> str:
+        """How to reply, for the system text."""
+
+    @abstractmethod
+    def _reminder(self, tools: Sequence[ToolSpec]) -> str:
+        """What to write instead, after an unreadable reply."""
+
+    @abstractmethod
+    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+        """The calls or the answer in the text; raises `Unreadable` if it has neither."""
+
+    def _understand(self, reply: ModelReply, text: str, toolbox: Toolbox) -> Reading:
+        size = len(reply.content) + sum(len(call.arguments) for call in reply.tool_calls)
+        if reply.stop_reason == "length" or size > MAX_REPLY_CHARS:
+            raise Unreadable("Your reply was cut off at the length limit, so keep it shorter.")
+        if reply.tool_calls:
+            reading = Reading(text, tuple(_native_call(it, toolbox) for it in reply.tool_calls))
+        elif text:
+            reading = self._read(text, toolbox)
+        elif reply.content.strip():
+            raise Unreadable("Your reply had nothing after the thinking.")
+        else:
+            raise Unreadable("Your reply was empty.")
+        if len(reading.calls) > MAX_CALLS:
+            raise Unreadable(f"One reply may make {MAX_CALLS} tool calls at most.")
+        return reading
+
+
+def conversation(system: str, messages: Iterable[Message]) -> list[Message]:
+    """Messages as strict providers want them: none empty, and no user or model speaking twice."""
+    merged = [_system_message(system)] if system else []
+    role = ""
+    for message in messages:
+        if message.role == "assistant" and not message.tool_calls and not message.content.strip():
+            continue
+        if message.role == role and role in ("user", "assistant"):
+            merged[-1] = _joined(merged[-1], message)
+        else:
+            merged.append(message)
+            role = message.role
+    return merged
+
+
+@lru_cache(maxsize=32)
+def _system_message(text: str) -> Message:
+    return Message("system", text)  # the same object in each step, for back ends that cache
+
+
+def _joined(first: Message, second: Message) -> Message:
+    return replace(
+        second,
+        content="\n\n".join(filter(None, (first.content, second.content))),
+        tool_calls=first.tool_calls + second.tool_calls,
+        attachments=first.attachments + second.attachments,
+    )
+
+
+def _native_call(call: ToolCall, toolbox: Toolbox) -> Call:
+    name, id = well_formed(call.name), well_formed(call.id)
+    name = spec.name if (spec := toolbox.find(name)) else name
+    text = inputs.unfenced(well_formed(call.arguments))
+    try:
+        arguments = inputs.decoded(read_whole(text)) if text else None
+        if arguments in (None, "", []):
+            return Call(name, {}, id)
+        if not isinstance(arguments, dict):
+            raise Unreadable("They are not a JSON object.")
+    except Unreadable as error:
+        advice = "Call it again with one complete JSON object."
+        return Call(name, {}, id, f"The arguments for {name} could not be read. {error} {advice}")
+    return Call(name, arguments, id)
+
+
+def _with_ids(calls: Sequence[Call], used_ids: Container[str]) -> tuple[Action, ...]:
+    actions: dict[str, Action] = {}
+    for call in calls:
+        id = call.id
+        while not id.strip() or id in used_ids or id in actions:
+            id = new_id()[:9]  # Mistral takes nine letters and digits, and nothing else
+        actions[id] = Action(id, call.tool, call.arguments, call.error)
+    return tuple(actions.values())
+
+
+def _as_tool_call(action: Action) -> ToolCall:
+    return ToolCall(action.id, action.tool, json.dumps(action.arguments, ensure_ascii=False))

@@ -1,0 +1,66 @@
+"""Tool names: the form that providers accept, and the tool that a model meant."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from ai_sdk.core.messages import ToolSpec
+
+_LONGEST = 64
+_LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # OpenAI's rule, with Gemini's first letter
+_ILLEGAL = re.compile(r"[^A-Za-z0-9_-]|^(?=[0-9-]|$)")
+_NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api)[.:]", re.I)
+_SEPARATORS = re.compile(r"[\W_]+")
+
+
+def legal_name(name: str) -> str:
+    return name if _LEGAL.fullmatch(name) else _ILLEGAL.sub("_", name)[:_LONGEST]
+
+
+@lru_cache(maxsize=256)
+def wire_names(names: tuple[str, ...]) -> dict[str, str]:
+    """A distinct legal name for each name. One that is legal already is kept."""
+    wire = {name: name for name in names if _LEGAL.fullmatch(name)}
+    taken = set(wire)
+    for name in sorted(set(names) - taken):
+        candidate = legal_name(name)
+        while candidate in taken:
+            digest = hashlib.sha256(f"{name}{candidate}".encode()).hexdigest()[:8]
+            candidate = f"{legal_name(name)[: _LONGEST - 9]}_{digest}"
+        wire[name] = candidate
+        taken.add(candidate)
+    return wire
+
+
+def squeeze(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return _SEPARATORS.sub("", name).casefold()
+
+
+class Toolbox:
+    """The tools on offer, found by any spelling that fits only one of them."""
+
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self.specs = tools
+        self._exact = {spec.name: spec for spec in tools}
+
+    def find(self, name: str) -> ToolSpec | None:
+        return (
+            self._exact.get(name)
+            or self._by_wire_name.get(name)
+            or self._by_squeezed_name.get(squeeze(name))
+            or self._by_squeezed_name.get(squeeze(_NAMESPACE.sub("", name)))
+        )
+
+    @cached_property
+    def _by_wire_name(self) -> dict[str, ToolSpec]:
+        return {wire: self._exact[name] for name, wire in wire_names(tuple(self._exact)).items()}
+
+    @cached_property
+    def _by_squeezed_name(self) -> dict[str, ToolSpec | None]:
+        found: dict[str, ToolSpec | None] = {"": None}
+        for spec in self.specs:
+            key = squeeze(spec.name)
+            found[key] = None if key in found else spec
+        return found

@@ -1,0 +1,122 @@
+"""JSON Schemas, written compactly for a prompt."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ai_sdk.core.messages import ToolSpec
+
+_LIMITS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_LIMITS_AND_DEFAULT = (*_LIMITS, "minLength", "maxLength", "minItems", "maxItems", "default")
+_MAX_DEPTH = 8
+
+
+def describe_tools(tools: Sequence[ToolSpec]) -> str:
+    """A line for each tool, and an indented one for each argument that has more to say."""
+    lines = []
+    for spec in tools:
+        description = " ".join(spec.description.split())
+        lines.append(f"- {signature(spec)}{': ' if description else ''}{description}")
+        lines.extend(_Schema(spec.parameters).notes(spec.parameters, "", 0))
+    return "\n".join(lines)
+
+
+def signature(spec: ToolSpec) -> str:
+    """Such as `set_alarm(hour: integer, enabled?: boolean)`."""
+    return f"{spec.name}({_Schema(spec.parameters).fields(spec.parameters, 0)})"
+
+
+def json_types(schema: Any, root: dict[str, Any]) -> set[str]:
+    """The JSON types that a schema names; none if it allows any."""
+    reader = _Schema(root)
+    types: set[str] = set()
+    for option in reader.options(schema):
+        named = option.get("type", [])
+        types.update([named] if isinstance(named, str) else named)
+    return types
+
+
+class _Schema:
+    """Walks a schema. Each definition is spelt out once, so that recursion ends."""
+
+    def __init__(self, root: dict[str, Any]) -> None:
+        self._root = root
+        self._seen = {"#"}
+
+    def options(self, schema: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
+        """The alternatives of a union, with references followed."""
+        if not isinstance(schema, dict) or depth > _MAX_DEPTH:
+            yield {}
+        elif reference := schema.get("$ref"):
+            target = self._target(reference)
+            if reference in self._seen and "properties" in target:
+                yield {"type": "object", "title": f"the same {reference.rpartition('/')[2]} object"}
+            else:
+                self._seen.add(reference)
+                yield from self.options(target, depth + 1)
+        elif "properties" not in schema and (
+            union := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+        ):
+            for option in union:
+                yield from self.options(option, depth + 1)
+        else:
+            yield {key: value for key, value in schema.items() if key != "title"}
+
+    def fields(self, schema: dict[str, Any], depth: int) -> str:
+        required = schema.get("required")
+        return ", ".join(
+            f"{name}{'' if isinstance(required, list) and name in required else '?'}: "
+            + self._type(field, depth + 1)
+            for name, field in schema.get("properties", {}).items()
+        )
+
+    def notes(self, schema: dict[str, Any], path: str, depth: int) -> Iterator[str]:
+        for name, field in schema.get("properties", {}).items():
+            options = list(self.options(field))
+            merged = {
+                key: value
+                for it in (*options, field or {})
+                if isinstance(it, dict)
+                for key, value in it.items()
+            }
+            limits = [
+                f"{key} {_json(merged[key])}"
+                for key in _LIMITS_AND_DEFAULT
+                if merged.get(key) is not None
+            ]
+            words = merged.get("description", "").split()
+            if note := " ".join([*words, f"({', '.join(limits)})"] if limits else words):
+                yield f"  {path}{name}: {note}"
+            for inner in (*options, *self.options(merged.get("items"))):
+                if depth < _MAX_DEPTH:
+                    yield from self.notes(inner, f"{path}{name}.", depth + 1)
+
+    def _type(self, schema: Any, depth: int) -> str:
+        if depth > _MAX_DEPTH:
+            return "any"
+        return " | ".join(self._option(it, depth) for it in self.options(schema))
+
+    def _option(self, schema: dict[str, Any], depth: int) -> str:
+        if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+            return " | ".join(map(_json, values))
+        if schema.get("properties"):
+            return f"{{{self.fields(schema, depth)}}}"
+        if items := schema.get("prefixItems") or schema.get("items"):
+            if isinstance(items, list):
+                return f"[{', '.join(self._type(it, depth + 1) for it in items)}]"
+            item = self._type(items, depth + 1)
+            return f"list of ({item})" if " | " in item else f"list of {item}"
+        if isinstance(values := schema.get("additionalProperties"), dict):
+            return f"object of {self._type(values, depth + 1)}"
+        named = schema.get("title") or schema.get("type", "any")
+        return named if isinstance(named, str) else " | ".join(named)
+
+    def _target(self, reference: str) -> dict[str, Any]:
+        target: Any = self._root
+        for key in reference.split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        return target if isinstance(target, dict) else {}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

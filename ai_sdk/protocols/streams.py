@@ -1,0 +1,209 @@
+"""Picking the answer out of a reply while it is being written.
+
+A stream may show less than the answer, since the loop adds the rest once the reply is parsed.
+So on any doubt it falls silent for good. Each holds back only a few characters.
+"""
+
+import json
+import re
+from abc import ABC, abstractmethod
+
+from ai_sdk.protocols.labels import LABEL, kind_of
+from ai_sdk.protocols.names import squeeze
+
+_OPEN_THINKING = ("<think>", "<thinking>")
+_CLOSE_THINKING = ("</think>", "</thinking>")
+_CALL_TAGS = ("<tool_call", "<function_call", "<function=", "<|python_tag|>", "[tool_calls]")
+_TAGS = (*_OPEN_THINKING, *_CLOSE_THINKING, *_CALL_TAGS)
+_TAG = re.compile("|".join(map(re.escape, _TAGS)), re.I)
+_TAG_STARTS = frozenset(tag[:size] for tag in _TAGS for size in range(1, len(tag)))
+_LAST_BRACKET = re.compile(r"[<\[][^<\[]{0,14}\Z")
+
+_LABELS = ("thoughts", "actioninput", "observation", "finalanswer", "answer")
+_HEAD_CHARS = 48  # a line's kind is decided within this many
+_CALL_KEYS = "name|tool|action|thought|type|function|id|arguments|parameters"
+_CALL = re.compile(rf"""[\s\[{{]*+["'](?:{_CALL_KEYS})""")
+_MAY_BE_JSON = re.compile(r"""[\s\[{]*+(?:["']\w*+)?""")
+_JSON_OPENS = re.compile(r"\s*+(?:```(?:json)?|[\[{ ]++)\s*+")
+
+_JSON_KEY = re.compile(
+    r"""(?<!\\)"(?:(final_answer)"\s{0,9}:\s{0,9}"|action(?:_input)?"\s{0,9}:\s{0,9}["{])"""
+    r"""|observation[ \d"]{0,4}:""",
+    re.I,
+)
+_WHOLE_CHARACTERS = re.compile(
+    r'(?:[^"\\]++|\\["\\/bfnrt]|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u(?!d[89a-f])[0-9a-f]{4})*+',
+    re.I,
+)
+
+
+class AnswerStream(ABC):
+    """Takes a reply piece by piece, and gives back what can be shown of its answer."""
+
+    def __init__(self) -> None:
+        self._is_silent = False
+        self._is_thinking = False
+        self._has_shown = False
+        self._part_of_a_tag = ""
+        self._spaces: list[str] = []
+
+    def feed(self, delta: str) -> str:
+        if self._is_silent:
+            return ""
+        text, ends_here = self._without_tags(self._part_of_a_tag + delta)
+        shown = self._trimmed(self._answer_in(text))
+        self._is_silent |= ends_here
+        return shown
+
+    @abstractmethod
+    def _answer_in(self, text: str) -> str:
+        """The answer's part of this piece, which holds no thinking."""
+
+    def _without_tags(self, text: str) -> tuple[str, bool]:
+        kept, position = [], 0
+        for tag in _TAG.finditer(text):
+            if not self._is_thinking:
+                kept.append(text[position : tag.start()])
+                if tag[0].lower() not in _OPEN_THINKING or self._has_shown or kept[-1].strip():
+                    return "".join(kept), True
+            self._is_thinking = tag[0].lower() not in _CLOSE_THINKING
+            position = tag.end()
+        last = _LAST_BRACKET.search(text, max(position, len(text) - 16))
+        self._part_of_a_tag = last[0] if last and last[0].lower() in _TAG_STARTS else ""
+        if not self._is_thinking:
+            kept.append(text[position : len(text) - len(self._part_of_a_tag)])
+        return "".join(kept), False
+
+    def _trimmed(self, text: str) -> str:
+        """An answer has no space at either end, so space waits for what follows it."""
+        text = text if self._has_shown else text.lstrip()
+        shown = text.rstrip()
+        if not shown:
+            self._spaces.append(text)
+            return ""
+        spaces, self._spaces = self._spaces, [text[len(shown) :]]
+        self._has_shown = True
+        return "".join(spaces) + shown
+
+
+class _LineStream(AnswerStream):
+    """Holds the start of each line back until it is clear what kind of line it is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._head: str | None = ""  # None once the line's kind is known
+        self._in_answer = False
+
+    def _answer_in(self, text: str) -> str:
+        shown = []
+        for piece in re.findall(r"[^\n]*+\n|[^\n]++", text):
+            if self._is_silent:
+                break
+            if self._head is None:
+                shown.append(piece if self._in_answer else "")
+            else:
+                head = self._head = self._head + piece
+                if piece[-1] == "\n" or len(head) > _HEAD_CHARS or not self._is_unclear(head):
+                    self._head = None
+                    shown.append(self._begin_line(head))
+            if piece[-1] == "\n":
+                self._head = ""
+        return "".join(shown)
+
+    def _is_unclear(self, head: str) -> bool:
+        if label := LABEL.match(head):
+            return not head[label.end() :].strip("*_")
+        letters = squeeze(head).translate(_NO_DIGITS)
+        return any(name.startswith(letters) for name in _LABELS)
+
+    @abstractmethod
+    def _begin_line(self, head: str) -> str:
+        """Act on the start of a line, and return the answer's part of it."""
+
+    def _fall_silent(self) -> str:
+        self._is_silent = True
+        return ""
+
+
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class LabelStream(_LineStream):
+    """Shows what follows "Final Answer:"."""
+
+    _in_fence = False
+
+    def _begin_line(self, head: str) -> str:
+        label = LABEL.match(head)
+        kind = kind_of(label) if label else None
+        is_fence = head.lstrip().startswith("```")
+        if self._in_answer:
+            is_doubtful = kind not in (None, "answer") or (is_fence and self._in_fence)
+            return self._fall_silent() if is_doubtful else head
+        self._in_fence ^= is_fence
+        if not label or kind == "thought":
+            return ""
+        is_closed = not label["bold"] or label["early"] or label["late"]
+        if kind not in ("finalanswer", "answer") or not is_closed:
+            return self._fall_silent()
+        self._in_answer = True
+        return head[label.end() :]
+
+
+class ProseStream(_LineStream):
+    """Shows everything up to the first line that could begin a call."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._in_answer = True
+        self._opening = ""  # a fence or a bracket, whose next line tells what it opens
+
+    def _is_unclear(self, head: str) -> bool:
+        may_be_a_name = not self._has_shown and re.fullmatch(r"[\s\[]*+[\w.-]*+", head, re.A)
+        may_be_a_fence = "```json".startswith(head.strip())
+        return bool(
+            may_be_a_name or may_be_a_fence or _MAY_BE_JSON.fullmatch(head)
+        ) or super()._is_unclear(head)
+
+    def _begin_line(self, head: str) -> str:
+        label = LABEL.match(head)
+        is_python = re.match(r"[\s\[]*+[\w.-]++\(", head, re.A) and not self._has_shown
+        if (label and kind_of(label) != "answer") or is_python or _CALL.match(head):
+            return self._fall_silent()
+        head, self._opening = self._opening + head, ""
+        if (
+            head[-1] == "\n"
+            and len(head) < _HEAD_CHARS
+            and _JSON_OPENS.fullmatch(head.replace("\n", " ").rstrip("[{ ") or "{")
+            and head.strip()
+        ):
+            self._opening = head
+            return ""
+        return head
+
+
+class JsonStream(AnswerStream):
+    """Shows the string under "final_answer"."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._held = ""
+        self._in_answer = False
+
+    def _answer_in(self, text: str) -> str:
+        text = self._held + text
+        if not self._in_answer:
+            key = _JSON_KEY.search(text)
+            if not key or not key[1]:
+                self._held, self._is_silent = text[-_HEAD_CHARS:], key is not None
+                return ""
+            self._in_answer, text = True, text[key.end() :]
+        whole = _WHOLE_CHARACTERS.match(text)
+        assert whole
+        self._held = text[whole.end() :]
+        try:
+            self._is_silent = self._held.startswith('"') or len(self._held) > 12
+            return str(json.loads(f'"{whole[0]}"', strict=False))
+        except ValueError:
+            self._is_silent = True
+            return ""
