@@ -1,0 +1,45 @@
+"""`ai-sdk ui`: the web viewer."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from ai_sdk.cli import browsing
+from ai_sdk.cli.browsing import Embedder, State
+from ai_sdk.cli.loading import DEFAULT_STATE
+from ai_sdk.stores import StateStore
+from ai_sdk.viewer import DEFAULT_PORT
+from ai_sdk.viewer.memories import Memories
+
+app = typer.Typer()
+
+
+@app.command()
+def ui(
+    state: State = DEFAULT_STATE,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
+    ] = DEFAULT_PORT,
+    memory: Annotated[
+        str | None, typer.Option(metavar="DIR|URL", help="Also browse this memory, and mark runs.")
+    ] = None,
+    embedder: Embedder = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the address as JSON.")] = False,
+) -> None:
+    """See runs in a browser, on this machine only."""
+    memories = None if memory is None else Memories(memory, embedder)
+    if memories:
+        memories.check()
+    with browsing.existing_store(state) as store, suppress(KeyboardInterrupt):
+        asyncio.run(_serve(store, memories, port, json))
+
+
+async def _serve(store: StateStore, memories: Memories | None, port: int, json: bool) -> None:
+    from ai_sdk.viewer.server import listening
+
+    async with listening(store, memories, port) as url:
+        said = browsing.as_json({"url": url}, None) if json else f"Open {url} (Ctrl-C to stop)"
+        print(said, flush=True)
+        await asyncio.Event().wait()

@@ -1,0 +1,1 @@
+"""Shows a run to a person, in a terminal or as HTML. Loaded on first use."""
