@@ -1,6 +1,6 @@
 """Reading a log: its lines become records, each checked against those before it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -17,7 +17,7 @@ class Stored:
 
     session_id: str
     place: str
-    lines: Iterable[bytes]
+    lines: Sequence[bytes]
     blobs: Mapping[str, bytes]
 
 

@@ -1,0 +1,1 @@
+"""Agents served by Temporal workers. Needs `pip install 'ai-sdk[cluster]'`."""

@@ -1,0 +1,114 @@
+"""What only a database server can do to a session."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from ai_sdk import AgentError, Attachment, ConfigurationError, PostgresStateStore
+from ai_sdk.cluster.services import free_port
+from ai_sdk.core.bridge import wait
+from ai_sdk.stores import schema
+from ai_sdk.stores.database import Database
+from tests.stores.samples import Child, awrite, started, warned, whole_run, write
+
+system = pytest.mark.system
+
+
+def test_a_dead_server_or_a_bad_address_is_one_sentence_without_the_password():
+    store = PostgresStateStore(f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
+    with pytest.raises(AgentError, match="Connection refused") as caught:
+        store.read("s")
+    assert caught.value.code == "store"
+    with pytest.raises(ConfigurationError) as invalid:
+        PostgresStateStore("postgresql://me:hunter2%@host/db").read("s")
+    assert "hunter2" not in f"{store!r} {caught.value} {invalid.value}"
+
+
+@system
+def test_stores_that_start_together_make_the_tables_once(dsn):
+    stores = [PostgresStateStore(dsn) for _ in range(5)]
+    with ThreadPoolExecutor(5) as threads:
+        assert list(threads.map(lambda store: store.read("s"), stores)) == [[]] * 5
+
+
+@system
+def test_tables_are_migrated_and_newer_ones_refused(dsn, monkeypatch):
+    write(PostgresStateStore(dsn), "s", whole_run("s"))
+    with monkeypatch.context() as later:
+        addition = "ALTER TABLE ai_sdk_sessions ADD title text"
+        later.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, addition))
+        assert PostgresStateStore(dsn).read("s") == whole_run("s")
+    with psycopg.connect(dsn) as connection:
+        assert connection.execute("SELECT title FROM ai_sdk_sessions").fetchall() == [(None,)]
+    with pytest.raises(AgentError, match="Upgrade"):
+        PostgresStateStore(dsn).read("s")
+
+
+@system
+def test_a_frozen_writer_loses_its_session_and_cannot_write_on_waking(dsn, tmp_path):
+    store = PostgresStateStore(dsn, lease=1)
+
+    async def doze(ready):
+        async with store.open("s") as writer:
+            await writer.append(started("s"))
+            ready()
+            while not (tmp_path / "go").exists():
+                time.sleep(0.02)
+            with pytest.raises(AgentError, match="taken over"):
+                await writer.append(warned("s", "from the past"))
+
+    async def take_over(child):
+        async with store.open("s") as writer:
+            (tmp_path / "go").touch()
+            os.kill(child.pid, signal.SIGCONT)
+            assert child.join() == 0
+            await writer.append(warned("s", "mine"))
+
+    with Child(lambda ready: wait(doze(ready))) as child:
+        time.sleep(2)
+        assert store.is_running("s"), "a live writer keeps its session past the lease"
+        os.kill(child.pid, signal.SIGSTOP)
+        while store.is_running("s"):
+            time.sleep(0.1)
+        wait(take_over(child))
+    assert store.read("s") == [started("s"), warned("s", "mine")]
+
+
+@system
+async def test_a_writer_rides_out_a_restart_and_locks_again(dsn, postgres):
+    store, other = PostgresStateStore(dsn), PostgresStateStore(f"{dsn}&application_name=other")
+    async with store.open("s") as writer:
+        await writer.append(started("s"))
+        postgres.stop()
+        restart = threading.Timer(0.5, postgres.start)
+        restart.start()
+        await writer.append(warned("s", "after"))
+        restart.join()
+        while not other.is_running("s"):
+            time.sleep(0.1)
+    assert other.read("s") == [started("s"), warned("s", "after")]
+
+
+@system
+async def test_an_append_whose_reply_was_lost_is_not_made_twice(dsn, monkeypatch):
+    query = Database.query
+    monkeypatch.setattr(Database, "query", lambda *words: (query(*words), query(*words))[1])
+    store = PostgresStateStore(dsn)
+    await awrite(store, "s", whole_run("s"))
+    assert store.read("s") == whole_run("s")
+
+
+@system
+def test_deleting_leaves_no_row(dsn):
+    store = PostgresStateStore(dsn)
+    write(store, "s", whole_run("s", attachments=(Attachment(b"x", "image/png"),)))
+    write(store, "empty", [])
+    store.delete("s")
+    with psycopg.connect(dsn) as connection:
+        for table in ("sessions", "records", "attachments"):
+            assert connection.execute(f"SELECT * FROM ai_sdk_{table}").fetchall() == []
