@@ -1,0 +1,104 @@
+"""The tool that runs shell commands."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Annotated
+
+from pydantic import Field
+
+from ai_sdk.core.bridge import in_thread
+from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.core.secrets import is_secret_name
+from ai_sdk.toolkits.output import DEFAULT_OUTPUT, BoundedOutput
+from ai_sdk.toolkits.workspace import Workspace
+from ai_sdk.tools import Tool, tool
+
+_MAX_TIMEOUT_MS = 3_600_000
+_LAST_OUTPUT_SECONDS = 1  # a process that left the group can hold the pipe open for ever
+
+
+def bash_tool(root: str | os.PathLike[str]) -> Tool:
+    """The tool `bash`. Commands start in `root`, and can do whatever this process can."""
+    workspace = Workspace(root)
+    if os.name != "posix" or not shutil.which("bash"):
+        raise ConfigurationError("bash_tool needs bash on Linux or macOS; on Windows, use WSL.")
+
+    @tool(timeout=_MAX_TIMEOUT_MS / 1000 + 60)
+    async def bash(
+        command: str,
+        cwd: str = ".",
+        timeout_ms: Annotated[int, Field(ge=1, le=_MAX_TIMEOUT_MS)] = 60_000,
+        max_output_bytes: Annotated[int, Field(ge=1)] = DEFAULT_OUTPUT,
+    ) -> str:
+        """Run a shell command, such as a build or tests. Do not use it where another tool fits.
+
+        Each call is a new shell with no input, and its background jobs end with it.
+
+        Args:
+            cwd: The folder to run in, relative to the workspace.
+        """
+        with workspace.at(cwd) as folder:
+            os.scandir(folder).close()  # raises unless it is a folder
+        output, started = BoundedOutput(max_output_bytes), time.monotonic()
+        code = await _run(command, folder, timeout_ms / 1000, output)
+        duration = f"{(time.monotonic() - started) * 1000:.0f} ms"
+        text = output.text() or "(no output)"
+        if output.truncated:
+            text += "\n[Output truncated. For the rest, filter it or send it to a file.]"
+        if code is None:
+            raise ToolError(
+                f"The command timed out after {duration} and was killed. Pass a larger "
+                f"timeout_ms, or do less at once. Its output so far:\n{text}"
+            )
+        return f"{'Error: exit' if code else 'Exit'} code {code} after {duration}.\n{text}"
+
+    return bash
+
+
+async def _run(command: str, folder: Path, seconds: float, output: BoundedOutput) -> int | None:
+    """The exit code, or None at the deadline."""
+    process = _start(command, folder)
+    assert process.stdout
+    reading = asyncio.ensure_future(in_thread(_drain, process.stdout, output))
+    waiting = asyncio.ensure_future(in_thread(process.wait))
+    try:
+        finished, _ = await asyncio.wait([waiting], timeout=seconds)
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await asyncio.wait([reading, waiting], timeout=_LAST_OUTPUT_SECONDS)
+        reading.cancel()
+    if not finished:
+        return None
+    code = waiting.result()
+    return code if code >= 0 else 128 - code  # a signal, as a shell reports it
+
+
+def _start(command: str, folder: Path) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            ["bash", "-c", "--", command],
+            cwd=folder,
+            env={name: value for name, value in os.environ.items() if not is_secret_name(name)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise ToolError(
+            f"Cannot start the command ({error}). Put a long or unusual one in a script file."
+        ) from None
+
+
+def _drain(pipe: IO[bytes], output: BoundedOutput) -> None:
+    with pipe:
+        while data := pipe.read(65536):
+            output.add(data)

@@ -1,0 +1,165 @@
+"""An MCP server's tools as ordinary tools."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ai_sdk.core.bridge import wait
+from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
+from ai_sdk.toolkits.mcp_results import read_result
+from ai_sdk.toolkits.mcp_transport import Endpoint
+from ai_sdk.tools import Tool
+
+if TYPE_CHECKING:
+    from mcp import Client, types
+
+_SHORTEST_START_SECONDS = 15
+_MAX_PAGES = 1000
+
+
+def mcp_tools(
+    target: str | Sequence[str],
+    *,
+    prefix: str = "",
+    include: Collection[str] | None = None,
+    headers: Mapping[str, str] | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float = 60,
+) -> _Connection:
+    """Connect to an MCP server for a `with` or `async with` block, which gets its tools.
+
+    Args:
+        target: A streamable HTTP URL, or a command as a list.
+        prefix: Put before each tool's name, such as `"files_"`.
+        include: The server's names of the tools to take; by default all.
+        headers: For a URL: sent with each request.
+        env: For a command: its variables, besides PATH, HOME and the like.
+        timeout: Seconds for each call, and for connecting (which gets at least 15).
+    """
+    if not timeout > 0:
+        raise ConfigurationError(f"The MCP timeout must be above 0 seconds, not {timeout}.")
+    names = [include] if isinstance(include, str) else include
+    return _Connection(Endpoint(target, headers, env), prefix, names, timeout)
+
+
+@dataclass(repr=False)
+class _Connection:
+    """Holds the client on a loop of its own, so that no caller can block it, on any thread."""
+
+    _endpoint: Endpoint
+    _prefix: str
+    _include: Collection[str] | None
+    _timeout: float
+
+    def __enter__(self) -> list[Tool]:
+        return wait(self.__aenter__())
+
+    def __exit__(self, *_: object) -> None:
+        wait(self.__aexit__())
+
+    async def __aenter__(self) -> list[Tool]:
+        tools: Future[list[Tool]] = Future()
+        self._closing: Future[None] = Future()
+        self._closed: Future[None] = Future()
+        for future in (tools, self._closing, self._closed):
+            future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel it
+        threading.Thread(target=self._run, args=[tools], name="ai-sdk-mcp", daemon=True).start()
+        try:
+            return await asyncio.wrap_future(tools)
+        except BaseException:
+            await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._closing.set_result(None)
+        await asyncio.wrap_future(self._closed)
+
+    def _run(self, tools: Future[list[Tool]]) -> None:
+        try:
+            asyncio.run(self._hold(tools))
+        except Exception as error:
+            if not tools.done():  # later, each call reports the lost connection itself
+                tools.set_exception(self._start_failure(error))
+        finally:
+            self._closed.set_result(None)
+
+    async def _hold(self, tools: Future[list[Tool]]) -> None:
+        import anyio
+        from mcp import Client
+
+        with anyio.fail_after(max(self._timeout, _SHORTEST_START_SECONDS)) as start:
+            # Only anyio's cancellation lets the client end its server in good order.
+            with anyio.CancelScope() as scope:
+                asyncio.wrap_future(self._closing).add_done_callback(lambda _: scope.cancel())
+                async with self._endpoint.open() as transport, Client(transport) as client:
+                    listed = self._choose(await _list_tools(client))
+                    tools.set_result([self._as_tool(client, remote) for remote in listed])
+                    start.deadline = float("inf")
+                    await anyio.sleep_forever()
+
+    def _choose(self, listed: list[types.Tool]) -> list[types.Tool]:
+        if self._include is None:
+            return listed
+        names = [remote.name for remote in listed]
+        if unknown := [name for name in self._include if name not in names]:
+            raise ConfigurationError(
+                f"The MCP server has no tool named {', '.join(unknown)}; it has {', '.join(names)}."
+            )
+        return [remote for remote in listed if remote.name in self._include]
+
+    def _as_tool(self, client: Client, remote: types.Tool) -> Tool:
+        loop, closed = asyncio.get_running_loop(), self._closed
+
+        async def call(**arguments: Any) -> object:
+            if closed.done():
+                raise ToolError("The connection to this tool's MCP server is closed. Report this.")
+            request = self._call(client, remote.name, arguments)
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(request, loop))
+
+        # The server's annotations are ignored: they are its own word, and would loosen a policy.
+        return Tool(
+            self._prefix + remote.name,
+            remote.description or remote.title or remote.name,
+            call,
+            parameters=remote.input_schema,
+            timeout=self._timeout + 10,
+        )
+
+    async def _call(self, client: Client, name: str, arguments: dict[str, Any]) -> object:
+        from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+
+        try:
+            result = await client.call_tool(name, arguments, self._timeout)
+        except RequestTimeoutError:
+            problem = f"timed out after {self._timeout:g} s"
+        except (ConnectionClosedError, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and not self._closing.done():
+                raise
+            problem = "lost its connection to the MCP server"
+        except Exception as error:
+            raise ToolError(f"The MCP call failed: {self._endpoint.explain(error)}") from None
+        else:
+            return read_result(result)
+        raise ToolError(f"The call {problem}. It may have had its effect; check before a retry.")
+
+    def _start_failure(self, error: BaseException) -> AgentError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, AgentError):
+            return error
+        return AgentError(self._endpoint.start_failure(error), code="mcp_unavailable")
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    listed, cursor = [], None
+    for _ in range(_MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        listed += page.tools
+        if not (cursor := page.next_cursor):
+            return listed
+    raise ValueError(f"its list of tools has over {_MAX_PAGES} pages")

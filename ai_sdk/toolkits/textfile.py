@@ -1,0 +1,131 @@
+"""Text files, read with plain newlines and written back in the form that they had."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import re
+import stat
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ai_sdk.core.errors import ToolError
+
+MIB = 1024 * 1024
+MAX_READ_SIZE = 256 * MIB
+MAX_EDIT_SIZE = 32 * MIB
+HASH_LENGTH = 16
+
+_BOM = "\ufeff"
+_MARKED_ENCODINGS = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_LINE_ENDING = re.compile(r"\r\n?|\n")
+_SAVE_AS_UTF8 = 'It has to be saved as UTF-8 (in Excel, "CSV UTF-8") or converted with iconv first.'
+
+
+def check_regular(file: Path) -> os.stat_result:
+    """Refuse a folder, and a pipe or device, which could block for ever if it were opened."""
+    status = file.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{file.name} is a folder. Name a file in it; list_files shows them.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{file.name} is a pipe, socket or device. Name a regular file.")
+    return status
+
+
+def file_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def check_hash(actual: str, expected: str | None) -> None:
+    """Accept the whole SHA-256, or the start of it that the tools show."""
+    if expected and not (len(expected) >= 8 and actual.startswith(expected.lower())):
+        raise ToolError(
+            "expected_hash does not match: the file has changed since it was read, and nothing "
+            "was done. Read it again without expected_hash, and go by what it holds now."
+        )
+
+
+@contextmanager
+def open_text(
+    file: Path, limit: int = MAX_READ_SIZE, newline: str | None = None
+) -> Iterator[io.TextIOWrapper]:
+    """Open a file as UTF-8, or as its byte order mark says, just past that mark."""
+    size = check_regular(file).st_size
+    if size > limit:
+        raise ToolError(
+            f"{file.name} is too large: it has {size:,} bytes, and the limit is {limit // MIB} "
+            "MiB. Split it, or work on it with shell commands such as head, grep and sed."
+        )
+    with file.open("rb") as raw:
+        start = raw.read(8192)
+        marked = (name for name in _MARKED_ENCODINGS if start.startswith(_BOM.encode(name)))
+        encoding = next(marked, "utf-8")
+        if "\0" in start.decode(encoding, "ignore"):
+            raise ToolError(
+                f"{file.name} is a binary file of {size:,} bytes (or UTF-16 without a byte order "
+                "mark). These tools take only text: look for a text or CSV export of it."
+            )
+        mark = _BOM.encode(encoding)
+        raw.seek(len(mark) if start.startswith(mark) else 0)
+        try:
+            with io.TextIOWrapper(raw, encoding, newline=newline) as stream:
+                yield stream
+        except UnicodeDecodeError as error:
+            around = error.object[max(error.start - 15, 0) : error.start + 15]
+            raise ToolError(
+                f"{file.name} is not valid {encoding.upper()} at {around!r}. It is binary, or in "
+                f"a legacy encoding such as Windows-1252. {_SAVE_AS_UTF8}"
+            ) from None
+
+
+def plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@dataclass
+class TextFile:
+    """A file's text with plain newlines, and what each of them is on disk."""
+
+    text: str = ""
+    endings: list[str] = field(default_factory=list)
+    usual_ending: str = "\n"
+    encoding: str = "utf-8"
+    bom: str = ""
+
+    @classmethod
+    def load(cls, file: Path) -> TextFile:
+        with open_text(file, MAX_EDIT_SIZE, newline="") as stream:
+            bom = _BOM if stream.tell() else ""
+            text = stream.read()
+        endings = _LINE_ENDING.findall(text)
+        usual = Counter(endings).most_common(1)[0][0] if endings else "\n"
+        return cls(plain_newlines(text), endings, usual, stream.encoding, bom)
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def splice(self, start: int, end: int, new: str) -> None:
+        """Put `new` in place of `text[start:end]`. Lines that stay keep their own endings."""
+        old_lines, new_lines = self.text[start:end].split("\n")[:-1], new.split("\n")[:-1]
+        first = self.line_at(start) - 1
+        region = slice(first, first + len(old_lines))
+        endings = self.endings[region]
+        own: defaultdict[str, list[str]] = defaultdict(list)
+        for line, ending in zip(reversed(old_lines), reversed(endings), strict=True):
+            own[line].append(ending)
+        if len(new_lines) != len(old_lines):
+            endings = [self.usual_ending] * len(new_lines)
+        self.endings[region] = [
+            own[line].pop() if own.get(line) else ending
+            for line, ending in zip(new_lines, endings, strict=True)
+        ]
+        self.text = self.text[:start] + new + self.text[end:]
+
+    def encode(self) -> bytes:
+        lines = map(str.__add__, self.text.split("\n"), [*self.endings, ""])
+        return (self.bom + "".join(lines)).encode(self.encoding)
