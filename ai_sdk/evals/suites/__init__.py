@@ -1,0 +1,1 @@
+"""Tasks that need no network and bring their own tools."""

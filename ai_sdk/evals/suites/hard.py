@@ -1,0 +1,115 @@
+"""Generates look-up tasks about invented facts from a seed."""
+
+import random
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.evals.checks import admits_no_answer, contains
+from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
+from ai_sdk.evals.tasks import Task
+from ai_sdk.tools import Tool
+
+MAX_ROUNDS = 20
+_STARTS = "Bar Cal Dor Fen Gal Har Kel Lor Mar Nor Pel Ros Sel Tor Val Wen Bren Cor Del Tam".split()  # noqa: SIM905
+_MIDDLES = ("", "a", "e", "i", "o", "en", "ar", "il")
+_ENDS = ("ton", "wick", "by", "den", "ley", "mont", "ford", "ris", "va", "dale", "son", "mer")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A task with the facts behind it, from which a correct run can be written."""
+
+    task: Task
+    domain: Domain
+    kind: Kind
+    facts: Mapping[str, str]
+
+
+def hard(seed: int = 0, rounds: int = 3, *, learning: bool = False) -> list[Task]:
+    """Tasks of 2 to 5 hops in three domains: each round asks each of twelve kinds once.
+
+    With `learning`, the tasks have the same kinds and none of the same values.
+    """
+    return [it.task for it in cases(seed, rounds, learning=learning)]
+
+
+def cases(seed: int, rounds: int, *, learning: bool = False) -> list[Case]:
+    if not 1 <= rounds <= MAX_ROUNDS:
+        raise ConfigurationError(f"The hard suite has 1 to {MAX_ROUNDS} rounds, not {rounds}.")
+    worlds = [_World(domain, seed) for domain in DOMAINS]
+    return [
+        world.case(kind, round, learning)
+        for round in range(rounds)
+        for world in worlds
+        for kind in world.domain.kinds
+    ]
+
+
+class _World:
+    """Every task has a chain of records to itself, and no value occurs twice."""
+
+    def __init__(self, domain: Domain, seed: int) -> None:
+        self.domain = domain
+        self._seed = seed
+        self._random = random.Random(f"{domain.name} {seed}")
+        self._taken: set[str] = set()
+        self._chains = {
+            (kind, round, learning): self._chain()
+            for round in range(MAX_ROUNDS)
+            for learning in (False, True)
+            for kind in domain.kinds
+        }
+        self._tools = [self._tool(it) for it in domain.lookups]
+
+    def case(self, kind: Kind, round: int, learning: bool) -> Case:
+        facts = self._chains[kind, round, learning]
+        task = Task(
+            kind.wordings[round % 2].format_map(facts),
+            contains(facts[kind.answer]) if kind.answer else admits_no_answer(),
+            id=f"{'learn' if learning else 'test'} {self._seed}: {kind.name} {round + 1}",
+            kind=kind.name,
+            tools=self._tools,
+        )
+        return Case(task, self.domain, kind, facts)
+
+    def _chain(self) -> dict[str, str]:
+        facts: dict[str, str] = {}
+        for name, shape in self.domain.facts.items():
+            facts[name] = shape.format_map(facts) if "{" in shape else self._unique(shape)
+        return facts
+
+    def _unique(self, shape: str) -> str:
+        while (value := re.sub("[#@]", self._draw, shape)) in self._taken:
+            pass
+        self._taken.add(value)
+        return value
+
+    def _draw(self, mark: re.Match[str]) -> str:
+        parts: Sequence[Sequence[str]] = (_STARTS, _MIDDLES, _ENDS)
+        return "".join(map(self._random.choice, ["123456789"] if mark[0] == "#" else parts))
+
+    def _tool(self, lookup: Lookup) -> Tool[..., Any]:
+        chains = [it for (kind, *_), it in self._chains.items() if kind.missing != lookup.name]
+        replies = {
+            it[lookup.accepts or lookup.key].casefold(): lookup.reply.format_map(it)
+            for it in chains
+        }
+        misspelt = {it[lookup.key].casefold() for it in chains}
+
+        async def look_up(**arguments: str) -> str:
+            value = arguments[lookup.key].strip()
+            if reply := replies.get(value.casefold()):
+                return reply
+            if value.casefold() in misspelt:
+                raise ToolError(f"Bad format: {lookup.complaint}.")
+            raise ToolError(f"No {lookup.key.replace('_', ' ')} {value!r} was found.")
+
+        schema = {
+            "type": "object",
+            "properties": {lookup.key: {"type": "string"}},
+            "required": [lookup.key],
+        }
+        return Tool(lookup.name, lookup.description, look_up, parameters=schema, side_effect=False)
