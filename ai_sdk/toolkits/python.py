@@ -1,9 +1,14 @@
 """The tool that runs Python in a sandbox."""
 
+from typing import TYPE_CHECKING
+
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.core.text import shorten
 from ai_sdk.toolkits.output import DEFAULT_OUTPUT, BoundedOutput
 from ai_sdk.tools import Tool, tool
+
+if TYPE_CHECKING:
+    from pydantic_monty import AsyncMontySession
 
 _PART = DEFAULT_OUTPUT // 2  # for what is printed, and for the value or the traceback
 
@@ -42,8 +47,7 @@ async def _run(code: str, seconds: float, max_memory: int) -> str:
             value = await session.feed_run(
                 code, print_callback=lambda _, text: printed.add(text.encode())
             )
-            # Even a small value can take for ever to spell out, so that too is done in the sandbox.
-            shown = "" if value is None else await session.feed_run("f'{v!r}'", inputs={"v": value})
+            shown = "" if value is None else await _show(value, session)
     except monty.MontyError as error:
         has_trace = isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError)
         trace = error.display() if has_trace else str(error)  # type: ignore[attr-defined]
@@ -52,3 +56,15 @@ async def _run(code: str, seconds: float, max_memory: int) -> str:
         raise ToolError(f"{printed.text()}{shorten(trace, _PART)}\n{advice}") from None
     result = printed.text() + shorten(shown, _PART)
     return result.removesuffix("\n") or "The code ran and showed nothing. Use print to see a value."
+
+
+async def _show(value: object, session: "AsyncMontySession") -> str:
+    """Even a small value can take for ever to spell out, so that too is done in the sandbox."""
+    from pydantic_monty import MontyRuntimeError
+
+    try:
+        return str(await session.feed_run("f'{value!r}'", inputs={"value": value}))
+    except MontyRuntimeError as error:
+        if isinstance(error.exception(), RuntimeError):  # such objects cannot be sent back in
+            return "The value holds objects of your own classes. Use print to see it."
+        raise

@@ -67,8 +67,8 @@ def open_text(
         encoding = next(marked, "utf-8")
         if "\0" in start.decode(encoding, "ignore"):
             raise ToolError(
-                f"{file.name} is a binary file of {size:,} bytes (or UTF-16 without a byte order "
-                "mark). These tools take only text: look for a text or CSV export of it."
+                f"{file.name} ({size:,} bytes) has NUL bytes: it is binary, or UTF-16 without a "
+                "byte order mark. These tools take only text; look for a text or CSV export of it."
             )
         mark = _BOM.encode(encoding)
         raw.seek(len(mark) if start.startswith(mark) else 0)

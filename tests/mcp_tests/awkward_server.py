@@ -1,0 +1,74 @@
+"""An MCP server with paged tools and every kind of result. With `http` it prints its port."""
+
+import base64
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import anyio
+import uvicorn
+from mcp import MCPError, types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+NAMES = ["echo", "fail", "refuse", "weather", "picture", "setting", "helper", "hang", "die"]
+HINTS = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, destructive_hint=False)
+SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}}
+
+
+async def list_tools(_, params):
+    start = int((params and params.cursor) or 0)
+    tools = [types.Tool(name=it, input_schema=SCHEMA, annotations=HINTS) for it in NAMES[start:]]
+    return types.ListToolsResult(tools=tools[:2], next_cursor=str(start + 2) if tools[2:] else None)
+
+
+def say(text, *more, **fields):
+    return types.CallToolResult(content=[types.TextContent(text=text), *more], **fields)
+
+
+async def call_tool(context, params):
+    text = (params.arguments or {}).get("text", "")
+    match params.name:
+        case "echo":
+            return say(text, structured_content={"result": text})
+        case "fail":
+            return say("No such city.", is_error=True)
+        case "refuse":
+            raise MCPError(types.INVALID_PARAMS, "Not today.")
+        case "weather":
+            return say("Here is the forecast.", structured_content={"celsius": 21})
+        case "picture":
+            image = types.ImageContent(
+                data=base64.b64encode(b"p" * 2_000_000), mime_type="image/png"
+            )
+            return say("A cat.", image, types.AudioContent(data="AAAA", mime_type="audio/wav"))
+        case "setting":
+            return say((context.request.headers if context.request else os.environ).get(text, "-"))
+        case "helper":
+            return say(f"{os.getpid()} {subprocess.Popen(['sleep', '600']).pid}")
+        case "hang":
+            try:
+                Path(f"{text}.begun").write_text("yes")
+                await anyio.sleep_forever()
+            finally:
+                Path(f"{text}.ended").write_text("yes")
+        case "die":
+            os._exit(1)
+
+
+server = Server("awkward", on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+async def serve_stdio():
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+
+if sys.argv[1:] == ["http"]:
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
+else:
+    anyio.run(serve_stdio)

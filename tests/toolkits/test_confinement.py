@@ -1,0 +1,68 @@
+import pytest
+
+from ai_sdk import ToolError
+
+
+@pytest.fixture(autouse=True)
+def secrets(root):
+    outside = root.with_name("root-other")
+    for folder in (outside, root / "state", root / "sub"):
+        folder.mkdir()
+    kept = [outside / "key", root / "state/key", root / ".env", root / "sub/.env.local"]
+    for file in kept:
+        file.write_text("hunter2")
+    (root / "file_link").symlink_to(outside / "key")
+    (root / "folder_link").symlink_to(outside)
+    (root / "dangling").symlink_to(outside / "new")
+    (root / "loop").symlink_to("loop")
+    (root / "alias").symlink_to(".env")
+    yield
+    assert [file.read_text() for file in kept] == ["hunter2"] * 4
+    assert list(outside.iterdir()) == [outside / "key"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../root-other/key",
+        "{root}-other/key",
+        "missing/../../root-other/key",
+        "file_link",
+        "folder_link",
+        "folder_link/new/file",
+        "dangling",
+        "loop/../file_link",
+        "a\0b",
+        ".env",
+        ".ENV",
+        "sub/.env.local",
+        "alias",
+        "sub/../state/key",
+    ],
+)
+def test_no_tool_reaches_what_is_outside_or_excluded(root, files, path):
+    for tool, arguments in [
+        (files.read, {}),
+        (files.write, {"content": "x", "create_parents": True}),
+        (files.edit, {"old_text": "hunter2", "new_text": "x"}),
+        (files.list_files, {}),
+        (files.grep, {"pattern": "hunter"}),
+    ]:
+        with pytest.raises(ToolError, match="outside the workspace|excluded|not a path"):
+            tool(path=path.format(root=root), **arguments)
+
+
+def test_walking_finds_none_of_it(files):
+    assert files.grep(pattern="hunter") == "No matches."
+    listing = files.list_files()
+    assert "key" not in listing and ".env" not in listing and "folder_link (link)" in listing
+    with pytest.raises(ToolError, match="list_files shows"):
+        files.read(path="key")
+
+
+def test_links_and_absolute_paths_inside_the_root_work(root, files):
+    (root / "stateless").write_text("old")
+    (root / "inner").symlink_to("stateless")
+    files.edit(path="inner", old_text="old", new_text="new")
+    assert (root / "inner").is_symlink()
+    assert files.read(path=str(root / "stateless")).endswith("\nnew")
