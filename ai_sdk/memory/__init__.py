@@ -2,6 +2,6 @@
 
 from ai_sdk.memory.hook import MemoryHook
 from ai_sdk.memory.manager import MemoryManager
-from ai_sdk.memory.store import VectorStore
+from ai_sdk.memory.store import Entry, VectorStore
 
-__all__ = ["MemoryHook", "MemoryManager", "VectorStore"]
+__all__ = ["Entry", "MemoryHook", "MemoryManager", "VectorStore"]

@@ -132,6 +132,8 @@ class ChromaFolder(_Chroma):
     @classmethod
     def shared(cls, path: str | os.PathLike[str]) -> ChromaFolder:
         """This process's store for the folder. Each call is matched by one `close`."""
+        if "://" in str(path):
+            raise ConfigurationError(f"{path} is an address, not a folder; pass it as url=.")
         folder = Path(path).expanduser().resolve()
         with cls._sharing:
             store = cls._shared.get((os.getpid(), folder)) or cls(folder)
@@ -142,7 +144,7 @@ class ChromaFolder(_Chroma):
     def _locked(self) -> AgentError:
         return AgentError(
             f"Another process has the memory in {self._place} open; to share it, start a server "
-            f"with `chroma run --path {self._place}` and pass its address as url= in place of path=.",
+            f"with `chroma run --path {self._place}` and pass its address as url=.",
             code="memory_locked",
         )
 

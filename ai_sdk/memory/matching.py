@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ai_sdk.memory.embedding import Embedder, Vectors, unit
-from ai_sdk.memory.episode import MAX_TEXT, Episode, Match
+from ai_sdk.memory.episode import Episode, Match, storable
 from ai_sdk.memory.wording import (
     Pattern,
     Wording,
@@ -50,18 +50,14 @@ class Matcher:
         return list(vectors.tolist())
 
     def query(self, task: str) -> Query:
-        if len(task) > MAX_TEXT:
-            task = f"{task[: MAX_TEXT // 2]} {task[-MAX_TEXT // 2 :]}"
+        task = storable(task)
         wording = wording_of(task)
         return Query(wording, self._blend([task], [wording])[0])
 
     def rank(self, query: Query, found: Sequence[tuple[Episode, Sequence[float]]]) -> list[Match]:
         """Score episodes, given with their stored vectors, and put the best first."""
         wordings = [_wording(episode) for episode, _ in found]
-        # A word that the candidates only ever use as a value is one in the new task too.
-        values = {word for it in wordings for word in it.values}
-        pattern = without(query.wording.pattern, values.difference(*(it.frame for it in wordings)))
-        compared = {it: _comparable(query.wording, pattern, it) for it in set(wordings)}
+        compared = _comparable(query.wording, set(wordings))
         pairs = [compared[it] for it in wordings]
         nearness = [self._embedder.similarity(query.vector, np.asarray(it)) for _, it in found]
         scores = self._score_pairs(dict(zip(pairs, nearness, strict=True)))
@@ -112,14 +108,24 @@ def _arguments(episode: Episode) -> list[str]:
     return list(leaves([it.action_input for it in episode.traces]))
 
 
-def _comparable(asked: Wording, pattern: Pattern, known: Wording) -> tuple[Pattern, Pattern]:
-    """The patterns of the new task and a known one, with all that can be told apart as values."""
-    if same_frame(asked, known):
-        return known.frame, known.frame
-    if not content(known.frame):  # its values are all that it says, so the new task keeps its own
-        return asked.pattern, known.pattern
-    masked = aligned(pattern, known.pattern)
-    return masked if content(masked) else pattern, known.pattern
+def _comparable(asked: Wording, candidates: set[Wording]) -> dict[Wording, tuple[Pattern, Pattern]]:
+    """For each candidate, the new task's pattern and its own, with all known values masked."""
+    # A word that the candidates only ever use as a value is one in the new task too.
+    values = {word for it in candidates for word in it.values}
+    pattern = without(asked.pattern, values.difference(*(it.frame for it in candidates)))
+    # "ann lee home phone" fits "X phone" too, but "X home phone" says more about it.
+    fitting = {it: len(content(it.frame)) for it in candidates if same_frame(asked, it)}
+    most = max(fitting.values(), default=0)
+
+    def pair(known: Wording) -> tuple[Pattern, Pattern]:
+        if fitting.get(known) == most:
+            return known.frame, known.frame
+        if known in fitting or not content(known.frame):
+            return asked.pattern, known.pattern
+        masked = aligned(pattern, known.pattern)
+        return masked if content(masked) else pattern, known.pattern
+
+    return {it: pair(it) for it in candidates}
 
 
 def _asks_otherwise(episode: Episode, asked: Pattern, known: Pattern) -> bool:

@@ -24,8 +24,6 @@ class VectorStore(ABC):
     exist is empty. A store that waits for a server sets its own timeout.
     """
 
-    Entry = Entry
-
     @abstractmethod
     def put(self, collection: str, entries: Sequence[Entry]) -> None:
         """Add entries. For a known id, atomically set the given fields and keep the others."""

@@ -15,7 +15,7 @@ _WORD = re.compile(r"\w+(?:[-.@/:+]\w+)*")
 _TOKEN = re.compile(
     rf"""(?P<quoted>"[^"\n]{{1,200}}"|\u201c[^\u201d\n]{{1,200}}\u201d|`[^`\n]{{1,200}}`
         |(?<!\w)'[^'\n]{{1,200}}'(?!\w))
-    |(?P<word>{_WORD.pattern})(?:['\u2019]s\b)?
+    |(?P<word>{_WORD.pattern})
     |(?P<stop>[.!?:\n])""",
     re.VERBOSE,
 )
@@ -88,7 +88,9 @@ def aligned(pattern: Pattern, known: Pattern) -> Pattern:
     """`pattern` with a slot for the few words that stand where `known` has one."""
     values: set[int] = set()
     for start, end, replaced in _changes(pattern, known):
-        if replaced == (SLOT,) and _may_be_value(pattern[start:end]):
+        # A name that opens a sentence does not show by its capital.
+        is_first_name = (start, end, replaced) == (0, 1, ()) and known[:1] == (SLOT,)
+        if (replaced == (SLOT,) or is_first_name) and _may_be_value(pattern[start:end]):
             values.update(range(start, end))
     return _masked(pattern, values)
 
@@ -108,7 +110,7 @@ def swapped_words(pattern: Pattern, known: Pattern) -> set[str]:
         return set()
     start, end, replaced = changes[0]
     is_swap = content(pattern[start:end]) - content(replaced) and SLOT not in replaced
-    is_small = max(end - start, len(replaced)) <= min(2, len(known) - 2)
+    is_small = max(end - start, len(replaced)) <= min(2, len(known) - 1)
     return content(replaced) if is_swap and is_small else set()
 
 
