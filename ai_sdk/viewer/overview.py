@@ -31,7 +31,7 @@ def figures(rows: list[Row]) -> dict[str, str]:
         "Runs": words.count(len(rows)),
         # Rounded down, so that one failure among many does not read as 100%.
         "Completed": f"{100 * completed // len(over)}%" if over else words.UNKNOWN,
-        "Median duration": (
+        "Median time": (
             words.seconds(median(it.run.duration for it in over)) if over else words.UNKNOWN
         ),
         "Tokens": words.count(sum(it.run.usage.total_tokens for it in rows)),

@@ -86,6 +86,17 @@ class StepView:
         return bool(self.doubts) or any(trace.is_error for trace in self.traces)
 
     @property
+    def latency(self) -> dict[str, float]:
+        """Seconds by who took them. Parallel calls are summed."""
+        if self.log is None:
+            return {}
+        return {
+            "model": self.log.reply.duration,
+            "tools": sum(result.duration for result in self.log.results.values()),
+            "judge": self.log.reflected.duration if self.log.reflected else 0.0,
+        }
+
+    @property
     def suspect(self) -> ReasoningTrace:
         """The call that failed, or else the first."""
         return next((trace for trace in self.traces if trace.is_error), self.traces[0])
@@ -140,8 +151,17 @@ class RunView:
         pairs = zip(self.execution.children, self.log.children, strict=True)
         return [RunView(child, log, self.status == RUNNING) for child, log in pairs]
 
-    def children_of(self, call_id: str) -> list[RunView]:
-        return [it for it in self.children if it.log and it.log.started.call_id == call_id]
+    @cached_property
+    def children_by_call(self) -> dict[str | None, list[RunView]]:
+        """Under `None` are those whose call is not known."""
+        grouped: dict[str | None, list[RunView]] = {}
+        for child in self.children:
+            grouped.setdefault(child.log.started.call_id if child.log else None, []).append(child)
+        return grouped
+
+    @cached_property
+    def longest_step(self) -> float:
+        return max((sum(step.latency.values()) for step in self.steps), default=0.0)
 
     @cached_property
     def drops(self) -> list[StepView]:
