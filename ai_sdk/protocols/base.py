@@ -16,9 +16,10 @@ from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.protocols import inputs, prompts
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
-from ai_sdk.protocols.reading import Call, Reading, split_thinking
+from ai_sdk.protocols.reading import Call, Reading
 from ai_sdk.protocols.schemas import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
+from ai_sdk.protocols.thinking import split_thinking
 
 MAX_REPLY_CHARS = 4_000_000
 MAX_CALLS = 256

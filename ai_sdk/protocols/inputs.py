@@ -15,10 +15,11 @@ from ai_sdk.protocols.literals import (
 )
 from ai_sdk.protocols.schemas import json_types, signature
 
+_MAX_ENCODINGS = 3
 _NOTHING = re.compile(
     r"[(\[]?(?:none|null|n/?a|nothing|empty|-|no (?:input|arg|param)[a-z ]*)?[)\]]?\.?", re.I
 )
-_NAMED = re.compile(r"[-* ]*+(\w++)[ \t]*+[=:][ \t]*+(?!=)(.*)")
+_NAMED = re.compile(r'[-* ]*+"?(\w++)"?[ \t]*+[=:][ \t]*+(?!=)(.*)')
 _FENCED = re.compile(r"```(?:[\w+-]*+[ \t\r]*+\n|json)?(.*)```|`([^`]*+)`", re.S)
 
 
@@ -34,11 +35,11 @@ def is_nothing(text: str) -> bool:
 
 
 def decoded(value: Any) -> Any:
-    """The object in a string that holds one, however often it was encoded."""
-    inner = value
-    while isinstance(inner, str) and inner.lstrip('"\\ \n').startswith("{"):
-        inner = read_whole(inner)
-    return inner
+    """The object in a string that holds one, also if it was encoded again."""
+    for _ in range(_MAX_ENCODINGS):
+        if isinstance(value, str) and value.lstrip('"\\ \n').startswith("{"):
+            value = read_whole(value)
+    return value
 
 
 def from_value(spec: ToolSpec | None, value: Any) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def from_text(spec: ToolSpec | None, text: str) -> dict[str, Any]:
         value, end = read_value(text)
         if end == len(text) or isinstance(value, dict):
             return from_value(spec, value)
-    return from_bare(spec, text)
+    return from_bare(spec, "" if is_nothing(text) else text)
 
 
 def from_bare(spec: ToolSpec | None, text: str) -> dict[str, Any]:
@@ -68,10 +69,10 @@ def from_bare(spec: ToolSpec | None, text: str) -> dict[str, Any]:
     required = spec.parameters.get("required", [])
     if not properties and spec.parameters.get("additionalProperties") is False:
         return {}
-    if is_nothing(text.strip()):
-        if required:
-            raise Unreadable(f"The input for {signature(spec)} is missing.")
+    if not required and is_nothing(text.strip()):
         return {}
+    if not text.strip():
+        raise Unreadable(f"The input for {signature(spec)} is missing.")
     if named := _named_values(spec, text):
         return named
     candidates = required or list(properties)

@@ -24,6 +24,7 @@ _STRING = re.compile(
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?([eE][+-]?[0-9]++)?(?![\w.])")
 _WORD = re.compile(r"[^\W\d]\w*+")
+_NAMED = re.compile(r'(?:\w++|"\w++")\s*+[=:]')
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S)
 _ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
@@ -55,8 +56,7 @@ def read_call_arguments(text: str, start: int = 0) -> tuple[list[Any], dict[str,
     positional: list[Any] = []
     named: dict[str, Any] = {}
     while reader.has_item(")", first=not (positional or named)):
-        word = _WORD.match(text, reader.position)
-        if named or (word and word[0].lower() not in _CONSTANTS):
+        if named or _NAMED.match(text, reader.position):
             reader.member(named, 1)
         else:
             positional.append(reader.value(1))
@@ -109,7 +109,7 @@ class _Reader:
     def members(self, depth: int) -> dict[str, Any]:
         members: dict[str, Any] = {}
         if self.peek() == "{":  # braces doubled, as in a prompt template
-            members = self.value(depth)
+            members.update(self.value(depth))
             if not self.take("}"):
                 raise self.expected("`}`")
             return members

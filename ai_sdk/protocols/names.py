@@ -43,11 +43,11 @@ class Toolbox:
 
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
         self.specs = tools
-        self._exact = {spec.name: spec for spec in tools}
+        self.exact = {spec.name: spec for spec in tools}
 
     def find(self, name: str) -> ToolSpec | None:
         return (
-            self._exact.get(name)
+            self.exact.get(name)
             or self._by_wire_name.get(name)
             or self._by_squeezed_name.get(squeeze(name))
             or self._by_squeezed_name.get(squeeze(_NAMESPACE.sub("", name)))
@@ -55,7 +55,7 @@ class Toolbox:
 
     @cached_property
     def _by_wire_name(self) -> dict[str, ToolSpec]:
-        return {wire: self._exact[name] for name, wire in wire_names(tuple(self._exact)).items()}
+        return {wire: self.exact[name] for name, wire in wire_names(tuple(self.exact)).items()}
 
     @cached_property
     def _by_squeezed_name(self) -> dict[str, ToolSpec | None]:

@@ -1,6 +1,5 @@
 """The provider's own tool calls."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,17 +8,10 @@ from ai_sdk.core.messages import Message, ToolSpec
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import PromptSet
 from ai_sdk.protocols.base import Protocol, conversation
-from ai_sdk.protocols.labels import INTENT, LABEL, kind_of, read_labelled
+from ai_sdk.protocols.forms import read_prose
 from ai_sdk.protocols.names import Toolbox, legal_name, wire_names
-from ai_sdk.protocols.objects import read_calls, read_tagged
 from ai_sdk.protocols.reading import Reading
 from ai_sdk.protocols.streams import AnswerStream, ProseStream
-
-_CALL_BEGINS = re.compile(
-    r"""^(?:```(?:json)?\s{0,9})?(?:\[\s{0,9})?(?:([\w.-]++)\((?=[)"'{]|\w++=)|\{)""", re.M
-)
-_NAMES_A_TOOL = re.compile(r"""["'](?:name|action|tool)["']\s*+:\s*+["']([^"'\n]++)["']""")
-_HAS_INPUT = re.compile(r"""["'](?:arguments|parameters|args|action_input)["']\s*+:""")
 
 
 class NativeProtocol(Protocol):
@@ -49,15 +41,7 @@ class NativeProtocol(Protocol):
         return "Call a tool, or give your answer." if tools else "Give your answer."
 
     def _read(self, text: str, toolbox: Toolbox) -> Reading:
-        """The text is the answer, unless it is plainly a call that the server did not parse."""
-        if not toolbox.specs:
-            return Reading(answer=text)
-        return (
-            read_tagged(text, toolbox)
-            or _labelled(text, toolbox)
-            or _untagged(text, toolbox)
-            or Reading(answer=text)
-        )
+        return read_prose(text, toolbox)
 
 
 def _renamed(tools: Sequence[ToolSpec]) -> tuple[Sequence[ToolSpec], dict[str, str]]:
@@ -68,46 +52,9 @@ def _renamed(tools: Sequence[ToolSpec]) -> tuple[Sequence[ToolSpec], dict[str, s
 
 
 def _with_wire_names(message: Message, names: dict[str, str]) -> Message:
-    for call in message.tool_calls:
-        if names.get(call.name) != call.name:
-            calls = tuple(
-                replace(it, name=names.get(it.name) or legal_name(it.name))
-                for it in message.tool_calls
-            )
-            return message if calls == message.tool_calls else replace(message, tool_calls=calls)
+    for index, call in enumerate(message.tool_calls):
+        if (name := names.get(call.name) or legal_name(call.name)) != call.name:
+            calls = list(message.tool_calls)
+            calls[index] = replace(call, name=name)
+            message = replace(message, tool_calls=tuple(calls))
     return message
-
-
-def _announces_a_call(lead: str) -> bool:
-    """Whether what stands before a call leaves no doubt that it is made and not shown."""
-    lead = lead.strip().removesuffix("```").strip()
-    explains = re.search(r"\b(?:show|explain|example|format|would|like)\b", lead)
-    return not lead or ("\n" not in lead and not explains and INTENT.match(lead) is not None)
-
-
-def _labelled(text: str, toolbox: Toolbox) -> Reading | None:
-    label = LABEL.search(text)
-    if not label or label["heading"] or not _announces_a_call(text[: label.start()]):
-        return None
-    kind = kind_of(label)
-    named = re.match(r"[\s`*]*+([\w.-]*+)", text[label.end() :])
-    if kind in ("thought", "finalanswer") or (
-        kind == "action" and named and toolbox.find(named[1])
-    ):
-        reading = read_labelled(text, toolbox)
-        if reading and (reading.calls or reading.answer):
-            return reading
-    return None
-
-
-def _untagged(text: str, toolbox: Toolbox) -> Reading | None:
-    begin = _CALL_BEGINS.search(text)
-    if not begin or not _announces_a_call(lead := text[: begin.start()]):
-        return None
-    named = _NAMES_A_TOOL.search(text, begin.start()) if _HAS_INPUT.search(text) else None
-    if not toolbox.find(begin[1] or (named[1] if named else "")):
-        return None
-    calls, end = read_calls(text, begin.start(), toolbox)
-    follows = LABEL.match(text[end:])
-    is_all = end == len(text) or (follows and kind_of(follows) == "observation")
-    return Reading(lead.strip(), calls) if calls and is_all else None

@@ -7,50 +7,50 @@ from typing import Any
 from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
-from ai_sdk.protocols.reading import Call, Reading, answered, made_up_observation
+from ai_sdk.protocols.reading import ANSWER_ACTIONS, Call, Reading, answered, made_up_observation
 
-ANSWER_ACTIONS = frozenset({"finalanswer", "finish", "answer"})
-CALL_TAGS = r"<tool_calls?>|<function_calls?>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]"
-
-_TOOL_KEYS = ("action", "tool", "toolname", "name", "function")
+_TOOL_KEYS = ("action", "tool", "toolname", "name", "function", "toolcalls", "functioncall")
 _INPUT_KEYS = ("actioninput", "arguments", "parameters", "args", "toolinput", "input")
 _THOUGHT_KEYS = ("thought", "thoughts", "reasoning")
 
-_TAG_OR_CODE = re.compile(rf"({CALL_TAGS})|`[^`\n]*+`(?!`)|```")
-_BETWEEN_CALLS = re.compile(
-    r"(?:\s++|[,;\[\]]|```(?:json)?|</?(?:tool|function)_calls?>|</function>|<\|\w++\|>"
-    r"|(?<=\[)TOOL_CALLS\])*+"
+_TAG_OR_CODE = re.compile(
+    r"(?P<tag><(?:tool|function)_calls?>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])"
+    r"|(?P<fence>```)|`[^`\n]*+`"
 )
-_NAMED_CALL = re.compile(r"<function=([^<>\n]++)>\s*+|([\w.-]++)\s*+(?:\[ARGS\])?(?=[({])")
-_PARAMETER = re.compile(r"\s*+<parameter=([^<>\n]++)>(.*?)</parameter>\s*+", re.S)
+_BETWEEN_CALLS = re.compile(
+    r"(?:\[TOOL_CALLS\]|[\s,;\[\]]|```(?:json)?|</?(?:tool|function)_calls?>|</function>"
+    r"|<\|\w++\|>)*+"
+)
+_NAMED_CALL = re.compile(r"<function=([^<>\n]++)>\s*+|([\w.-]++)(?:\[ARGS\])?(?=[({])")
+_PARAMETER = re.compile(r"<parameter=([^<>\n]++)>\n?(.*?)\n?</parameter>\s*+", re.S)
 
 
-def read_object(value: Any, toolbox: Toolbox) -> Reading | None:
+def read_object(value: Any, toolbox: Toolbox) -> Reading:
     """What an object says, if it is a step of the JSON protocol or a call as providers write it."""
-    if not isinstance(value, dict):
-        return None
-    fields = {squeeze(key): item for key, item in value.items()}
+    fields = {squeeze(key): it for key, it in value.items()} if isinstance(value, dict) else {}
     thought = next((fields[key] for key in _THOUGHT_KEYS if isinstance(fields.get(key), str)), "")
-    name = next((fields[key] for key in _TOOL_KEYS if fields.get(key)), None)
-    input_key = next((key for key in _INPUT_KEYS if key in fields), "")
-    if isinstance(name, dict):
-        inner = read_object({"arguments": None, **name}, toolbox) if len(name) == 1 else None
-        inner = inner or read_object(name, toolbox)
-        return inner and replace(inner, thought=thought or inner.thought)
+    tool_key = next((key for key in _TOOL_KEYS if fields.get(key)), "")
+    name = fields[tool_key] if tool_key else None
+    given = next((fields[key] for key in _INPUT_KEYS if key in fields), ...)
     answer = fields.get("finalanswer", fields.get("answer") if thought else None)
-    if isinstance(name, str) and (input_key or "action" in fields):
-        spec = toolbox.find(name)
-        if not spec and squeeze(name) in ANSWER_ACTIONS:
-            answer = fields.get(input_key) if answer is None else answer
-        elif spec or ((input_key or thought) and not inputs.is_nothing(name)):
-            given = fields[input_key] if input_key else _beside_the_action(value)
-            arguments = inputs.from_value(spec, given)
-            return Reading(thought, (Call(spec.name if spec else name, arguments),))
-    if answer is None:
-        return Reading(thought) if thought or "finalanswer" in fields else None
+    if isinstance(name, dict | list):
+        inner = [read_object(it, toolbox) for it in (name if isinstance(name, list) else [name])]
+        if all(inner):
+            calls = tuple(call for it in inner for call in it.calls)
+            return Reading(thought, calls) if calls else replace(inner[0], thought=thought)
+    elif isinstance(name, str) and (spec := toolbox.find(name)):
+        if given is ... and tool_key == "action":
+            given = _beside_the_action(value)
+        if given is not ... or (len(fields) == 1 and not spec.parameters.get("required")):
+            arguments = inputs.from_value(spec, None if given is ... else given)
+            return Reading(thought, (Call(spec.name, arguments),))
+    elif isinstance(name, str) and squeeze(name) in ANSWER_ACTIONS:
+        answer = given if answer is None and given is not ... else answer
+    elif isinstance(name, str) and not inputs.is_nothing(name) and given is not ...:
+        return Reading(thought, (Call(name, inputs.from_value(None, given)),))
     if fields.get("observation"):
         raise made_up_observation()
-    return answered(answer, thought)
+    return Reading(thought) if answer is None else answered(answer, thought)
 
 
 def _beside_the_action(value: dict[str, Any]) -> dict[str, Any] | None:
@@ -58,18 +58,18 @@ def _beside_the_action(value: dict[str, Any]) -> dict[str, Any] | None:
     return {key: item for key, item in value.items() if squeeze(key) not in own} or None
 
 
-def read_tagged(text: str, toolbox: Toolbox) -> Reading | None:
-    """Calls in a chat template's own tags, which the server should have parsed."""
-    tag = next((it for it in _TAG_OR_CODE.finditer(text) if it[1] or it[0] == "```"), None)
-    if not tag or not tag[1]:
-        return None
-    before = text[: tag.start()]
-    if before.rstrip(" \t")[-1:] not in ("", "\n", ".", "!"):  # a sentence that mentions the tag
-        return None
-    calls, _ = read_calls(text, tag.start(), toolbox)
+def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Reading:
+    """Calls that begin before `limit` in a chat template's tags, which a server left unparsed."""
+    found = next((it for it in _TAG_OR_CODE.finditer(text, 0, limit) if it.lastgroup), None)
+    if not found or not found["tag"]:
+        return Reading()
+    lead = text[: found.start()]
+    if lead.rstrip(" \t")[-1:] not in ("", "\n", ".", "!"):  # a sentence that mentions the tag
+        return Reading()
+    calls, _ = read_calls(text, found.start(), toolbox)
     if not calls:
-        raise Unreadable("The tool call has no tool name and arguments.")
-    return Reading(before.strip(), calls)
+        raise Unreadable("The tool call lacks the tool's name or its arguments.")
+    return Reading(lead.strip(), calls)
 
 
 def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Call, ...], int]:
@@ -82,13 +82,9 @@ def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Call, 
             calls.append(call)
         elif text.startswith("{", position):
             value, end = read_value(text, position)
-            reading = read_object(
-                {"arguments": None, **value} if len(value) == 1 and "<" in gap[0] else value,
-                toolbox,
-            )
-            if not reading or not reading.calls:
+            if not (more := read_object(value, toolbox).calls):
                 break
-            calls += reading.calls
+            calls += more
             position = end
         else:
             break
@@ -105,7 +101,7 @@ def _named_call(named: re.Match[str], toolbox: Toolbox) -> tuple[Call, int]:
         arguments, position = read_value(text, position)
     else:
         while parameter := _PARAMETER.match(text, position):
-            key, value = parameter[1], parameter[2].removeprefix("\n").removesuffix("\n")
+            key, value = parameter.groups()
             arguments[key] = inputs.typed(spec, key, value) if spec else value
             position = parameter.end()
         if not text.startswith("</function>", position):

@@ -1,4 +1,4 @@
-"""What a reply means, before it is given ids and becomes a `Turn`."""
+"""What a reply means, before it is given ids and becomes a `Turn`, and the words that mark it."""
 
 import json
 import re
@@ -6,17 +6,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.protocols.literals import Unreadable
+from ai_sdk.protocols.names import squeeze
 
-THINK_TAGS = "think|thinking"
-
-_THINK_OPENS = re.compile(rf"[ \t]*+<({THINK_TAGS})>", re.I)
-_THINK_OPENS_A_LINE = re.compile(rf"^{_THINK_OPENS.pattern}|```|answer\W{{0,3}}:", re.I | re.M)
-_THINK_CLOSES = re.compile(rf"</(?:{THINK_TAGS})>", re.I)
-# Some chat templates write the opening tag themselves, so that only the closing one is seen.
-_LONE_CLOSE = re.compile(
-    rf"^[ \t]*+{_THINK_CLOSES.pattern}|{_THINK_CLOSES.pattern}(?=[ \t\r]*+\n\s*+\S|\{{|Thought:)",
+LABEL = re.compile(
+    r"^[ \t]*+(?P<heading>\#{1,6} ?)?(?:[->*] |\d{1,2}[.)] )?(?P<bold>[*_]{0,3})"
+    r"(?P<name>thoughts?|action(?: ?\d{1,3})?[ _]?input|action|observation|final[ _]?answer|answer)"
+    r"(?: ?\d{1,3})?(?P<before_colon>[*_]{0,3}) ?(?:[:\uff1a]|(?(heading)(?=\r?\n)|(?!)))"
+    r"(?P<after_colon>(?P=bold))?",
     re.I | re.M,
 )
+# A sentence about the model's own next move, as opposed to a value or an answer.
+INTENT = re.compile(
+    r"\(?(?:I(?:'ll|'m going| will| shall| need to| am going)|Let(?: me|'s)|Now,? I|Please wait"
+    r"|Waiting|Once (?:I|the)|This (?:will|should))\b"
+)
+# Given as the action, these mean the answer, unless a tool has the name.
+ANSWER_ACTIONS = frozenset({"finalanswer", "finish", "answer"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +34,25 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """Calls or an answer, and the thought that came before."""
+    """Calls or an answer, and the thought before them. False if it has only the thought."""
 
     thought: str = ""
     calls: tuple[Call, ...] = ()
     answer: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.calls) or self.answer is not None
+
+
+def kind_of(label: re.Match[str]) -> str:
+    """One of thought, action, input, observation, finalanswer and answer."""
+    name = squeeze(label["name"])
+    return "input" if name.endswith("input") else name.removesuffix("s")
+
+
+def leaves_bold_open(label: re.Match[str]) -> bool:
+    """Whether the label is written like `**Final Answer: 42**`."""
+    return bool(label["bold"] and not label["before_colon"] and not label["after_colon"])
 
 
 def answered(value: Any, thought: str = "") -> Reading:
@@ -46,22 +65,3 @@ def answered(value: Any, thought: str = "") -> Reading:
 
 def made_up_observation() -> Unreadable:
     return Unreadable("You wrote an Observation yourself, but only a tool can give one.")
-
-
-def split_thinking(text: str) -> tuple[str, str]:
-    """A reply's `<think>` blocks, and the rest. Tags that an answer only mentions stay."""
-    thinking, rest, position = [], [], 0
-    lone = _LONE_CLOSE.search(text)
-    if lone and "<think" not in text[: lone.start()].lower():
-        thinking.append(text[: lone.start()])
-        position = lone.end()
-    while opening := _THINK_OPENS.match(text, position) or _THINK_OPENS_A_LINE.search(
-        text, position
-    ):
-        if not opening[1]:  # a code block or the answer has begun
-            break
-        rest.append(text[position : opening.start()])
-        closing = _THINK_CLOSES.search(text, opening.end())
-        thinking.append(text[opening.end() : closing.start() if closing else None])
-        position = closing.end() if closing else len(text)
-    return "\n".join(thinking).strip(), "".join([*rest, text[position:]]).strip()

@@ -1,13 +1,28 @@
 """JSON Schemas, written compactly for a prompt."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ai_sdk.core.messages import ToolSpec
 
-_LIMITS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-_LIMITS_AND_DEFAULT = (*_LIMITS, "minLength", "maxLength", "minItems", "maxItems", "default")
+_NOTED = (
+    *("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minLength", "maxLength", "minItems", "maxItems", "default"),
+)
+_NESTING = frozenset(
+    (
+        "$ref",
+        "properties",
+        "additionalProperties",
+        "items",
+        "prefixItems",
+        "anyOf",
+        "oneOf",
+        "allOf",
+    )
+)
 _MAX_DEPTH = 8
 
 
@@ -49,8 +64,9 @@ class _Schema:
             yield {}
         elif reference := schema.get("$ref"):
             target = self._target(reference)
-            if reference in self._seen and "properties" in target:
-                yield {"type": "object", "title": f"the same {reference.rpartition('/')[2]} object"}
+            if reference in self._seen and not _NESTING.isdisjoint(target):
+                name = f"the same {reference.rpartition('/')[2]}"
+                yield {"type": target.get("type", []), "title": name}
             else:
                 self._seen.add(reference)
                 yield from self.options(target, depth + 1)
@@ -73,16 +89,9 @@ class _Schema:
     def notes(self, schema: dict[str, Any], path: str, depth: int) -> Iterator[str]:
         for name, field in schema.get("properties", {}).items():
             options = list(self.options(field))
-            merged = {
-                key: value
-                for it in (*options, field or {})
-                if isinstance(it, dict)
-                for key, value in it.items()
-            }
+            merged = ChainMap(*(it for it in (field, *options) if isinstance(it, dict)))
             limits = [
-                f"{key} {_json(merged[key])}"
-                for key in _LIMITS_AND_DEFAULT
-                if merged.get(key) is not None
+                f"{key} {_json(merged[key])}" for key in _NOTED if merged.get(key) is not None
             ]
             words = merged.get("description", "").split()
             if note := " ".join([*words, f"({', '.join(limits)})"] if limits else words):

@@ -8,8 +8,8 @@ import json
 import re
 from abc import ABC, abstractmethod
 
-from ai_sdk.protocols.labels import LABEL, kind_of
-from ai_sdk.protocols.names import squeeze
+from ai_sdk.core.text import well_formed
+from ai_sdk.protocols.reading import LABEL, kind_of, leaves_bold_open
 
 _OPEN_THINKING = ("<think>", "<thinking>")
 _CLOSE_THINKING = ("</think>", "</thinking>")
@@ -21,10 +21,12 @@ _LAST_BRACKET = re.compile(r"[<\[][^<\[]{0,14}\Z")
 
 _LABELS = ("thoughts", "actioninput", "observation", "finalanswer", "answer")
 _HEAD_CHARS = 48  # a line's kind is decided within this many
-_CALL_KEYS = "name|tool|action|thought|type|function|id|arguments|parameters"
-_CALL = re.compile(rf"""[\s\[{{]*+["'](?:{_CALL_KEYS})""")
-_MAY_BE_JSON = re.compile(r"""[\s\[{]*+(?:["']\w*+)?""")
-_JSON_OPENS = re.compile(r"\s*+(?:```(?:json)?|[\[{ ]++)\s*+")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_CALL_KEYS = "name|tool|tool_calls|action|thought|type|function|id|arguments|parameters"
+_JSON_CALL = re.compile(rf"""(?:```(?:json)?)?[\s\[]*+\{{\s*+["'](?:{_CALL_KEYS})["']""")
+_MAY_BE_JSON_CALL = re.compile(r"""\s*+`{0,3}(?:j|js|jso|json)?[\s\[]*+(?:\{\s*+(?:["']\w*+)?)?""")
+_PYTHON_CALL = re.compile(r"[\s\[]*+[\w.-]++\(", re.A)
+_MAY_BE_PYTHON_CALL = re.compile(r"[ \[]*+[\w.-]*+", re.A)
 
 _JSON_KEY = re.compile(
     r"""(?<!\\)"(?:(final_answer)"\s{0,9}:\s{0,9}"|action(?:_input)?"\s{0,9}:\s{0,9}["{])"""
@@ -32,8 +34,8 @@ _JSON_KEY = re.compile(
     re.I,
 )
 _WHOLE_CHARACTERS = re.compile(
-    r'(?:[^"\\]++|\\["\\/bfnrt]|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u(?!d[89a-f])[0-9a-f]{4})*+',
-    re.I,
+    r'(?:[^"\\]++|\\["\\/bfnrt]'
+    r"|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u(?i:(?!d[89a-f])[0-9a-f]{4}))*+"
 )
 
 
@@ -50,7 +52,7 @@ class AnswerStream(ABC):
     def feed(self, delta: str) -> str:
         if self._is_silent:
             return ""
-        text, ends_here = self._without_tags(self._part_of_a_tag + delta)
+        text, ends_here = self._without_tags(self._part_of_a_tag + well_formed(delta))
         shown = self._trimmed(self._answer_in(text))
         self._is_silent |= ends_here
         return shown
@@ -89,31 +91,33 @@ class AnswerStream(ABC):
 class _LineStream(AnswerStream):
     """Holds the start of each line back until it is clear what kind of line it is."""
 
+    _in_answer = False
+
     def __init__(self) -> None:
         super().__init__()
         self._head: str | None = ""  # None once the line's kind is known
-        self._in_answer = False
 
     def _answer_in(self, text: str) -> str:
         shown = []
         for piece in re.findall(r"[^\n]*+\n|[^\n]++", text):
             if self._is_silent:
                 break
-            if self._head is None:
-                shown.append(piece if self._in_answer else "")
-            else:
+            if self._head is not None:
                 head = self._head = self._head + piece
-                if piece[-1] == "\n" or len(head) > _HEAD_CHARS or not self._is_unclear(head):
-                    self._head = None
-                    shown.append(self._begin_line(head))
-            if piece[-1] == "\n":
-                self._head = ""
+                if len(head) <= _HEAD_CHARS and self._is_unclear(head):
+                    continue
+                shown.append(self._begin_line(head))
+            elif self._in_answer:
+                shown.append(piece)
+            self._head = "" if piece[-1] == "\n" else None
         return "".join(shown)
 
     def _is_unclear(self, head: str) -> bool:
+        if head[-1] == "\n":
+            return False
         if label := LABEL.match(head):
             return not head[label.end() :].strip("*_")
-        letters = squeeze(head).translate(_NO_DIGITS)
+        letters = _NOT_LETTERS.sub("", head).lower()
         return any(name.startswith(letters) for name in _LABELS)
 
     @abstractmethod
@@ -123,9 +127,6 @@ class _LineStream(AnswerStream):
     def _fall_silent(self) -> str:
         self._is_silent = True
         return ""
-
-
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class LabelStream(_LineStream):
@@ -143,8 +144,7 @@ class LabelStream(_LineStream):
         self._in_fence ^= is_fence
         if not label or kind == "thought":
             return ""
-        is_closed = not label["bold"] or label["early"] or label["late"]
-        if kind not in ("finalanswer", "answer") or not is_closed:
+        if kind not in ("finalanswer", "answer") or leaves_bold_open(label):
             return self._fall_silent()
         self._in_answer = True
         return head[label.end() :]
@@ -153,33 +153,18 @@ class LabelStream(_LineStream):
 class ProseStream(_LineStream):
     """Shows everything up to the first line that could begin a call."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._in_answer = True
-        self._opening = ""  # a fence or a bracket, whose next line tells what it opens
+    _in_answer = True
 
     def _is_unclear(self, head: str) -> bool:
-        may_be_a_name = not self._has_shown and re.fullmatch(r"[\s\[]*+[\w.-]*+", head, re.A)
-        may_be_a_fence = "```json".startswith(head.strip())
-        return bool(
-            may_be_a_name or may_be_a_fence or _MAY_BE_JSON.fullmatch(head)
-        ) or super()._is_unclear(head)
+        may_be_python = not self._has_shown and _MAY_BE_PYTHON_CALL.fullmatch(head)
+        may_be_json = head.strip() and _MAY_BE_JSON_CALL.fullmatch(head)
+        return bool(may_be_python or may_be_json) or super()._is_unclear(head)
 
     def _begin_line(self, head: str) -> str:
-        label = LABEL.match(head)
-        is_python = re.match(r"[\s\[]*+[\w.-]++\(", head, re.A) and not self._has_shown
-        if (label and kind_of(label) != "answer") or is_python or _CALL.match(head):
-            return self._fall_silent()
-        head, self._opening = self._opening + head, ""
-        if (
-            head[-1] == "\n"
-            and len(head) < _HEAD_CHARS
-            and _JSON_OPENS.fullmatch(head.replace("\n", " ").rstrip("[{ ") or "{")
-            and head.strip()
-        ):
-            self._opening = head
-            return ""
-        return head
+        label = LABEL.search(head)
+        is_step = label and not label["heading"] and kind_of(label) != "answer"
+        is_call = _JSON_CALL.match(head) or (not self._has_shown and _PYTHON_CALL.match(head))
+        return self._fall_silent() if is_step or is_call else head
 
 
 class JsonStream(AnswerStream):
@@ -201,9 +186,5 @@ class JsonStream(AnswerStream):
         whole = _WHOLE_CHARACTERS.match(text)
         assert whole
         self._held = text[whole.end() :]
-        try:
-            self._is_silent = self._held.startswith('"') or len(self._held) > 12
-            return str(json.loads(f'"{whole[0]}"', strict=False))
-        except ValueError:
-            self._is_silent = True
-            return ""
+        self._is_silent = self._held.startswith('"') or len(self._held) > len(r"\ud83d\ude00")
+        return str(json.loads(f'"{whole[0]}"', strict=False))

@@ -1,29 +1,31 @@
 """The text and JSON protocols, in which a model writes its calls itself."""
 
 import json
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ai_sdk.core.messages import Message, ToolCall, ToolSpec
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import PromptSet
 from ai_sdk.protocols.base import Protocol, conversation
-from ai_sdk.protocols.labels import LABEL, kind_of, read_labelled
-from ai_sdk.protocols.literals import Unreadable, read_value
+from ai_sdk.protocols.forms import read_step
+from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import Toolbox
-from ai_sdk.protocols.objects import read_object, read_tagged
-from ai_sdk.protocols.reading import Reading, made_up_observation
+from ai_sdk.protocols.reading import Reading
 from ai_sdk.protocols.streams import AnswerStream, JsonStream, LabelStream
 
-_OBJECT_BEGINS = re.compile(r"""\{(?=\s*+(?:["'\u201c]|//|\w++\s*+:))""")
-_SENTENCE_GOES_ON = re.compile(r"[`,]?[ \t]*+[\w?(]")
 _NAMES_IN_A_REMINDER = 20
 
 
 class _WrittenProtocol(Protocol):
     """Past turns are shown in the canonical form, one call a turn: they are worked examples."""
+
+    _lack: str  # what the model is told of a reply with neither a call nor an answer
+
+    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+        if reading := read_step(text, toolbox):
+            return reading
+        raise Unreadable(self._lack)
 
     def _turns(self, messages: Sequence[Message]) -> Iterator[Message]:
         waiting: dict[str | None, ToolCall] = {}
@@ -51,6 +53,8 @@ class _WrittenProtocol(Protocol):
 
 
 class TextProtocol(_WrittenProtocol):
+    _lack = 'Your reply has no "Action:" and no "Final Answer:".'
+
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         # Only at the start of a line: the word may stand in an argument or an answer.
         stop = ("\nObservation:",) if prompt.tools else ()
@@ -61,7 +65,7 @@ class TextProtocol(_WrittenProtocol):
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:
         if not tools:
-            return 'Write "Thought:" and your reasoning, then on a new line "Final Answer:" and your answer.'
+            return 'Write "Thought:" and your reasoning, then "Final Answer:" on a new line.'
         return (
             'Begin each reply with "Thought:" and what you need to do next.\n'
             'To use a tool, add a line with "Action:" and the name of the tool, and a line with '
@@ -85,11 +89,10 @@ class TextProtocol(_WrittenProtocol):
     def _write_answer(self, thought: str, answer: str) -> str:
         return f"{_thought_line(thought)}Final Answer: {answer}"
 
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
-        return _read_any(text, toolbox, 'Your reply has no "Action:" and no "Final Answer:".')
-
 
 class JsonProtocol(_WrittenProtocol):
+    _lack = 'Your reply has no JSON object with an "action" or a "final_answer".'
+
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         call = {
             "action": {"type": "string", "enum": [spec.name for spec in prompt.tools]},
@@ -109,9 +112,7 @@ class JsonProtocol(_WrittenProtocol):
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:
         if not tools:
-            return (
-                'Reply with one JSON object that has "thought" (your reasoning) and "final_answer".'
-            )
+            return 'Reply with one JSON object that has "thought" and "final_answer".'
         return (
             "Reply with one JSON object and nothing else.\n"
             'To use a tool, give it the keys "thought" (what you need to do next), "action" (the '
@@ -135,9 +136,6 @@ class JsonProtocol(_WrittenProtocol):
     def _write_answer(self, thought: str, answer: str) -> str:
         return f'{{"thought": {_quoted(thought)}, "final_answer": {_quoted(answer)}}}'
 
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
-        return _read_any(text, toolbox, 'Your reply has no "action" and no "final_answer".')
-
 
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -149,38 +147,3 @@ def _thought_line(thought: str) -> str:
 def _choices(tools: Sequence[ToolSpec]) -> str:
     names = " or ".join(spec.name for spec in tools)
     return f" ({names})" if len(tools) <= _NAMES_IN_A_REMINDER else ""
-
-
-def _read_any(text: str, toolbox: Toolbox, lack: str) -> Reading:
-    """Models slip from one form into another; the first call or answer in any form counts."""
-    label = next((it for it in LABEL.finditer(text) if kind_of(it) != "thought"), None)
-    lead_ends = label.start() if label else len(text)
-    reading = None
-    if toolbox.specs or not LABEL.match(text):
-        reading = _first_object(text, lead_ends, toolbox)
-    if not _decides(reading) and toolbox.specs:
-        reading = read_tagged(text[:lead_ends], toolbox) or reading
-    if not _decides(reading):
-        reading = read_labelled(text, toolbox) or reading
-    if reading is None and not toolbox.specs:
-        return Reading(answer=text)
-    if reading is None or not _decides(reading):
-        raise Unreadable(lack)
-    if label := LABEL.match(reading.thought):
-        return replace(reading, thought=reading.thought[label.end() :].strip())
-    return reading
-
-
-def _decides(reading: Reading | None) -> bool:
-    return reading is not None and (bool(reading.calls) or reading.answer is not None)
-
-
-def _first_object(text: str, limit: int, toolbox: Toolbox) -> Reading | None:
-    """The first step that begins before `limit`, leaving out those that a sentence quotes."""
-    position, found = 0, None
-    while begin := _OBJECT_BEGINS.search(text, position, limit):
-        value, position = read_value(text, begin.start())
-        found = read_object(value, toolbox) or found
-        if _decides(found):
-            return found
-    return found

@@ -133,6 +133,8 @@ class SchemaArguments(Arguments):
 class _WithoutTitles(GenerateJsonSchema):
     """Titles repeat the names, and would be paid for in every request."""
 
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 

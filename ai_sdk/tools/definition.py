@@ -51,6 +51,7 @@ class Tool(Generic[P, R]):
     terminate: bool
     side_effect: bool
     timeout: float | None
+    _options: dict[str, Any]
     _signature: Signature
     _arguments: Arguments
     _is_unbound: bool
@@ -75,21 +76,26 @@ class Tool(Generic[P, R]):
             arguments = _arguments_of(signature, args_schema, parameters)
         except ConfigurationError as error:
             raise ConfigurationError(f"Tool {name!r:.80}: {error}") from error.__cause__
+        options = {
+            "args_schema": args_schema,
+            "parallel": parallel,
+            "idempotent": idempotent,
+            "terminate": terminate,
+            "side_effect": side_effect,
+            "timeout": timeout,
+        }
         vars(self).update(
+            options,
             name=name,
             description=description,
             func=func,
-            args_schema=args_schema,
-            parallel=parallel,
-            idempotent=idempotent,
-            terminate=terminate,
-            side_effect=side_effect,
-            timeout=timeout,
+            _options={**options, "parameters": None if parameters is None else arguments.schema},
             _signature=signature,
             _arguments=arguments,
             _is_unbound=signature.is_method,
             __name__=name,
             __doc__=description,
+            __wrapped__=func,
         )
 
     @property
@@ -132,7 +138,8 @@ class Tool(Generic[P, R]):
         if instance is None or not self._is_unbound:
             return self
         bound = copy.copy(self)
-        vars(bound).update(func=self.func.__get__(instance, owner), _is_unbound=False)
+        method = self.func.__get__(instance, owner)
+        vars(bound).update(func=method, __wrapped__=method, _is_unbound=False)
         return bound
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -219,7 +226,7 @@ def tool(
     """Make a `Tool` of a function or method, as `@tool` or `@tool(parallel=True, ...)`.
 
     The name, the descriptions and the arguments come from the function unless they are given.
-    The options are `Tool`'s.
+    The options are `Tool`'s. Given a `Tool`, it makes a copy that differs in what is given.
     """
 
     def decorate(func: Callable[..., Any]) -> Tool[..., Any]:
@@ -227,6 +234,9 @@ def tool(
             raise ConfigurationError(
                 f"@tool takes a function, not {func!r:.80}; to name a tool, use @tool(name=...)."
             )
+        if isinstance(func, Tool):
+            text = func.description if description is None else description
+            return Tool(name or func.name, text, func.func, **{**func._options, **options})
         text = description_of(func) if description is None else description
         return Tool(name_of(func) if name is None else name, text, func, **options)
 

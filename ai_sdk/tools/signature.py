@@ -50,8 +50,9 @@ class Signature:
             for it in parameters[self.is_method :]
             if it.kind not in _VARIADIC and it.name not in fixed
         ]
+        target = inspect.unwrap(target)
         code = target if inspect.isroutine(target) else type(target).__call__
-        self._globals: dict[str, Any] = getattr(inspect.unwrap(code), "__globals__", {})
+        self._globals: dict[str, Any] = getattr(code, "__globals__", {})
         self.context_names = [it.name for it in self._named if self._is_context(it)]
 
     def bind(self, kwargs: dict[str, Any], context: object) -> tuple[list[Any], dict[str, Any]]:
