@@ -10,7 +10,19 @@ from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
 
 # Each is a module here with a Typer `app`. Only the one asked for is imported: a fast start.
-COMMANDS = ("run", "chat", "resume", "runs", "memory", "ui", "eval", "mcp", "worker", "services")
+COMMANDS = (
+    "run",
+    "chat",
+    "resume",
+    "runs",
+    "memory",
+    "ui",
+    "eval",
+    "mcp",
+    "worker",
+    "services",
+    "copy",
+)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import inspect
 import os
 import queue
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator, Sequence
 from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -147,3 +147,24 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     return await resolve(await in_thread(function, *args, **kwargs))
+
+
+async def outcome_of(awaitable: Awaitable[T]) -> Future[T]:
+    """For use as a task: one that raised KeyboardInterrupt or SystemExit would stop its loop."""
+    outcome: Future[T] = Future()
+    await _capture(awaitable, outcome)
+    return outcome
+
+
+async def together(awaitables: Sequence[Awaitable[T]]) -> list[T]:
+    """Run all to their end, so that no result is lost, and then raise the first failure."""
+    if len(awaitables) == 1:
+        return [await awaitables[0]]
+    outcomes = await asyncio.gather(*map(outcome_of, awaitables), return_exceptions=True)
+    return [_result(outcome) for outcome in outcomes]
+
+
+def _result(outcome: Future[T] | BaseException) -> T:
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome.result()

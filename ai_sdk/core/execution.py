@@ -13,6 +13,7 @@ from ai_sdk.core.plan import Plan
 from ai_sdk.core.usage import Usage
 
 T = TypeVar("T")
+Trigger = Literal["interval", "error", "stall", "low_confidence"]
 
 
 class ExecutionStatus(StrEnum):
@@ -41,7 +42,7 @@ class ReflectionResult(_Result):
     """The judge's verdict on a step. `readable` is false when its reply was no verdict."""
 
     step: int
-    trigger: Literal["interval", "error", "stall", "low_confidence"]
+    trigger: Trigger
     quality: Literal["good", "needs_improvement", "invalid"]
     score: float
     issues: list[str] = []
@@ -113,7 +114,7 @@ class Execution(_Result, Generic[T]):
     traces: list[ReasoningTrace] = []
     reflections: list[ReflectionResult] = []
     recalled: list[RecalledEpisode] = []
-    children: list[Execution[Any]] = []
+    children: list[Execution] = []  # type: ignore[type-arg]  # [Any] would recurse
     pending: list[Approval] = []
     plan: Plan | None = None
     usage: Usage = Usage()
@@ -129,3 +130,19 @@ class Execution(_Result, Generic[T]):
         error = AgentError(f"The run ended {self.status}: {self.error}", code=self.status.value)
         error.execution = self
         raise error
+
+    def to_html(self) -> str:
+        """The run as one self-contained page."""
+        from ai_sdk.core.display.html import page
+
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        from ai_sdk.core.display.html import fragment
+
+        return fragment(self)
+
+    def __rich__(self) -> Any:
+        from ai_sdk.core.display.terminal import render
+
+        return render(self)

@@ -29,7 +29,7 @@ class ToolCall:
     arguments: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Message:
     """One turn of a conversation.
 
@@ -92,3 +92,18 @@ def estimate_tokens(messages: Iterable[Message]) -> int:
         for call in message.tool_calls:
             total += _TOKENS_PER_MESSAGE + text_tokens(call.name) + text_tokens(call.arguments)
     return total
+
+
+def history_fault(messages: Iterable[Message]) -> str | None:
+    """Why a strict provider would refuse these messages, if calls and results do not pair up."""
+    open_calls: set[str] = set()
+    for message in messages:
+        if message.role == "tool":
+            if message.tool_call_id not in open_calls:
+                return f"the result {message.tool_call_id!r} follows no call with that id"
+            open_calls.remove(message.tool_call_id)
+        elif open_calls:
+            break
+        else:
+            open_calls = {call.id for call in message.tool_calls}
+    return f"the call {min(open_calls)!r} has no result" if open_calls else None

@@ -176,7 +176,7 @@ class Advised(Stamped):
 class Compacted(ModelCall):
     """From here on the model sees `messages` in place of the conversation so far.
 
-    `window` is set when the provider refused a request, and is the size that is known to fail.
+    `window` is set when the provider refused a request as too long: the size to keep to now.
     """
 
     type: Literal["compacted"] = "compacted"

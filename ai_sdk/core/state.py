@@ -9,7 +9,7 @@ from typing import assert_never
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import INTERRUPTED
 from ai_sdk.core.ids import session_of
-from ai_sdk.core.messages import Action, Message
+from ai_sdk.core.messages import Action, Message, estimate_tokens
 from ai_sdk.core.usage import Usage
 
 
@@ -20,13 +20,25 @@ class Conversation:
     messages: list[Message] = field(default_factory=list)
     call_ids: set[str] = field(default_factory=set)
     prompt: r.PromptSet | None = None
-    refused_size: int | None = None  # in estimated tokens, the smallest request that overflowed
+    estimated_tokens: int = 0
+    learnt_window: int | None = None  # set once the provider has refused a request as too long
     counted: tuple[int, int] = (0, 0)  # the provider's last token count, and for how many messages
 
     def add(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self.messages.append(message)
             self.call_ids.update(call.id for call in message.tool_calls)
+            self.estimated_tokens += estimate_tokens((message,))
+
+    def add_before_task(self, messages: Iterable[Message]) -> None:
+        task = self.messages.pop()
+        self.add(messages)
+        self.messages.append(task)
+
+    def replace(self, record: r.Compacted) -> None:
+        self.messages, self.estimated_tokens, self.counted = [], 0, (0, 0)
+        self.learnt_window = record.window or self.learnt_window
+        self.add(record.messages)
 
 
 @dataclass(eq=False)
@@ -57,6 +69,18 @@ class Step:
         return latest.confidence if latest else 0.0
 
     @property
+    def blocked(self) -> str | None:
+        """The reason why a guardrail blocked one of the results."""
+        return next((it.blocked for it in self.results.values() if it.blocked), None)
+
+    @property
+    def replan_reason(self) -> str | None:
+        verdict = self.reflected.reflection if self.reflected else None
+        if verdict is None or not verdict.should_replan:
+            return None
+        return " ".join((*verdict.issues, *verdict.suggestions)) or "The judge asked for it."
+
+    @property
     def output(self) -> str | None:
         """The answer that stands, or a terminating tool's result."""
         if self.reply.answer is not None:
@@ -81,7 +105,7 @@ class RunState:
     duration: float = 0.0
     ended: r.Ended | None = None
     feedback: r.FeedbackGiven | None = None
-    _latest_at: float = 0.0
+    latest_at: float = 0.0
     _seen_calls: set[tuple[str, str, str]] = field(default_factory=set)
 
     @property
@@ -106,11 +130,12 @@ class RunState:
     def pending(self) -> Iterator[r.ApprovalRequested]:
         """The approvals that this run and its descendants wait for."""
         for step in self.steps[-1:]:
-            for call_id, request in step.approvals.items():
-                if call_id not in step.decisions and call_id not in step.results:
-                    yield request
-        for child in self.children:
-            yield from child.pending()
+            for action in step.unfinished:
+                if action.id in step.approvals and action.id not in step.decisions:
+                    yield step.approvals[action.id]
+                for child in self.children:
+                    if child.started.call_id == action.id:
+                        yield from child.pending()
 
     def apply(self, record: r.RunRecord | r.Ended) -> None:
         self._keep_time(record)
@@ -126,7 +151,7 @@ class RunState:
                 self.conversation.prompt = record
             case r.Recalled():
                 self.recalled = record
-                self.conversation.add((*record.messages, self.conversation.messages.pop()))
+                self.conversation.add_before_task(record.messages)
             case r.ModelReplied():
                 self._begin_step(record)
             case r.ApprovalRequested():
@@ -145,7 +170,7 @@ class RunState:
                 self.steps[-1].advice = record
                 self.conversation.add([Message("user", record.text)])
             case r.Compacted():
-                self._compact(record)
+                self.conversation.replace(record)
             case r.Planned():
                 self.plans.append(record)
             case r.Warned():
@@ -158,8 +183,8 @@ class RunState:
     def _keep_time(self, record: r.Stamped) -> None:
         was_waiting = self.ended or isinstance(record, r.RunStarted | r.RunResumed)
         if not was_waiting:
-            self.duration += max(0.0, record.at - self._latest_at)
-        self._latest_at = record.at
+            self.duration += max(0.0, record.at - self.latest_at)
+        self.latest_at = record.at
 
     def _charge(self, usage: Usage) -> None:
         self.usage += usage
@@ -187,11 +212,6 @@ class RunState:
         calls = {(a.tool, repr(sorted(a.arguments.items())), it.observation) for a, it in results}
         step.is_repeat = calls <= self._seen_calls
         self._seen_calls |= calls
-
-    def _compact(self, record: r.Compacted) -> None:
-        self.conversation.messages = list(record.messages)
-        self.conversation.counted = (0, 0)
-        self.conversation.refused_size = record.window or self.conversation.refused_size
 
 
 class SessionState:

@@ -17,7 +17,7 @@ class SessionWriter(Protocol):
     async def append(self, record: Record) -> None:
         """Return once the record would survive this process. Calls never overlap.
 
-        If cancelled, the record is written whole or not at all, and further appends work.
+        If cancelled, finish the write before raising. After an `AgentError`, nothing is written.
         """
 
 

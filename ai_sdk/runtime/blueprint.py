@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ai_sdk.core.execution import Execution
+from ai_sdk.core.messages import text_tokens
 from ai_sdk.core.policy import Policy
-from ai_sdk.core.records import ProtocolName
+from ai_sdk.core.records import PromptSet, ProtocolName
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import ModelRoute
+from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.runtime.hooks import Hook, Observer
 from ai_sdk.runtime.output import OutputType
 from ai_sdk.tools import ToolRegistry
@@ -53,3 +57,30 @@ class Blueprint:
     context_manager: ContextManager
     hooks: tuple[Hook, ...]
     observers: tuple[Observer, ...]
+
+    @cached_property
+    def prompts(self) -> dict[ProtocolName, PromptSet]:
+        tools, schema = self.tools.specs, self.output.schema if self.output else None
+        return {
+            name: PromptSet(
+                protocol=name,
+                system=protocol.prompt(self.system_prompt, tools, self.reasoning_prompt, schema),
+                tools=tools,
+            )
+            for name, protocol in PROTOCOLS.items()
+        }
+
+    @cached_property
+    def prompt_tokens(self) -> dict[ProtocolName, int]:
+        """What each protocol's system text and native tools take up, by estimate."""
+        tokens = {name: text_tokens(prompt.system) for name, prompt in self.prompts.items()}
+        tokens["native"] += sum(text_tokens(repr(spec)) for spec in self.tools.specs)
+        return tokens
+
+    def typed(self, execution: Execution[Any]) -> Execution[Any]:
+        """The execution with its output, which the log keeps as text, read as the output type."""
+        if self.output is None or execution.final_output is None:
+            return execution
+        return execution.model_copy(
+            update={"final_output": self.output.parse(execution.final_output)}
+        )

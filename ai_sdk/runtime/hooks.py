@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ai_sdk.runtime.run import Run
 
 Stage = Literal["input", "tool_result", "output"]
+WITHHELD = "[withheld by a guardrail]"
 
 # Logs, metrics and spans. An observer also hears the run's descendants, once however many of
 # their agents have an equal one, and gets the state of the run that the event belongs to.

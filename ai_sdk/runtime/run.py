@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +12,11 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import Event, ModelStarted, TextRetracted
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
-from ai_sdk.core.records import Advised, RunRecord, Stamped
+from ai_sdk.core.records import Advised, PromptSet, RunRecord, RunStarted, Stamped
 from ai_sdk.core.state import RunState, Step
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.hooks import Hook, Observer, Stage, Stop
+from ai_sdk.runtime.hooks import WITHHELD, Hook, Observer, Stage, Stop
 from ai_sdk.runtime.session import Session
 
 E = TypeVar("E", bound=Stamped)
@@ -34,11 +35,36 @@ class Run:
         self.observers: tuple[Observer, ...] = tuple(
             dict.fromkeys((*agent.observers, *(parent.observers if parent else ())))
         )
+        self.screens_output = any(hook.screens_output for hook in self.hooks)
         self.derived: dict[object, Any] = {}  # a cache for what can be worked out from `state`
 
     @property
     def state(self) -> RunState:
         return self.session.state.runs[self.id]
+
+    @property
+    def has_started(self) -> bool:
+        return self.id in self.session.state.runs
+
+    @property
+    def prompt(self) -> PromptSet:
+        prompt = self.state.conversation.prompt
+        assert prompt, "the loop records the prompt before anything else"
+        return prompt
+
+    def starting(
+        self, task: str, call_id: str | None = None, plan_step: str | None = None
+    ) -> RunStarted:
+        """This run's first record."""
+        return RunStarted(
+            agent_id=self.agent.id,
+            agent_name=self.agent.name,
+            task=task,
+            scope=self.session.scope,
+            confidence_threshold=self.agent.confidence_threshold,
+            call_id=call_id,
+            plan_step=plan_step,
+        )
 
     def lineage(self) -> Iterator[Run]:
         """This run, its parent, and so on upward."""
@@ -58,7 +84,8 @@ class Run:
 
     async def emit(self, event: Event) -> None:
         """Tell the listeners of something that the log does not keep."""
-        await self.session.publish(self.stamp(event), self.observers)
+        if self.observers or self.session.on_event:
+            await self.session.publish(self.stamp(event), self.observers)
 
     async def advise(self, step: Step, text: str) -> None:
         """Add `text` to the next request. If the step proposed an answer, this turns it back."""
@@ -74,6 +101,13 @@ class Run:
             text = await hook.screen(self, stage, text)
         return text
 
+    async def screen_aside(self, text: str) -> str:
+        """Screen a model's text that is not the answer. If blocked, it is only left out."""
+        try:
+            return text and await self.screen("output", text)
+        except Stop:
+            return WITHHELD
+
     async def complete(
         self,
         request: ModelRequest,
@@ -84,15 +118,21 @@ class Run:
     ) -> Completion:
         """Call a model, by default the agent's, if the budgets allow. Record the usage after."""
         model = model or self.agent.model
+        await asyncio.sleep(0)  # a model that never waits must not starve the other tasks
+        self.session.checkpoint()
         self._check_budgets(model)
         step = len(self.state.steps) + (purpose != "reflection")
         await self.emit(ModelStarted(step=step, model=model.name, purpose=purpose))
         return await model.complete(request, stream)
 
+    def spent_budget(self) -> str | None:
+        """Why no further model call may be made, by this run's budget or an ancestor's."""
+        reasons = (run.agent.budget.spent_by(run.state.usage) for run in self.lineage())
+        return next(filter(None, reasons), None)
+
     def _check_budgets(self, model: ModelRoute) -> None:
-        for run in self.lineage():
-            budget = run.agent.budget
-            if budget.cost is not None and (problem := model.missing_prices()):
-                raise ConfigurationError(problem)
-            if reason := budget.spent_by(run.state.usage):
-                raise Stop(ExecutionStatus.BUDGET_EXCEEDED, reason)
+        has_cost_budget = any(run.agent.budget.cost is not None for run in self.lineage())
+        if has_cost_budget and (problem := model.missing_prices()):
+            raise ConfigurationError(problem)
+        if reason := self.spent_budget():
+            raise Stop(ExecutionStatus.BUDGET_EXCEEDED, reason)

@@ -1,0 +1,56 @@
+"""Takes the application's verdict on a run to memory and to the log."""
+
+import time
+from typing import Any
+
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.ids import session_of
+from ai_sdk.core.records import FeedbackGiven
+from ai_sdk.memory import MemoryManager
+from ai_sdk.stores import StateStore
+
+_NEVER_REMEMBERED = (
+    ExecutionStatus.PAUSED,
+    ExecutionStatus.FAILED,
+    ExecutionStatus.CANCELLED,
+    ExecutionStatus.BLOCKED,
+)
+
+
+async def give_feedback(
+    memory: MemoryManager | None,
+    store: StateStore | None,
+    execution: Execution[Any] | str,
+    success: bool,
+    note: str,
+) -> None:
+    if memory is None and store is None:
+        raise ConfigurationError(
+            "Feedback needs somewhere to go: give the agent a memory or store."
+        )
+    if success not in (True, False):
+        raise ConfigurationError(f"success must be True or False, not {success!r:.80}.")
+    id = execution if isinstance(execution, str) else execution.id
+    is_remembered = memory is not None and await memory.afeedback(id, bool(success), note)
+    record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note)
+    try:
+        is_logged = store is not None and await _log(store, record)
+    except AgentError as error:
+        # The next turn may be running by now; what matters is that memory has learnt.
+        if error.code == "session_busy" and is_remembered:
+            return
+        raise
+    teaches_nothing = not isinstance(execution, str) and execution.status in _NEVER_REMEMBERED
+    if not (is_remembered or is_logged or teaches_nothing):
+        raise AgentError(f"This agent knows no execution {id!r:.80}.", code="not_found")
+
+
+async def _log(store: StateStore, record: FeedbackGiven) -> bool:
+    if not (session_id := session_of(record.run_id)):
+        return False
+    async with store.open(session_id) as writer:
+        is_known = any(it.run_id == record.run_id for it in writer.records)
+        if is_known:
+            await writer.append(record)
+        return is_known

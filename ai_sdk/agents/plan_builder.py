@@ -1,0 +1,107 @@
+"""Builds a planner: the same loop, whose one tool carries out a plan with child runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+from pydantic import ValidationError
+
+from ai_sdk.agents.assembly import assemble
+from ai_sdk.agents.builder import Builder
+from ai_sdk.agents.plan_hooks import PlannerHook, WorkerHook
+from ai_sdk.agents.plan_tool import PLAN_TOOL, plan_schema, plan_tool
+from ai_sdk.agents.settings import Settings
+from ai_sdk.core.bridge import call
+from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.policy import Decision, Policy, PolicyRequest
+from ai_sdk.reflection import ConfidenceHook, ReflectionHook
+from ai_sdk.runtime.blueprint import Blueprint, Budget
+from ai_sdk.tools import ToolRegistry
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_PLANNING = f"""\
+Split the task into steps and call {PLAN_TOOL} with them. A helper carries out each step, and sees \
+only the results of the steps in its depends_on. Steps that do not depend on each other run at \
+the same time. When the results are in, answer the task from them."""
+
+
+class PlanExecuteAgentBuilder(Builder[T]):
+    """Builds an agent that writes a plan, has a child run carry out each step, and then answers."""
+
+    def __init__(self: PlanExecuteAgentBuilder[str], name: str) -> None:
+        super().__init__(name)
+
+    def with_output_type(self, output_type: type[U]) -> PlanExecuteAgentBuilder[U]:
+        """Have the answer validated as this type; what does not fit goes back to the model."""
+        return self._with(output_type=output_type)  # type: ignore[return-value]
+
+    def with_plan(self, steps: Iterable[PlanStep | Mapping[str, Any]]) -> Self:
+        """Begin every run with this plan instead of asking the model for one."""
+        return self._with(plan=tuple(steps))
+
+    def with_plan_approval(self, enabled: bool = True) -> Self:
+        """Pause before each plan runs, until `resume` approves or denies it."""
+        return self._with(plan_approval=enabled)
+
+    def with_max_replans(self, replans: int) -> Self:
+        """How often a plan that failed may be replaced; 2 by default."""
+        return self._with(max_replans=replans)
+
+    def _assemble(self, settings: Settings) -> Blueprint:
+        base = assemble(settings, _plan_problems(settings))
+        checks = [it for it in base.hooks if isinstance(it, ConfidenceHook | ReflectionHook)]
+        # A worker inherits the planner's policy, budget, guardrails and observers as any child.
+        worker = replace(
+            base, name=f"{base.name}-step", output=None, policy=None, budget=Budget(),
+            hooks=(*checks, WorkerHook()),
+        )  # fmt: skip
+        supplied = plan_schema(base.tools)(steps=settings.plan).steps if settings.plan else None
+        return replace(
+            base,
+            system_prompt=_planner_prompt(base),
+            tools=ToolRegistry([plan_tool(worker)]),
+            policy=_planner_policy(settings),
+            hooks=(*base.hooks, PlannerHook(supplied, settings.max_replans)),
+        )
+
+
+def _plan_problems(settings: Settings) -> Iterator[str]:
+    if settings.plan_approval and settings.state_store is None:
+        yield "Plan approval pauses the run, which needs with_state_store."
+    try:
+        tools = ToolRegistry(settings.tools)
+    except ConfigurationError:
+        return  # `assemble` reports it
+    if PLAN_TOOL in tools:
+        yield f"The tool name {PLAN_TOOL} is the planner's own: rename yours."
+    try:
+        if settings.plan is not None:
+            plan_schema(tools)(steps=settings.plan).check_dependencies(finished=())
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, it['loc']))} {it['msg']}".strip() for it in error.errors())
+        yield f"The plan is not valid: {'; '.join(faults)}"
+    except ValueError as error:
+        yield f"The plan is not valid: {error}"
+
+
+def _planner_prompt(base: Blueprint) -> str:
+    tools = "\n".join(f"- {spec.name}: {spec.description}" for spec in base.tools.specs)
+    helpers = f"The helpers' tools, which you cannot call yourself:\n{tools}" if tools else ""
+    return "\n\n".join(filter(None, (base.system_prompt, _PLANNING, helpers)))
+
+
+def _planner_policy(settings: Settings) -> Policy:
+    async def policy(request: PolicyRequest) -> Decision:
+        if request.tool == PLAN_TOOL and settings.plan_approval:
+            return Decision.ask("Carry out this plan?")
+        if request.tool == PLAN_TOOL or settings.policy is None:
+            return Decision.allow()
+        decision: Decision = await call(settings.policy, request)
+        return decision
+
+    return policy

@@ -1,0 +1,48 @@
+"""What a planner and its workers do differently between steps."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ai_sdk.agents.plan_tool import PLAN_TOOL
+from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.ids import new_id
+from ai_sdk.core.messages import Action, Message, ToolCall
+from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.records import ModelReplied
+from ai_sdk.core.state import Step
+from ai_sdk.runtime.hooks import Hook, Stop
+from ai_sdk.runtime.run import Run
+
+
+@dataclass(eq=False)
+class PlannerHook(Hook):
+    supplied: Sequence[PlanStep] | None
+    max_replans: int
+
+    async def start(self, run: Run) -> None:
+        """The application's plan stands in for the model's first reply."""
+        if self.supplied is None or run.state.steps:
+            return
+        arguments = {"steps": [step.model_dump(exclude_defaults=True) for step in self.supplied]}
+        call = ToolCall(f"call_{new_id()}", PLAN_TOOL, json.dumps(arguments))
+        message = Message("assistant", tool_calls=(call,))
+        action = Action(call.id, PLAN_TOOL, arguments)
+        await run.record(ModelReplied(step=1, message=message, actions=(action,)))
+
+    async def after_step(self, run: Run, step: Step) -> None:
+        plans = run.state.plans
+        result = step.results.get(plans[-1].call_id) if len(plans) > self.max_replans else None
+        if result and result.is_error:
+            reason = result.observation.removeprefix("Error: ").partition("\n")[0]
+            raise Stop(
+                ExecutionStatus.MAX_ITERATIONS,
+                f"The plan failed after {self.max_replans} replans, which is the limit. {reason}",
+            )
+
+
+class WorkerHook(Hook):
+    async def after_step(self, run: Run, step: Step) -> None:
+        """A worker cannot change the plan, so it hands such a verdict up to the planner."""
+        if step.replan_reason and step.output is None:
+            raise Stop(ExecutionStatus.STALLED, f"The plan must change: {step.replan_reason}")

@@ -1,0 +1,135 @@
+"""What a builder collects: defaults, presets, and which values are valid."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.policy import Policy
+from ai_sdk.core.records import ProtocolName
+from ai_sdk.llm import LLMManager, ModelLike
+from ai_sdk.memory import MemoryManager
+from ai_sdk.protocols import PROTOCOLS
+from ai_sdk.reflection import ReflectionEngine
+from ai_sdk.runtime.blueprint import Budget
+from ai_sdk.runtime.compaction import ContextManager
+from ai_sdk.runtime.hooks import Observer
+from ai_sdk.safety import Guardrail
+from ai_sdk.stores import StateStore
+
+Preset = Literal["exploratory", "focused", "production"]
+
+_PRESET_FIELDS = ("max_iterations", "reflection_interval", "confidence_threshold", "temperature")
+_PRESETS = {
+    "exploratory": (15, 5, 0.6, 0.8),
+    "focused": (5, 2, 0.85, 0.3),
+    "production": (10, 3, 0.75, 0.7),
+}
+_RESERVED_PARAMS = frozenset({"model", "messages", "tools", "stream", "api_key"})
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    id: str | None = None
+    description: str | None = None
+    llm_manager: LLMManager | None = None
+    provider: str | None = None
+    model: ModelLike | None = None
+    temperature: float | None = None
+    model_params: Mapping[str, Any] = field(default_factory=dict)
+    protocol: ProtocolName | None = None
+    system_prompt: str = ""
+    reasoning_prompt: str | None = None
+    tools: tuple[Callable[..., Any], ...] = ()
+    output_type: Any = str
+    max_iterations: int = 10
+    budget: Budget = field(default_factory=Budget)
+    preset: Preset | None = None
+    memory_manager: MemoryManager | None = None
+    reflection_engine: ReflectionEngine | None = None
+    reflection_interval: int | None = None
+    reflection_triggers: bool = True
+    confidence_threshold: float = 0.7
+    state_store: StateStore | None = None
+    context_manager: ContextManager = field(default_factory=ContextManager)
+    policy: Policy | None = None
+    guardrails: tuple[Guardrail, ...] = ()
+    logger: Callable[[], Observer] | None = None
+    metrics: Callable[[], Observer] | None = None
+    tracing: Callable[[], Observer] | None = None
+    plan: tuple[PlanStep | Mapping[str, Any], ...] | None = None
+    plan_approval: bool = False
+    max_replans: int = 2
+    explicit: frozenset[str] = frozenset()
+
+    def set(self, **values: Any) -> Self:
+        return replace(self, **values, explicit=self.explicit | values.keys())
+
+    def with_preset_applied(self) -> Self:
+        preset: dict[str, Any] = dict(
+            zip(_PRESET_FIELDS, _PRESETS.get(str(self.preset), ()), strict=False)
+        )
+        return replace(self, **{key: preset[key] for key in preset.keys() - self.explicit})
+
+    def problems(self) -> Iterator[str]:
+        for name, (is_valid, wanted) in _RULES.items():
+            if not is_valid(value := getattr(self, name)):
+                yield f"{name} must be {wanted}, not {value!r:.80}."
+        tokens, cost = self.budget.tokens, self.budget.cost
+        if not _optional(_whole(1))(tokens):
+            yield f"A budget's tokens must be a whole number above 0, not {tokens!r:.80}."
+        if cost == 0 or not _optional(_between(0, math.inf))(cost):
+            yield f"A budget's cost must be a number above 0, not {cost!r:.80}."
+        if reserved := _RESERVED_PARAMS & self.model_params.keys():
+            yield f"model_params cannot set {', '.join(sorted(reserved))}: the agent sets that."
+        for guardrail in self.guardrails:
+            if not isinstance(guardrail, Guardrail):
+                yield f"A guardrail must be a Guardrail or a function, not {guardrail!r:.80}."
+
+
+Test = Callable[[Any], bool]
+
+
+def _optional(test: Test) -> Test:
+    return lambda it: it is None or test(it)
+
+
+def _of(kind: type) -> Test:
+    return lambda it: isinstance(it, kind)
+
+
+def _between(low: float, high: float) -> Test:
+    return lambda it: isinstance(it, int | float) and not isinstance(it, bool) and low <= it <= high
+
+
+def _whole(low: int) -> Test:
+    return lambda it: isinstance(it, int) and _between(low, math.inf)(it)
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and value.isprintable()
+
+
+_RULES: dict[str, tuple[Test, str]] = {
+    "name": (_is_name, "one line of text"),
+    "id": (_optional(_is_name), "one line of text"),
+    "description": (_optional(_of(str)), "text"),
+    "llm_manager": (_optional(_of(LLMManager)), "an LLMManager"),
+    "temperature": (_optional(_between(0, 2)), "a number from 0 to 2"),
+    "protocol": (lambda it: it in (None, *PROTOCOLS), "'native', 'text' or 'json'"),
+    "system_prompt": (_of(str), "text"),
+    "reasoning_prompt": (_optional(_of(str)), "text"),
+    "max_iterations": (_whole(1), "a whole number above 0"),
+    "preset": (lambda it: it in (None, *_PRESETS), "'exploratory', 'focused' or 'production'"),
+    "memory_manager": (_optional(_of(MemoryManager)), "a MemoryManager"),
+    "reflection_engine": (_optional(_of(ReflectionEngine)), "a ReflectionEngine"),
+    "reflection_interval": (_optional(_whole(0)), "None or a whole number from 0 up"),
+    "reflection_triggers": (_of(bool), "True or False"),
+    "confidence_threshold": (_between(0, 1), "a number from 0 to 1"),
+    "state_store": (_optional(_of(StateStore)), "a state store, such as JsonlStateStore(path)"),
+    "context_manager": (_of(ContextManager), "a ContextManager or a function"),
+    "policy": (_optional(callable), "a function"),
+    "max_replans": (_whole(0), "a whole number from 0 up"),
+}

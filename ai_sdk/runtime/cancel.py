@@ -1,0 +1,70 @@
+"""Ending a run from outside: by a token, or when its time is up."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.runtime.hooks import Stop
+
+
+class CancelToken:
+    """Pass it as `cancel`; then `cancel()`, from any thread, ends those runs as `cancelled`."""
+
+    def __init__(self) -> None:
+        self._cancelled = False
+        self._watchers: set[Callable[[], None]] = set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for watcher in self._watchers.copy():
+            watcher()
+
+
+class Interrupts:
+    """A run's timeout and token, which also bind its children."""
+
+    def __init__(self, timeout: float | None, token: CancelToken | None) -> None:
+        self._timeout = timeout
+        self._token = token or CancelToken()
+        self._began = time.monotonic()
+        self._expired = False
+
+    def check(self) -> None:
+        """Raise if no further model call or tool may begin."""
+        if self._token.cancelled:
+            raise Stop(ExecutionStatus.CANCELLED, "It was cancelled.")
+        if self._expired or (self._timeout and time.monotonic() - self._began >= self._timeout):
+            message = f"The run timed out after {self._timeout:g} s; give it a longer timeout."
+            raise AgentError(message, code="timeout", retryable=True)
+
+    @contextlib.asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        """Break off whatever the block is waiting for, and raise as `check` does."""
+        loop = asyncio.get_running_loop()
+        scope = asyncio.timeout(self._timeout)
+
+        def expire() -> None:
+            with contextlib.suppress(RuntimeError):  # the block has just ended
+                scope.reschedule(0)
+
+        def on_cancel() -> None:
+            with contextlib.suppress(RuntimeError):  # and its loop has closed
+                loop.call_soon_threadsafe(expire)
+
+        self._token._watchers.add(on_cancel)
+        try:
+            async with scope:
+                yield
+        except TimeoutError:
+            self._expired = scope.expired()
+            self.check()
+            raise
+        finally:
+            self._token._watchers.discard(on_cancel)
