@@ -17,7 +17,7 @@ from ai_sdk import MemoryManager
 from ai_sdk.core.bridge import wait
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import Episode, episode_of
-from ai_sdk.memory.matching import SHOWN
+from ai_sdk.memory.selection import SHOWN
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 
 EPISODES = 50_000

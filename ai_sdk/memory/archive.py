@@ -42,8 +42,8 @@ class Archive:
         for batch in batches(episodes, _BATCH):
             vectors = self._matcher.vectors(batch)
             known = {key_of(it.id, it.scope) for it in self._reread(batch)}
+            index.add(batch, vectors)  # first, since a vector without its episode does no harm
             self._catalog.write(batch)
-            index.add(batch, vectors)
             for episode in batch:
                 if key_of(episode.id, episode.scope) in known:  # it may have had marks already
                     self._settle(episode, index, placed=None)
@@ -89,9 +89,6 @@ class Archive:
         found = [(it, vectors[key_of(it.id, it.scope)]) for it in episodes]
         return self._matcher.rank(query, found)
 
-    def scopes(self) -> set[str | None]:
-        return {it.scope for it in self.catalog.read(self._catalog.keys())}
-
     def forget(self, id: str, scope: str | EllipsisType | None) -> int:
         keys = self.catalog.keys_for(id) if isinstance(scope, EllipsisType) else [key_of(id, scope)]
         episodes = list(self.catalog.read(keys))
@@ -112,7 +109,7 @@ class Archive:
             return 0
         old = self._index()
         new = Index(self._store, self._agent_id, header["generation"] + 1)
-        scopes = self.scopes()
+        scopes = self._catalog.scopes()
         for scope in scopes:
             new.remove(scope)  # what an interrupted attempt left
         keys = self._catalog.keys()

@@ -47,6 +47,16 @@ class Catalog:
     def keys_for(self, id: str) -> Sequence[str]:
         return self._store.ids(self._name, ("id", digest(id)))
 
+    def scopes(self) -> list[str | None]:
+        """Every scope that has an episode, found by reading one episode of each."""
+        scopes: list[str | None] = []
+        unseen = set(self.keys())
+        while unseen:
+            for episode in self.read([unseen.pop()]):
+                scopes.append(episode.scope)
+                unseen.difference_update(self.keys_in(episode.scope))
+        return scopes
+
     def read(self, keys: Sequence[str]) -> Iterator[Episode]:
         """The episodes that exist among `keys`, in that order, fetched as they are needed."""
         for page in batches(keys, _PAGE):

@@ -23,7 +23,7 @@ _TEACH_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}
 class Feedback(BaseModel):
     """Someone's word on whether a run was right."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     success: bool
     note: str = ""
@@ -33,7 +33,7 @@ class Feedback(BaseModel):
 class Use(BaseModel):
     """How a run went that an episode was recalled into."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     success: bool
     at: float = 0.0
@@ -47,7 +47,7 @@ class Episode(BaseModel):
         uses: The latest runs that this episode was shown to, by their ids.
     """
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     format: int = FORMAT
     id: str = Field(min_length=1)

@@ -12,9 +12,8 @@ from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.records import Recalled, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.memory.episode import Match
-from ai_sdk.memory.matching import SHOWN
 from ai_sdk.memory.prompt import example_turns, lessons_from, lessons_turn
-from ai_sdk.memory.selection import examples
+from ai_sdk.memory.selection import SHOWN, examples
 from ai_sdk.runtime.hooks import Hook
 
 if TYPE_CHECKING:
@@ -42,10 +41,10 @@ class MemoryHook(Hook):
             return
         if is_follow_up and len(state.started.task.split()) < _SHORTEST_FOLLOW_UP:
             return
+        await run.agent.model.prepare()  # for its context window
         record: Recalled | Warned
         try:
             matches = await self._manager._relevant(state.started.task, state.started.scope)
-            await run.agent.model.prepare()
             record = await in_thread(_recall, run, matches)
         except Exception as error:
             record = Warned(message=f"Nothing was recalled. {describe(error)}")

@@ -99,7 +99,7 @@ class MemoryManager:
         """The `k` nearest episodes, however far, and retired ones too."""
         _count("k", k)
         return await self._run(
-            lambda it: it.search(text, it.scopes() if all_scopes else [scope], k)
+            lambda it: it.search(text, it.catalog.scopes() if all_scopes else [scope], k)
         )
 
     async def aquery(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ai_sdk.memory.embedding import Embedder, Vectors, unit
 from ai_sdk.memory.episode import Episode, Match, storable
+from ai_sdk.memory.selection import SHOWN
 from ai_sdk.memory.wording import (
     Pattern,
     Wording,
@@ -24,7 +25,6 @@ from ai_sdk.memory.wording import (
 )
 
 RELEVANT = 0.28  # the floor for `recall_similar_traces`
-SHOWN = 0.37  # the floor for the prompt
 _SWAPPED = 0.33  # for "enable ..." beside "disable ...", which embed almost alike
 _MEANING, _WORDS, _SAME_PATTERN = 0.74, 0.12, 0.1  # shares of a score
 _TERMS, _SUBJECT = 0.03, 0.01  # the rest, which only orders episodes of one kind

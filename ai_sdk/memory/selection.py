@@ -3,9 +3,9 @@
 from collections.abc import Container, Sequence
 
 from ai_sdk.memory.episode import Episode, Match
-from ai_sdk.memory.matching import SHOWN
 from ai_sdk.memory.pruning import calls_of, direct_path, is_error
 
+SHOWN = 0.37  # the least similarity that reaches the prompt
 _SAME_KIND = 0.08  # among matches this near to the best, trust decides
 _IMPORTANCE = 0.1
 
