@@ -8,7 +8,7 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 from pydantic import Field
 
@@ -23,7 +23,7 @@ _MAX_TIMEOUT_MS = 3_600_000
 _LAST_OUTPUT_SECONDS = 1  # a process that left the group can hold the pipe open for ever
 
 
-def bash_tool(root: str | os.PathLike[str]) -> Tool:
+def bash_tool(root: str | os.PathLike[str]) -> Tool[..., Any]:
     """The tool `bash`. Commands start in `root`, and can do whatever this process can."""
     workspace = Workspace(root)
     if os.name != "posix" or not shutil.which("bash"):

@@ -7,11 +7,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal, TextIO
+from typing import Annotated, Any, Literal, TextIO
 
 from pydantic import Field
 
+from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
+from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.toolkits import edits
 from ai_sdk.toolkits.finding import SEARCH_SECONDS, Finder
 from ai_sdk.toolkits.output import DEFAULT_OUTPUT, MAX_OUTPUT
@@ -29,8 +31,10 @@ from ai_sdk.toolkits.textfile import (
 from ai_sdk.toolkits.workspace import Workspace
 from ai_sdk.tools import Tool, tool
 
+_NOTICE_ROOM = 300
 
-def file_tools(root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = ()) -> list[Tool]:
+
+def file_tools(root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = ()) -> list[Tool[..., Any]]:
     """The tools `read`, `write`, `edit`, `list_files` and `grep`, confined to the folder `root`.
 
     Args:
@@ -59,6 +63,7 @@ class _Files:
         end_line: int | None = None,
         max_bytes: Annotated[int, Field(ge=1)] = DEFAULT_OUTPUT,
         expected_hash: str | None = None,
+        context: ToolContext[Any] | None = None,
     ) -> str:
         """Read a text file, or some of its lines. Do not use it to search; use grep.
 
@@ -69,6 +74,9 @@ class _Files:
         """
         if end_line is not None and end_line < start_line:
             raise ToolError("end_line is before start_line. Leave it out to read to the end.")
+        if context:  # a small window lowers the executor's cap, which would cut out the middle
+            room = observation_limit(context._run) - _NOTICE_ROOM - len(path)
+            max_bytes = min(max_bytes, max(room, _NOTICE_ROOM))
         with self._workspace.at(path) as file, open_text(file) as stream:
             # Hashed first: a change during the read then makes the hash stale, not the text.
             status, digest = file.stat(), file_hash(file)
@@ -104,6 +112,8 @@ class _Files:
             expected_hash: The hash from read. Nothing is written if the file has changed since.
             create_parents: Create missing folders.
         """
+        if path.endswith("/"):
+            raise ToolError("Name a file, not a folder. create_parents=true makes its folders.")
         data = content.encode()
         with self._workspace.at(path) as file:
             if file.exists():

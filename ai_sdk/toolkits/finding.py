@@ -17,6 +17,7 @@ _MAX_MATCHES = 100
 _MAX_SKIPPED_NAMES = 5
 _LINE_WIDTH = 300
 _BLOCK = 64 * 1024
+_WINDOW = 4 * _BLOCK
 
 
 class Finder:
@@ -106,13 +107,20 @@ class _Search:
             number = 1
             while not self.is_late() and (text := stream.read(_BLOCK) + stream.readline()):
                 block, position = text.removesuffix("\n").encode(), 0
-                while position <= len(block) and (match := self._regex.search(block, position)):
+                while match := self._next_match(block, position):
                     start = block.rfind(b"\n", 0, match.start()) + 1
                     end = block.find(b"\n", match.start()) % (len(block) + 1)
                     line = number + block.count(b"\n", 0, start)
                     yield f"{name}:{line}:{_around(block[start:end], match.start() - start)}"
                     position = end + 1
                 number += block.count(b"\n") + 1
+
+    def _next_match(self, block: bytes, position: int) -> Any:
+        """Overlapping windows, so that the deadline also holds within one huge line."""
+        for start in range(position, len(block) + 1, _WINDOW - _BLOCK):
+            if (match := self._regex.search(block, start, start + _WINDOW)) or self.is_late():
+                return match
+        return None
 
 
 def _compile(pattern: str, ignore_case: bool) -> Any:

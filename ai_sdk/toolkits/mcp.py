@@ -56,14 +56,14 @@ class _Connection:
     _include: Collection[str] | None
     _timeout: float
 
-    def __enter__(self) -> list[Tool]:
+    def __enter__(self) -> list[Tool[..., Any]]:
         return wait(self.__aenter__())
 
     def __exit__(self, *_: object) -> None:
         wait(self.__aexit__())
 
-    async def __aenter__(self) -> list[Tool]:
-        tools: Future[list[Tool]] = Future()
+    async def __aenter__(self) -> list[Tool[..., Any]]:
+        tools: Future[list[Tool[..., Any]]] = Future()
         self._closing: Future[None] = Future()
         self._closed: Future[None] = Future()
         for future in (tools, self._closing, self._closed):
@@ -79,7 +79,7 @@ class _Connection:
         self._closing.set_result(None)
         await asyncio.wrap_future(self._closed)
 
-    def _run(self, tools: Future[list[Tool]]) -> None:
+    def _run(self, tools: Future[list[Tool[..., Any]]]) -> None:
         try:
             asyncio.run(self._hold(tools))
         except Exception as error:
@@ -88,7 +88,7 @@ class _Connection:
         finally:
             self._closed.set_result(None)
 
-    async def _hold(self, tools: Future[list[Tool]]) -> None:
+    async def _hold(self, tools: Future[list[Tool[..., Any]]]) -> None:
         import anyio
         from mcp import Client
 
@@ -112,7 +112,7 @@ class _Connection:
             )
         return [remote for remote in listed if remote.name in self._include]
 
-    def _as_tool(self, client: Client, remote: types.Tool) -> Tool:
+    def _as_tool(self, client: Client, remote: types.Tool) -> Tool[..., Any]:
         loop, closed = asyncio.get_running_loop(), self._closed
 
         async def call(**arguments: Any) -> object:

@@ -1,6 +1,6 @@
 """The tool that runs Python in a sandbox."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.core.text import shorten
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _PART = DEFAULT_OUTPUT // 2  # for what is printed, and for the value or the traceback
 
 
-def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> Tool:
+def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> Tool[..., Any]:
     """The tool `run_python`, which reaches no files, network or environment.
 
     Args:

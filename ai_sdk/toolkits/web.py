@@ -34,7 +34,7 @@ def web_search_tool(
     api_key: str | None = None,
     base_url: str | None = None,
     max_results: int = 5,
-) -> Tool:
+) -> Tool[..., Any]:
     """The tool `web_search`.
 
     Args:
@@ -85,7 +85,7 @@ def _backend(
         raise ConfigurationError('api_key and base_url need the provider "brave" or "searxng".')
     if not find_spec("ddgs"):
         raise ConfigurationError('DuckDuckGo search needs an extra: pip install "ai-sdk[search]".')
-    return partial(in_thread, _duckduckgo)
+    return lambda query, count: in_thread(_duckduckgo, query, count)
 
 
 def _duckduckgo(query: str, count: int) -> list[_Hit]:

@@ -143,6 +143,8 @@ def test_write_makes_folders_only_when_asked(root, files):
     assert (root / "x/y/a").read_text() == "text"
     with pytest.raises(ToolError, match="is a folder"):
         files.write(path="x", content="")
+    with pytest.raises(ToolError, match="not a folder"):
+        files.write(path="z/", content="")
 
 
 def test_permissions_are_kept_and_new_files_follow_the_umask(root, files):

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from ai_sdk import ConfigurationError, ToolError
+from ai_sdk import AgentBuilder, ConfigurationError, ToolError
+from ai_sdk.testing import ScriptedModel
 from ai_sdk.toolkits import file_tools, finding
 
 
@@ -73,12 +74,23 @@ def test_following_the_notices_gives_the_whole_file(root, files, max_bytes):
     assert "".join(pages) == text
 
 
+@pytest.mark.parametrize("window", [8192, None])
+def test_the_executor_never_has_to_cut_a_page(root, window):
+    (root / "a").write_text("a line of text\n" * 10_000)
+    read = ScriptedModel.call("read", path="a", max_bytes=10**6)
+    model = ScriptedModel(read, "Done.", context_window=window)
+    agent = AgentBuilder("a").with_model(model).with_tools(*file_tools(root)).build()
+    page = agent.execute("Read it.").traces[0].observation
+    assert page.endswith(f"start_line={page.count('a line of text') + 1}.]")
+
+
 def test_one_huge_line_is_cut_and_grep_shows_any_part(root, files):
     (root / "a").write_text("x" * 3_000_000 + "NEEDLE" + "y" * 3_000_000 + "\nlast\n")
     result = files.read(path="a")
     assert len(result) < 17_000 and "Line 1 is cut" in result and "start_line=2" in result
     assert body(files.read(path="a", start_line=2)) == "last\n"
     assert re.fullmatch(r"a:1:\.\.\.x{100}NEEDLEy{194}\.\.\.", files.grep(pattern="NEEDLE"))
+    assert files.grep(pattern="x$|^y") == "No matches."
 
 
 def test_a_missing_file_names_the_near_ones(root, files):
