@@ -1,0 +1,76 @@
+"""`ai-sdk chat`: a conversation."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import typer
+
+from ai_sdk.cli import options
+
+if TYPE_CHECKING:
+    from ai_sdk.cli.terminal import Terminal
+
+app = typer.Typer()
+
+
+@app.command()
+def chat(
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    agent: options.Agent = None,
+    workspace: options.Workspace = None,
+    state: options.State = None,
+    session: options.Session = None,
+    memory: options.Memory = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Talk with an agent, one task a line, in a session that is kept."""
+    from ai_sdk.cli.settings import Settings
+    from ai_sdk.cli.terminal import open_terminal
+
+    settings = Settings(agent, model, base_url, workspace, memory)
+    with open_terminal(settings, state, session, timeout) as terminal:
+        if not terminal.can_ask:
+            raise typer.Exit(_read_script(terminal))
+        _converse(terminal)
+
+
+def _converse(terminal: Terminal) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (gives input() line editing and history)
+    terminal.printer.say("Ctrl-C stops a task. Ctrl-D or /exit leaves.", "dim")
+    while True:
+        run = terminal.latest_run()
+        if run and not run.is_finished:
+            terminal.printer.say("The last task is unfinished: /resume goes on with it.", "dim")
+        try:
+            line = input("\n> ").strip()
+        except (EOFError, KeyboardInterrupt):
+            break
+        if line in ("/exit", "/quit"):
+            break
+        _take(terminal, line)
+    if run:
+        terminal.hint("\nTo come back:", "chat")
+
+
+def _read_script(terminal: Terminal) -> int:
+    """Stop at the first task that does not complete: the next may build on it."""
+    for line in map(str.strip, sys.stdin):
+        if line in ("/exit", "/quit"):
+            break
+        if code := _take(terminal, line):
+            return code
+    return 0
+
+
+def _take(terminal: Terminal, line: str) -> int:
+    if line != "/resume":
+        return terminal.execute(line) if line else 0
+    if terminal.latest_run():
+        return terminal.resume([], {})
+    terminal.printer.say("There is nothing to resume yet.")
+    return 1

@@ -1,0 +1,175 @@
+"""Prints a run's steps as they happen."""
+
+import json
+from typing import Any, Self
+
+from rich.console import Console
+from rich.text import Text
+
+from ai_sdk.cli.activity import Activity
+from ai_sdk.core import records as r
+from ai_sdk.core.events import Event, ModelStarted, RunEnded, TextDelta, TextRetracted
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.text import printable
+from ai_sdk.core.usage import Usage
+
+_LABEL_WIDTH = 14
+_MOST_CHARACTERS = 600
+_MOST_LINES = 8
+_DOING = {"step": "Thinking", "reflection": "Reflecting", "summary": "Summarising"}
+_COLOURS = {"completed": "green", "failed": "red", "blocked": "red"}
+
+
+class StepPrinter:
+    """An `on_event` handler. Inside its `with` block it also shows what the run is waiting for.
+
+    Run text is only ever printed as `Text`, so it is not read as markup, and behind a margin,
+    so it cannot pass for a line of ours.
+    """
+
+    def __init__(self, console: Console | None = None) -> None:
+        self.console = console or Console()
+        self._activity = Activity(self.console)
+        self._depths: dict[str, int] = {}
+        self._thresholds: dict[str, float] = {}
+        self._parallel: set[tuple[str, str]] = set()
+        self._margin = ""
+
+    def __enter__(self) -> Self:
+        self._activity.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._activity.__exit__()
+
+    def __call__(self, event: Event) -> None:
+        depth = self._depths.get(event.parent_id, 0) + 1 if event.parent_id else 0
+        self._depths[event.run_id] = depth
+        self._margin = "  │ " * depth
+        self._show_activity(event)
+        match event:
+            case r.RunStarted():
+                self._started(event)
+            case r.Recalled():
+                self._recalled(event)
+            case r.ModelReplied():
+                self._replied(event)
+            case r.ToolFinished():
+                self._observed(event)
+            case r.StepScored():
+                self._scored(event.run_id, event.confidence, *event.doubts)
+            case r.Reflected():
+                self._reflected(event)
+            case r.Advised():
+                self._row("Advice", event.text, "dim")
+            case r.Planned():
+                self._row("Plan", "\n".join(f"{it.id}: {it.task}" for it in event.steps))
+            case r.Compacted():
+                self._row("Context", "shortened to fit the model's window", "dim")
+            case r.Warned():
+                self._row("Warning", event.message, "yellow")
+            case RunEnded() if depth:
+                self.say(f"{event.execution.agent_name}: {event.execution.status}", "dim")
+
+    def say(self, text: str, style: str = "") -> None:
+        """Print whole lines, which the terminal wraps, so that they can be copied."""
+        line = Text.assemble((self._margin, "dim"), (printable(text), style))
+        self.console.print(line, soft_wrap=True)
+
+    def outcome(self, execution: Execution[Any]) -> None:
+        """Print the answer in full, then how the run ended and what it took."""
+        self._margin = ""
+        completed = execution.status is ExecutionStatus.COMPLETED
+        if execution.final_output is not None:
+            self.say("\nAnswer" if completed else "\nBest attempt, not accepted", "bold")
+            output = execution.model_dump(mode="json", include={"final_output"})["final_output"]
+            self.say(output if isinstance(output, str) else _as_json(output, indent=2))
+        steps = max((trace.step for trace in execution.traces), default=0)
+        facts = [f"{steps} step{'s' * (steps != 1)}", _spent(execution.usage, execution.duration)]
+        if execution.final_output is not None:
+            facts.insert(0, f"confidence {execution.confidence:.2f}")
+        colour = _COLOURS.get(execution.status, "yellow")
+        status = (f"\n{execution.status}", f"bold {colour}")
+        self.console.print(Text.assemble(status, (" · " + " · ".join(facts), "dim")), soft_wrap=True)
+
+    def _show_activity(self, event: Event) -> None:
+        match event:
+            case ModelStarted():
+                self._activity.begin(_DOING[event.purpose])
+            case r.ToolStarted():
+                self._activity.begin(f"Running {event.tool}")
+            case TextDelta():
+                self._activity.detail += event.text
+            case TextRetracted() | r.ModelReplied():
+                self._activity.detail = ""
+
+    def _started(self, event: r.RunStarted) -> None:
+        self._thresholds[event.run_id] = event.confidence_threshold
+        if event.parent_id:
+            self._row("Agent", f"{event.agent_name}: {event.task}", "bold")
+
+    def _recalled(self, event: r.Recalled) -> None:
+        for it in event.episodes:
+            about = f"{it.used_as}, from a {it.outcome}, similarity {it.similarity:.2f}"
+            self._row("Recalled", f"{it.task} ({about})", "blue")
+        if not event.episodes:
+            self._row("Recalled", "nothing similar", "dim")
+
+    def _replied(self, reply: r.ModelReplied) -> None:
+        spent = f" · {_spent(reply.usage, reply.duration)}"
+        self.say("")
+        heading = [(self._margin, "dim"), (f"Step {reply.step}", "bold"), (spent, "dim")]
+        self.console.print(Text.assemble(*heading))
+        self._row("Thought", reply.thought, "italic")
+        for action in reply.actions:
+            self._row("Action", f"{action.tool} {_as_json(action.arguments)}", "cyan")
+            if len(reply.actions) > 1:
+                self._parallel.add((reply.run_id, action.id))
+        self._row("Proposes", reply.answer or "")
+        if reply.problem:
+            self._row("Wrote", reply.message.content, "dim")
+            self._row("Unusable", reply.problem, "red")
+
+    def _observed(self, result: r.ToolFinished) -> None:
+        whose = f"{result.tool}: " if (result.run_id, result.call_id) in self._parallel else ""
+        text = whose + (result.observation.strip() or "(empty)")
+        self._row("Observation", text, "red" if result.is_error else "")
+
+    def _scored(self, run_id: str, confidence: float, *doubts: str) -> None:
+        is_low = confidence < self._thresholds.get(run_id, 0.7)
+        style = "yellow" if is_low or doubts else "green"
+        self._row("Confidence", f"{confidence:.2f}  " + "\n".join(doubts), style)
+
+    def _reflected(self, event: r.Reflected) -> None:
+        it = event.reflection
+        verdict = f"{it.quality}, score {it.score:.2f}" if it.readable else "no readable verdict"
+        lines = [f"{verdict} (trigger: {it.trigger}) · {_spent(event.usage, event.duration)}"]
+        lines += [f"issue: {issue}" for issue in it.issues]
+        lines += [f"try: {suggestion}" for suggestion in it.suggestions]
+        self._row("Reflection", "\n".join(lines), "magenta")
+        self._scored(event.run_id, event.confidence)
+
+    def _row(self, label: str, text: str, style: str = "") -> None:
+        if not text.strip():
+            return
+        body = Text(printable(_excerpt(redact_keys(text.strip()))), style)
+        room = max(20, self.console.width - len(self._margin) - _LABEL_WIDTH)
+        for line in body.wrap(self.console, room) if self.console.is_terminal else body.split():
+            margin = f"{self._margin}  {label:{_LABEL_WIDTH - 2}}"
+            self.console.print(Text.assemble((margin, "dim"), line), soft_wrap=True)
+            label = ""
+
+
+def _excerpt(text: str) -> str:
+    start = "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    return text if start == text else f"{start} … (+{len(text) - len(start):,} characters)"
+
+
+def _as_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def _spent(usage: Usage, seconds: float) -> str:
+    cost = f" · ${usage.cost:.4f}" if usage.cost else ""
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cost} · {seconds:.1f}s"

@@ -1,0 +1,237 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from ai_sdk import Execution
+from tests.support.chat_server import HANG, ChatServer, call, calls, error
+from tests.support.command import ai_sdk, served_by  # noqa: F401
+
+# ruff: noqa: F811
+
+GOOD = '{"quality": "good", "score": 0.9}'
+APP = """
+from pydantic import BaseModel
+from ai_sdk import AgentBuilder, Decision, JsonlStateStore
+from ai_sdk.testing import ScriptedModel
+print("noise from an import")
+
+class City(BaseModel):
+    name: str
+
+def pay(amount: int) -> str:
+    "Pay."
+    print("noise from a tool")
+    return "Paid."
+
+def turn(request):
+    return "Done." if request.messages[-1].role == "tool" else ScriptedModel.call("pay", amount=5)
+
+payer = AgentBuilder("payer").with_model(ScriptedModel(turn, turn)).with_tools(pay)
+careful = payer.with_policy(lambda call: Decision.ask("Money!"))
+stored = careful.with_state_store(JsonlStateStore("own"))
+typed = AgentBuilder("t").with_model(ScriptedModel('{"name": "Oslo"}')).with_output_type(City)
+lead = AgentBuilder("lead").with_model(ScriptedModel(ScriptedModel.call("payer", task="Pay"), "Ok."))
+lead = lead.with_tools(payer.build().as_tool())
+"""
+
+
+@pytest.fixture(autouse=True)
+def app(tmp_path):
+    (tmp_path / "app.py").write_text(APP)
+
+
+def test_each_step_is_shown_in_order(ai_sdk):
+    verdict = '{"quality": "needs_improvement", "score": 0.4, "suggestions": ["Multiply."]}'
+    turns = [
+        calls(call("run_python", {"code": "6 / 0"}), content="I will divide."),
+        verdict,
+        calls(call("run_python", {"code": "6 * 7"})),
+        "It is 42.",
+    ]
+    with ChatServer(turns) as server:
+        result = ai_sdk("run", "What is 6 times 7?", *served_by(server))
+
+    assert (result.code, result.err) == (0, "")
+    rest = result.out
+    for shown in [
+        *("Step 1", "10 tokens in", "I will divide.", 'run_python {"code": "6 / 0"}'),
+        *("ZeroDivisionError", "Confidence", "Reflection", "Multiply.", "Step 2", "42"),
+        *("Answer\nIt is 42.", "completed"),
+    ]:
+        assert shown in rest
+        rest = rest.partition(shown)[2]
+
+
+def test_run_text_is_neither_markup_nor_control_codes(ai_sdk):
+    hostile = "[bold]x[/nope] :smile: \x1b]0;title\x07\x1b[2J\r\u202e"
+    with ChatServer([calls(call("run_python", {"code": "1"}), content=hostile), hostile]) as server:
+        result = ai_sdk("run", "Hi", *served_by(server))
+    assert result.out.count(r"[bold]x[/nope] :smile: \x1b]0;title\x07\x1b[2J\r\u202e") == 3
+    assert not set(result.out) & set("\x1b\x07\r\u202e")
+
+
+def test_json_is_alone_on_stdout(ai_sdk):
+    result = ai_sdk("run", "Pay", "--agent", "app:payer", "--json")
+    assert Execution.model_validate_json(result.out).final_output == "Done."
+    assert "noise from a tool" in result.err and "Step 1" in result.err
+
+
+def test_a_failure_prints_json_too_and_no_key(ai_sdk, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "my-own-secret")
+    with ChatServer([error(401, "Bad key my-own-secret")]) as server:
+        result = ai_sdk("run", "Hi", *served_by(server), "--json")
+    assert (result.code, json.loads(result.out)["status"]) == (1, "failed")
+    assert "Error: " in result.err and "my-own-secret" not in result.out + result.err
+
+
+def test_an_answer_that_was_turned_back_is_not_shown_as_a_success(ai_sdk):
+    def turn(body):
+        return "Booking ZX9417Q." if "tools" in body else '{"quality": "invalid", "score": 0.1}'
+
+    with ChatServer(turn) as server:
+        result = ai_sdk("run", "What is my booking code?", *served_by(server))
+    assert result.code == 1
+    assert "not accepted" in result.out and "low_confidence" in result.out
+
+
+@pytest.mark.parametrize("limit", ["200ms", "0.2s", "0.2", "0.004m"])
+def test_a_timeout_leaves_a_run_that_the_printed_command_finishes(ai_sdk, limit):
+    reply = [HANG]
+    with ChatServer(lambda _: reply[0]) as server:
+        result = ai_sdk("run", "Hi", *served_by(server), "--timeout", limit)
+        assert result.code == 1 and "Error: " in result.err
+        reply[0] = "Hello."
+        assert "Answer\nHello." in ai_sdk(*result.hint).out
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_the_model_comes_from_a_dotenv_file(ai_sdk, encoding):
+    with ChatServer(["Hello."]) as server:
+        lines = f"OPENAI_MODEL=mine\r\nOPENAI_BASE_URL={server.url}\r\n"
+        Path(".env").write_bytes(lines.encode(encoding))
+        assert ai_sdk("run", "Hi").code == 0
+    assert server.requests[0]["model"] == "mine"
+
+
+def test_a_session_keeps_its_conversation_and_its_settings(ai_sdk):
+    with ChatServer(["Hello, Ada.", "Ada.", "Still Ada."]) as server:
+        ai_sdk("run", "I am Ada.", *served_by(server), "--session", "s")
+        ai_sdk("run", "Who am I?", "--session", "s", "--model", "larger")
+        ai_sdk("run", "Sure?", "--session", "s")
+    assert [it["model"] for it in server.requests] == ["mock", "larger", "larger"]
+    assert "I am Ada." in json.dumps(server.requests[2])
+
+
+@pytest.mark.parametrize("session", ["it's $mine; ok", "-dash"])
+@pytest.mark.parametrize("decision", ["--approve", "--deny"])
+def test_without_a_terminal_it_pauses_and_prints_how_to_go_on(
+    ai_sdk, tmp_path, monkeypatch, session, decision
+):
+    content = "first\n" * 300 + "la\u200bst"
+    turns = [calls(call("write", {"path": "a.txt", "content": content})), "Done."]
+    with ChatServer(lambda body: turns.pop(0) if "tools" in body else GOOD) as server:
+        flags = ["--workspace", ".", "--state", "my state", f"--session={session}"]
+        paused = ai_sdk("run", "Write a.txt", *served_by(server), *flags)
+        assert paused.code == 3 and not Path("a.txt").exists()
+        assert paused.out.count("│ first") == 300 and r"la\u200bst" in paused.out
+        monkeypatch.chdir(tmp_path.parent)
+        result = ai_sdk(*(decision if word == "--approve" else word for word in paused.hint))
+
+    assert "Done." in result.out
+    assert (tmp_path / "a.txt").exists() is (decision == "--approve")
+
+
+def test_the_file_tools_keep_off_the_agents_own_files(ai_sdk):
+    Path(".env").write_text("NOTE=needle-in-env\n")
+    Path("notes.txt").write_text("needle-in-notes\n")
+    looks = calls(
+        call("grep", {"pattern": "needle-in-[a-z]+"}),
+        call("read", {"path": ".env"}),
+        call("read", {"path": "kept/s/records.jsonl"}),
+    )
+    turns = [looks, "Done."]
+    with ChatServer(lambda body: turns.pop(0) if "tools" in body else GOOD) as server:
+        flags = ["--workspace", ".", "--state", "kept", "--session", "s"]
+        ai_sdk("run", "Find needle-in-task", *served_by(server), *flags)
+
+    seen = str([it for it in server.requests[-1]["messages"] if it["role"] == "tool"])
+    assert "needle-in-notes" in seen
+    assert "needle-in-env" not in seen and "needle-in-task" not in seen
+
+
+def test_an_address_with_a_password_is_not_stored(ai_sdk, tmp_path):
+    with ChatServer([error(400), "Hello."]) as server:
+        url = server.url.replace("://", "://me:hunter2@")
+        failed = ai_sdk("run", "Hi", "--model", "mock", "--base-url", url)
+        assert "Give --base-url again" in ai_sdk(*failed.hint).err
+        assert ai_sdk(*failed.hint, "--base-url", url).code == 0
+    stored = "".join(it.read_text() for it in tmp_path.rglob("*.json*"))
+    assert "mock" in stored and "hunter2" not in stored + failed.out + failed.err
+
+
+@pytest.mark.parametrize("name", ["careful", "stored"])
+def test_your_own_agent_pauses_and_resumes(ai_sdk, name):
+    paused = ai_sdk("run", "Pay", "--agent", f"app:{name}")
+    assert "Approve pay  Money!\n  amount: 5" in paused.out
+    assert ai_sdk(*paused.hint).code == 0
+    assert Path("own").exists() is (name == "stored")
+    assert Path(".ai-sdk").exists() is (name == "careful")
+
+
+def test_an_applications_session_resumes_in_its_scope(ai_sdk, tmp_path):
+    application = {}
+    exec(APP, application)
+    paused = application["stored"].build().execute("Pay", scope="alice")
+    words = ["resume", paused.session_id, "--approve", paused.pending[0].id]
+    assert "--agent" in ai_sdk(*words, "--state", "own").err
+    assert ai_sdk(*words, "--agent", "app:stored").code == 0
+
+
+def test_the_model_options_apply_to_your_own_agent(ai_sdk):
+    with ChatServer(["From the server."]) as server:
+        assert "From the server." in ai_sdk("run", "Hi", "--agent", "app:payer", *served_by(server)).out
+    assert server.requests[0]["tools"][0]["function"]["name"] == "pay"
+
+
+def test_typed_output_and_sub_agents_are_shown(ai_sdk):
+    assert 'Answer\n{\n  "name": "Oslo"\n}' in ai_sdk("run", "Hi", "--agent", "app:typed").out
+    assert "│   Observation Paid." in ai_sdk("run", "Hi", "--agent", "app:lead").out
+
+
+def test_memory_recalls_an_earlier_run(ai_sdk):
+    turns = [calls(call("run_python", {"code": "6 * 7"})), "It is 42."] * 2
+    with ChatServer(turns) as server:
+        words = ["run", "What is 6 times 7?", *served_by(server), "--memory", "kept"]
+        assert "nothing similar" in ai_sdk(*words).out
+        assert "Recalled    What is 6 times 7?" in ai_sdk(*words).out
+
+
+def test_piped_chat_is_one_conversation_and_stops_at_a_pause(ai_sdk):
+    with ChatServer(["One.", calls(call("bash", {"command": "true"})), "Never."]) as server:
+        result = ai_sdk("chat", *served_by(server), "--workspace", ".", stdin="a\n\nb\ny\n")
+    assert result.code == 3 and "--approve" in result.hint
+    said = [it["content"] for it in server.requests[-1]["messages"] if it["role"] != "system"]
+    assert said == ["a", "One.", "b"]
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["run", " "], "task is empty"),
+        (["run", "Hi", "--timeout", "soon"], "30s"),
+        (["run", "Hi", "--timeout", "0s"], "30s"),
+        (["run", "Hi", "--workspace", "missing"], "not a folder"),
+        (["run", "Hi", "--session", "../x"], "not a session id"),
+        (["run", "Hi", "--state", "app.py"], "app.py"),
+        (["run", "Hi", "--base-url", "http://127.0.0.1"], "needs --model"),
+        (["run", "Hi", "--base-url", "localhost", "--model", "m"], "http"),
+        (["run", "Hi", "--agent", "app"], "module:name"),
+        (["run", "Hi", "--agent", "app:nobody"], "nobody"),
+        (["run", "Hi", "--agent", "app:payer", "--workspace", "."], "built-in agent"),
+        (["resume", "missing"], "--state"),
+    ],
+)
+def test_a_mistake_gets_a_sentence(ai_sdk, words, says):
+    result = ai_sdk(*words)
+    assert result.code in (1, 2) and says in result.err
