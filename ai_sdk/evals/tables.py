@@ -1,0 +1,158 @@
+"""What a report says, apart from how it is shown."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ai_sdk.core.text import printable
+from ai_sdk.evals.results import Result
+from ai_sdk.evals.summary import Summary, calibration, difference, learning_curve
+
+Groups = Mapping[str, Sequence[Result]]
+
+_FAILURES_SHOWN = 10  # for each configuration
+_CELL_CHARS = 200
+
+
+@dataclass
+class Table:
+    title: str
+    note: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __post_init__(self) -> None:
+        self.header = [_cell(it) for it in self.header]
+        self.rows = [[_cell(it) for it in row] for row in self.rows]
+
+
+def tables(groups: Groups, summaries: Mapping[str, Summary]) -> list[Table]:
+    found = [
+        _pass_rates(summaries),
+        _differences(groups),
+        _effort(summaries),
+        _confidence(summaries),
+        _calibration(groups),
+        _learning(groups),
+        _kinds(groups),
+        _failures(groups),
+    ]
+    return [it for it in found if it.rows]
+
+
+def _pass_rates(summaries: Mapping[str, Summary]) -> Table:
+    rows = [
+        [
+            name,
+            f"{it.pass_rate:.0%}",
+            "{:.0%} to {:.0%}".format(*it.interval),
+            str(it.tasks),
+            str(it.runs),
+            ", ".join(f"{count} {failure}" for failure, count in it.failures.items()),
+        ]
+        for name, it in summaries.items()
+    ]
+    header = ["Configuration", "Passed", "95% interval", "Tasks", "Runs", "Failures"]
+    return Table("Pass rate", "A run passes if it completed and every check held.", header, rows)
+
+
+def _differences(groups: Groups) -> Table:
+    first, *others = [*groups] or [""]
+    rows = [
+        [
+            name,
+            f"{it.mean * 100:+.0f}",
+            f"{it.interval[0] * 100:+.0f} to {it.interval[1] * 100:+.0f}",
+            str(it.better),
+            str(it.worse),
+            f"{it.p_value:.2g}",
+        ]
+        for name in others
+        if (it := difference(groups[name], groups[first]))
+    ]
+    note = "Task by task, against the first configuration. p is from a sign test."
+    header = ["Configuration", "Points", "95% interval", "Better on", "Worse on", "p"]
+    return Table("Paired differences", note, header, rows)
+
+
+def _effort(summaries: Mapping[str, Summary]) -> Table:
+    rows = [
+        [
+            name,
+            f"{it.steps:.1f}",
+            f"{it.model_calls:.1f}",
+            f"{it.tokens:,.0f}",
+            _optional("${:.4f}", it.cost),
+            f"{it.seconds:.1f}",
+        ]
+        for name, it in summaries.items()
+    ]
+    header = ["Configuration", "Steps", "Model calls", "Tokens", "Cost", "Seconds"]
+    return Table("Effort", "Means for a run.", header, rows)
+
+
+def _confidence(summaries: Mapping[str, Summary]) -> Table:
+    rows = [
+        [
+            name,
+            f"{it.confidently_wrong:.0%}",
+            _optional("{:.0%}", it.turned_away),
+            _optional("{:.2f}", it.auroc),
+            _optional("{:.2f}", it.threshold),
+        ]
+        for name, it in summaries.items()
+    ]
+    note = "Confidently wrong: completed, yet wrong. AUROC: 0.5 is chance, 1 is perfect."
+    header = ["Configuration", "Confidently wrong", "Right, turned away", "AUROC", "Best threshold"]
+    return Table("Confidence", note, header, rows)
+
+
+def _calibration(groups: Groups) -> Table:
+    rows = [
+        [name, f"{confidence:.2f}", f"{right:.0%}", str(count)]
+        for name, results in groups.items()
+        for confidence, right, count in calibration(results)
+    ]
+    header = ["Configuration", "Confidence", "Right", "Answers"]
+    return Table("Calibration", "Answers in five bands of confidence.", header, rows)
+
+
+def _learning(groups: Groups) -> Table:
+    rows = [
+        [name, str(runs), f"{rate:.0%}"]
+        for name, results in groups.items()
+        for runs, rate in learning_curve(results)
+    ]
+    note = "The pass rate of each stretch of runs that got feedback."
+    return Table("Learning curve", note, ["Configuration", "Up to run", "Passed"], rows)
+
+
+def _kinds(groups: Groups) -> Table:
+    verdicts: dict[str, dict[str, list[bool]]] = {}
+    for name, results in groups.items():
+        for it in results:
+            verdicts.setdefault(it.kind, {}).setdefault(name, []).append(it.passed)
+    rows = [
+        [kind, *(f"{sum(row[it])}/{len(row[it])}" if it in row else "" for it in groups)]
+        for kind, row in verdicts.items()
+        if kind
+    ]
+    return Table("Kinds of task", "Runs passed.", ["Kind", *groups], rows)
+
+
+def _failures(groups: Groups) -> Table:
+    def rows() -> Iterator[list[str]]:
+        for name, results in groups.items():
+            for it in [it for it in results if it.failure][:_FAILURES_SHOWN]:
+                yield [name, it.task, it.answer or "", f"{it.failure}: {it.detail}"]
+
+    note = f"Up to {_FAILURES_SHOWN} for each configuration."
+    return Table("Failed runs", note, ["Configuration", "Task", "Answer", "Why"], list(rows()))
+
+
+def _optional(form: str, value: float | None) -> str:
+    return "n/a" if value is None else form.format(value)
+
+
+def _cell(text: str) -> str:
+    line = " ".join(text.split())
+    return printable(line if len(line) <= _CELL_CHARS else f"{line[:_CELL_CHARS]}...")
