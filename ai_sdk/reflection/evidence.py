@@ -1,0 +1,149 @@
+"""What a run has been told: its prompt, the user's words and its observations."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from ai_sdk.core.state import RunState, Step
+from ai_sdk.reflection.setbacks import setback_in
+from ai_sdk.reflection.values import Value, key_of, values_in
+from ai_sdk.runtime.run import Run
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPELT = {word: n for n, word in enumerate(_SMALL.split())}
+_SPELT |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_FACTORS = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
+_NUMBER_WORD = "|".join([*_SPELT, *_FACTORS])
+_SPELT_NUMBER = re.compile(rf"\b(?:{_NUMBER_WORD})\b(?:[ -](?:and )?(?:{_NUMBER_WORD})\b){{0,9}}")
+
+
+class Source:
+    """One piece of evidence. Most are never read: values are looked for in the newest first."""
+
+    def __init__(self, text: str, echoed: str = "") -> None:
+        self.text = text
+        self._echoed = echoed  # a failed call's arguments, which its error may only repeat
+
+    @cached_property
+    def values(self) -> list[Value]:
+        echoes = {it.text.lower() for it in values_in(self._echoed)}
+        text = re.sub(r"\\[nrt]", " ", self.text)  # as JSON and repr write a line break
+        return [it for it in values_in(text) if it.text.lower() not in echoes]
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {key for value in self.values for key in _keys(value)}
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """The quantities in order, each in its likeliest reading."""
+        return [it.numbers[0] for it in self.values if it.numbers]
+
+    @cached_property
+    def _every_reading(self) -> set[float]:
+        found = {number for value in self.values for number in value.numbers}
+        found.update(_spelt(it) for it in _SPELT_NUMBER.findall(self.text.lower()))
+        for value in self.values:
+            if "," in value.text or " " in value.text:  # perhaps cells of a table, side by side
+                found.update(map(float, re.findall(r"\d+(?:\.\d+)?", value.text)))
+        return found
+
+    def has(self, value: Value) -> bool:
+        if value.kind != "amount" and not self.keys.isdisjoint(value.keys):
+            return True
+        # Percentages and cents are often stored as fractions and whole numbers.
+        return any(
+            abs(number - known) <= value.tolerance
+            or (known < 1 and abs(number - known * 100) <= value.tolerance)
+            or (value.tolerance < 0.01 and abs(number - known / 100) < 1e-9)
+            for number in value.numbers
+            for known in self._every_reading
+        )
+
+
+class Evidence:
+    """A run's sources, oldest first. Recalled episodes, advice and refused answers are none."""
+
+    def __init__(self, run: Run) -> None:
+        self.sources = [Source(run.prompt.system), *(Source(repr(it)) for it in run.prompt.tools)]
+        self.has_attachments = False
+        self.has_observations = False
+        earlier = []
+        state: RunState | None = run.state
+        while state := state and state.previous:
+            earlier.append(state)
+        for state in reversed(earlier):
+            self._add_task(state)
+            for step in state.steps:
+                self._add_step(step)
+            if state.ended and state.ended.status == "completed":
+                self.sources.append(Source(state.ended.output or ""))
+        self._add_task(run.state)
+        self.task = self.sources[-1]
+        self._steps_read = 0
+
+    @classmethod
+    def before(cls, run: Run, step: Step) -> "Evidence":
+        """What the model knew when it wrote this step."""
+        evidence: Evidence = run.derived.get(cls) or run.derived.setdefault(cls, cls(run))
+        for earlier in run.state.steps[evidence._steps_read : step.number - 1]:
+            evidence._add_step(earlier)
+        evidence._steps_read = step.number - 1
+        return evidence
+
+    def has(self, value: Value) -> bool:
+        return any(source.has(value) for source in reversed(self.sources))
+
+    def has_code_like(self, word: str) -> bool:
+        """Whether codes of this length in capitals and digits occur, as booking codes do."""
+        return any(
+            it.kind == "code" and len(it.text) == len(word) and it.text.isupper()
+            for source in reversed(self.sources)
+            for it in source.values
+        )
+
+    def _add_task(self, state: RunState) -> None:
+        started = state.started
+        self.sources += (Source(it.content) for it in started.history)
+        self.sources.append(Source(started.task))
+        self.has_observations |= any(it.role == "tool" for it in started.history)
+        self.has_attachments |= any(it.attachments for it in (started, *started.history))
+
+    def _add_step(self, step: Step) -> None:
+        for call in step.reply.message.tool_calls:
+            if result := step.results.get(call.id):
+                has_failed = setback_in(result) is not None
+                self.sources.append(Source(result.observation, call.arguments * has_failed))
+                self.has_observations |= not has_failed
+                self.has_attachments |= bool(result.attachments)
+
+
+def _keys(value: Value) -> Iterator[str]:
+    """Its own keys, and those of the parts that people quote, such as a card's last digits."""
+    yield from value.keys
+    if value.kind == "date":
+        for key in value.keys:
+            day, _, year = key.rpartition("/")
+            yield from (f"{day}/", year, day.partition("/")[2])
+    elif value.kind == "code":
+        yield from map(key_of, re.split(r"[\W_]+", value.text))
+        for digits in re.findall(r"\d+", value.text):
+            yield from (digits, digits[-4:])
+    elif value.keys and value.kind == "number":
+        yield value.keys[0][-4:]
+
+
+def _spelt(words: str) -> float:
+    total = group = 0
+    for word in re.split(r"[ -]", words):
+        if word == "hundred":
+            group = (group or 1) * 100
+        elif word in _FACTORS:
+            total, group = total + (group or 1) * _FACTORS[word], 0
+        else:
+            group += _SPELT.get(word, 0)
+    return total + group

@@ -1,0 +1,30 @@
+"""Tells from an observation whether a call got nowhere. Many tools say so without raising."""
+
+import re
+from typing import Literal
+
+from ai_sdk.core.records import ToolFinished
+
+_ERROR = re.compile(
+    r"\W{0,3}(?:(?:\w{0,40}error|exception|failed|failure|invalid \w+)\s*[:!]|error \w|failed to "
+    r"|traceback \(|error[\"']\s*:\s*(?!null|none|false|0|\"\"|''|\[\]|\s))",
+    re.I,
+)
+_NOTHING = re.compile(r"\[\s*\]|\{\s*\}|n/a|unknown|nothing", re.I)
+_NOT_FOUND = re.compile(
+    r"\b(?:not found|(?:could|can|did) ?n[o']t (?:be )?(?:find|found)|unable to find|nothing found"
+    r"|does(?: not|n't) exist|no (?:more )?(?:such|match\w*|results?|records?|entry|entries|data)\b"
+    r"|no (?:\w+ ){1,3}(?:found|named|called|matches))|^unknown \w",
+    re.I,
+)
+_OPENING = 40  # further in, "not found" is more likely part of what was found
+_SHORT = 160
+
+
+def setback_in(result: ToolFinished) -> Literal["error", "dead end"] | None:
+    text = result.observation.strip()
+    if result.is_error or _ERROR.match(text):
+        return "error"
+    found = _NOT_FOUND.search(text, 0, _SHORT)
+    is_dead_end = found and (len(text) <= _SHORT or found.start() < _OPENING)
+    return "dead end" if is_dead_end or _NOTHING.fullmatch(text) else None
