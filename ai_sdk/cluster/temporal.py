@@ -1,16 +1,21 @@
-"""What client and worker share: the connection, and one workflow for each session.
+"""One Temporal workflow for each session, and the calls that steer it.
 
 The workflow only sees to it that some worker resumes the session. What is to be done stands in
 the session's log, so Temporal holds its id and nothing else of it.
 """
 
+import contextlib
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from temporalio import workflow
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 from temporalio.common import RetryPolicy
 from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import ActivityError
+from temporalio.service import RPCError, RPCStatusCode
 
 from ai_sdk.core.errors import AgentError, describe
 
@@ -33,17 +38,25 @@ class SessionWorkflow:
 
     def __init__(self) -> None:
         self._has_work = True
+        self._resuming: workflow.ActivityHandle[None] | None = None
 
     @workflow.signal
     def wake(self) -> None:
         """The log has something new, which a worker that is just finishing may have missed."""
         self._has_work = True
 
+    @workflow.signal
+    def stop(self) -> None:
+        """Unlike cancelling the workflow, this cannot swallow a `wake` that comes after it."""
+        self._has_work = False
+        if self._resuming:
+            self._resuming.cancel()
+
     @workflow.run
     async def run(self, job: Job) -> None:
         while self._has_work:
             self._has_work = False
-            await workflow.execute_activity(
+            self._resuming = workflow.start_activity(
                 RESUME,
                 job.session_id,
                 start_to_close_timeout=timedelta(days=365),
@@ -51,6 +64,69 @@ class SessionWorkflow:
                 retry_policy=_RETRIES,
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
             )
+            try:
+                await self._resuming
+            except ActivityError:
+                if not self._has_work:
+                    raise
+
+
+class Workflows:
+    """The workflows on one task queue, by session id."""
+
+    def __init__(self, address: str | None, task_queue: str, heartbeat: float) -> None:
+        self._address = address
+        self._task_queue = task_queue
+        self._heartbeat = heartbeat
+        self._client: Client | None = None
+
+    async def connected(self) -> Client:
+        self._client = self._client or await connect(self._address)
+        return self._client
+
+    async def wake(self, session_id: str) -> None:
+        """Have a worker look at the session at least once more."""
+        client = await self.connected()
+        try:
+            await client.start_workflow(
+                SessionWorkflow.run,
+                Job(session_id, self._heartbeat),
+                id=self._id(session_id),
+                task_queue=self._task_queue,
+                start_signal="wake",
+            )
+        except RPCError as error:
+            raise _failure(error, session_id) from error
+
+    async def stop(self, session_id: str) -> None:
+        async with self._handle(session_id) as handle:
+            await handle.signal(SessionWorkflow.stop)
+
+    async def is_open(self, session_id: str) -> bool:
+        async with self._handle(session_id) as handle:
+            return (await handle.describe()).status is WorkflowExecutionStatus.RUNNING
+        return False
+
+    async def closed(self, session_id: str) -> str | None:
+        """Wait until no worker will touch the session. Gives the reason if they gave up."""
+        async with self._handle(session_id) as handle:
+            try:
+                await handle.result()
+            except WorkflowFailureError as error:
+                return str(error.cause.__cause__ or error.cause)
+        return None
+
+    def _id(self, session_id: str) -> str:
+        return f"{self._task_queue}/{session_id}"
+
+    @contextlib.asynccontextmanager
+    async def _handle(self, session_id: str) -> AsyncIterator[WorkflowHandle[Any, Any]]:
+        """The block is left early if the workflow has closed, or Temporal does not know it."""
+        try:
+            yield (await self.connected()).get_workflow_handle(self._id(session_id))
+        except RPCError as error:
+            if error.status is not RPCStatusCode.NOT_FOUND:
+                raise _failure(error, session_id) from error
 
 
 def task_queue(queue: str, agent_name: str) -> str:
@@ -72,3 +148,12 @@ async def connect(address: str | None) -> Client:
             retryable=True,
             metadata={"cause": describe(error)},
         ) from error
+
+
+def _failure(error: RPCError, session_id: str) -> AgentError:
+    return AgentError(
+        f"Temporal failed: {error.message}. The session {session_id} is kept; repeat the call.",
+        code="cluster",
+        retryable=True,
+        metadata={"session_id": session_id},
+    )

@@ -1,0 +1,181 @@
+"""Hands an agent's runs to workers, and keeps track of them by session id."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+from ai_sdk.agents import Agent
+from ai_sdk.agents.history import History, read_history
+from ai_sdk.agents.options import RunOptions, TaskOptions, check_options, decisions_in
+from ai_sdk.agents.sessions import checked_task
+from ai_sdk.cluster.following import end_event, logged_events
+from ai_sdk.cluster.orders import Orders, shared_store
+from ai_sdk.cluster.temporal import DEFAULT_QUEUE, Workflows, task_queue
+from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.bridge import Caller, blocking, iterate
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.events import Event
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.ids import new_id
+from ai_sdk.core.records import Ended
+from ai_sdk.core.report import execution_of
+from ai_sdk.core.state import RunState
+
+T = TypeVar("T")
+
+
+class ClusterClient(Generic[T]):
+    """Has `ai-sdk worker` processes run an agent. Any client can take over from any other.
+
+    Args:
+        agent: The agent that the workers serve, with the same state store.
+        address: Temporal's `host:port`; by default `TEMPORAL_ADDRESS`, else the local one.
+        queue: The workers' `--queue`.
+        heartbeat: Seconds of silence from a worker after which its run goes to another.
+    """
+
+    def __init__(
+        self,
+        agent: Agent[T],
+        address: str | None = None,
+        *,
+        queue: str = DEFAULT_QUEUE,
+        heartbeat: float = 15.0,
+    ) -> None:
+        if not isinstance(agent, Agent):
+            raise ConfigurationError(f"Pass a built agent, not a {type(agent).__name__}.")
+        if not (isinstance(heartbeat, int | float) and 1 <= heartbeat <= 86400):
+            raise ConfigurationError(f"heartbeat is 1 to 86,400 seconds, not {heartbeat!r:.80}.")
+        self._agent = agent
+        self._store = shared_store(agent)
+        self._workflows = Workflows(address, task_queue(queue, agent.name), heartbeat)
+
+    async def asubmit(
+        self,
+        task: str,
+        *,
+        session_id: str | None = None,
+        scope: str | None = None,
+        key: str | None = None,
+        history: History | None = None,
+        attachments: Sequence[Attachment] = (),
+    ) -> str:
+        """Queue a task, and return the id of its session.
+
+        Submitting twice runs once. A repeat has the `key` of any earlier task in the session or,
+        if it has no key, the text and attachments of the last one.
+        """
+        options = {"session_id": session_id, "scope": scope, "attachments": attachments}
+        check_options(options, TaskOptions)
+        if key is not None and session_id is None:
+            raise ConfigurationError("A key holds within one session: pass session_id as well.")
+        fields = {
+            "task": checked_task(task, may_be_blank=bool(attachments)),
+            "history": read_history(history or ()),
+            "attachments": tuple(attachments or ()),
+        }
+        session_id = new_id() if session_id is None else session_id
+        await self._workflows.connected()  # a wrong address leaves no session behind
+        if await Orders(self._agent, session_id, scope).submit(
+            fields, key, self._workflows.is_open
+        ):
+            await self._workflows.wake(session_id)
+        return session_id
+
+    async def aresult(
+        self, session_id: str, *, scope: str | None = None, timeout: float | None = None
+    ) -> Execution[T]:
+        """Wait until the session's last run ends or pauses. A timeout ends only the waiting.
+
+        Raises `AgentError` if the run failed, as `execute` does.
+        """
+        check_options({"timeout": timeout}, RunOptions)
+        try:
+            async with asyncio.timeout(timeout):
+                return self._outcome(*await self._settled(session_id, scope))
+        except TimeoutError:
+            message = (
+                f"The session {session_id} has no result after {timeout:g} s. It goes on, if a "
+                f"worker serves {self._agent.name}."
+            )
+            raise AgentError(message, code="timeout", retryable=True) from None
+
+    async def afollow(
+        self, session_id: str, *, scope: str | None = None
+    ) -> AsyncGenerator[Event, None]:
+        """The async twin of `follow`."""
+        run = await Orders(self._agent, session_id, scope).latest()
+        settling = asyncio.create_task(self._settled(session_id, scope))
+        try:
+            async with contextlib.aclosing(logged_events(self._store, run, settling)) as events:
+                async for event in events:
+                    yield event
+        finally:
+            settling.cancel()
+        run, ended = settling.result()
+        yield end_event(self._execution(run), ended)
+        self._outcome(run, ended)
+
+    def follow(self, session_id: str, *, scope: str | None = None) -> Generator[Event, None, None]:
+        """The stored events of the session's last run, from its start until it ends or pauses.
+
+        The last has the `execution`. Leaving the iteration does not cancel the run.
+        """
+        return iterate(self.afollow(session_id, scope=scope), Caller())
+
+    async def aresume(
+        self,
+        session_id: str,
+        *,
+        approve: Iterable[str] = (),
+        deny: Iterable[str] | Mapping[str, str] = (),
+        scope: str | None = None,
+    ) -> None:
+        """Decide approvals, and queue a run that was paused, cancelled or has failed."""
+        await self._workflows.connected()
+        decisions = decisions_in({"approve": approve, "deny": deny})
+        if await Orders(self._agent, session_id, scope).decide(*decisions):
+            await self._workflows.wake(session_id)
+
+    async def acancel(self, session_id: str, *, scope: str | None = None) -> Execution[T]:
+        """Stop the session's last run, and return it once it has. It may have finished first."""
+        orders = Orders(self._agent, session_id, scope)
+        run = await orders.latest()
+        await self._workflows.stop(session_id)
+        await self._workflows.closed(session_id)
+        return self._execution(await orders.cancel(run.id))
+
+    submit = blocking(asubmit)
+    result = blocking(aresult)
+    resume = blocking(aresume)
+    cancel = blocking(acancel)
+
+    async def _settled(self, session_id: str, scope: str | None) -> tuple[RunState, Ended]:
+        orders = Orders(self._agent, session_id, scope)
+        run = await orders.latest()
+        if run.ended and run.is_finished:
+            return run, run.ended
+        gave_up = await self._workflows.closed(session_id)
+        run = await orders.run(run.id)
+        if run.ended and (run.ended.status is not ExecutionStatus.PAUSED or any(run.pending())):
+            return run, run.ended
+        error = AgentError(
+            f"No worker has the session {session_id}: {gave_up or 'it is not queued'}. "
+            "Resume it to queue it.",
+            code="cluster",
+        )
+        error.execution = self._execution(run)
+        raise error
+
+    def _outcome(self, run: RunState, ended: Ended) -> Execution[T]:
+        if ended.status is not ExecutionStatus.FAILED:
+            return self._execution(run)
+        error = AgentError(ended.error or "", code=ended.error_code or "error")
+        error.execution = self._execution(run)
+        raise error
+
+    def _execution(self, run: RunState) -> Execution[T]:
+        return self._agent._blueprint.typed(execution_of(run))

@@ -1,0 +1,109 @@
+"""A worker: resumes the sessions that Temporal hands it."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from prometheus_client import Gauge
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import Worker
+
+from ai_sdk.agents import Agent
+from ai_sdk.cluster.orders import shared_store
+from ai_sdk.cluster.temporal import RESUME, SessionWorkflow, connect, task_queue
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.state import SessionState
+
+_BEATS_PER_TIMEOUT = 5  # a cancel arrives as the reply to one
+_ACTIVE = Gauge("ai_sdk_worker_active_runs", "Runs that this worker holds now.", ["agent"])
+
+
+async def serve(
+    agents: Sequence[Agent[Any]],
+    *,
+    address: str | None,
+    queue: str,
+    concurrency: int,
+    drain: float,
+    deps: Any,
+    stop: asyncio.Event,
+    on_ready: Callable[[], None],
+) -> None:
+    """Work until `stop`. Runs then have `drain` seconds, after which other workers get them."""
+    names = [agent.name for agent in agents]
+    if len(set(names)) < len(names):
+        raise ConfigurationError(f"Each agent needs a name of its own: {', '.join(names)}.")
+    for agent in agents:
+        await shared_store(agent).ais_running("any")  # fail now, rather than each run
+    client = await connect(address)
+    workers = [_worker(client, it, queue, concurrency, drain, deps) for it in agents]
+    running = [asyncio.create_task(worker.run()) for worker in workers]
+    on_ready()
+    stopping = asyncio.create_task(stop.wait())
+    await asyncio.wait([stopping, *running], return_when=asyncio.FIRST_COMPLETED)
+    stopping.cancel()
+    live = [worker for worker, task in zip(workers, running, strict=True) if not task.done()]
+    await asyncio.gather(*(worker.shutdown() for worker in live))
+    try:
+        await asyncio.gather(*running)
+    except RuntimeError as error:  # such as an unknown namespace
+        raise AgentError(f"Temporal failed: {describe(error)}", code="cluster") from error
+
+
+def _worker(
+    client: Client, agent: Agent[Any], queue: str, concurrency: int, drain: float, deps: Any
+) -> Worker:
+    active = _ACTIVE.labels(agent.name)
+
+    @activity.defn(name=RESUME)
+    async def resume(session_id: str) -> None:
+        with active.track_inprogress():
+            async with _heartbeats():
+                await _resume(agent, session_id, deps)
+
+    return Worker(
+        client,
+        task_queue=task_queue(queue, agent.name),
+        workflows=[SessionWorkflow],
+        activities=[resume],
+        max_concurrent_activities=concurrency,
+        graceful_shutdown_timeout=timedelta(seconds=drain),
+        max_heartbeat_throttle_interval=timedelta(seconds=0.1),  # `_heartbeats` sets the pace
+        max_cached_workflows=0,  # else a workflow waits for its last worker, which may be dead
+    )
+
+
+async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
+    try:
+        run = SessionState(await shared_store(agent).aread(session_id)).latest
+        if run and not run.is_finished:
+            await agent.aresume(session_id, scope=run.started.scope, deps=deps)
+    except Exception as error:
+        raise _for_temporal(error) from None
+
+
+def _for_temporal(error: Exception) -> ApplicationError:
+    """A run's own error may quote the conversation, so it stays in the log."""
+    if not isinstance(error, AgentError):
+        return ApplicationError(f"The run raised {type(error).__name__}", non_retryable=True)
+    is_logged = error.execution is not None and error.code not in ("store", "session_busy")
+    message = "The run failed; its log says why" if is_logged else error.message.rstrip(".")
+    return ApplicationError(message, type=error.code, non_retryable=not error.retryable)
+
+
+@contextlib.asynccontextmanager
+async def _heartbeats() -> AsyncIterator[None]:
+    async def beat(timeout: timedelta) -> None:
+        while True:
+            await asyncio.sleep(timeout.total_seconds() / _BEATS_PER_TIMEOUT)
+            activity.heartbeat()
+
+    beating = asyncio.create_task(beat(activity.info().heartbeat_timeout or timedelta.max))
+    try:
+        yield
+    finally:
+        beating.cancel()
