@@ -1,0 +1,146 @@
+"""Turns what a provider says into an error that tells the loop, or the user, what to do."""
+
+import html
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED
+from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.text import printable
+
+CONTENT_REFUSED = "content_refused"
+
+_QUOTA = re.compile(
+    r"insufficient[_ ](?:quota|balance|credits|funds)|credit balance is too low"
+    r"|billing_hard_limit|billing_not_active|exceeded your current quota(?!.*retry ?(?:in|delay))"
+    r"|budget has been exceeded|specified api usage limits"
+)
+_BAD_KEY = re.compile(r"api[_ ]key[_ ](?:not valid|invalid|expired)|invalid[_ ]api[_ ]key")
+_OVERFLOW = re.compile(
+    r"context[_ ](?:length|window|size|limit)|contextwindowexceeded|maximum model length"
+    r"|(?:prompt|input|request) (?:is )?too (?:long|large)|input token count.{0,40}exceeds"
+    r"|too many (?:input )?tokens|reduce the length of|max_new_tokens` must be <="
+    r"|maximum prompt length|longer than the model|exceeds? the (?:model's )?token limit"
+)
+_WINDOW = re.compile(
+    r"(?:maximum (?:context|prompt|model) length (?:is|of)|context length (?:is|of) only"
+    r"|context (?:size|length) \(|\bn_ctx\W+|tokens > |tokens allowed \(?) ?(\d{3,8})"
+)
+_NO_TOOLS = re.compile(
+    r"(?:not|n't) support(?:ed)?:? (?:parameters: \[[^\]]*)?\W?(?:tool|function)"
+    r"|\b(?:tools?|function[_ ]call(?:ing|s)?)(?:[_ ](?:use|calling|calls))?\W{0,2} (?:is |are )?"
+    r"(?:currently )?(?:not (?:supported|enabled)|unsupported)|enable-auto-tool-choice"
+    r"|tools param requires|no endpoints found that support tool"
+    r"|(?:unsupported|unknown|unrecognized)[\w ]{0,30}:? \W?tools\b(?![.\[])"
+)
+_NO_ATTACHMENTS = re.compile(
+    r"image_url is only supported|not (?:a )?multimodal|not support (?:image|vision|multimodal)"
+    r"|image input is not supported|support image input|missing data required for image"
+)
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(?:unknown|invalid|no such) model|not a valid model"
+    r"|\bmodels?\b.{0,120}(?:not found|not exist)|not_found_error"
+)
+_POLICY = re.compile(r"content_filter|content_policy_violation|content management policy")
+_RETRY_DELAY = re.compile(r"(?:retrydelay\W+|retry in )(\d{1,6}(?:\.\d+)?)s")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Who was called, as errors name it."""
+
+    model: str
+    place: str
+    keys: tuple[str | None, ...] = field(repr=False)
+    key_variable: str = "OPENAI_API_KEY"
+
+    def refusal(self, status: int, said: str, headers: Mapping[str, str]) -> AgentError:
+        """The error for an HTTP status and the provider's own words."""
+        text = " ".join(said[:8000].lower().split())
+        code, retryable, sentence = self._diagnose(status, text)
+        metadata: dict[str, Any] = {"status": status, "model": self.model}
+        if retryable and (seconds := _retry_after(headers, text)):
+            metadata["retry_after"] = seconds
+        if code == CONTEXT_OVERFLOW and (window := _WINDOW.search(text)):
+            metadata["window"] = int(window[1])
+        message = f"{sentence} (HTTP {status}: {self._quote(said) or 'no reason given'})."
+        return AgentError(message, code=code, retryable=retryable, metadata=metadata)
+
+    def unreachable(self, reason: str) -> AgentError:
+        return self._passing(
+            "connection",
+            f"Cannot reach {self.place} for {self.model}: check the address, and that the server "
+            f"is running ({self._quote(reason)}).",
+        )
+
+    def unreadable(self, reason: str) -> AgentError:
+        return self._passing(
+            "bad_response",
+            f"{self.place} sent no whole reply for {self.model}: check that the address is "
+            f"that of its API, or try again ({self._quote(reason)}).",
+        )
+
+    def _passing(self, code: str, message: str) -> AgentError:
+        return AgentError(message, code=code, retryable=True, metadata={"model": self.model})
+
+    def _diagnose(self, status: int, text: str) -> tuple[str, bool, str]:
+        model, place = self.model, self.place
+        if status == 402 or _QUOTA.search(text):
+            return "quota", False, f"The quota for {model} is used up: add credit at {place}"
+        if status in (401, 403) or _BAD_KEY.search(text):
+            advice = f"set {self.key_variable} or pass api_key"
+            return "authentication", False, f"{place} wants a valid key for {model}: {advice}"
+        if status == 429:
+            advice = "try again later, or lower max_concurrency"
+            return "rate_limit", True, f"{model} is over its rate limit: {advice}"
+        if _NO_TOOLS.search(text):
+            advice = 'use with_protocol("text")'
+            return TOOLS_UNSUPPORTED, False, f"{model} makes no native tool calls: {advice}"
+        if status == 413 or _OVERFLOW.search(text):
+            advice = "shorten the task, the prompt or the tools"
+            return CONTEXT_OVERFLOW, False, f"The request is too long for {model}: {advice}"
+        if _NO_ATTACHMENTS.search(text):
+            advice = "choose a model that can"
+            return "attachments_unsupported", False, f"{model} cannot take attachments: {advice}"
+        if status >= 500 or status in (408, 409, 425) or "tool_use_failed" in text:
+            return "provider", True, f"{place} failed to run {model}: try again later"
+        if _UNKNOWN_MODEL.search(text):
+            return "unknown_model", False, f"{place} has no model {model}: check the name"
+        if status in (404, 405) or status < 400:
+            advice = "check the model's name and base_url, which often ends in /v1"
+            return "unknown_model", False, f"{place} does not serve {model} there: {advice}"
+        if _POLICY.search(text):
+            return CONTENT_REFUSED, False, f"{place} refused the content"
+        return "bad_request", False, f"{place} refused the request for {model}"
+
+    def _quote(self, said: str) -> str:
+        text = redact_keys(said[:8000], *self.keys)
+        if message := re.search(r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.)+)"', text):
+            text = message[1].replace('\\"', '"').replace("\\n", " ")
+        elif re.search(r"<(?:!doctype|html|body|h1)", text, re.I):
+            heading = re.search(r"<(?:title|h1)>([^<]+)", text, re.I)
+            text = html.unescape(heading[1]) if heading else "a web page"
+        return printable(" ".join(text.split())[:400]).rstrip(".")
+
+
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    value = headers.get("retry-after", "").strip()
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            seconds = float(milliseconds) / 1000
+        elif value[:1].isalpha():
+            seconds = parsedate_to_datetime(value).timestamp() - time.time()
+        else:
+            seconds = float(
+                delay[1] if not value and (delay := _RETRY_DELAY.search(text)) else value
+            )
+    except ValueError:
+        return None
+    return seconds if 0 < seconds < math.inf else None

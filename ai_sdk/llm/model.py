@@ -1,0 +1,82 @@
+"""A model's name together with where it runs."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.model import ModelBackend
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model with settings of its own. It is accepted wherever a model's name is.
+
+    Attributes:
+        name: As in litellm, such as `openai/gpt-4o`, or `local/<hub id or folder>`.
+        provider: One of litellm's providers, if the name does not begin with it.
+        base_url: Its server. The manager's `api_key` is never sent there.
+        context_window: Tokens that a request and its reply may take up.
+        prices: Dollars for a million input tokens and a million output tokens.
+    """
+
+    name: str
+    _: KW_ONLY
+    provider: str | None = None
+    base_url: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)
+    context_window: int | None = None
+    prices: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        name, window, prices = self.name, self.context_window, self.prices
+        is_name = isinstance(name, str) and name.strip() not in ("", "local/", "openai/")
+        require(is_name, "model", 'a name such as "openai/gpt-4o"', name)
+        is_provider = self.provider is None or isinstance(self.provider, str)
+        require(is_provider, "provider", 'a name such as "openai"', self.provider)
+        require(window is None or is_count(window, 1), "context_window", "above 0", window)
+        is_pair = isinstance(prices, tuple | list) and len(prices) == 2
+        are_prices = prices is None or (is_pair and all(map(is_amount, prices)))
+        require(are_prices, "prices", "dollars for a million (input, output) tokens", prices)
+        object.__setattr__(self, "name", name.strip())
+        object.__setattr__(self, "provider", (self.provider or "").strip().lower() or None)
+        object.__setattr__(self, "base_url", checked_url(self.base_url))
+        object.__setattr__(self, "api_key", checked_key(self.api_key))
+
+
+ModelLike: TypeAlias = str | Model | ModelBackend
+
+
+def require(holds: bool, setting: str, expected: str, value: object) -> None:
+    if not holds:
+        raise ConfigurationError(f"{setting} must be {expected}, not {value!r:.80}.")
+
+
+def is_count(value: object, least: int) -> bool:
+    return type(value) is int and value >= least
+
+
+def is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
+
+
+def checked_url(url: str | None, setting: str = "base_url") -> str | None:
+    if url is None or url == "":
+        return None
+    try:
+        parts = urlsplit(url := str(url).strip())
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_address = False
+    if not is_address:  # the value stays out of the message: it may hold a key
+        raise ConfigurationError(f"{setting} must be an address like http://localhost:11434/v1.")
+    return url
+
+
+def checked_key(key: str | None, setting: str = "api_key") -> str | None:
+    if key is None:
+        return None
+    if not (isinstance(key, str) and key.strip().isascii() and key.strip().isprintable()):
+        raise ConfigurationError(f"{setting} must be one line of ASCII text: copy the key again.")
+    return key.strip() or None

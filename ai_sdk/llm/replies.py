@@ -1,0 +1,119 @@
+"""Reads a Chat Completions reply, whole or in pieces. Servers differ, so little is assumed."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ai_sdk.core.messages import ToolCall
+from ai_sdk.core.model import ModelReply, StopReason
+from ai_sdk.core.usage import Usage
+from ai_sdk.llm.wire import Json
+
+# What reading JSON of the wrong shape raises.
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
+
+_STOP_REASONS: dict[str | None, StopReason] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+}
+_ABORTED = ("error", "abort", "insufficient_system_resource")
+_HANDED_BACK = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+
+
+@dataclass
+class _Call:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra: Json = field(default_factory=dict)
+
+
+class ReplyReader:
+    def __init__(self, model: str) -> None:
+        self.finish: str | None = None
+        self.usage: Usage | None = None
+        self.fields: Json = {}  # of the message, to be handed back as they came
+        self._model = model
+        self._has_choice = False
+        self._text: list[str] = []
+        self._refusal: list[str] = []
+        self._calls: list[_Call] = []
+        self._open: dict[object, _Call] = {}
+
+    def read(self, body: Json) -> str:
+        """Take in a whole reply or one chunk of a stream, and return its new text."""
+        if usage := body.get("usage"):
+            counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            self.usage = Usage(*(max(int(it or 0), 0) for it in counts))
+        if not body.get("choices"):
+            return ""
+        choice = body["choices"][0]
+        is_piece = "delta" in choice and not choice.get("message")
+        if is_piece and choice.get("index"):
+            return ""
+        message = (choice["delta"] or {}) if is_piece else choice["message"]
+        self._has_choice = True
+        self.finish = choice.get("finish_reason") or self.finish
+        self._text.append(text := _text_of(message.get("content")))
+        if refusal := message.get("refusal"):
+            self._refusal.append(str(refusal))
+        for call in message.get("tool_calls") or ():
+            self._read_call(call, is_piece)
+        for name in _HANDED_BACK:
+            if value := message.get(name):
+                self.fields[name] = self.fields[name] + value if name in self.fields else value
+        return text
+
+    def _read_call(self, piece: Json, is_piece: bool) -> None:
+        function = piece.get("function") or {}
+        id, name = str(piece.get("id") or ""), str(function.get("name") or "")
+        call = self._open.get(piece.get("index")) if is_piece else None
+        if call is None or _begins_another(call, id, name):
+            self._calls.append(call := _Call())
+            self._open[piece.get("index")] = call
+        call.id, call.name = call.id or id, call.name or name
+        if (arguments := function.get("arguments")) is not None:
+            call.arguments.append(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+        if extra := piece.get("extra_content"):  # Gemini's thought signature
+            call.extra["extra_content"] = extra
+
+    def reply(self) -> ModelReply:
+        if not self._has_choice:
+            raise ValueError("the reply has no choices")
+        if self.finish in _ABORTED:
+            raise ValueError(f"the reply ended with {self.finish!r}")
+        if self._refusal:
+            return ModelReply("".join(self._refusal), (), "refusal", self.usage)
+        calls = tuple(ToolCall(it.id, it.name, "".join(it.arguments)) for it in self._calls)
+        extras = [it.extra for it in self._calls]
+        own = {"model": self._model, "message": self.fields, "calls": extras}
+        return ModelReply(
+            "".join(self._text),
+            calls,
+            _STOP_REASONS.get(self.finish, "end"),
+            self.usage,
+            own if self.fields or any(extras) else None,
+        )
+
+
+def _begins_another(call: _Call, id: str, name: str) -> bool:
+    """Some servers give every call the same index; others repeat the name in every piece."""
+    if not (name and call.name):
+        return False
+    if name != call.name or (id and call.id and id != call.id):
+        return True
+    try:
+        return isinstance(json.loads("".join(call.arguments)), dict) and not (id and id == call.id)
+    except ValueError:
+        return False
+
+
+def _text_of(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(it["text"] for it in content if it.get("type") == "text")
