@@ -82,7 +82,9 @@ RunOptions = Annotated[dict, Depends(run_options)]
 
 
 @app.post("/chats/{chat}/messages")
-async def send(text: Annotated[str, Body(embed=True, min_length=1, max_length=20_000)], options: RunOptions):
+async def send(
+    text: Annotated[str, Body(embed=True, min_length=1, max_length=20_000)], options: RunOptions
+):
     return await stream(partial(agent.aexecute, text, **options))
 
 

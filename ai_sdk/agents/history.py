@@ -19,7 +19,7 @@ def read_history(history: History) -> tuple[Message, ...]:
             message = item if isinstance(item, Message) else _from_chat(item)
         except (KeyError, TypeError, AttributeError) as error:
             raise ConfigurationError(
-                f'history[{position}] is not a text message like {{"role": "user", "content": "Hi"}}.'
+                f'history[{position}] is no text message like {{"role": "user", "content": "Hi"}}.'
             ) from error
         if message.role not in ("user", "assistant", "tool"):
             raise ConfigurationError(

@@ -1,6 +1,7 @@
 """Shows a call that waits for approval, exactly and in full, and asks about it."""
 
 import json
+import sys
 from typing import Any
 
 from rich.console import Console
@@ -18,11 +19,20 @@ def show_call(console: Console, approval: Approval) -> None:
 
 def ask(console: Console) -> tuple[bool, str]:
     """Whether the call may run and, if not, what the model is to be told."""
+    _discard_typed_input()
     console.print(Text("Allow? [y/N, or say what to do instead] ", "bold yellow"), end="")
     answer = input().strip()
     if answer.lower() in ("y", "yes"):
         return True, ""
     return False, "" if answer.lower() in ("n", "no") else answer
+
+
+def _discard_typed_input() -> None:
+    """A "y" typed or pasted earlier must not approve a call that nobody has seen."""
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _argument(name: str, value: Any) -> Text:

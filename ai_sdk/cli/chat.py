@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import typer
 
 from ai_sdk.cli import options
+from ai_sdk.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from ai_sdk.cli.terminal import Terminal
@@ -59,12 +61,22 @@ def _converse(terminal: Terminal) -> None:
 
 def _read_script(terminal: Terminal) -> int:
     """Stop at the first task that does not complete: the next may build on it."""
-    for line in map(str.strip, sys.stdin):
+    for line in _piped_lines():
         if line in ("/exit", "/quit"):
             break
         if code := _take(terminal, line):
             return code
     return 0
+
+
+def _piped_lines() -> Iterator[str]:
+    for number, raw in enumerate(sys.stdin.buffer, 1):
+        try:
+            yield from map(str.strip, raw.decode("utf-8-sig").splitlines())
+        except UnicodeDecodeError:
+            raise ConfigurationError(
+                f"Line {number} of the input is not UTF-8 text: save it as UTF-8."
+            ) from None
 
 
 def _take(terminal: Terminal, line: str) -> int:

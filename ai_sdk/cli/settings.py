@@ -57,7 +57,11 @@ class Settings:
             raise ConfigurationError(
                 "--workspace is for the built-in agent: give your own its file tools in its code."
             )
-        if self.base_url and not self.model and (self.agent or model_name(None).startswith("local/")):
+        if (
+            self.base_url
+            and not self.model
+            and (self.agent or model_name(None).startswith("local/"))
+        ):
             raise ConfigurationError("--base-url needs --model, the model's name on that server.")
         if self.workspace and not Path(self.workspace).expanduser().is_dir():
             raise ConfigurationError(f"The workspace {self.workspace} is not a folder.")
@@ -118,7 +122,11 @@ def with_model(agent: Agent[Any], settings: Settings) -> Agent[Any]:
 def open_memory(place: str, agent_id: str) -> MemoryManager:
     from ai_sdk.memory import MemoryManager
 
-    return MemoryManager(agent_id, url=place) if "://" in place else MemoryManager(agent_id, path=place)
+    return (
+        MemoryManager(agent_id, url=place)
+        if "://" in place
+        else MemoryManager(agent_id, path=place)
+    )
 
 
 def _ask_before_side_effects(request: PolicyRequest) -> Decision:

@@ -91,7 +91,9 @@ class StepPrinter:
             facts.insert(0, f"confidence {execution.confidence:.2f}")
         colour = _COLOURS.get(execution.status, "yellow")
         status = (f"\n{execution.status}", f"bold {colour}")
-        self.console.print(Text.assemble(status, (" · " + " · ".join(facts), "dim")), soft_wrap=True)
+        self.console.print(
+            Text.assemble(status, (" · " + " · ".join(facts), "dim")), soft_wrap=True
+        )
 
     def _show_activity(self, event: Event) -> None:
         match event:

@@ -22,7 +22,6 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution
 from ai_sdk.core.ids import check_session_id, new_id
-from ai_sdk.core.report import execution_of
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.stores import StateStore
@@ -91,9 +90,9 @@ class Terminal:
         ended: list[Execution[Any]] = []
 
         def hear(event: Event) -> None:
-            self.printer(event)
             if isinstance(event, RunEnded) and event.parent_id is None:
                 ended.append(event.execution)
+            self.printer(event)
 
         try:
             with self.printer:
@@ -103,9 +102,9 @@ class Terminal:
                 raise
             return error.execution
         except KeyboardInterrupt:
-            if run := self.latest_run():
-                return execution_of(run)
-            raise
+            if not ended:  # it had not begun, or a second Ctrl-C would not wait for its end
+                raise
+            return ended[0]
 
     def _ask(self, execution: Execution[Any]) -> tuple[list[str], dict[str, str]]:
         console, approve, deny = Console(stderr=True), [], {}
@@ -197,7 +196,11 @@ def open_terminal(
 
 
 def _assemble(
-    settings: config.Settings, own: Agent[Any] | None, store: StateStore, place: str, stack: ExitStack
+    settings: config.Settings,
+    own: Agent[Any] | None,
+    store: StateStore,
+    place: str,
+    stack: ExitStack,
 ) -> Agent[Any]:
     if settings.agent:
         agent = config.with_model(own or load_agent(settings.agent), settings)

@@ -8,11 +8,20 @@ from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
 from ai_sdk.protocols.objects import read_object
-from ai_sdk.protocols.reading import ANSWER_ACTIONS, INTENT, LABEL, Call, Reading, answered, kind_of
+from ai_sdk.protocols.reading import (
+    ANSWER_ACTIONS,
+    INTENT,
+    LABEL,
+    Call,
+    Reading,
+    answered,
+    kind_of,
+    unwrapped,
+)
 
 _DECORATION = " \t\r\n`*\"'.,;"
 _LONGEST_NAME = 200
-_OPENING_TICKS = re.compile(r"^\s*+(?:```(?:json5?|python)?|`)?\s*+", re.I)
+_OPENING_TICKS = re.compile(r"^\s*+(?:```(?:json5?|python)?|`|\*\*(?=\{))?\s*+", re.I)
 _NAME = re.compile(r"\[[^\[\]]++\]|[^(\[{:]*+")
 _NO_ACTION = re.compile(r"\W*+(?:none|n/a|no action|no tool)\b", re.I)
 _USE_THE_TOOL = re.compile(r"^(?:use |call )?(?:the )?| (?:tool|function)$", re.I)
@@ -23,6 +32,7 @@ _AFTER_A_VALUE = re.compile(
     rf"\n[ \t]*+(?:{INTENT.pattern}|```\s*+\Z|<tool_res|(?:Tool )?(?i:result|output|response):)"
     r"|<\|\w++\|>\Z"
 )
+_GOES_ON = re.compile(r"[ \t]*+(?:[)\]]|[-+*/^%]++[ \t]*+[\d(])")
 _LABEL_INSIDE = re.compile(r" (?:Observation|Final Answer):")
 
 
@@ -78,10 +88,8 @@ def _finish(rest: str, given: str | None) -> Reading:
             return Reading()  # the answer has a label of its own
     if text.startswith(("{", '"')):
         value, end = read_value(text)
-        if isinstance(value, dict) and [*map(squeeze, value)] in (["answer"], ["finalanswer"]):
-            return answered(*value.values())
-        if end == len(text):
-            return answered(value)
+        if end == len(text) or unwrapped(value) is not value:
+            return answered(unwrapped(value))
     return answered(text)
 
 
@@ -89,9 +97,11 @@ def _input_after_name(spec: ToolSpec | None, rest: str, toolbox: Toolbox) -> dic
     """Reads `search[x]`, `search(query="x")`, `search: x`, `search {...}` and a lone name."""
     if rest.startswith("("):
         try:
-            return inputs.from_parentheses(spec, rest, 0)[0]
+            arguments, end = inputs.from_parentheses(spec, rest, 0)
         except Unreadable:
             return inputs.from_text(spec, _bracketed(rest))
+        _check_end(rest, end)
+        return arguments
     if rest.startswith("["):
         inner = _bracketed(rest)
         return (inputs.from_text if inner.startswith("{") else inputs.from_bare)(spec, inner)
@@ -142,5 +152,11 @@ def _bracketed(text: str) -> str:
     for bracket in re.finditer(r"[()]" if text[0] == "(" else r"[\[\]]", text):
         depth += 1 if bracket[0] == text[0] else -1
         if not depth:
+            _check_end(text, bracket.end())
             return text[1 : bracket.start()].strip()
     raise Unreadable("The Action stops before its closing bracket.")
+
+
+def _check_end(text: str, end: int) -> None:
+    if _GOES_ON.match(text, end):  # as in `calculator(1 + 2) * 3`
+        raise Unreadable("The Action goes on after its closing bracket.")

@@ -9,27 +9,30 @@ from ai_sdk.protocols.labels import read_labelled
 from ai_sdk.protocols.literals import read_value
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.objects import read_calls, read_object, read_tagged
-from ai_sdk.protocols.reading import INTENT, LABEL, Reading, kind_of
+from ai_sdk.protocols.reading import INTENT, LABEL, Reading, announces_a_call, kind_of
 
 _OBJECT = r"""(?=\{\s*+(?:["'\u201c{]|//|\w++\s*+:))"""
 _OBJECT_ON_ITS_LINE = re.compile(rf"^[ \t]*+(?:`{{1,3}}(?:json)? ?|\[)?{_OBJECT}", re.I | re.M)
 _OBJECT_AFTER_A_SENTENCE = re.compile(
-    rf"{_OBJECT_ON_ITS_LINE.pattern}|[:.](?P<inline>) ++{_OBJECT}", re.I | re.M
+    rf"{_OBJECT_ON_ITS_LINE.pattern}|[:.!](?P<inline>) ++(?:`{{1,3}}(?:json)? ?)?{_OBJECT}",
+    re.I | re.M,
 )
 _LINE_ENDS = re.compile(r"[ \t\r.`]*+(?:\n|\Z)")
 _STEP_OBJECT = re.compile(r"""[{,]\s*+["']?(?:thought|final_answer|action_input)["']?\s*+:""")
 
 _CALL_BEGINS = re.compile(
-    r"""^(?:```(?:json)?\s{0,9})?(?:\[\s{0,9})?(?:([\w.-]++)\((?=[)"'{]|\w++=)|\{)""", re.M
+    r"""^(?:```(?:json|tool_code)?\s{0,9})?(?:\[\s{0,9})?(?:([\w.-]++)\((?=[)"'{]|\w++=)|\{)""",
+    re.M,
 )
 _TOOL_NAME = re.compile(r"""["'](?:name|action|tool)["']\s*+:\s*+["']([^"'\n]++)["']""")
-_EXPLAINS = re.compile(r"\b(?:show|explain|example|format|would|like)\b")
 
 
 def read_step(text: str, toolbox: Toolbox) -> Reading:
     """The first call or answer in a reply that was asked for in the text or JSON protocol."""
     if not toolbox.specs and not _is_a_step(text):
         return Reading(answer=text)
+    if (bare := unfenced(text)).startswith("<"):  # a call's tags, with a fence around them
+        text = bare
     label = next((it for it in LABEL.finditer(text) if kind_of(it) != "thought"), None)
     limit = label.start() if label else len(text)
     # A thought that leads up to an Action may show other calls on the way.
@@ -55,9 +58,13 @@ def _is_a_step(text: str) -> bool:
 
 
 def _first_object(text: str, limit: int, toolbox: Toolbox) -> Reading:
-    """The first step that begins before `limit`, leaving out those that a sentence quotes."""
+    """The first step that begins before `limit`.
+
+    One with more words after it on its line may be quoted. It counts only if it is whole, with
+    its thought, and there is no other.
+    """
     pattern = _OBJECT_AFTER_A_SENTENCE if limit == len(text) else _OBJECT_ON_ITS_LINE
-    position, thought = 0, ""
+    position, thought, inline = 0, "", Reading()
     while begin := pattern.search(text, position, limit):
         value, position = read_value(text, begin.end())
         if begin.lastgroup != "inline" or _LINE_ENDS.match(text, position):
@@ -65,7 +72,9 @@ def _first_object(text: str, limit: int, toolbox: Toolbox) -> Reading:
             thought = reading.thought or thought
             if reading:
                 return replace(reading, thought=thought)
-    return Reading()
+        elif not inline and isinstance(value, dict) and "thought" in value:
+            inline = read_object(value, toolbox)
+    return inline
 
 
 def read_prose(text: str, toolbox: Toolbox) -> Reading:
@@ -73,19 +82,13 @@ def read_prose(text: str, toolbox: Toolbox) -> Reading:
     prose = Reading(answer=text)
     if not toolbox.specs:
         return prose
-    tagged = read_tagged(text, len(text), toolbox)
+    tagged = read_tagged(unfenced(text), len(text), toolbox)
     return tagged or _with_labels(text, toolbox) or _without_tags(text, toolbox) or prose
-
-
-def _announces_a_call(lead: str) -> bool:
-    """Whether what stands before a call leaves no doubt that it is made, and not shown."""
-    lead = lead.strip().removesuffix("```").strip()
-    return not lead or bool(INTENT.match(lead) and "\n" not in lead and not _EXPLAINS.search(lead))
 
 
 def _with_labels(text: str, toolbox: Toolbox) -> Reading:
     label = LABEL.search(text)
-    if not label or label["heading"] or not _announces_a_call(text[: label.start()]):
+    if not label or label["heading"] or not announces_a_call(text[: label.start()]):
         return Reading()
     is_call = kind_of(label) == "action" and names_a_tool(text[label.end() :].lstrip(), toolbox)
     is_step = kind_of(label) in ("thought", "finalanswer") and LABEL.match(unfenced(text))
@@ -94,7 +97,7 @@ def _with_labels(text: str, toolbox: Toolbox) -> Reading:
 
 def _without_tags(text: str, toolbox: Toolbox) -> Reading:
     begin = _CALL_BEGINS.search(text)
-    if not begin or not _announces_a_call(lead := text[: begin.start()]):
+    if not begin or not announces_a_call(lead := text[: begin.start()]):
         return Reading()
     named = begin if begin[1] else _TOOL_NAME.search(text, begin.start())
     if not named or not toolbox.find(named[1]):

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from ai_sdk.protocols.actions import names_a_tool, read_action
+from ai_sdk.protocols.inputs import is_nothing
 from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.reading import (
@@ -17,7 +18,11 @@ from ai_sdk.protocols.reading import (
 )
 
 _MAX_LABELS = 100
-_RUN_ON = re.compile(r"(?<=[.!?]) ++(?=(?:Action|Observation|Final Answer)(?: \d{1,3})?:)")
+_RUN_ON = re.compile(
+    r"(?:(?<=[.!?]) ++|(?<=\u3002))(?=(?:Action|Observation|Final Answer)(?: \d{1,3})?:)"
+    r"| (?=Action: [\w.-]++ Action Input:)"
+)
+_QUOTES = re.compile(r"```|:[ \t\r]*+\n")  # what follows is shown, and not meant
 _FENCE = re.compile(r"^[ \t]*+```", re.M)
 
 
@@ -29,8 +34,15 @@ class _Section:
 
     @property
     def rest(self) -> str:
-        """All that follows the label. JSON and answers may hold lines that look like labels."""
-        return self.label.string[self.label.end() :]
+        """All that follows the label, less the end of a fence or of bold type around the two.
+
+        It does not stop at the next label: JSON and answers may hold lines that look like one.
+        """
+        reply, label = self.label.string, self.label
+        fences = list(_FENCE.finditer(reply, label.end()))
+        is_fenced = len(fences) % 2 and len(_FENCE.findall(reply, 0, label.start())) % 2
+        rest = reply[label.end() : fences[-1].start() if is_fenced else None]
+        return rest.replace(label["bold"], "", 1) if leaves_bold_open(label) else rest
 
 
 def read_labelled(text: str, toolbox: Toolbox) -> Reading:
@@ -55,7 +67,7 @@ def _read(text: str, toolbox: Toolbox) -> Reading:
 
 
 def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) -> Reading:
-    if section.kind == "observation":
+    if section.kind == "observation" and not is_nothing(section.text):
         raise made_up_observation()
     if section.kind == "action":
         following = next((it for it in later if it.kind != "thought"), None)
@@ -68,19 +80,9 @@ def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) ->
     )
     if section.kind == "answer" and (call or any(it.kind == "finalanswer" for it in later)):
         return Reading()  # the model answered a question of its own on the way
-    if call:
-        lead = section.rest[: call.label.start() - section.label.end()].rstrip()
-        if "```" not in lead and not lead.endswith(":"):  # otherwise the answer quotes the call
-            raise Unreadable("You gave both a Final Answer and an Action; give only one.")
-    return answered(_undecorated(section))
-
-
-def _undecorated(section: _Section) -> str:
-    answer, label = section.rest, section.label
-    fences = list(_FENCE.finditer(answer.lstrip(" ")))
-    if len(fences) % 2 and len(_FENCE.findall(label.string, 0, label.start())) % 2:
-        answer = answer.lstrip(" ")[: fences[-1].start()]  # it closes a fence around the reply
-    return answer.replace(label["bold"], "", 1) if leaves_bold_open(label) else answer
+    if call and not _QUOTES.search(section.label.string, section.label.end(), call.label.start()):
+        raise Unreadable("You gave both a Final Answer and an Action; give only one.")
+    return answered(section.rest)
 
 
 def _joined(thoughts: list[str]) -> str:

@@ -7,18 +7,27 @@ from typing import Any
 from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
-from ai_sdk.protocols.reading import ANSWER_ACTIONS, Call, Reading, answered, made_up_observation
+from ai_sdk.protocols.reading import (
+    ANSWER_ACTIONS,
+    Call,
+    Reading,
+    announces_a_call,
+    answered,
+    made_up_observation,
+    unwrapped,
+)
 
 _TOOL_KEYS = ("action", "tool", "toolname", "name", "function", "toolcalls", "functioncall")
 _INPUT_KEYS = ("actioninput", "arguments", "parameters", "args", "toolinput", "input")
 _THOUGHT_KEYS = ("thought", "thoughts", "reasoning")
 
 _TAG_OR_CODE = re.compile(
-    r"(?P<tag><(?:tool|function)_calls?>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])"
+    r"(?P<tag><(?:tool|function)_calls?>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]"
+    r"|<invoke name=|<[|\uff5c]tool[_\u2581]call|<\|channel\|>commentary to=)"
     r"|(?P<fence>```)|`[^`\n]*+`"
 )
 _BETWEEN_CALLS = re.compile(
-    r"(?:\[TOOL_CALLS\]|[\s,;\[\]]|```(?:json)?|</?(?:tool|function)_calls?>|</function>"
+    r"(?:\[TOOL_CALLS\]|[\s,;\[\]]|```(?:json|tool_code)?|</?(?:tool|function)_calls?>|</function>"
     r"|<\|\w++\|>)*+"
 )
 _NAMED_CALL = re.compile(r"<function=([^<>\n]++)>\s*+|([\w.-]++)(?:\[ARGS\])?(?=[({])")
@@ -45,10 +54,11 @@ def read_object(value: Any, toolbox: Toolbox) -> Reading:
             arguments = inputs.from_value(spec, None if given is ... else given)
             return Reading(thought, (Call(spec.name, arguments),))
     elif isinstance(name, str) and squeeze(name) in ANSWER_ACTIONS:
-        answer = given if answer is None and given is not ... else answer
+        answer = unwrapped(given) if answer in (None, "") and given is not ... else answer
     elif isinstance(name, str) and not inputs.is_nothing(name) and given is not ...:
-        return Reading(thought, (Call(name, inputs.from_value(None, given)),))
-    if fields.get("observation"):
+        if given or not answer:  # else the name only stands for answering, such as "respond"
+            return Reading(thought, (Call(name, inputs.from_value(None, given)),))
+    if not inputs.is_nothing(str(fields.get("observation") or "")):
         raise made_up_observation()
     return Reading(thought) if answer is None else answered(answer, thought)
 
@@ -64,11 +74,11 @@ def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Reading:
     if not found or not found["tag"]:
         return Reading()
     lead = text[: found.start()]
-    if lead.rstrip(" \t")[-1:] not in ("", "\n", ".", "!"):  # a sentence that mentions the tag
-        return Reading()
+    if not lead.rstrip(" \t").endswith(("\n", ".", "!", "\u3002")) and not announces_a_call(lead):
+        return Reading()  # a sentence that mentions the tag
     calls, _ = read_calls(text, found.start(), toolbox)
     if not calls:
-        raise Unreadable("The tool call lacks the tool's name or its arguments.")
+        raise Unreadable("The tool call has no tool's name and JSON arguments that can be read.")
     return Reading(lead.strip(), calls)
 
 

@@ -20,6 +20,7 @@ INTENT = re.compile(
     r"\(?(?:I(?:'ll|'m going| will| shall| need to| am going)|Let(?: me|'s)|Now,? I|Please wait"
     r"|Waiting|Once (?:I|the)|This (?:will|should))\b"
 )
+_EXPLAINS = re.compile(r"\b(?:show|explain|example|format|would|like)\b")
 # Given as the action, these mean the answer, unless a tool has the name.
 ANSWER_ACTIONS = frozenset({"finalanswer", "finish", "answer"})
 
@@ -53,6 +54,19 @@ def kind_of(label: re.Match[str]) -> str:
 def leaves_bold_open(label: re.Match[str]) -> bool:
     """Whether the label is written like `**Final Answer: 42**`."""
     return bool(label["bold"] and not label["before_colon"] and not label["after_colon"])
+
+
+def announces_a_call(lead: str) -> bool:
+    """Whether what stands before a call leaves no doubt that it is made, and not shown."""
+    lead = lead.strip().removesuffix("```").strip()
+    return not lead or bool(INTENT.match(lead) and "\n" not in lead and not _EXPLAINS.search(lead))
+
+
+def unwrapped(value: Any) -> Any:
+    """The answer in `{"answer": x}`, which models pass to an action named for the answer."""
+    if isinstance(value, dict) and [*map(squeeze, value)] in (["answer"], ["finalanswer"]):
+        return next(iter(value.values()))
+    return value
 
 
 def answered(value: Any, thought: str = "") -> Reading:

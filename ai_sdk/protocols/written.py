@@ -1,6 +1,7 @@
 """The text and JSON protocols, in which a model writes its calls itself."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,9 @@ from ai_sdk.protocols.reading import Reading
 from ai_sdk.protocols.streams import AnswerStream, JsonStream, LabelStream
 
 _NAMES_IN_A_REMINDER = 20
+_LABEL_BEFORE_A_STEP = re.compile(
+    r'\A\W{0,3}(?:final )?answer\W{0,3}:\W{0,3}?\s*+(?=(?:```(?:json)?\s*+)?\{\s*+"thought")', re.I
+)
 
 
 class _WrittenProtocol(Protocol):
@@ -109,6 +113,9 @@ class JsonProtocol(_WrittenProtocol):
 
     def answer_stream(self) -> AnswerStream:
         return JsonStream()
+
+    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+        return super()._read(_LABEL_BEFORE_A_STEP.sub("", text), toolbox)
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:
         if not tools:

@@ -79,7 +79,8 @@ async def _gate(run: Run, step: Step) -> None:
     if len(answers) <= _MAX_TURNED_BACK and step.number < run.agent.max_iterations:
         how = "Check it with the tools, or" if run.agent.tools else "Correct it, or"
         advice = f"That answer was not accepted. {_reasons(step)} {how} say that you cannot answer."
-        return await run.advise(step, advice)
+        await run.advise(step, advice)
+        return
     await run.retract_answer(step)
     best = max(reversed(answers), key=lambda it: it.confidence)
     reason = f"The best answer has a confidence of {best.confidence:.2f}, below {threshold:g}."

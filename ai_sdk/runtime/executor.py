@@ -65,7 +65,8 @@ async def _execute(run: Run, step: Step, action: Action, is_held: bool) -> None:
         if not await is_permitted(run, step, action, arguments):
             return
     except ToolError as refusal:
-        return await _finish(run, _failed(result, refusal))
+        await _finish(run, _failed(result, refusal))
+        return
     if is_held and action.id not in step.decisions:
         return  # it keeps its place behind a call that waits
     run.session.checkpoint()
@@ -159,7 +160,8 @@ async def _finish(run: Run, result: ToolFinished, *, is_output: bool = False) ->
         text = await run.screen("output", text) if is_output else text
     except Stop as stop:
         withheld = replace(result, observation=WITHHELD, attachments=(), is_error=True)
-        return await run.record(replace(withheld, blocked=stop.reason))
+        await run.record(replace(withheld, blocked=stop.reason))
+        return
     if is_output:
         if run.agent.output and (problem := run.agent.output.problem(text)):
             text = f"Error: {problem} The tool returned: {text}"

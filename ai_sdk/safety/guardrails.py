@@ -22,7 +22,7 @@ class Block:
     reason: str
 
 
-Check = Callable[[str], str | Block | None | Awaitable[str | Block | None]]
+Check = Callable[[str], Awaitable[str | Block | None] | str | Block | None]
 
 
 class Guardrail:

@@ -31,8 +31,8 @@ payer = AgentBuilder("payer").with_model(ScriptedModel(turn, turn)).with_tools(p
 careful = payer.with_policy(lambda call: Decision.ask("Money!"))
 stored = careful.with_state_store(JsonlStateStore("own"))
 typed = AgentBuilder("t").with_model(ScriptedModel('{"name": "Oslo"}')).with_output_type(City)
-lead = AgentBuilder("lead").with_model(ScriptedModel(ScriptedModel.call("payer", task="Pay"), "Ok."))
-lead = lead.with_tools(payer.build().as_tool())
+delegating = ScriptedModel(ScriptedModel.call("payer", task="Pay"), "Ok.")
+lead = AgentBuilder("lead").with_model(delegating).with_tools(payer.build().as_tool())
 """
 
 
@@ -190,7 +190,10 @@ def test_an_applications_session_resumes_in_its_scope(ai_sdk, tmp_path):
 
 def test_the_model_options_apply_to_your_own_agent(ai_sdk):
     with ChatServer(["From the server."]) as server:
-        assert "From the server." in ai_sdk("run", "Hi", "--agent", "app:payer", *served_by(server)).out
+        assert (
+            "From the server."
+            in ai_sdk("run", "Hi", "--agent", "app:payer", *served_by(server)).out
+        )
     assert server.requests[0]["tools"][0]["function"]["name"] == "pay"
 
 
@@ -209,10 +212,23 @@ def test_memory_recalls_an_earlier_run(ai_sdk):
 
 def test_piped_chat_is_one_conversation_and_stops_at_a_pause(ai_sdk):
     with ChatServer(["One.", calls(call("bash", {"command": "true"})), "Never."]) as server:
-        result = ai_sdk("chat", *served_by(server), "--workspace", ".", stdin="a\n\nb\ny\n")
+        result = ai_sdk("chat", *served_by(server), "--workspace", ".", stdin=b"a\n\nb\ny\n")
     assert result.code == 3 and "--approve" in result.hint
     said = [it["content"] for it in server.requests[-1]["messages"] if it["role"] != "system"]
     assert said == ["a", "One.", "b"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_piped_tasks_are_read_as_editors_save_them(ai_sdk, newline):
+    with ChatServer(["One.", "Two."]) as server:
+        ai_sdk("chat", *served_by(server), stdin=f"Café{newline}Thé".encode("utf-8-sig"))
+    assert [it["messages"][-1]["content"] for it in server.requests] == ["Café", "Thé"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_piped_tasks_in_another_encoding_are_refused(ai_sdk, encoding):
+    result = ai_sdk("chat", "--agent", "app:payer", stdin="Café\n".encode(encoding))
+    assert result.code == 2 and "Line 1 of the input is not UTF-8" in result.err
 
 
 @pytest.mark.parametrize(

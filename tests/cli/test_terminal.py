@@ -35,7 +35,9 @@ def file(tmp_path):
 
 def test_chat_approve_kill_and_resume(tmp_path, file):
     with script(EDIT, "Edited.") as server:
-        chat = in_terminal(tmp_path, "chat", *served_by(server), "--workspace", ".", "--session", "s")
+        chat = in_terminal(
+            tmp_path, "chat", *served_by(server), "--workspace", ".", "--session", "s"
+        )
         chat.expect_exact("> ")
         chat.sendline("Edit a.txt")
         chat.expect_exact("Allow?")
@@ -64,6 +66,16 @@ def test_anything_but_yes_refuses_and_the_model_hears_it(tmp_path, file, answer)
         finish(run)
     (result,) = [it for it in server.requests[-1]["messages"] if it["role"] == "tool"]
     assert answer in result["content"]
+    assert file.read_text() == "x"
+
+
+def test_a_yes_typed_before_the_call_is_shown_approves_nothing(tmp_path, file):
+    with script(EDIT, "I left it alone.") as server:
+        run = in_terminal(tmp_path, "run", "Edit a.txt", *served_by(server), "--workspace", ".")
+        run.sendline("y")
+        run.expect_exact("Allow?")
+        run.sendline("n")
+        finish(run)
     assert file.read_text() == "x"
 
 

@@ -65,7 +65,11 @@ def test_events_carry_ids_and_figures_but_no_text(log):
     assert by_name["model_replied"]["input_tokens"] > 0
     assert by_name["tool_finished"]["log_level"] == "warning"
     end = by_name["run_ended"]
-    assert (end["status"], end["error_code"], end["log_level"]) == ("failed", "bad_request", "error")
+    assert (end["status"], end["error_code"], end["log_level"]) == (
+        "failed",
+        "bad_request",
+        "error",
+    )
 
 
 @pytest.mark.parametrize("text", ["task", "query", "question", "issue", "echo"])

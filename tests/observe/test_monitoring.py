@@ -47,10 +47,16 @@ def prometheus(registry, tmp_path):
     exporter, _ = start_http_server(0, "127.0.0.1", registry)
     config = (MONITORING / "prometheus.yml").read_text().replace("15s", "1s")
     config = config.replace(":8000", f":{exporter.server_port}")
-    (tmp_path / "config.yml").write_text(config.replace("alerts.yml", str(MONITORING / "alerts.yml")))
+    (tmp_path / "config.yml").write_text(
+        config.replace("alerts.yml", str(MONITORING / "alerts.yml"))
+    )
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    flags = ["--config.file=config.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+    flags = [
+        "--config.file=config.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
     with subprocess.Popen(["prometheus", *flags], cwd=tmp_path) as server:
         try:
             yield f"http://{address}/api/v1"
@@ -89,7 +95,9 @@ def test_every_panel_and_rule_finds_data_from_a_real_workload(registry, promethe
     empty = [target["expr"] for panel in panels for target in panel["targets"]]
     empty += set(re.findall(r"ai_sdk_\w+", (MONITORING / "alerts.yml").read_text()))
     memories = [
-        MemoryManager("desk", path=tmp_path / "up", embedder=lambda texts: [[1.0, 0.0]] * len(texts)),
+        MemoryManager(
+            "desk", path=tmp_path / "up", embedder=lambda texts: [[1.0, 0.0]] * len(texts)
+        ),
         MemoryManager("desk", path=tmp_path / "down", embedder=unplugged),
     ]
     builder = ReactAgentBuilder("desk").with_tools(fetch).with_confidence_threshold(0)
@@ -98,7 +106,9 @@ def test_every_panel_and_rule_finds_data_from_a_real_workload(registry, promethe
     deadline = time.monotonic() + 60
     while empty and time.monotonic() < deadline:
         for memory in memories:
-            model = ScriptedModel(calls, '{"quality": "good", "score": 0.9}', "Text.", prices=(2, 8))
+            model = ScriptedModel(
+                calls, '{"quality": "good", "score": 0.9}', "Text.", prices=(2, 8)
+            )
             agent = builder.with_model(model).with_memory_manager(memory).with_metrics(registry)
             agent.build().execute("Read the pages")
         time.sleep(0.5)

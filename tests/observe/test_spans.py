@@ -65,7 +65,11 @@ def test_spans_follow_the_conventions(spans):
 
     root, chat, used, _ = spans.all
     assert [it.name for it in spans.all[:3]] == ["invoke_agent desk", "chat m", "execute_tool echo"]
-    assert [it.kind for it in spans.all[:3]] == [SpanKind.INTERNAL, SpanKind.CLIENT, SpanKind.INTERNAL]
+    assert [it.kind for it in spans.all[:3]] == [
+        SpanKind.INTERNAL,
+        SpanKind.CLIENT,
+        SpanKind.INTERNAL,
+    ]
     assert all(it.parent == root.context for it in spans.all[1:])
     assert root.attributes["gen_ai.agent.id"] == agent.id
     assert root.attributes["gen_ai.conversation.id"] == run.session_id
@@ -161,7 +165,9 @@ async def test_every_span_ends_when_a_run_is_cut_short(spans, how, parallel):
     inner = spans.agent("inner", [call("hang"), call("hang")]).with_tools(hang).build()
     agent = spans.agent("outer", call("inner", task="Go")).with_tools(inner.as_tool()).build()
     timeout = 0.5 if how == "timeout" else None
-    run = asyncio.create_task(agent.aexecute("Go", cancel=token, timeout=timeout, on_event=on_event))
+    run = asyncio.create_task(
+        agent.aexecute("Go", cancel=token, timeout=timeout, on_event=on_event)
+    )
     await hanging.wait()
     if how in ("token", "task"):
         (token if how == "token" else run).cancel()
@@ -173,7 +179,9 @@ async def test_every_span_ends_when_a_run_is_cut_short(spans, how, parallel):
 def test_a_pause_is_no_error_and_a_resume_has_its_own_span(spans):
     inner = spans.agent("inner", call("echo", text="Hi"), "Inner.").with_tools(echo).build()
     builder = spans.agent("outer", call("inner", task="Go"), "Done.").with_tools(inner.as_tool())
-    builder = builder.with_policy(lambda it: Decision.ask() if it.tool == "echo" else Decision.allow())
+    builder = builder.with_policy(
+        lambda it: Decision.ask() if it.tool == "echo" else Decision.allow()
+    )
     agent = builder.with_state_store(InMemoryStateStore()).build()
     paused = agent.execute("Go")
     assert all(it.end_time for it in spans.all)

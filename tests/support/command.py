@@ -34,9 +34,9 @@ def ai_sdk(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(os, "environ", os.environ.copy())  # the command loads .env into it
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
-    def run(*words, stdin=""):
+    def run(*words, stdin=b""):
         monkeypatch.setattr(sys, "argv", ["ai-sdk", *map(str, words)])
-        monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         sys.modules.pop("app", None)  # as if it were a new process
         with pytest.raises(SystemExit) as ended:
             main()
