@@ -122,6 +122,13 @@ def admits_no_answer() -> Check:
     return _Check("admits_no_answer()", lambda run: bool(admission.search(_plain(answer_of(run)))))
 
 
+def label_of(check: object) -> str:
+    """A name that stays the same from one process to the next."""
+    if isinstance(check, _Check):
+        return check.label
+    return getattr(check, "__name__", type(check).__name__)
+
+
 def answer_of(execution: Execution[Any]) -> str:
     output = execution.final_output
     if output is None or isinstance(output, str):

@@ -15,6 +15,8 @@ FORMAT = 1
 BREAKDOWNS = ("error", "check_error")
 _LINE_BEGINS = b'{"format":'
 
+Key = tuple[str, str, int]
+
 
 class Result(BaseModel):
     """One run of one task by one configuration. This is a line of the results file.
@@ -50,8 +52,9 @@ class Result(BaseModel):
     feedback: bool = False
     digests: tuple[str, str] = ("", "")
 
-
-Key = tuple[str, str, int]
+    @property
+    def key(self) -> Key:
+        return self.configuration, self.task, self.repeat
 
 
 def read_results(path: Path) -> dict[Key, Result]:
@@ -69,7 +72,7 @@ def read_results(path: Path) -> dict[Key, Result]:
             ) from None
         if result.format > FORMAT:
             raise AgentError(f"A newer ai_sdk wrote {path}; upgrade.", code="newer_format")
-        results[result.configuration, result.task, result.repeat] = result
+        results[result.key] = result
     return results
 
 
@@ -87,7 +90,7 @@ class ResultLog:
             _end_last_line(path)
 
     def add(self, result: Result) -> None:
-        self.results[result.configuration, result.task, result.repeat] = result
+        self.results[result.key] = result
         if self.path:
             with self.path.open("ab") as file:
                 file.write(result.model_dump_json().encode() + b"\n")
