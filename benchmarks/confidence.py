@@ -129,7 +129,9 @@ def swaps_caught(chats: list[Chat], seed: int = 0) -> dict[str, tuple[int, int]]
                     earlier = [message for turn in turns[:number] for message in turn]
                     altered = [*earlier, *steps, {**answer, "content": swapped}]
                     tried[kind] += 1
-                    caught[kind] += replay(altered, AgentBuilder("agent"))[-1].confidence < THRESHOLD
+                    caught[kind] += (
+                        replay(altered, AgentBuilder("agent"))[-1].confidence < THRESHOLD
+                    )
     return {kind: (caught[kind], tried[kind]) for kind in SWAPPABLE}
 
 
@@ -173,4 +175,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else os.environ.get("AI_SDK_TEST_DATA", "../shared/data")))
+    main(
+        Path(sys.argv[1] if sys.argv[1:] else os.environ.get("AI_SDK_TEST_DATA", "../shared/data"))
+    )

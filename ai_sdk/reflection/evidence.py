@@ -79,9 +79,8 @@ class Evidence:
         for state in reversed(earlier):
             self._add_task(state)
             for step in state.steps:
-                self._add_step(step)
-            if state.ended and state.ended.status == "completed":
-                self.sources.append(Source(state.ended.output or ""))
+                self._add_step(state, step)
+            self.sources.append(_completed_answer(state))
         self._add_task(run.state)
         self.task = self.sources[-1]
         self._steps_read = 0
@@ -91,7 +90,7 @@ class Evidence:
         """What the model knew when it wrote this step."""
         evidence: Evidence = run.derived.get(cls) or run.derived.setdefault(cls, cls(run))
         for earlier in run.state.steps[evidence._steps_read : step.number - 1]:
-            evidence._add_step(earlier)
+            evidence._add_step(run.state, earlier)
         evidence._steps_read = step.number - 1
         return evidence
 
@@ -113,13 +112,26 @@ class Evidence:
         self.has_observations |= any(it.role == "tool" for it in started.history)
         self.has_attachments |= any(it.attachments for it in (started, *started.history))
 
-    def _add_step(self, step: Step) -> None:
+    def _add_step(self, state: RunState, step: Step) -> None:
         for call in step.reply.message.tool_calls:
-            if result := step.results.get(call.id):
+            result = step.results.get(call.id)
+            if result and result.is_error and (children := _children_of(state, call.id)):
+                # Their error may quote the very values for which they did not complete.
+                self.sources += map(_completed_answer, children)
+            elif result:
                 has_failed = setback_in(result) is not None
                 self.sources.append(Source(result.observation, call.arguments * has_failed))
                 self.has_observations |= not has_failed
                 self.has_attachments |= bool(result.attachments)
+
+
+def _children_of(state: RunState, call_id: str) -> list[RunState]:
+    return [child for child in state.children if child.started.call_id == call_id]
+
+
+def _completed_answer(state: RunState) -> Source:
+    ended = state.ended
+    return Source(ended.output or "" if ended and ended.status == "completed" else "")
 
 
 def _keys(value: Value) -> Iterator[str]:
