@@ -68,4 +68,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None
     console = Console()
     for row in table:
         line = Text("  ").join(row)
-        console.print(line, no_wrap=True, overflow="ellipsis", soft_wrap=not console.is_terminal)
+        if console.is_terminal:
+            line.truncate(console.width, overflow="ellipsis")
+        console.print(line, soft_wrap=True)

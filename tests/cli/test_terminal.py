@@ -64,7 +64,8 @@ def test_anything_but_yes_refuses_and_the_model_hears_it(tmp_path, file, answer)
         run.expect_exact("Allow?")
         run.sendline(answer)
         finish(run)
-    (result,) = [it for it in server.requests[-1]["messages"] if it["role"] == "tool"]
+    last = [it for it in server.requests if "tools" in it][-1]
+    (result,) = [it for it in last["messages"] if it["role"] == "tool"]
     assert answer in result["content"]
     assert file.read_text() == "x"
 

@@ -45,6 +45,7 @@ _ENDINGS = {
 }
 STATUSES = tuple(_ENDINGS)
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
+_SOUND = 0.75  # above this, a step's doubts are only what is left of earlier trouble
 
 
 def tone(status: str) -> str:
@@ -83,7 +84,8 @@ class StepView:
 
     @property
     def is_troubled(self) -> bool:
-        return bool(self.doubts) or any(trace.is_error for trace in self.traces)
+        is_doubted = bool(self.doubts) and (self.confidence or 0.0) < _SOUND
+        return is_doubted or any(trace.is_error for trace in self.traces)
 
     @property
     def latency(self) -> dict[str, float]:
