@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import AgentError
-from ai_sdk.core.model import ModelBackend
+from ai_sdk.core.messages import estimate_tokens, text_tokens
+from ai_sdk.core.model import ModelBackend, ModelRequest
 from ai_sdk.llm.model import Model
 
 # An empty text says that the reply is still arriving, which holds off the timeout.
@@ -38,3 +39,8 @@ class Backend(ModelBackend):
                     "choose a model that can, or pass the content as text.",
                     code="attachments_unsupported",
                 )
+
+
+def request_tokens(request: ModelRequest) -> int:
+    """A cautious guess at the size of a request."""
+    return estimate_tokens(request.messages) + sum(text_tokens(repr(it)) for it in request.tools)

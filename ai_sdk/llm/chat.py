@@ -17,7 +17,7 @@ _DISPENSABLE = {
     "temperature": re.compile(r"temperature", re.I),
     "stop": re.compile(r"\bstop(?:_?sequences)?\b", re.I),
     "response_format": re.compile(
-        r"response.?(?:format|schema)|json.?(?:schema|mode)|grammar", re.I
+        r"response.?(?:format|schema)|json.?(?:schema|mode)|grammar|output_(?:format|config)", re.I
     ),
     "stream_options": re.compile(r"stream_options|include_usage", re.I),
 }

@@ -6,7 +6,8 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+from urllib.parse import parse_qsl, urlsplit
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED
@@ -57,7 +58,15 @@ class Endpoint:
     model: str
     place: str
     keys: tuple[str | None, ...] = field(repr=False)
-    key_variable: str = "OPENAI_API_KEY"
+    key_variable: str
+
+    @classmethod
+    def at(cls, model: str, address: str, key: str | None, key_variable: str) -> Self:
+        """An address is named without its password and query, which may hold keys."""
+        url = urlsplit(address)
+        place = url._replace(netloc=url.netloc.rpartition("@")[2], query="", fragment="").geturl()
+        secrets = key, url.password, *(value for _, value in parse_qsl(url.query))
+        return cls(model, place.rstrip("/"), secrets, key_variable)
 
     def refusal(self, status: int, said: str, headers: Mapping[str, str]) -> AgentError:
         """The error for an HTTP status and the provider's own words."""

@@ -13,13 +13,14 @@ from ai_sdk.core.errors import ConfigurationError, describe
 from ai_sdk.core.messages import Message, ToolSpec
 from ai_sdk.core.model import ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
+from ai_sdk.llm import catalog
 from ai_sdk.llm.backend import OnText
 from ai_sdk.llm.chat import MAX_RESPONSE_BYTES, ChatBackend
 from ai_sdk.llm.connections import shared_session
 from ai_sdk.llm.failures import Endpoint
 from ai_sdk.llm.model import Model, checked_key
 from ai_sdk.llm.replies import MALFORMED, ReplyReader
-from ai_sdk.llm.wire import Json, chat_message, chat_messages, chat_tools, kind_of
+from ai_sdk.llm.wire import Json, chat_message, chat_messages, chat_tools
 
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
@@ -35,13 +36,12 @@ class LeanBackend(ChatBackend):
         key = model.api_key or checked_key(os.environ.get("OPENAI_API_KEY"), "OPENAI_API_KEY")
         if key and base.user is None:
             self._headers["Authorization"] = f"Bearer {key}"
-        place = str(base.origin().with_path(path))
-        self._endpoint = Endpoint(self.name, place, (key, base.password, *base.query.values()))
+        self._endpoint = Endpoint.at(self.name, model.base_url or "", key, "OPENAI_API_KEY")
         self._tools: tuple[Sequence[ToolSpec], bytes] = (), b""
         self._encoded: dict[int, tuple[weakref.ref[Message], bytes]] = {}
 
     def takes(self, media_type: str) -> bool:
-        return kind_of(media_type) != "other"
+        return catalog.takes(catalog.openai_facts(self.name.removeprefix("openai/")), media_type)
 
     async def _send(
         self, request: ModelRequest, options: Json, on_text: OnText | None

@@ -12,6 +12,8 @@ from ai_sdk.llm.model import (
     checked_url,
     is_amount,
     is_count,
+    is_ollama,
+    provider_of,
     require,
 )
 from ai_sdk.llm.route import ModelRoute
@@ -82,10 +84,10 @@ class LLMManager:
                 model = replace(model, base_url=self._base_url)
             if model.base_url or not self._base_url:
                 shared_key = self._api_key
-        if not model.base_url and _provider_of(model) == "openai":
+        if not model.base_url and provider_of(model) == "openai":
             url = checked_url(os.environ.get("OPENAI_BASE_URL"), "OPENAI_BASE_URL")
             model = replace(model, base_url=url)
-            if url and _provider_of(lead) != "openai":
+            if url and provider_of(lead) != "openai":
                 shared_key = None
         if model.base_url:
             model = replace(model, api_key=model.api_key or shared_key)
@@ -93,6 +95,10 @@ class LLMManager:
             from ai_sdk.llm.lean import LeanBackend
 
             return LeanBackend(model)
+        if is_ollama(model):
+            from ai_sdk.llm.ollama import OllamaBackend
+
+            return OllamaBackend(model, shared_key, lead)
         from ai_sdk.llm.providers import ProviderBackend
 
         return ProviderBackend(model, shared_key, lead)
@@ -104,8 +110,3 @@ def _as_model(model: ModelLike) -> Model | ModelBackend:
 
 def _is_local(model: Model) -> bool:
     return model.provider == "local" or model.name.startswith("local/")
-
-
-def _provider_of(model: Model) -> str:
-    prefix, slash, _ = model.name.partition("/")
-    return model.provider or (prefix if slash else "openai")

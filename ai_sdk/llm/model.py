@@ -48,6 +48,15 @@ class Model:
 ModelLike: TypeAlias = str | Model | ModelBackend
 
 
+def provider_of(model: Model) -> str:
+    prefix, slash, _ = model.name.partition("/")
+    return model.provider or (prefix if slash else "openai")
+
+
+def is_ollama(model: Model) -> bool:
+    return provider_of(model) in ("ollama", "ollama_chat")
+
+
 def require(holds: bool, setting: str, expected: str, value: object) -> None:
     if not holds:
         raise ConfigurationError(f"{setting} must be {expected}, not {value!r:.80}.")

@@ -20,7 +20,13 @@ _STOP_REASONS: dict[str | None, StopReason] = {
     "refusal": "refusal",
 }
 _ABORTED = ("error", "abort", "insufficient_system_resource")
-_HANDED_BACK = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_HANDED_BACK = (
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "reasoning_items",
+    "thinking_blocks",
+)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import AgentError
-from ai_sdk.core.messages import Message, estimate_tokens, text_tokens
+from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.model import (
     CONTEXT_OVERFLOW,
     TOOLS_UNSUPPORTED,
@@ -19,7 +19,7 @@ from ai_sdk.core.model import (
     TextStream,
 )
 from ai_sdk.core.usage import Usage
-from ai_sdk.llm.backend import Backend
+from ai_sdk.llm.backend import Backend, request_tokens
 from ai_sdk.llm.model import Model
 from ai_sdk.llm.slots import Slots
 
@@ -166,9 +166,7 @@ def _usage(backend: ModelBackend, request: ModelRequest, reply: ModelReply) -> U
     told = reply.usage or Usage()
     read, written, cost = told.input_tokens, told.output_tokens, told.cost
     if not told.total_tokens:
-        read = estimate_tokens(request.messages) + sum(
-            text_tokens(repr(it)) for it in request.tools
-        )
+        read = request_tokens(request)
         written = estimate_tokens([Message("assistant", reply.content, reply.tool_calls)])
         cost = cost or None
     if cost is None and backend.prices is not None:

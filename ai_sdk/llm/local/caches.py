@@ -1,7 +1,6 @@
 """Keeps the attention keys and values of recent requests, so that a step reads only what is new."""
 
 import copy
-import os
 from typing import Any
 
 from transformers import DynamicCache
@@ -21,7 +20,7 @@ class Caches:
 
     def begin(self, tokens: list[int]) -> Any:
         """A cache that holds the longest known beginning of `tokens`, short of the last one."""
-        shared = [len(os.path.commonprefix([known, tokens[:-1]])) for known, _ in self._kept]
+        shared = [_shared_length(known, tokens[:-1]) for known, _ in self._kept]
         if not any(shared):
             return DynamicCache(config=self._config)
         known, original = self._kept[shared.index(max(shared))]
@@ -39,6 +38,11 @@ class Caches:
         self._kept = [*self._kept, (held, cache)][-_MAX_KEPT:]
         while len(self._kept) > 1 and sum(_size(it) for _, it in self._kept) > _MAX_KEPT_BYTES:
             del self._kept[0]
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _size(cache: Any) -> int:
