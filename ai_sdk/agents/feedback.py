@@ -1,5 +1,7 @@
 """Takes the application's verdict on a run to memory and to the log."""
 
+from __future__ import annotations
+
 import time
 from typing import Any
 

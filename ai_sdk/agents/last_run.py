@@ -1,17 +1,19 @@
 """Each agent's last run in the calling thread or task. The agent itself holds no run state."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import Execution
 
-_Runs = WeakKeyDictionary[object, Execution[Any]]
+_Runs: TypeAlias = "WeakKeyDictionary[object, Execution[Any]]"
 _in_task: ContextVar[_Runs] = ContextVar("ai_sdk_last_runs")
 _in_thread = threading.local()  # lets plain code see a run that it awaited in `asyncio.run`
 

@@ -1,5 +1,7 @@
 """Opens a session for an agent, and starts or resumes a run in it."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace

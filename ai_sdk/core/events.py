@@ -1,5 +1,7 @@
 """What listeners hear: a run's records, and these few that are never stored."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal

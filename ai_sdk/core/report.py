@@ -1,5 +1,7 @@
 """Derives an `Execution` from a run's state."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any

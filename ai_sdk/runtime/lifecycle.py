@@ -1,5 +1,7 @@
 """How a run begins or goes on, and how each way of ending is recorded."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Sequence

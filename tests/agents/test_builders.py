@@ -127,7 +127,7 @@ def test_output_that_never_validates_stalls():
 
 def test_the_import_loads_nothing_heavy():
     heavy = {"litellm", "torch", "chromadb", "openai", "aiohttp", "numpy", "rich", "structlog"}
-    code = "import sys, ai_sdk; print(*sys.modules)"
+    code = "import sys; from ai_sdk import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not heavy & set(loaded)
     assert all(hasattr(ai_sdk, name) for name in ai_sdk.__all__)
