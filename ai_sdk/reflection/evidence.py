@@ -1,6 +1,7 @@
 """What a run has been told: its prompt, the user's words and its observations."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -44,25 +45,33 @@ class Source:
         return [it.numbers[0] for it in self.values if it.numbers]
 
     @cached_property
-    def _every_reading(self) -> set[float]:
+    def _every_reading(self) -> list[float]:
         found = {number for value in self.values for number in value.numbers}
         found.update(_spelt(it) for it in _SPELT_NUMBER.findall(self.text.lower()))
         for value in self.values:
             if "," in value.text or " " in value.text:  # perhaps cells of a table, side by side
                 found.update(map(float, re.findall(r"\d+(?:\.\d+)?", value.text)))
-        return found
+        return sorted(found)
+
+    @cached_property
+    def code_lengths(self) -> set[int]:
+        return {len(it.text) for it in self.values if it.kind == "code" and it.text.isupper()}
 
     def has(self, value: Value) -> bool:
         if value.kind != "amount" and not self.keys.isdisjoint(value.keys):
             return True
         # Percentages and cents are often stored as fractions and whole numbers.
         return any(
-            abs(number - known) <= value.tolerance
-            or (known < 1 and abs(number - known * 100) <= value.tolerance)
-            or (value.tolerance < 0.01 and abs(number - known / 100) < 1e-9)
+            self._has_near(number, value.tolerance)
+            or (number < 100 and self._has_near(number / 100, value.tolerance / 100))
+            or (value.tolerance < 0.01 and self._has_near(number * 100, 1e-6))
             for number in value.numbers
-            for known in self._every_reading
         )
+
+    def _has_near(self, number: float, tolerance: float) -> bool:
+        known = self._every_reading
+        position = bisect_left(known, number - tolerance)
+        return position < len(known) and known[position] <= number + tolerance
 
 
 class Evidence:
@@ -99,18 +108,15 @@ class Evidence:
 
     def has_code_like(self, word: str) -> bool:
         """Whether codes of this length in capitals and digits occur, as booking codes do."""
-        return any(
-            it.kind == "code" and len(it.text) == len(word) and it.text.isupper()
-            for source in reversed(self.sources)
-            for it in source.values
-        )
+        return any(len(word) in source.code_lengths for source in reversed(self.sources))
 
     def _add_task(self, state: RunState) -> None:
         started = state.started
         self.sources += (Source(it.content) for it in started.history)
         self.sources.append(Source(started.task))
         self.has_observations |= any(it.role == "tool" for it in started.history)
-        self.has_attachments |= any(it.attachments for it in (started, *started.history))
+        self.has_attachments |= bool(started.attachments)
+        self.has_attachments |= any(it.attachments for it in started.history)
 
     def _add_step(self, state: RunState, step: Step) -> None:
         for call in step.reply.message.tool_calls:

@@ -28,6 +28,7 @@ OUTCOME_UNKNOWN = (
     "Check before you repeat it."
 )
 _MAX_AT_ONCE = 64
+_Tool = Tool[..., Any]
 
 
 async def run_actions(run: Run, step: Step) -> None:
@@ -82,7 +83,7 @@ async def _execute(run: Run, step: Step, action: Action, is_held: bool) -> None:
     await _run(run, tool, arguments, result)
 
 
-def _validate(run: Run, step: Step, action: Action) -> tuple[Tool, dict[str, Any]]:
+def _validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
     tool = run.agent.tools.get(action.tool)
     if action.id in step.started and not (tool and tool.idempotent):
         raise ToolError(OUTCOME_UNKNOWN)
@@ -107,7 +108,7 @@ def _unknown_tool(name: str, known: list[str]) -> str:
     return f"Unknown tool {name!r}.{near} The tools are: {', '.join(known)}."
 
 
-async def _run(run: Run, tool: Tool, arguments: dict[str, Any], result: ToolFinished) -> None:
+async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFinished) -> None:
     began = time.perf_counter()
     fatal = None
     try:
@@ -129,7 +130,7 @@ async def _run(run: Run, tool: Tool, arguments: dict[str, Any], result: ToolFini
         raise fatal
 
 
-async def _invoke(run: Run, tool: Tool, arguments: dict[str, Any], call: ToolFinished) -> Any:
+async def _invoke(run: Run, tool: _Tool, arguments: dict[str, Any], call: ToolFinished) -> Any:
     session, state = run.session, run.state
     context = ToolContext(
         session.deps, run.id, session.id, session.scope, state.started.task,

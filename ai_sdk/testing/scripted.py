@@ -87,7 +87,7 @@ def _as_reply(turn: object, number: int) -> ModelReply:
         return turn
     if isinstance(turn, str):
         return ModelReply(turn)
-    calls = turn if isinstance(turn, list | tuple) else [turn]
+    calls: Sequence[Any] = turn if isinstance(turn, list | tuple) else [turn]
     if not all(isinstance(call, ToolCall) for call in calls):
         raise AssertionError(f"Turn {number} is no text, call, reply or exception: {turn!r}")
     numbered = (replace(it, id=it.id or f"call_{number}_{i}") for i, it in enumerate(calls, 1))
