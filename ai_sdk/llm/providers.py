@@ -184,16 +184,23 @@ async def _read_stream(stream: Any, reader: ReplyReader, on_text: OnText) -> Any
     return chunks[-1]
 
 
-def _translated(error: Exception, endpoint: Endpoint) -> AgentError:
+def _translated(error: BaseException, endpoint: Endpoint) -> AgentError:
+    """litellm's statuses and classes are often its own guesses, so go by what caused the error."""
     import httpx
 
-    said = _LITELLM_PREFIXES.sub("", str(error).partition("\nTraceback")[0])
-    causes: list[BaseException] = [error]
+    is_mid_stream = isinstance(error, load_litellm().exceptions.MidStreamFallbackError)
+    causes = [(is_mid_stream and vars(error).get("original_exception")) or error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
-    if any(isinstance(it, OSError | httpx.TransportError) for it in causes):
-        return endpoint.unreachable(str(causes[-1]) or said)
-    if not isinstance(status := getattr(error, "status_code", None), int) or status < 300:
-        return endpoint.unreadable(said)
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return endpoint.refusal(status, said, httpx.Headers(headers))
+    said = _LITELLM_PREFIXES.sub("", str(causes[0]).partition("\nTraceback")[0])
+    for cause in causes:
+        if isinstance(cause, httpx.HTTPStatusError):
+            return endpoint.refusal(cause.response.status_code, said, cause.response.headers)
+        if isinstance(cause, OSError | httpx.TransportError) and "Stream ended" not in said:
+            return endpoint.unreachable(str(causes[-1]) or said)
+    status = getattr(causes[0], "status_code", 0)
+    if getattr(causes[-1], "status_code", 0) == 422:  # its word for an error under status 200
+        return endpoint.refusal(500, said, {})
+    if status in range(400, 500) or (is_mid_stream and "Stream ended" not in said):
+        return endpoint.refusal(status or 500, said, {})
+    return endpoint.unreadable(said)

@@ -16,7 +16,7 @@ from transformers import TopPLogitsWarper
 from ai_sdk.llm.local.sampling import Sampling
 
 _READ_AT_ONCE = 256  # tokens of a prompt; a cancel takes effect between passes
-_GUESS_LENGTHS = {3: 7, 2: 3, 1: 1}  # by how many of the last tokens were seen before
+_GUESS_LENGTHS = {3: 7, 2: 5, 1: 3}  # by how many of the last tokens were seen before
 
 
 class Chooser:
@@ -90,4 +90,4 @@ def _guess(tokens: list[int]) -> list[int]:
         for end in reversed(ends):
             if tokens[end - seen : end] == tokens[-seen:]:
                 return tokens[end : end + length]
-    return []
+    return tokens[-1:]  # any guess will do: on a CPU, torch attends faster for two than for one
