@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
@@ -12,7 +13,7 @@ from ai_sdk.agents.history import History, read_history
 from ai_sdk.agents.options import RunOptions, TaskOptions, check_options, decisions_in
 from ai_sdk.agents.sessions import checked_task
 from ai_sdk.cluster.following import end_event, logged_events
-from ai_sdk.cluster.orders import Orders, shared_store
+from ai_sdk.cluster.orders import PATIENCE, Orders, is_over, shared_store
 from ai_sdk.cluster.temporal import DEFAULT_QUEUE, Workflows, task_queue
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.bridge import Caller, blocking, iterate
@@ -51,6 +52,7 @@ class ClusterClient(Generic[T]):
             raise ConfigurationError(f"heartbeat is 1 to 86,400 seconds, not {heartbeat!r:.80}.")
         self._agent = agent
         self._store = shared_store(agent)
+        self._heartbeat = heartbeat
         self._workflows = Workflows(address, task_queue(queue, agent.name), heartbeat)
 
     async def asubmit(
@@ -144,9 +146,10 @@ class ClusterClient(Generic[T]):
         """Stop the session's last run, and return it once it has. It may have finished first."""
         orders = Orders(self._agent, session_id, scope)
         run = await orders.latest()
-        await self._workflows.stop(session_id)
-        await self._workflows.closed(session_id)
-        return self._execution(await orders.cancel(run.id))
+        if not is_over(run):
+            await self._workflows.stop(session_id)
+            run = await orders.cancel(run.id, self._heartbeat + PATIENCE)
+        return self._execution(run)
 
     submit = blocking(asubmit)
     result = blocking(aresult)
@@ -156,12 +159,20 @@ class ClusterClient(Generic[T]):
     async def _settled(self, session_id: str, scope: str | None) -> tuple[RunState, Ended]:
         orders = Orders(self._agent, session_id, scope)
         run = await orders.latest()
-        if run.ended and run.is_finished:
+        if run.ended and is_over(run):
             return run, run.ended
-        gave_up = await self._workflows.closed(session_id)
-        run = await orders.run(run.id)
-        if run.ended and (run.ended.status is not ExecutionStatus.PAUSED or any(run.pending())):
-            return run, run.ended
+        deadline = None
+        while True:
+            gave_up = await self._workflows.closed(session_id)
+            run = await orders.run(run.id)
+            if run.ended and (run.ended.status is not ExecutionStatus.PAUSED or any(run.pending())):
+                return run, run.ended
+            # The log and Temporal disagree for a moment during each submit, resume and cancel.
+            if deadline is None or await self._store.ais_running(session_id):
+                deadline = time.monotonic() + PATIENCE
+            if gave_up or time.monotonic() > deadline:
+                break
+            await asyncio.sleep(0.2)
         error = AgentError(
             f"No worker has the session {session_id}: {gave_up or 'it is not queued'}. "
             "Resume it to queue it.",

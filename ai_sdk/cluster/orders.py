@@ -17,8 +17,9 @@ from ai_sdk.agents.sessions import latest_run, open_session
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_run_id
-from ai_sdk.core.records import Ended, RunStarted
+from ai_sdk.core.records import Ended, Record, RunResumed, RunStarted
 from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.lifecycle import record_start
@@ -28,7 +29,30 @@ from ai_sdk.runtime.unfinished import decisions_for
 from ai_sdk.stores import InMemoryStateStore, StateStore
 from ai_sdk.stores.holding import busy
 
-_PATIENCE = 5.0  # seconds: outlasts another client's order, or a worker that is just letting go
+PATIENCE = 5.0  # seconds: outlasts another client's order, or a worker that is just letting go
+
+# A worker that shuts down also records a cancel, and another goes on. None goes on after this one.
+_CALLED_OFF = Ended(
+    status=ExecutionStatus.CANCELLED, error="It was cancelled.", error_code="cancelled"
+)
+
+
+def is_called_off(run: RunState) -> bool:
+    return run.ended is not None and run.ended.error_code == _CALLED_OFF.error_code
+
+
+def is_over(run: RunState) -> bool:
+    """Whether no worker may take the run up."""
+    return run.is_finished or is_called_off(run)
+
+
+def session_from(
+    id: str, records: Sequence[Record], writer: SessionWriter | None = None, deps: Any = None
+) -> Session:
+    """The session in the scope that began it."""
+    state = SessionState(records)
+    scope = state.latest.started.scope if state.latest else None
+    return Session(id, state, writer, scope, deps, None, Interrupts(None, None))
 
 
 def shared_store(agent: Agent[Any]) -> StateStore:
@@ -83,40 +107,45 @@ class Orders:
         return latest is not None and latest.ended is None
 
     async def decide(self, approve: Sequence[str], deny: Mapping[str, str]) -> bool:
-        """Record the decisions. True if the run has work left."""
+        """Record the decisions, and lift a cancel. True if the run has work left."""
 
-        async def is_there(session: Session) -> bool:
-            return not decisions_for(latest_run(self._agent, session).state, approve, deny)
+        def lacking(session: Session) -> list[Record]:
+            run = latest_run(self._agent, session)
+            lifting = [run.stamp(RunResumed())] if is_called_off(run.state) else []
+            return [*decisions_for(run.state, approve, deny), *lifting]
 
-        async def write(session: Session) -> None:
-            for decision in decisions_for(latest_run(self._agent, session).state, approve, deny):
-                await session.append(decision)
+        return not latest_run(self._agent, await self._add(lacking, PATIENCE)).state.is_finished
 
-        session = await self._amend(await self._read(), is_there, write)
-        return not latest_run(self._agent, session).state.is_finished
+    async def cancel(self, run_id: str, patience: float) -> RunState:
+        """Call a run off, as soon as its worker has let go of it."""
 
-    async def cancel(self, run_id: str) -> RunState:
-        """End a run that no worker has ended: it was queued or paused, or its worker died."""
-
-        async def is_there(session: Session) -> bool:
+        def lacking(session: Session) -> list[Record]:
             run = session.state.runs[run_id]
-            is_cancelled = run.ended is not None and run.ended.status is ExecutionStatus.CANCELLED
-            return is_cancelled or run.is_finished or run is not session.state.latest
+            if is_over(run) or run is not session.state.latest:
+                return []
+            # Stamped with the run's last moment: lying idle is not part of its duration.
+            return [replace(_CALLED_OFF, run_id=run_id, at=run.latest_at)]
+
+        return (await self._add(lacking, patience)).state.runs[run_id]
+
+    async def _add(self, lacking: Callable[[Session], list[Record]], patience: float) -> Session:
+        async def is_there(session: Session) -> bool:
+            return not lacking(session)
 
         async def write(session: Session) -> None:
-            ended = Ended(status=ExecutionStatus.CANCELLED, error="It was cancelled.")
-            at = session.state.runs[run_id].latest_at  # lying idle is not part of its duration
-            await session.append(replace(ended, run_id=run_id, at=at))
+            for record in lacking(session):
+                await session.append(record)
 
-        return (await self._amend(await self._read(), is_there, write)).state.runs[run_id]
+        return await self._amend(await self._read(), is_there, write, patience)
 
     async def _amend(
         self,
         seen: Session,
         is_there: Callable[[Session], Awaitable[bool]],
         write: Callable[[Session], Awaitable[None]],
+        patience: float = PATIENCE,
     ) -> Session:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + patience
         while not await is_there(seen):
             try:
                 async with open_session(self._store, seen.id, {"scope": self._scope}) as session:
@@ -131,15 +160,14 @@ class Orders:
         return seen
 
     async def _read(self) -> Session:
-        state = SessionState(await self._store.aread(self._session_id))
-        if state.latest and state.latest.started.scope != self._scope:
+        session = session_from(self._session_id, await self._store.aread(self._session_id))
+        if session.state.latest and session.scope != self._scope:
             raise AgentError(
                 f"The session {self._session_id} belongs to another scope: pass the one that "
                 "began it.",
                 code="scope_mismatch",
             )
-        interrupts = Interrupts(None, None)
-        return Session(self._session_id, state, None, self._scope, None, None, interrupts)
+        return replace(session, scope=self._scope)
 
     def _run_id(self, key: str | None) -> str:
         if key is None:

@@ -14,7 +14,7 @@ from temporalio import workflow
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 from temporalio.common import RetryPolicy
 from temporalio.envconfig import ClientConfig
-from temporalio.exceptions import ActivityError
+from temporalio.exceptions import ActivityError, TerminatedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from ai_sdk.core.errors import AgentError, describe
@@ -38,34 +38,24 @@ class SessionWorkflow:
 
     def __init__(self) -> None:
         self._has_work = True
-        self._resuming: workflow.ActivityHandle[None] | None = None
 
     @workflow.signal
     def wake(self) -> None:
         """The log has something new, which a worker that is just finishing may have missed."""
         self._has_work = True
 
-    @workflow.signal
-    def stop(self) -> None:
-        """Unlike cancelling the workflow, this cannot swallow a `wake` that comes after it."""
-        self._has_work = False
-        if self._resuming:
-            self._resuming.cancel()
-
     @workflow.run
     async def run(self, job: Job) -> None:
         while self._has_work:
             self._has_work = False
-            self._resuming = workflow.start_activity(
-                RESUME,
-                job.session_id,
-                start_to_close_timeout=timedelta(days=365),
-                heartbeat_timeout=timedelta(seconds=job.heartbeat),
-                retry_policy=_RETRIES,
-                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-            )
             try:
-                await self._resuming
+                await workflow.execute_activity(
+                    RESUME,
+                    job.session_id,
+                    start_to_close_timeout=timedelta(days=365),
+                    heartbeat_timeout=timedelta(seconds=job.heartbeat),
+                    retry_policy=_RETRIES,
+                )
             except ActivityError:
                 if not self._has_work:
                     raise
@@ -99,8 +89,9 @@ class Workflows:
             raise _failure(error, session_id) from error
 
     async def stop(self, session_id: str) -> None:
+        """This needs no worker. One that has the run learns of it at its next heartbeat."""
         async with self._handle(session_id) as handle:
-            await handle.signal(SessionWorkflow.stop)
+            await handle.terminate(reason="A client cancelled the run.")
 
     async def is_open(self, session_id: str) -> bool:
         async with self._handle(session_id) as handle:
@@ -108,12 +99,13 @@ class Workflows:
         return False
 
     async def closed(self, session_id: str) -> str | None:
-        """Wait until no worker will touch the session. Gives the reason if they gave up."""
+        """Wait until the session is not queued. Gives the reason if the workers gave up."""
         async with self._handle(session_id) as handle:
             try:
                 await handle.result()
             except WorkflowFailureError as error:
-                return str(error.cause.__cause__ or error.cause)
+                if not isinstance(error.cause, TerminatedError):
+                    return str(error.cause.__cause__ or error.cause)
         return None
 
     def _id(self, session_id: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import timedelta
 from typing import Any
@@ -9,16 +10,21 @@ from typing import Any
 from prometheus_client import Gauge
 from temporalio import activity
 from temporalio.client import Client
-from temporalio.exceptions import ApplicationError
-from temporalio.worker import Worker
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from ai_sdk.agents import Agent
-from ai_sdk.cluster.orders import shared_store
+from ai_sdk.agents.sessions import latest_run
+from ai_sdk.cluster.orders import is_over, session_from, shared_store
 from ai_sdk.cluster.temporal import RESUME, SessionWorkflow, connect, task_queue
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
-from ai_sdk.core.state import SessionState
+from ai_sdk.core.text import printable
+from ai_sdk.runtime.lifecycle import resume
 
+_LOG = logging.getLogger("ai_sdk.worker")
 _BEATS_PER_TIMEOUT = 5  # a cancel arrives as the reply to one
+_QUIETLY = ApplicationErrorCategory.BENIGN  # else Temporal prints a traceback of this file
+_POLLS = PollerBehaviorSimpleMaximum(2)  # each open poll of a frozen worker swallows one attempt
 _ACTIVE = Gauge("ai_sdk_worker_active_runs", "Runs that this worker holds now.", ["agent"])
 
 
@@ -60,7 +66,7 @@ def _worker(
     active = _ACTIVE.labels(agent.name)
 
     @activity.defn(name=RESUME)
-    async def resume(session_id: str) -> None:
+    async def take_up(session_id: str) -> None:
         with active.track_inprogress():
             async with _heartbeats():
                 await _resume(agent, session_id, deps)
@@ -69,8 +75,10 @@ def _worker(
         client,
         task_queue=task_queue(queue, agent.name),
         workflows=[SessionWorkflow],
-        activities=[resume],
+        activities=[take_up],
         max_concurrent_activities=concurrency,
+        activity_task_poller_behavior=_POLLS,
+        workflow_task_poller_behavior=_POLLS,
         graceful_shutdown_timeout=timedelta(seconds=drain),
         max_heartbeat_throttle_interval=timedelta(seconds=0.1),  # `_heartbeats` sets the pace
         max_cached_workflows=0,  # else a workflow waits for its last worker, which may be dead
@@ -79,20 +87,25 @@ def _worker(
 
 async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
     try:
-        run = SessionState(await shared_store(agent).aread(session_id)).latest
-        if run and not run.is_finished:
-            await agent.aresume(session_id, scope=run.started.scope, deps=deps)
+        async with shared_store(agent).open(session_id) as writer:
+            session = session_from(session_id, writer.records, writer, deps)
+            if session.state.latest and not is_over(session.state.latest):
+                await resume(latest_run(agent._blueprint, session))
+    except asyncio.CancelledError:  # by a client, by the end of a drain, or for a missed heartbeat
+        raise ApplicationError("Its worker let go of it", category=_QUIETLY) from None
     except Exception as error:
+        _LOG.warning("The session %s failed: %s", session_id, printable(describe(error)))
         raise _for_temporal(error) from None
 
 
 def _for_temporal(error: Exception) -> ApplicationError:
     """A run's own error may quote the conversation, so it stays in the log."""
-    if not isinstance(error, AgentError):
-        return ApplicationError(f"The run raised {type(error).__name__}", non_retryable=True)
-    is_logged = error.execution is not None and error.code not in ("store", "session_busy")
-    message = "The run failed; its log says why" if is_logged else error.message.rstrip(".")
-    return ApplicationError(message, type=error.code, non_retryable=not error.retryable)
+    message, code, retryable = f"The run raised {type(error).__name__}", "internal", False
+    if isinstance(error, AgentError):
+        is_logged = error.execution is not None and error.code not in ("store", "session_busy")
+        message = "The run failed; its log says why" if is_logged else error.message.rstrip(".")
+        code, retryable = error.code, error.retryable
+    return ApplicationError(message, type=code, non_retryable=not retryable, category=_QUIETLY)
 
 
 @contextlib.asynccontextmanager

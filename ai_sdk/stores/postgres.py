@@ -80,8 +80,10 @@ class PostgresStateStore(StateStore):
         try:
             from ai_sdk.stores.database import Database
         except ImportError as error:
-            message = f"PostgresStateStore needs `pip install 'ai-sdk[cluster]'`: {error}"
-            raise ConfigurationError(message) from error
+            raise ConfigurationError(
+                "PostgresStateStore needs the cluster extra: run `pip install '.[cluster]'` in "
+                f"ai_sdk's checkout ({error})."
+            ) from error
         with self._mutex:
             if os.getpid() not in self._by_process:
                 database = self._by_process[os.getpid()] = Database(self._dsn, self._lease)

@@ -68,8 +68,8 @@ def _ask_before_paying(request):
     return Decision.ask("Pay?") if request.tool == "pay" else Decision.allow()
 
 
-def on(builder, url):
-    return builder.with_llm_manager(LLMManager(base_url=url)).with_model("mock")
+def on(builder, url, **options):
+    return builder.with_llm_manager(LLMManager(base_url=url, **options)).with_model("mock")
 
 
 def traveller(url, ledger):

@@ -104,7 +104,7 @@ def test_a_new_task_after_a_kill_hears_that_the_outcome_is_unknown(durable_store
             ready()
             time.sleep(60)
 
-        model = ScriptedModel([ScriptedModel.call("pay"), ScriptedModel.call("pay")])
+        model = ScriptedModel([ScriptedModel.call("pay")] * 2, "Paid.")
         clerk(durable_store, model, pay).execute("Pay twice.", session_id="s")
 
     with Child(crash), pytest.raises(AgentError, match="in use by another run"):

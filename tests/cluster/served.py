@@ -1,0 +1,64 @@
+"""The agents that the tests' workers serve."""
+
+import asyncio
+import os
+
+from pydantic import BaseModel
+
+from ai_sdk import AgentBuilder, MemoryManager, PostgresStateStore, ToolContext, tool
+from tests.durable import office
+from tests.memory.runs import word_counts
+from tests.support.chat_server import call, calls, error
+
+DEPS = {"colour": "violet"}
+
+
+class Count(BaseModel):
+    count: int
+
+
+def model(body):
+    """The traveller's model, and one that carries out tasks such as "call wait" or "say Hi"."""
+    messages = body["messages"]
+    if not any(it["function"]["name"] == "wait" for it in body.get("tools", ())):
+        return office.model(body)
+    if messages[-1]["role"] == "tool":
+        return messages[-1]["content"]
+    task = messages[-1]["content"]
+    task = task if isinstance(task, str) else [it["text"] for it in task if "text" in it][-1]
+    verb, _, rest = task.splitlines()[-1].partition(" ")  # the last, if turns were joined
+    if verb == "fail":
+        return error(int(rest), "The provider quotes a secret.")
+    return calls(call(rest)) if verb == "call" else rest
+
+
+def agents(dsn, model_url, folder, chroma_url):
+    store, ledger = PostgresStateStore(dsn, lease=3), office.Ledger(folder)
+
+    @tool(idempotent=True)
+    async def wait(context: ToolContext) -> str:
+        """Note which process has the run, and wait for the test's word."""
+        ledger.add(context.session_id, os.getpid())
+        while not (ledger.folder / f"{context.session_id}.go").exists():
+            await asyncio.sleep(0.02)
+        return "Waited."
+
+    def context(context: ToolContext) -> str:
+        """Tell what the run was given."""
+        return f"{context.scope} {context.deps['colour']}"
+
+    def clerk(name):
+        builder = office.on(AgentBuilder(name), model_url, max_retries=0)
+        return builder.with_tools(wait, context).with_state_store(store)
+
+    memory = MemoryManager("learner", url=chroma_url, embedder=word_counts)
+    return {
+        "clerk": clerk("clerk").build(),
+        "counter": clerk("counter").with_output_type(Count).build(),
+        "learner": clerk("learner").with_memory_manager(memory).build(),
+        "traveller": office.traveller(model_url, ledger).with_state_store(store).build(),
+    }
+
+
+if "SERVED" in os.environ:
+    globals().update(agents(*os.environ["SERVED"].split("\n")))
