@@ -4,25 +4,27 @@ Among many operands almost any number does, so the more there are, the less is t
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, combinations, permutations
+from itertools import accumulate, combinations, permutations, product
 
 from ai_sdk.reflection.values import Value
 
 _FEW = 4
 _SOME = 12
 _MOST = 10_000
-_COUNTS = (2, 3, 4)  # passengers, nights, items: often counted and never written as a number
+_MOST_COUNTED = 4
+_CONVERSIONS = (60, 1000)
 
 
-def follows_from(value: Value, operands: Sequence[float]) -> bool:
+def follows_from(value: Value, operands: Sequence[float], listed: int) -> bool:
+    """`listed` things, such as passengers, may have been counted and never written as a number."""
     return any(
         abs(number - result) <= value.tolerance
-        for result in _results(operands[-_MOST:])
+        for result in _results(operands[-_MOST:], range(2, min(listed, _MOST_COUNTED) + 1))
         for number in value.numbers
     )
 
 
-def _results(operands: Sequence[float]) -> Iterator[float]:
+def _results(operands: Sequence[float], counts: range) -> Iterator[float]:
     if len(operands) > 1:
         yield from (sum(operands), sum(operands) / len(operands))
     if len(operands) > _SOME:
@@ -31,9 +33,11 @@ def _results(operands: Sequence[float]) -> Iterator[float]:
         yield from accumulate(operands[start:])
     for a, b in combinations(operands, 2):
         yield from (a + b, abs(a - b), a * b)
-    yield from (operand * count for operand in operands for count in _COUNTS)
+    yield from (operand * count for operand in operands for count in counts)
     if len(operands) > _FEW:
         return
+    for a, factor in product(operands, _CONVERSIONS):
+        yield from (a * factor, a / factor)
     for a, b in permutations(operands, 2):
         yield from (a * b / 100, a * (1 + b / 100), a * (1 - b / 100))
         if b:

@@ -1,6 +1,5 @@
 """A step's confidence, from evidence and without a model call."""
 
-import re
 from collections.abc import Iterator
 from math import prod
 
@@ -9,7 +8,7 @@ from ai_sdk.core.records import StepScored
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.grounding import unsupported_in_answer, unsupported_in_arguments
-from ai_sdk.reflection.setbacks import setback_in
+from ai_sdk.reflection.setbacks import admits_setback, setback_in
 from ai_sdk.reflection.values import Value
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.runtime.run import Run
@@ -21,11 +20,6 @@ _JUDGE_WEIGHT = 0.6
 _SCORE_CAPS = {"good": 1.0, "needs_improvement": 0.6, "invalid": 0.3}
 _REMEMBERED_STEPS = 4
 _MAX_NAMED = 5
-_ADMISSION = re.compile(
-    r"\b(?:not|no|none|nothing|cannot|unable|unknown|sorry|unfortunately|denied|declined|failed"
-    r"|error|issue|problem|insufficient|unavailable|missing)\b|n['\u2019]t\b",
-    re.I,
-)
 
 
 class ConfidenceHook(Hook):
@@ -93,7 +87,7 @@ def _answer_doubts(run: Run, step: Step, answer: str) -> Iterator[Doubt]:
     if last and all(map(setback_in, last.results.values())):
         if _was_a_slip(last):
             yield 0.6, "It answered instead of mending its last call, which was not valid."
-        elif not _ADMISSION.search(answer):
+        elif not admits_setback(answer):
             yield 0.65, "The last call got nowhere, and the answer does not say so."
 
 

@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from datetime import date
 from functools import cached_property
+from itertools import pairwise
 
 from ai_sdk.core.state import RunState, Step
 from ai_sdk.reflection.setbacks import setback_in
@@ -20,6 +22,7 @@ _SPELT |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _FACTORS = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _NUMBER_WORD = "|".join([*_SPELT, *_FACTORS])
 _SPELT_NUMBER = re.compile(rf"\b(?:{_NUMBER_WORD})\b(?:[ -](?:and )?(?:{_NUMBER_WORD})\b){{0,9}}")
+_BEFORE_A_UNIT_OR_PATCH = re.compile(r"(?<![\w.])v?(\d{1,30}(?:\.\d{1,30})?)(?=[a-z]{2,5}\b|\.\d)")
 
 
 class Source:
@@ -41,13 +44,30 @@ class Source:
 
     @cached_property
     def numbers(self) -> list[float]:
-        """The quantities in order, each in its likeliest reading."""
-        return [it.numbers[0] for it in self.values if it.numbers]
+        """The quantities in order, each in its likeliest reading, and then those spelt out."""
+        return [it.numbers[0] for it in self.values if it.numbers] + self._spelt_numbers
+
+    @cached_property
+    def counts(self) -> set[int]:
+        """How many things it may list, by lines, commas or objects."""
+        text = self.text.strip()
+        counts = {text.count("\n") + 1, text.count(",") + 1, text.count("{")}
+        return counts | {it - 1 for it in counts if it > 1}  # less a header or an outer object
+
+    @cached_property
+    def spans(self) -> set[int]:
+        """The days from each date to the next."""
+        days = [day for it in self.values if it.kind == "date" and (day := _day_number(it))]
+        return {abs(later - earlier) for earlier, later in pairwise(days)}
+
+    @cached_property
+    def _spelt_numbers(self) -> list[float]:
+        return [_spelt(it) for it in _SPELT_NUMBER.findall(self.text.lower())]
 
     @cached_property
     def _every_reading(self) -> list[float]:
         found = {number for value in self.values for number in value.numbers}
-        found.update(_spelt(it) for it in _SPELT_NUMBER.findall(self.text.lower()))
+        found.update(self._spelt_numbers, map(float, _BEFORE_A_UNIT_OR_PATCH.findall(self.text)))
         for value in self.values:
             if "," in value.text or " " in value.text:  # perhaps cells of a table, side by side
                 found.update(map(float, re.findall(r"\d+(?:\.\d+)?", value.text)))
@@ -79,8 +99,10 @@ class Evidence:
 
     def __init__(self, run: Run) -> None:
         self.sources = [Source(run.prompt.system), *(Source(repr(it)) for it in run.prompt.tools)]
+        self._prompt_size = len(self.sources)
+        self.system = self.sources[0]
         self.has_attachments = False
-        self.has_observations = False
+        self.observations = 0  # tool results, setbacks too
         earlier = []
         state: RunState | None = run.state
         while state := state and state.previous:
@@ -106,6 +128,11 @@ class Evidence:
     def has(self, value: Value) -> bool:
         return any(source.has(value) for source in reversed(self.sources))
 
+    def latest(self, count: int) -> list[Source]:
+        """The newest sources other than the prompt and the task."""
+        start = max(len(self.sources) - count, self._prompt_size)
+        return [it for it in self.sources[start:] if it is not self.task]
+
     def has_code_like(self, word: str) -> bool:
         """Whether codes of this length in capitals and digits occur, as booking codes do."""
         return any(len(word) in source.code_lengths for source in reversed(self.sources))
@@ -114,7 +141,7 @@ class Evidence:
         started = state.started
         self.sources += (Source(it.content) for it in started.history)
         self.sources.append(Source(started.task))
-        self.has_observations |= any(it.role == "tool" for it in started.history)
+        self.observations += sum(it.role == "tool" for it in started.history)
         self.has_attachments |= bool(started.attachments)
         self.has_attachments |= any(it.attachments for it in started.history)
 
@@ -127,7 +154,7 @@ class Evidence:
             elif result:
                 has_failed = setback_in(result) is not None
                 self.sources.append(Source(result.observation, call.arguments * has_failed))
-                self.has_observations |= not has_failed
+                self.observations += 1
                 self.has_attachments |= bool(result.attachments)
 
 
@@ -153,6 +180,14 @@ def _keys(value: Value) -> Iterator[str]:
             yield from (digits, digits[-4:])
     elif value.keys and value.kind == "number":
         yield value.keys[0][-4:]
+
+
+def _day_number(value: Value) -> int | None:
+    month, day, year = value.keys[0].split("/")
+    try:
+        return date(int(year or 2000), int(month), int(day)).toordinal()
+    except ValueError:
+        return None
 
 
 def _spelt(words: str) -> float:

@@ -6,7 +6,8 @@ from typing import Literal
 from ai_sdk.core.records import ToolFinished
 
 _ERROR = re.compile(
-    r"\W{0,3}(?:(?:\w{0,40}error|exception|failed|failure|invalid \w+)\s*[:!]|error \w|failed to "
+    r"\W{0,3}(?:(?:\w{0,40}error|exception|failed|failure|invalid \w+)\s*[:!]|failed to "
+    r"|error (?:\d|code|in |while|when|occurred|from|(?!handling|logging|reporting)\w{1,20}ing\b)"
     r"|traceback \(|error[\"']\s*:\s*(?!null|none|false|0|\"\"|''|\[\]|\s))",
     re.I,
 )
@@ -14,7 +15,14 @@ _NOTHING = re.compile(r"\[\s*\]|\{\s*\}|n/a|unknown|nothing", re.I)
 _NOT_FOUND = re.compile(
     r"\b(?:not found|(?:could|can|did) ?n[o']t (?:be )?(?:find|found)|unable to find|nothing found"
     r"|does(?: not|n't) exist|no (?:more )?(?:such|match\w*|results?|records?|entry|entries|data)\b"
-    r"|no (?:\w+ ){1,3}(?:found|named|called|matches))|^unknown \w",
+    r"|no (?!errors|issues|problems)(?:\w+ ){1,3}(?:found|named|called|matches))|^unknown \w",
+    re.I,
+)
+_ADMISSION = re.compile(
+    r"\b(?:not|no(?! problem| worries)|none|nothing|cannot|unable|unknown|sorry|unfortunately|0"
+    r"|zero|empty|denied|declined|failed|error|issue|(?<!no )problem|insufficient|unavailable"
+    r"|missing|nichts?|kein\w*|pas|aucun\w*|non|não|niet|geen|nie|inte|ikke)\b|n['\u2019]t\b"
+    r"|\b\u043d\u0435\u0442?\b|[不没沒未无無없]|ない|ません",
     re.I,
 )
 _OPENING = 40  # further in, "not found" is more likely part of what was found
@@ -28,3 +36,8 @@ def setback_in(result: ToolFinished) -> Literal["error", "dead end"] | None:
     found = _NOT_FOUND.search(text, 0, _SHORT)
     is_dead_end = found and (len(text) <= _SHORT or found.start() < _OPENING)
     return "dead end" if is_dead_end or _NOTHING.fullmatch(text) else None
+
+
+def admits_setback(answer: str) -> bool:
+    """Whether the answer has a word with which one says that something did not work."""
+    return _ADMISSION.search(answer) is not None

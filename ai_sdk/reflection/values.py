@@ -13,7 +13,10 @@ _MONTH = (
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? \d{4}\b)?"
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
-_UNIT = r"(?i:st|nd|rd|th|s|x|[kcm]?m|[km]?g|m?l|lbs?|oz|ms|h|hrs?|mins?|[kmgt]i?b|px|k?w|mph)"
+_UNIT = (
+    r"(?i:st|nd|rd|th|s|x|[kcm]?m|[km]?g|m?l|lbs?|oz|ms|h|hrs?|mins?|[kmgt]i?b|px|k?w|mph)"
+    r"|[CFV]|[kMG]?Hz"
+)
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP)"
 _VALUE = re.compile(
     rf"""

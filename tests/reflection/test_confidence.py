@@ -2,7 +2,7 @@
 
 import pytest
 
-from ai_sdk import AgentBuilder
+from ai_sdk import AgentBuilder, MemoryManager
 from ai_sdk.testing import ScriptedModel
 from benchmarks import confidence as recorded
 from tests.support.agents import call, plain
@@ -32,6 +32,14 @@ def run(observation, answer, task="Look it up", **arguments):
         ("forty-two crates", "There are 42 crates."),
         ("card credit_card_7815826", "Your card ending in 5826."),
         ("apples, pears, plums", "There are 3 kinds:\n1. apples\n2. pears\n3. plums"),
+        ("row\n" * 25, "There are 25 rows."),
+        ("from 2026-03-01 to 2026-03-20", "19 nights."),
+        ("22.5C and 90 minutes of rain", "It is 22.5°C, with 1.5 hours of rain."),
+        ("version 3.11.7", "Python 3.11 wrote it in UTF-8."),
+        ("[]", "The list is empty."),
+        ("No errors found.", "All is well."),
+        ("Error rate: 0.5%", "It is 0.5%."),
+        ("Error: not found", "Leider habe ich nichts gefunden."),
         ("Error: no such order", "I could not find that order."),
         (
             "All went well. " * 9 + "One file was not found, and was made anew.",
@@ -50,6 +58,9 @@ def test_a_supported_answer_passes(observation, answer):
         ("order QX7719", "It is order QX7791.", "QX7791"),
         ("booking 4WQ150", "Your booking is ZFAKLM.", "ZFAKLM"),
         ("fare 120", "The fare is $137.", "$137"),
+        ("fare $40", "It is $120.", "$120"),
+        ("stock: 7", "There are 9.", "9"),
+        ("shelf B4", "It is on C9.", "C9"),
         ("due 2026-03-07", "It is due on March 9, 2026.", "March 9"),
         ("leaves 14:30", "It leaves at 3:30 PM.", "3:30"),
         ("see the manual", "See https://example.com/manual", "example.com"),
@@ -84,6 +95,15 @@ def test_an_invented_argument_lowers_its_step_and_a_setting_does_not():
 def test_an_error_that_repeats_an_invented_value_is_no_evidence_for_it():
     execution = run("Error: QX7719 is locked", "No problem, it is QX7719.", key="QX7719")
     assert execution.confidence < THRESHOLD
+
+
+def test_a_recalled_episode_is_no_evidence(tmp_path):
+    model = ScriptedModel(call("price", item="lamp"), "$149.50", "$149.50")
+    with MemoryManager("clerk", path=tmp_path, embedder=lambda it: [[1.0]] * len(it)) as memory:
+        agent = plain(model).with_memory_manager(memory).build()
+        first, second = (agent.execute("What does the lamp cost?") for _ in range(2))
+    assert [it.id for it in second.recalled] == [first.id]
+    assert second.confidence < THRESHOLD < first.confidence
 
 
 def test_errors_weigh_more_than_dead_ends():
