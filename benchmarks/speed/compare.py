@@ -1,0 +1,114 @@
+"""Runs each contender against one mock, taking turns, and reports the medians."""
+
+import argparse
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import report
+from chain import MODEL, task
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+OURS, THEIRS = str(ROOT / ".venv/bin/python"), sys.executable
+SHARED = ("start", "steps", "500")
+CONTENDERS = {
+    "ai_sdk": (OURS, "ours:Lean", (*SHARED, "5000", "row")),
+    "ai_sdk, JSONL store": (OURS, "ours:Stored", SHARED),
+    "ai_sdk, memory": (OURS, "ours:Remembering", SHARED),
+    "agno": (THEIRS, "agno:Peer", SHARED),
+    "langchain": (THEIRS, "langchain:Peer", SHARED),
+    "openai-agents": (THEIRS, "openai_agents:Peer", SHARED),
+    "pydantic-ai": (THEIRS, "pydantic_ai:Peer", SHARED),
+    "smolagents": (THEIRS, "smolagents:Peer", SHARED),
+    "bare aiohttp": (OURS, "bare:Aiohttp", SHARED),
+    "ai_sdk, litellm": (OURS, "ours:Litellm", SHARED),
+    "bare litellm": (OURS, "bare:Litellm", SHARED),
+}
+
+
+def environment(url):
+    """Nobody gets a real key, and nobody calls anything but the mock."""
+    kept = {name: it for name, it in os.environ.items() if name.startswith(("PATH", "HOME", "HF_"))}
+    local = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
+    return {**kept, **local, "LITELLM_MODE": "PRODUCTION", "OPENAI_API_BASE": url}
+
+
+def measure(python, contender, what, url):
+    with tempfile.TemporaryDirectory(dir=ROOT / ".cache/speed") as folder:
+        command, began = [python, HERE / "measure.py", contender, what, url], time.time()
+        done = subprocess.run(
+            command, cwd=folder, env=environment(url), capture_output=True, text=True
+        )
+    if done.returncode:
+        raise SystemExit(f"{contender} failed at {what}:\n{done.stderr[-3000:]}")
+    figures = json.loads(done.stdout.splitlines()[-1])
+    if "answered_at" in figures:
+        figures["start"] = figures.pop("answered_at") - began
+    return figures
+
+
+def first_request_of_the_cli(url):
+    """With one episode in memory, so that the task is embedded and the episode recalled."""
+    cli = [ROOT / ".venv/bin/ai-sdk", "run", task(1, 1), "--model", MODEL, "--memory", "memory"]
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
+        options = {"cwd": folder, "env": environment(url), "stdout": subprocess.DEVNULL}
+        subprocess.run([*cli, "--base-url", url], check=True, **options)
+        server.settimeout(120)
+        address, began = f"http://127.0.0.1:{server.getsockname()[1]}", time.time()
+        process = subprocess.Popen([*cli, "--base-url", address], **options)
+        try:
+            server.accept()
+            seconds = time.time() - began
+        finally:
+            process.kill()
+        usage = os.wait4(process.pid, 0)[2]
+    return {"cli": seconds, "cli_cpu": usage.ru_utime + usage.ru_stime}
+
+
+def collect(names, measures, rounds, url):
+    samples = defaultdict(lambda: defaultdict(list))
+    for number in range(1, rounds + 1):
+        for what in measures:
+            print(f"Round {number} of {rounds}: {what}", file=sys.stderr, flush=True)
+            for name in names:
+                python, contender, own = CONTENDERS[name]
+                figures = measure(python, contender, what, url) if what in own else {}
+                if (name, what) == ("ai_sdk", "cli"):
+                    figures = first_request_of_the_cli(url)
+                for figure, value in figures.items():
+                    samples[name][figure].append(value)
+    return {
+        name: {figure: statistics.median(values) for figure, values in figures.items()}
+        for name, figures in samples.items()
+    }
+
+
+def main():
+    measures = (*SHARED, "5000", "row", "cli")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--measures", nargs="+", choices=measures, default=measures)
+    parser.add_argument("--chart", type=Path, help="draw the chart into this SVG file")
+    asked = parser.parse_args()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, HERE / "mock.py"], **pipes) as mock:
+        url = f"http://127.0.0.1:{int(mock.stdout.readline())}/v1"
+        results = collect(asked.only, asked.measures, asked.rounds, url)
+    (ROOT / ".cache/speed/results.json").write_text(json.dumps(results, indent=1))
+    print(report.table(results), "", report.targets(results), sep="\n")
+    print(f"\n{report.versions()}. Load average: {os.getloadavg()[2]:.1f}.")
+    if asked.chart:
+        report.chart(results, asked.chart)
+
+
+if __name__ == "__main__":
+    main()
