@@ -22,8 +22,11 @@ T = TypeVar("T")
 
 _loops: dict[threading.Thread | None, asyncio.AbstractEventLoop] = {}
 _loops_lock = threading.Lock()
+_idle_threads: list[queue.SimpleQueue[Callable[[], None]]] = []
+_IDLE_SECONDS = 5
 if hasattr(os, "register_at_fork"):  # a forked child has the loops but not their threads
     os.register_at_fork(after_in_child=_loops.clear)
+    os.register_at_fork(after_in_child=_idle_threads.clear)
 
 
 class _LoopThread(threading.Thread):
@@ -128,13 +131,29 @@ def iterate(items: AsyncGenerator[T, None], caller: Caller) -> Generator[T, None
 async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run blocking code off the loop.
 
-    Each call has a daemon thread rather than a place in a pool, so that one which hangs neither
-    starves the others nor keeps the process from exiting.
+    Each call has a daemon thread, idle or new, rather than a place in a bounded pool, so that one
+    which hangs neither starves the others nor keeps the process from exiting.
     """
     future: Future[T] = Future()
     work = functools.partial(contextvars.copy_context().run, function, *args, **kwargs)
-    threading.Thread(target=_settle, args=(future, work, BaseException), daemon=True).start()
+    try:
+        jobs = _idle_threads.pop()
+    except IndexError:
+        jobs = queue.SimpleQueue()
+        threading.Thread(target=_serve_jobs, args=[jobs], name="ai-sdk-work", daemon=True).start()
+    jobs.put(functools.partial(_settle, future, work, BaseException))
     return await asyncio.wrap_future(future)
+
+
+def _serve_jobs(jobs: queue.SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        try:
+            jobs.get(timeout=_IDLE_SECONDS)()
+            _idle_threads.append(jobs)
+        except queue.Empty:
+            with contextlib.suppress(ValueError):  # it was taken at this very moment
+                _idle_threads.remove(jobs)
+                return
 
 
 async def resolve(value: T | Awaitable[T]) -> T:
