@@ -1,7 +1,9 @@
 """The entry point: finds the command, and turns errors into one sentence."""
 
+import io
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 from dotenv import load_dotenv
@@ -25,10 +27,28 @@ COMMANDS = (
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"ai-sdk {version('ai-sdk')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Run, inspect and evaluate agents."""
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # run text may not fit the output's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     load_dotenv(".env", encoding="utf-8-sig")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Run, inspect and evaluate agents.")(lambda: None)
+    app.callback()(_root)
     for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
         app.add_typer(import_module(f"ai_sdk.cli.{name}").app)
     try:

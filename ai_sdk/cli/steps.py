@@ -34,6 +34,8 @@ class StepPrinter:
         self._depths: dict[str, int] = {}
         self._thresholds: dict[str, float] = {}
         self._parallel: set[tuple[str, str]] = set()
+        self._proposed: dict[str, str] = {}  # an answer is shown as a step only if it is doubted
+        self._reviewed: set[tuple[str, int]] = set()
         self._margin = ""
 
     def __enter__(self) -> Self:
@@ -62,7 +64,7 @@ class StepPrinter:
             case r.Reflected():
                 self._reflected(event)
             case r.Advised():
-                self._row("Advice", event.text, "dim")
+                self._advised(event)
             case r.Planned():
                 self._row("Plan", "\n".join(f"{it.id}: {it.task}" for it in event.steps))
             case r.Compacted():
@@ -80,6 +82,7 @@ class StepPrinter:
     def outcome(self, execution: Execution[Any]) -> None:
         """Print the answer in full, then how the run ended and what it took."""
         self._margin = ""
+        self._reviewed.clear()
         completed = execution.status is ExecutionStatus.COMPLETED
         if execution.final_output is not None:
             self.say("\nAnswer" if completed else "\nBest attempt, not accepted", "bold")
@@ -128,7 +131,7 @@ class StepPrinter:
             self._row("Action", f"{action.tool} {_as_json(action.arguments)}", "cyan")
             if len(reply.actions) > 1:
                 self._parallel.add((reply.run_id, action.id))
-        self._row("Proposes", reply.answer or "")
+        self._proposed[reply.run_id] = reply.answer or ""
         if reply.problem:
             self._row("Wrote", reply.message.content, "dim")
             self._row("Unusable", reply.problem, "red")
@@ -140,11 +143,22 @@ class StepPrinter:
 
     def _scored(self, run_id: str, confidence: float, *doubts: str) -> None:
         is_low = confidence < self._thresholds.get(run_id, 0.7)
-        style = "yellow" if is_low or doubts else "green"
-        self._row("Confidence", f"{confidence:.2f}  " + "\n".join(doubts), style)
+        if is_low:
+            self._row("Proposes", self._proposed.pop(run_id, ""))
+        reasons = "\n      ".join(doubts)
+        self._row("Confidence", f"{confidence:.2f}  {reasons}", "yellow" if is_low else "green")
+
+    def _advised(self, event: r.Advised) -> None:
+        if (event.run_id, event.step) in self._reviewed:  # its words were shown just now
+            self._row("Advice", "The review goes to the model, which goes on.", "dim")
+        else:
+            self._row("Advice", event.text, "dim")
 
     def _reflected(self, event: r.Reflected) -> None:
         it = event.reflection
+        if it.readable:
+            self._reviewed.add((event.run_id, it.step))
+        self._row("Proposes", self._proposed.pop(event.run_id, ""))
         verdict = f"{it.quality}, score {it.score:.2f}" if it.readable else "no readable verdict"
         lines = [f"{verdict} (trigger: {it.trigger}) · {_spent(event.usage, event.duration)}"]
         lines += [f"issue: {issue}" for issue in it.issues]

@@ -1,6 +1,5 @@
 """Drives one session for `run`, `chat` and `resume`: shows it, asks, and says how to go on."""
 
-import io
 import shlex
 import signal
 import sys
@@ -132,7 +131,8 @@ class Terminal:
             approvals = [word for call in execution.pending for word in ("--approve", call.id)]
             self.hint("To go on (write --deny for --approve to refuse):", "resume", *approvals)
         elif execution.status in INTERRUPTED:
-            self.hint("To go on from here:", "resume")
+            when = "once that is mended" if execution.status == "failed" else "from here"
+            self.hint(f"To go on {when}:", "resume")
         return _EXIT_CODES.get(execution.status, 1)
 
     def hint(self, purpose: str, command: str, *options: str) -> None:
@@ -162,8 +162,6 @@ def open_terminal(
     """Set up the agent for a session, which must already have a run unless it may be new."""
     session_id = new_id(4) if session_id is None else check_session_id(session_id)
     json_output = sys.stdout if as_json else None
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     with ExitStack() as stack:
         _stop_on_signals(stack)
         if as_json:  # the steps go to stderr, and so does whatever the user's own code prints

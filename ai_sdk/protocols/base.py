@@ -103,7 +103,7 @@ class Protocol(ABC):
             raise Unreadable("Your reply was empty.")
         if len(reading.calls) > MAX_CALLS:
             raise Unreadable(f"One reply may make {MAX_CALLS} tool calls at most.")
-        return reading
+        return replace(reading, calls=tuple(_mended(call, toolbox) for call in reading.calls))
 
 
 def conversation(system: str, messages: Iterable[Message]) -> list[Message]:
@@ -149,6 +149,13 @@ def _native_call(call: ToolCall, toolbox: Toolbox) -> Call:
         advice = "Call it again with one complete JSON object."
         return Call(name, {}, id, f"The arguments for {name} could not be read. {error} {advice}")
     return Call(name, arguments, id)
+
+
+def _mended(call: Call, toolbox: Toolbox) -> Call:
+    spec = toolbox.exact.get(call.tool)
+    if spec and dict in map(type, call.arguments.values()):
+        return replace(call, arguments=inputs.without_schema(spec, call.arguments))
+    return call
 
 
 def _with_ids(calls: Sequence[Call], used_ids: Container[str]) -> tuple[Action, ...]:

@@ -108,6 +108,24 @@ def typed(spec: ToolSpec, name: str, text: str) -> Any:
         raise _needs_object(spec) from None
 
 
+def without_schema(spec: ToolSpec, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Small models copy the schema around a value: `{"city": {"type": "string", "value": "Oslo"}}`.
+
+    Where the argument cannot be an object, that has one meaning.
+    """
+    properties = spec.parameters.get("properties", {})
+
+    def plain(name: str, value: Any) -> Any:
+        if not isinstance(value, dict) or not isinstance(value.get("type"), str):
+            return value
+        types = json_types(properties.get(name), spec.parameters)
+        keys = [key for key in value if key not in ("type", "description")]
+        is_wrapped = keys in (["value"], ["text"], [name]) and value["type"] in types
+        return value[keys[0]] if is_wrapped and "object" not in types else value
+
+    return {name: plain(name, value) for name, value in arguments.items()}
+
+
 def _named_values(spec: ToolSpec, text: str) -> dict[str, Any] | None:
     """Reads `a=1, b="x"`, and one `name: value` a line."""
     properties = spec.parameters.get("properties", {})

@@ -56,7 +56,8 @@ def read_object(value: Any, toolbox: Toolbox) -> Reading:
     elif isinstance(name, str) and squeeze(name) in ANSWER_ACTIONS:
         answer = unwrapped(given) if answer in (None, "") and given is not ... else answer
     elif isinstance(name, str) and not inputs.is_nothing(name) and given is not ...:
-        if given or not answer:  # else the name only stands for answering, such as "respond"
+        stands_for_answering = answer and not given  # such as "respond"
+        if not stands_for_answering:
             return Reading(thought, (Call(name, inputs.from_value(None, given)),))
     if not inputs.is_nothing(str(fields.get("observation") or "")):
         raise made_up_observation()

@@ -34,7 +34,9 @@ from ai_sdk.tools import Tool, tool
 _NOTICE_ROOM = 300
 
 
-def file_tools(root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = ()) -> list[Tool[..., Any]]:
+def file_tools(
+    root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = ()
+) -> list[Tool[..., Any]]:
     """The tools `read`, `write`, `edit`, `list_files` and `grep`, confined to the folder `root`.
 
     Args:

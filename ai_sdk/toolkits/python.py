@@ -29,6 +29,9 @@ def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> 
 
         It returns what is printed and the last expression's value, and keeps no variables.
         You can import math, statistics, decimal, datetime, re, json and csv, but not numpy.
+
+        Args:
+            code: Python source, such as print(12 * 34).
         """
         return await _run(code, timeout, max_memory)
 

@@ -84,7 +84,10 @@ def _backend(
     if api_key or base_url:
         raise ConfigurationError('api_key and base_url need the provider "brave" or "searxng".')
     if not find_spec("ddgs"):
-        raise ConfigurationError('DuckDuckGo search needs an extra: pip install "ai-sdk[search]".')
+        raise ConfigurationError(
+            "DuckDuckGo search needs ai_sdk's search extra: "
+            "run `pip install '.[search]'` in its checkout."
+        )
     return lambda query, count: in_thread(_duckduckgo, query, count)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ai_sdk.core.display.view import RUNNING, UNFINISHED, RunView
+from ai_sdk.core.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.model import ModelRequest
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
     @property
     def confidence(self) -> float | None:
-        return self.run.confidence if self.run.status else None
+        return None if self.status in UNSCORED else self.run.confidence
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -67,8 +68,12 @@ def test_run_text_is_neither_markup_nor_control_codes(ai_sdk):
     hostile = "[bold]x[/nope] :smile: \x1b]0;title\x07\x1b[2J\r\u202e"
     with ChatServer([calls(call("run_python", {"code": "1"}), content=hostile), hostile]) as server:
         result = ai_sdk("run", "Hi", *served_by(server))
-    assert result.out.count(r"[bold]x[/nope] :smile: \x1b]0;title\x07\x1b[2J\r\u202e") == 3
+    assert result.out.count(r"[bold]x[/nope] :smile: \x1b]0;title\x07\x1b[2J\r\u202e") == 2
     assert not set(result.out) & set("\x1b\x07\r\u202e")
+
+
+def test_the_version_is_the_packages(ai_sdk):
+    assert ai_sdk("--version").out == f"ai-sdk {version('ai-sdk')}\n"
 
 
 def test_json_is_alone_on_stdout(ai_sdk):

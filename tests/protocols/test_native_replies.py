@@ -44,6 +44,23 @@ def test_broken_arguments_are_refused_and_go_back_as_valid_json(arguments):
     assert turn.message.tool_calls == (ToolCall("c1", "search", "{}"),)
 
 
+@pytest.mark.parametrize(
+    ("kind", "written", "is_mended"),
+    [
+        ("string", {"type": "string", "value": "Oslo"}, True),
+        ("string", {"text": "Oslo", "type": "string", "description": "A city."}, True),
+        ("string", {"type": "string", "description": "Oslo"}, False),
+        ("string", {"type": "capital", "value": "Oslo"}, False),
+        ("string", {"type": "string", "value": "Oslo", "text": "Bergen"}, False),
+        (["string", "object"], {"type": "string", "value": "Oslo"}, False),
+    ],
+)
+def test_a_schema_copied_around_a_value_is_taken_off(kind, written, is_mended):
+    spec = Tool("go", "Go.", dict, parameters={"properties": {"city": {"type": kind}}}).spec
+    reply = ModelReply(tool_calls=(ToolCall("1", "go", json.dumps({"city": written})),))
+    assert meaning("native", reply, [spec]) == call("go", city="Oslo" if is_mended else written)
+
+
 def test_no_call_of_a_cut_reply_runs():
     turn = parse("native", calling('{"query": "tin"}', stop_reason="length"))
     assert turn.problem

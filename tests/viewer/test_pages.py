@@ -66,6 +66,14 @@ async def test_a_failed_run_begins_with_why_and_where(store, site):
     assert timeline.index("No shipment A-1042.") < timeline.index("That is an order id.")
 
 
+async def test_an_argument_of_several_lines_is_shown_as_written(store, site):
+    agent = builder(store, call("track", shipment="SH-1\n  SH-2"), "Done.").build()
+    await agent.aexecute("Track them.", session_id="s")
+    source = await site.source("/runs/s")
+    assert "track(shipment=…)" in source
+    assert ">SH-1\n  SH-2<" in source
+
+
 async def test_an_outage_is_not_blamed_on_a_slip_that_was_mended(store, site):
     turns = [call("track", shipment="x"), call("track", shipment="SH-"), AgentError("No quota.")]
     with pytest.raises(AgentError):

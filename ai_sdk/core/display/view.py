@@ -8,7 +8,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import Any
 
 from ai_sdk.core.display import words
-from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
+from ai_sdk.core.execution import INTERRUPTED, Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState, Step
 
@@ -44,6 +44,7 @@ _ENDINGS = {
     UNFINISHED: ("bad", "It never ended", _RESUME),
 }
 STATUSES = tuple(_ENDINGS)
+UNSCORED = (RUNNING, UNFINISHED, *INTERRUPTED)  # such a run has no confidence to show yet
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
 _SOUND = 0.75  # above this, a step's doubts are only what is left of earlier trouble
 
@@ -138,7 +139,7 @@ class RunView:
 
     @property
     def confidence(self) -> float | None:
-        return None if self.status in (RUNNING, UNFINISHED) else self.execution.confidence
+        return None if self.status in UNSCORED else self.execution.confidence
 
     @cached_property
     def steps(self) -> list[StepView]:
@@ -160,6 +161,12 @@ class RunView:
         for child in self.children:
             grouped.setdefault(child.log.started.call_id if child.log else None, []).append(child)
         return grouped
+
+    def task_of(self, child: RunView) -> str:
+        """A plan step's own task, without the background that its run was given."""
+        steps = self.execution.plan.steps if self.execution.plan else []
+        tasks = (it.task for it in steps if it.execution_id == child.execution.id)
+        return next(tasks, child.execution.task)
 
     @cached_property
     def longest_step(self) -> float:

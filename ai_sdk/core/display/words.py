@@ -73,9 +73,11 @@ def plain(it: object) -> object:
     return to_jsonable_python(it, fallback=repr, bytes_mode="base64")
 
 
-def call(tool: str, arguments: dict[str, object] | None) -> str:
-    written = (
-        f"{name}={json.dumps(it, ensure_ascii=False, default=plain)}"
-        for name, it in (arguments or {}).items()
-    )
-    return f"{tool}({', '.join(written)})"
+def call(tool: str, arguments: dict[str, object] | None, elide_blocks: bool = False) -> str:
+    """A call as in Python. A block is an argument that is text of several lines."""
+
+    def written(it: object) -> str:
+        is_elided = elide_blocks and isinstance(it, str) and "\n" in it
+        return "…" if is_elided else json.dumps(it, ensure_ascii=False, default=plain)
+
+    return f"{tool}({', '.join(f'{name}={written(it)}' for name, it in (arguments or {}).items())})"

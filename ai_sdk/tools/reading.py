@@ -1,0 +1,23 @@
+"""Whether a tool only looks something up. This shapes prompts; it never loosens a policy."""
+
+import re
+from typing import Any
+
+from ai_sdk.tools.definition import Tool
+
+_READS = r"get|find|search|look[ _]?up|list|read|fetch|query|show|describe|retrieve"
+_NAME = re.compile(rf"(?:{_READS})(?![a-z])|\w+_(?:of|info|lookup|search)$")
+_DESCRIPTION = re.compile(rf"(?:{_READS}|return|who|which|what|where)s?\b", re.I)
+_ALSO_ACTS = re.compile(
+    r"(?<![a-z])(?:^return|add|book|buy|cancel|charge|clear|create|delete|drop|exec|execute|mark"
+    r"|move|pay|post|refund|remove|replace|reset|run|send|set|update|write)(?![a-z])"
+)
+
+
+def only_reads(tool: Tool[..., Any]) -> bool:
+    """Few people declare `side_effect=False`, so `get_user` and "Returns the ..." count too."""
+    if tool.terminate or not tool.side_effect:
+        return not tool.terminate
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.name).lower()
+    sounds_so = _NAME.match(name) or _DESCRIPTION.match(tool.description)
+    return bool(sounds_so) and not _ALSO_ACTS.search(f"{name} {tool.description[:200].lower()}")
