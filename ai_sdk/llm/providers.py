@@ -1,12 +1,13 @@
 """OpenAI, Anthropic, Gemini and the rest, through litellm."""
 
-import copy
 import functools
 import os
 import re
 import threading
 from dataclasses import dataclass, replace
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
@@ -106,7 +107,7 @@ class ProviderBackend(ChatBackend):
         if "claude" in target.model or target.provider == "anthropic":
             _mark_for_cache(messages)
         if request.tools:
-            options["tools"] = copy.deepcopy(chat_tools(request.tools))  # litellm edits them
+            options["tools"] = to_jsonable_python(chat_tools(request.tools))  # a copy to edit
         arguments = {**options, **_LEFT_TO_THE_ROUTE, **target.connection, "messages": messages}
         try:
             response = await litellm.acompletion(**arguments)

@@ -29,7 +29,7 @@ CONTENDERS = {
     "pydantic-ai": (THEIRS, "pydantic_ai:Peer", SHARED),
     "smolagents": (THEIRS, "smolagents:Peer", SHARED),
     "bare aiohttp": (OURS, "bare:Aiohttp", SHARED),
-    "ai_sdk, litellm": (OURS, "ours:Litellm", SHARED),
+    "ai_sdk, litellm": (OURS, "ours:Litellm", (*SHARED, "litellm")),
     "bare litellm": (OURS, "bare:Litellm", SHARED),
 }
 
@@ -92,7 +92,7 @@ def collect(names, measures, rounds, url):
 
 
 def main():
-    measures = (*SHARED, "5000", "row", "cli")
+    measures = (*SHARED, "5000", "row", "litellm", "cli")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))

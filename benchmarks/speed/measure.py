@@ -50,6 +50,20 @@ def cpu_a_step(agent):
     return figures
 
 
+async def beside_bare_litellm(agent):
+    """In one process and run by run, because the difference is smaller than a machine's drift."""
+    from contenders.bare import Litellm
+
+    sides, seconds = (agent, Litellm(sys.argv[3])), [0.0, 0.0]
+    for job in range(31):
+        for index, side in enumerate(sides):
+            began = time.process_time()
+            await asolve(side, job, 10)
+            await asyncio.sleep(0.01)  # litellm logs after a call, and the caller pays for that
+            seconds[index] += (time.process_time() - began) * bool(job)
+    return {"to_bare_litellm": seconds[0] / seconds[1]}
+
+
 async def at_once(agent, runs):
     await asolve(agent, 0, 5)
     began, cpu = time.perf_counter(), time.process_time()
@@ -77,6 +91,7 @@ MEASURES = {
     "500": lambda agent: asyncio.run(at_once(agent, 500)),
     "5000": lambda agent: asyncio.run(at_once(agent, 5000)),
     "row": in_a_row,
+    "litellm": lambda agent: asyncio.run(beside_bare_litellm(agent)),
 }
 
 if __name__ == "__main__":

@@ -11,14 +11,15 @@ COLUMNS = {
     "500 runs: s (CPU s)": "{seconds_500:.1f} ({cpu_500:.1f})",
     "500 runs: MB": "{megabytes_500:.0f}",
 }
-# A ratio's figures, who is compared with whom, and the most that it may be.
+# The figures of each ratio to the best peer, and the most that it may be.
 RATIOS = {
-    "CPU a step, 10 steps": (("async_10", "blocking_10"), "ai_sdk", PEERS, 0.5),
-    "CPU a step, 100 steps": (("async_100", "blocking_100"), "ai_sdk", PEERS, 0.25),
-    "Process start to first answer": (("start",), "ai_sdk", PEERS, 0.5),
-    "500 runs at once, time": (("seconds_500",), "ai_sdk", PEERS, 0.35),
-    "500 runs at once, memory": (("megabytes_500",), "ai_sdk", PEERS, 1),
-    "CPU a step through litellm": (("async_10",), "ai_sdk, litellm", ("bare litellm",), 1.2),
+    "CPU a step, 10 steps": (("async_10", "blocking_10"), 0.5),
+    "CPU a step, 100 steps": (("async_100", "blocking_100"), 0.25),
+    "Process start to first answer": (("start",), 0.5),
+    "The same in CPU time": (("start_cpu",), 0.5),
+    "500 runs at once, time": (("seconds_500",), 0.35),
+    "500 runs at once, CPU time": (("cpu_500",), 0.35),
+    "500 runs at once, memory": (("megabytes_500",), 1),
 }
 ALONE = (
     "5,000 runs at once, none lost or mixed: {seconds_5000:.1f} s ({cpu_5000:.1f} CPU s), "
@@ -46,14 +47,22 @@ def table(results):
     return _markdown(["", *COLUMNS], rows)
 
 
-def targets(results):
-    """Our dearer call is compared with the cheapest call of any rival."""
-    rows = []
-    for title, (figures, us, rivals, most) in RATIOS.items():
+def _ratios(results):
+    """Our dearer call is compared with the cheapest call of any peer."""
+    for title, (figures, most) in RATIOS.items():
         with contextlib.suppress(KeyError):
-            best, rival = min((results[name][it], name) for name in rivals for it in figures)
-            ratio = max(results[us][it] for it in figures) / best
-            rows.append([title, rival, f"{ratio:.2f}", str(most), "yes" if ratio <= most else "no"])
+            best, peer = min((results[name][it], name) for name in PEERS for it in figures)
+            yield title, peer, max(results["ai_sdk"][it] for it in figures) / best, most
+    with contextlib.suppress(KeyError):
+        ratio = results["ai_sdk, litellm"]["to_bare_litellm"]
+        yield "CPU a step through litellm", "bare litellm", ratio, 1.2
+
+
+def targets(results):
+    rows = [
+        [title, rival, f"{ratio:.2f}", str(most), "yes" if ratio <= most else "no"]
+        for title, rival, ratio, most in _ratios(results)
+    ]
     alone = filter(None, (_filled(it, results.get("ai_sdk", {})) for it in ALONE))
     ratios = _markdown(["Measure", "Against", "Ratio", "Target", "Met"], rows)
     return "\n".join([ratios, "", *(f"- {it}." for it in alone)])
