@@ -6,6 +6,7 @@ the fault has struck, so that every run of the wave is under way when it does.
 
 import argparse
 import asyncio
+import logging
 import os
 import random
 import re
@@ -93,7 +94,7 @@ async def patiently(action, *arguments, **options):
 
 class Chaos:
     def __init__(self, services, model, workers):
-        self.postgres, _, self.chroma = services
+        self.postgres, self.temporal, self.chroma = services
         self.model, self.agent = model, payer()
         self.store = self.agent.state_store
         self.client = ClusterClient(self.agent, heartbeat=SILENCE)
@@ -147,9 +148,15 @@ class Chaos:
         worker.send_signal(signal.SIGCONT)
 
     async def restart_postgresql(self, worker, invoice):
-        await asyncio.to_thread(self.postgres.stop)
+        await self.restart(self.postgres)
+
+    async def restart_temporal(self, worker, invoice):
+        await self.restart(self.temporal)
+
+    async def restart(self, service):
+        await asyncio.to_thread(service.stop)
         await asyncio.sleep(1)
-        await asyncio.to_thread(self.postgres.start)
+        await asyncio.to_thread(service.start)
         await self.note_logs()
 
     async def restart_chroma(self, worker, invoice):
@@ -218,6 +225,7 @@ async def wreak(chaos, runs, workers, rounds):
         chaos.freeze_a_worker,
         chaos.restart_postgresql,
         chaos.restart_chroma,
+        chaos.restart_temporal,
     ] * rounds
     await asyncio.gather(*(chaos.hire() for _ in range(workers)))
     for number, fault in enumerate(faults):
@@ -235,8 +243,9 @@ def main():
     parser.add_argument("--workers", type=int, default=3)
     parser.add_argument("--rounds", type=int, default=3, help="how often each fault strikes")
     options, model = parser.parse_args(), Model()
-    if options.runs < 8 * options.rounds or options.workers < 2:
-        parser.error("It takes at least 2 workers, and 8 runs for each round.")
+    if options.runs < 10 * options.rounds or options.workers < 2:
+        parser.error("It takes at least 2 workers, and 10 runs for each round.")
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # it notes each lost connection
     with started_services() as (folder, services, workers), ChatServer(model) as server:
         os.environ.update(MODEL_URL=server.url, LEDGER=f"{folder}/ledger")
         chaos = Chaos(services, model, workers)

@@ -19,14 +19,14 @@ from ai_sdk.cluster.services import Chroma, Postgres, Temporal
 from tests.support.chat_server import ChatServer, call, calls
 
 STEPS = 10
-SAMPLES = 40
-CROWD = 200
+SAMPLES = 20
+CROWD = 100
 
 
 @contextlib.contextmanager
 def started_services():
     """A folder, the servers, whose addresses are in the environment, and a list for workers."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.ExitStack() as running:
         os.chmod(folder, 0o711)  # under root, PostgreSQL runs as another account
         services = [running.enter_context(it(Path(folder))) for it in (Postgres, Temporal, Chroma)]
         names = ("DATABASE_URL", "TEMPORAL_ADDRESS", "CHROMA_URL")

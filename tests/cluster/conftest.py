@@ -48,7 +48,7 @@ def _is_ready(log):
 def services():
     """The variables that `ai-sdk services` prints."""
     ports = [f"--{name}-port=0" for name in ("postgresql", "temporal", "chroma")]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         os.chmod(folder, 0o711)  # under root, PostgreSQL runs as another account
         options = {"stdout": subprocess.PIPE, "text": True}
         with running("services", "--data", folder, *ports, **options) as process:

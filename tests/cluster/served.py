@@ -5,7 +5,7 @@ import os
 
 from pydantic import BaseModel
 
-from ai_sdk import AgentBuilder, MemoryManager, PostgresStateStore, ToolContext, tool
+from ai_sdk import AgentBuilder, Guardrail, MemoryManager, PostgresStateStore, ToolContext, tool
 from tests.durable import office
 from tests.memory.runs import word_counts
 from tests.support.chat_server import call, calls, error
@@ -49,7 +49,10 @@ def agents(dsn, model_url, folder, chroma_url):
 
     def clerk(name):
         builder = office.on(AgentBuilder(name), model_url, max_retries=0)
-        return builder.with_tools(wait, context).with_state_store(store)
+        guardrails = Guardrail.pattern("forbidden"), Guardrail.pattern(r"\d{9}", replace="[id]")
+        return (
+            builder.with_tools(wait, context).with_guardrails(*guardrails).with_state_store(store)
+        )
 
     memory = MemoryManager("learner", url=chroma_url, embedder=word_counts)
     return {

@@ -176,6 +176,18 @@ def test_an_outage_of_the_provider_is_ridden_out(cluster, monkeypatch):
     assert client.result(session).final_output == "Back."
 
 
+def test_guardrails_screen_a_task_before_it_is_stored(cluster):
+    client = cluster.client()
+    blocked, redacted = client.submit("say What is forbidden."), client.submit("say 123456789")
+    client.submit("say 123456789", session_id=redacted)
+    assert client.result(blocked).status == "blocked"
+    assert "What is" not in repr(cluster.store.read(blocked))
+    assert (client.result(redacted).final_output, runs_in(cluster, redacted)) == (
+        "[id]",
+        ["say [id]"],
+    )
+
+
 def test_an_unknown_session_is_an_error(cluster):
     client = cluster.client()
     for attempt in (client.result, client.resume, client.cancel):

@@ -12,7 +12,7 @@ POSTGRES = pytest.param("postgres", marks=pytest.mark.system)
 
 @pytest.fixture(scope="session")
 def postgres():
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         os.chmod(folder, 0o711)  # under root, the server runs as another account
         with Postgres(Path(folder)) as server:
             yield server
