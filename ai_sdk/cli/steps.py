@@ -100,6 +100,8 @@ class StepPrinter:
 
     def _show_activity(self, event: Event) -> None:
         match event:
+            case r.RunStarted():
+                self._activity.begin("Getting the model ready")
             case ModelStarted():
                 self._activity.begin(_DOING[event.purpose])
             case r.ToolStarted():

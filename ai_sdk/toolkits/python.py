@@ -27,7 +27,7 @@ def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> 
     async def run_python(code: str) -> str:
         """Run Python to calculate or to work on data. Do not use it for files or the network.
 
-        It returns what is printed and the last expression's value, and keeps no variables.
+        It returns what the code prints and the value of its last line, and keeps no variables.
         You can import math, statistics, decimal, datetime, re, json and csv, but not numpy.
 
         Args:

@@ -9,8 +9,9 @@ _READS = r"get|find|search|look[ _]?up|list|read|fetch|query|show|describe|retri
 _NAME = re.compile(rf"(?:{_READS})(?![a-z])|\w+_(?:of|info|lookup|search)$")
 _DESCRIPTION = re.compile(rf"(?:{_READS}|return|who|which|what|where)s?\b", re.I)
 _ALSO_ACTS = re.compile(
-    r"(?<![a-z])(?:^return|add|book|buy|cancel|charge|clear|create|delete|drop|exec|execute|mark"
-    r"|move|pay|post|refund|remove|replace|reset|run|send|set|update|write)(?![a-z])"
+    r"(?<![a-z])(?:^return|(?:and|or|then)[ _](?:book|mark|post|run)|add|buy|cancel|charge|clear"
+    r"|create|delete|drop|exec|execute|move|pay|refund|remove|replace|reset|send|set|update|write)"
+    r"s?(?![a-z])"
 )
 
 

@@ -246,3 +246,14 @@ def test_a_registry_keeps_order_and_is_read_only():
 def test_a_registry_reports_every_fault_at_once():
     with pytest.raises(ConfigurationError, match=r"Duplicate tool name 'add'.*'search' is neither"):
         ToolRegistry([add, tool(add), "search"])
+
+
+def test_a_misnamed_argument_is_refused_with_the_call_that_was_likely_meant():
+    @tool
+    def fly(to: str, seats: int):
+        """Book a flight."""
+
+    with pytest.raises(ToolError, match=r'Did you mean {"to": "Oslo", "seats": 2}\?$'):
+        fly.validate({"city": "Oslo", "seats": 2})
+    with pytest.raises(ToolError, match=r"Its arguments are: to, seats\.$"):
+        fly.validate({"city": "Oslo"})

@@ -13,6 +13,7 @@ from ai_sdk import (
     ConfigurationError,
     Decision,
     InMemoryStateStore,
+    ReflectionEngine,
 )
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.viewer import aserve
@@ -64,6 +65,14 @@ async def test_a_failed_run_begins_with_why_and_where(store, site):
     assert "Step 2 ↓" in top
     assert "Step 1 ↓" not in top
     assert timeline.index("No shipment A-1042.") < timeline.index("That is an order id.")
+
+
+async def test_a_repeat_is_blamed_even_if_the_judge_let_it_pass(store, site):
+    turns = [call("track", shipment=it) for it in ("SH-1", "SH-1", "SH-2")]
+    judge = ReflectionEngine(model=ScriptedModel('{"quality": "good", "score": 1}'))
+    base = inventing(store).to_builder().with_model(ScriptedModel(turns)).with_max_iterations(3)
+    await base.with_reflection_engine(judge).build().aexecute("Track SH-1, SH-2.", session_id="s")
+    assert "It went wrong at step 2" in await site.read("/runs/s")
 
 
 async def test_an_argument_of_several_lines_is_shown_as_written(store, site):

@@ -81,12 +81,13 @@ class StepView:
         verdict = self.reflection
         if verdict is None or verdict.quality == "good":
             return self.traces[0].doubts
-        return [*self.traces[0].doubts, *(f"Judge: {issue}" for issue in verdict.issues)]
+        return [*self.traces[0].doubts, *(f"Judge: {it.rstrip('.')}." for it in verdict.issues)]
 
     @property
     def is_troubled(self) -> bool:
         is_doubted = bool(self.doubts) and (self.confidence or 0.0) < _SOUND
-        return is_doubted or any(trace.is_error for trace in self.traces)
+        alarmed = self.reflection is not None and self.reflection.trigger != "interval"
+        return is_doubted or alarmed or any(trace.is_error for trace in self.traces)
 
     @property
     def latency(self) -> dict[str, float]:
