@@ -11,6 +11,7 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 from temporalio.common import RetryPolicy
 from temporalio.envconfig import ClientConfig
@@ -24,6 +25,7 @@ RESUME = "ai_sdk.resume"
 
 # About eight minutes of failures in a row, which also bounds a run that kills each worker.
 _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=30), maximum_attempts=20)
+_REFUSALS = RPCStatusCode.NOT_FOUND, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,16 @@ async def connect(address: str | None) -> Client:
     settings = ClientConfig.load_client_connect_config()
     settings["target_host"] = address or settings.get("target_host") or "127.0.0.1:7233"
     try:
-        return await Client.connect(**settings)
+        client = await Client.connect(**settings)
+        request = DescribeNamespaceRequest(namespace=client.namespace)
+        await client.workflow_service.describe_namespace(request)  # else it looks merely empty
+    except RPCError as error:
+        raise AgentError(
+            f"Temporal at {settings['target_host']} refused: {error.message.rstrip('.')}. Check "
+            "TEMPORAL_NAMESPACE and TEMPORAL_API_KEY.",
+            code="cluster",
+            retryable=error.status not in _REFUSALS,
+        ) from error
     except (RuntimeError, ValueError) as error:
         raise AgentError(
             f"Cannot reach Temporal at {settings['target_host']}. Set TEMPORAL_ADDRESS, or start "
@@ -140,6 +151,7 @@ async def connect(address: str | None) -> Client:
             retryable=True,
             metadata={"cause": describe(error)},
         ) from error
+    return client
 
 
 def _failure(error: RPCError, session_id: str) -> AgentError:

@@ -56,7 +56,7 @@ async def serve(
     await asyncio.gather(*(worker.shutdown() for worker in live))
     try:
         await asyncio.gather(*running)
-    except RuntimeError as error:  # such as an unknown namespace
+    except RuntimeError as error:
         raise AgentError(f"Temporal failed: {describe(error)}", code="cluster") from error
 
 

@@ -188,6 +188,13 @@ def test_guardrails_screen_a_task_before_it_is_stored(cluster):
     )
 
 
+def test_an_unknown_namespace_is_an_error(cluster, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_NAMESPACE", "typo")
+    with pytest.raises(AgentError, match="typo is not found") as caught:
+        cluster.client().submit("say Hello.", session_id="astray")
+    assert (caught.value.retryable, cluster.store.read("astray")) == (False, [])
+
+
 def test_an_unknown_session_is_an_error(cluster):
     client = cluster.client()
     for attempt in (client.result, client.resume, client.cancel):
