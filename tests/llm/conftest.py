@@ -1,9 +1,14 @@
+import base64
+
 import pytest
 
 from ai_sdk import LLMManager, ReactAgentBuilder
 from ai_sdk.llm import route
 
 KEY = "correct-horse-battery-staple"
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 
 
 @pytest.fixture(autouse=True)

@@ -125,6 +125,7 @@ MODEL = {
     "cut answer": once(CUT_ANSWER),
     "cut answer, always": always(CUT_ANSWER, "stalled"),
     "cut call": mended(CUT_CALL),
+    "call cut before its arguments": mended(calls(call("ping", ""), finish_reason="length")),
     "cut call, always": Case([CUT_CALL], "stalled"),
     "refusal": always({"content": None, "refusal": "I cannot help."}, "blocked", requests=2),
     "filtered": always({"content": "It is", "finish_reason": "content_filter"}, "blocked"),
