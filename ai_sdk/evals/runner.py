@@ -1,17 +1,21 @@
 """Runs agents on tasks."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
+from typing import Any, ParamSpec
 
-from ai_sdk.core.bridge import blocking
+from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.evals.grading import broken, graded
 from ai_sdk.evals.jobs import Configuration, Job, jobs_for
 from ai_sdk.evals.report import Report
 from ai_sdk.evals.results import BREAKDOWNS, Result, open_log
 from ai_sdk.evals.tasks import Task
+
+P = ParamSpec("P")
 
 
 async def aevaluate(
@@ -20,7 +24,7 @@ async def aevaluate(
     *,
     repeats: int = 1,
     concurrency: int = 1,
-    timeout: float | None = None,  # noqa: ASYNC109
+    timeout: float | None = None,
     results: str | Path | None = None,
     feedback: bool = False,
     progress: bool = True,
@@ -52,7 +56,15 @@ async def aevaluate(
         return Report(log.results[it.blank.key] for it in jobs)
 
 
-evaluate = blocking(aevaluate)
+def _blocking(function: Callable[P, Coroutine[Any, Any, Report]]) -> Callable[P, Report]:
+    @wraps(function, assigned=("__module__", "__doc__"))
+    def evaluate(*args: P.args, **kwargs: P.kwargs) -> Report:
+        return wait(function(*args, **kwargs))
+
+    return evaluate
+
+
+evaluate = _blocking(aevaluate)
 
 
 async def _run(job: Job, seconds: float | None) -> Result:

@@ -15,6 +15,7 @@ from ai_sdk.memory.episode import Match
 from ai_sdk.memory.prompt import example_turns, lessons_from, lessons_turn
 from ai_sdk.memory.selection import SHOWN, examples
 from ai_sdk.runtime.hooks import Hook
+from ai_sdk.tools.reading import only_reads
 
 if TYPE_CHECKING:
     from ai_sdk.memory.manager import MemoryManager
@@ -76,7 +77,7 @@ def _recall(run: Run, matches: Sequence[Match]) -> Recalled:
 
 
 def _example(run: Run, candidates: list[Match], budget: int) -> tuple[Match | None, list[Message]]:
-    read_only = {name for name, tool in run.agent.tools.items() if not tool.side_effect}
+    read_only = {name for name, tool in run.agent.tools.items() if only_reads(tool)}
     for match in candidates:
         for limit in _TEXT_LIMITS:
             turns = example_turns(match.episode, read_only, limit)

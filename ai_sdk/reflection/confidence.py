@@ -10,6 +10,7 @@ from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.grounding import unsupported_in_answer, unsupported_in_arguments
 from ai_sdk.reflection.setbacks import admits_setback, setback_in
 from ai_sdk.reflection.values import Value
+from ai_sdk.reflection.wording import word_doubts
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.runtime.run import Run
 
@@ -83,6 +84,7 @@ def _answer_doubts(run: Run, step: Step, answer: str) -> Iterator[Doubt]:
         worst = min(0.35 if it.kind in ("code", "word") else 0.5 for it in values)
         factor = worst * 0.85 ** min(len(values) - 1, 3)
         yield factor, f"The answer states {_named(values)}, which no evidence supports."
+    yield from word_doubts(run, answer, evidence)
     last = next((it for it in reversed(run.state.steps) if it.reply.actions), None)
     if last and all(map(setback_in, last.results.values())):
         if _was_a_slip(last):

@@ -63,7 +63,9 @@ class Judge:
             Message("system", _INSTRUCTIONS.format(criteria=criteria)),
             Message("user", _case(run, step, room)),
         ]
-        request = ModelRequest(messages, json_schema=VERDICT_SCHEMA)
+        request = ModelRequest(
+            messages, temperature=run.agent.temperature, json_schema=VERDICT_SCHEMA
+        )
         completion = await run.complete(request, purpose="reflection", model=self.model)
         return read_verdict(completion.reply, step.number, trigger), completion
 

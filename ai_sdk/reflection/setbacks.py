@@ -15,9 +15,10 @@ _NOTHING = re.compile(r"\[\s*\]|\{\s*\}|n/a|unknown|nothing", re.I)
 _NOT_FOUND = re.compile(
     r"\b(?:not found|(?:could|can|did) ?n[o']t (?:be )?(?:find|found)|unable to find|nothing found"
     r"|does(?: not|n't) exist|no (?:more )?(?:such|match\w*|results?|records?|entry|entries|data)\b"
-    r"|no (?!errors|issues|problems)(?:\w+ ){1,3}(?:found|named|called|matches))|^unknown \w",
+    r"|no (?!errors|issues|problems)(?:\w+ ){1,3}(?:found|named|called|titled|matches))|^unknown \w",
     re.I,
 )
+_NO_SUCH = re.compile(r"(?:^|: )(?:no|unknown) \w", re.I)
 _ADMISSION = re.compile(
     r"\b(?:not|no(?! problem| worries)|none|nothing|cannot|unable|unknown|sorry|unfortunately|0"
     r"|zero|empty|denied|declined|failed|error|issue|(?<!no )problem|insufficient|unavailable"
@@ -36,6 +37,13 @@ def setback_in(result: ToolFinished) -> Literal["error", "dead end"] | None:
     found = _NOT_FOUND.search(text, 0, _SHORT)
     is_dead_end = found and (len(text) <= _SHORT or found.start() < _OPENING)
     return "dead end" if is_dead_end or _NOTHING.fullmatch(text) else None
+
+
+def found_nothing(result: ToolFinished) -> bool:
+    """Whether a setback says that there is no such thing, rather than that the call was wrong."""
+    opening = result.observation[:_SHORT]
+    is_named_so = _NOT_FOUND.search(opening) or _NO_SUCH.search(opening)
+    return setback_in(result) in (("error", "dead end") if is_named_so else ("dead end",))
 
 
 def admits_setback(answer: str) -> bool:

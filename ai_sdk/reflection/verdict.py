@@ -10,7 +10,7 @@ from ai_sdk.core.execution import ReflectionResult, Trigger
 from ai_sdk.core.model import ModelReply
 from ai_sdk.core.text import well_formed
 
-_REMARKS = {"type": "array", "items": {"type": "string"}, "maxItems": 3}
+_REMARKS = {"type": "array", "items": {"type": "string"}, "maxItems": 2}
 VERDICT_SCHEMA = {
     "type": "object",
     "properties": {  # reasons first: a model that has given them scores in keeping with them

@@ -1,0 +1,66 @@
+"""Finds the names and codes in a text, each with what the text calls it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Words = frozenset[str]
+
+_READ_CHARACTERS = 2_000
+_STEM = 5
+_EMPTY = frozenset(
+    """a about an and are at by code detai fetch find for from get given has how id in infor is it
+    its key look looku name numbe of on or recor retur s that the their to up was what where which
+    who with""".split()  # noqa: SIM905
+)
+# Only plain words: these are shown to the model again, and must not be able to instruct it.
+_VALUE = re.compile(
+    r"(?<![\w@./-])(?:"
+    r"(?=[\w@./-]{0,40}[\d_@])\w[\w@./-]{0,59}(?<![./-])(?![\w@]|[\"']?[:=])"
+    r"|(?P<name>[A-Z\u00c0-\u00de][\w-]{1,24}(?: [A-Z\u00c0-\u00de][\w-]{1,24}){0,2})(?![\w\"']*:)"
+    r"|(?:(?<=[:=] )|(?<=[\"'=]))[a-z][\w-]{1,24}(?=[\"']?(?:[,;.?}\n]|$)))"
+)
+_CLAUSE_END = re.compile(r"[,;\n{]|[.?!] ")
+_BEFORE_ANOTHER_THING = ("of", "for", "by", "the")  # "the order of Ann" does not make Ann an order
+
+
+@dataclass(frozen=True)
+class Mention:
+    value: str
+    label: Words
+
+
+def in_question(text: str) -> Iterator[Mention]:
+    """As in "order A17" or "the Acme account"."""
+    for value, before, after in _values(text):
+        is_named_after = not before or before[-1].lower() in _BEFORE_ANOTHER_THING
+        yield Mention(value, stems(after if is_named_after else before[-1]))
+
+
+def in_result(text: str, described_as: Words) -> Iterator[Mention]:
+    """As in "order_id: A17". A bare value is what the tool's description says that it gives."""
+    for value, before, after in _values(text):
+        words = [*before[-3:], after] if before[-1:] == ["the"] else before[-3:]
+        yield Mention(value, stems(" ".join(words)) if before else described_as)
+
+
+def sought_in(question: str) -> Words:
+    """In "which city", a city is the end of the way and not a step on it."""
+    return stems(" ".join(re.findall(r"\b[Ww]h(?:ich|at) (\w+)", question[:_READ_CHARACTERS])))
+
+
+def stems(text: str, limit: int = _READ_CHARACTERS) -> Words:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:limit])
+    words = re.findall(r"[^\W\d_]+", spaced.lower())
+    return frozenset((it.removesuffix("s") if len(it) > 3 else it)[:_STEM] for it in words) - _EMPTY
+
+
+def _values(text: str) -> Iterator[tuple[str, list[str], str]]:
+    """Each value, the words of its clause before it, and the word after it."""
+    text, end = text[:_READ_CHARACTERS], 0
+    for match in _VALUE.finditer(text):
+        before = re.findall(r"[^\W_]+", _CLAUSE_END.split(text[end : match.start()])[-1])
+        only_opens_a_sentence = match["name"] and not before and match[0].isalpha()
+        if not only_opens_a_sentence or match[0] == text.strip(" .\n"):
+            end = match.end()
+            yield match[0], before, "".join(re.findall(r"^ (\w+)", text[end:]))

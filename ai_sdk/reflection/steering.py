@@ -1,0 +1,87 @@
+"""Tells a model that has lost its way what to do next, from evidence and without a model call.
+
+A small model repeats itself whatever a review says, but follows a reply that is spelt out. A run
+is steered only after a mistake that capable models seldom make.
+"""
+
+import json
+
+from ai_sdk.core.state import Step
+from ai_sdk.reflection.leads import Lead, Trail, trail_if_lost
+from ai_sdk.reflection.setbacks import found_nothing, setback_in
+from ai_sdk.runtime.run import Run
+
+_CALL = {  # two wordings, since one that was ignored would be ignored again
+    "native": ("Now call {tool} with {arguments}.", "Now look up {value} with the tool {tool}."),
+    "text": (
+        "Now call {tool}. Reply with exactly these lines:\n"
+        "Thought: Next I try {tool} with {value}.\nAction: {tool}\nAction Input: {arguments}",
+        'Now look up {value} with {tool}.\nBegin your reply with "Action: {tool}".',
+    ),
+    "json": (
+        'Now call {tool}. Reply with exactly this:\n{{"thought": "Next I try {tool} with '
+        '{value}.", "action": "{tool}", "action_input": {arguments}}}',
+        'Now look up {value} with {tool}: the "action" is "{tool}".',
+    ),
+}
+_MEND = (
+    "Call {tool} again, with the value changed as the error says.",
+    "What does the first error of {tool} tell you to change? Say that, then call it with the new value.",
+)
+_ANSWER = "Now answer the question from the observations above: {task}\n"
+_ANSWER_FORM = {
+    "native": "Reply in plain words, without a tool call.",
+    "text": 'Begin your reply with "Final Answer:".',
+    "json": 'Reply with "thought" and "final_answer".',
+}
+_QUOTED_TASK = 300  # characters; a longer task is not repeated
+
+
+def direction(run: Run, step: Step) -> str:
+    """What the model should do after this step, or nothing if it can be left to itself."""
+    if not (trail := trail_if_lost(run)):
+        return _after_a_hasty_answer(run, step)
+    if mending := _mending(run, trail):
+        return mending
+    if lead := trail.next_lead():
+        return _call(run, lead)
+    has_other_work = run.agent.tools.keys() - trail.look_ups.keys() - trail.used
+    if trail.used and step.reply.answer is None and (step.is_repeat or not has_other_work):
+        return _answer(run)
+    return ""
+
+
+def _after_a_hasty_answer(run: Run, step: Step) -> str:
+    lead = Trail(run).next_lead() if step.reply.answer is not None else None
+    return _call(run, lead) if lead else ""
+
+
+def _mending(run: Run, trail: Trail) -> str:
+    """A tool that refuses the right value may say how it wants it. That is worth two tries."""
+    recent = run.state.steps[-len(_MEND) :]
+    earlier = {call.tool for step in run.state.steps[: -len(_MEND)] for call in step.reply.actions}
+    for position, step in enumerate(recent, 1):
+        for call in step.reply.actions:
+            result = step.results[call.id]
+            was_refused = (
+                call.id in step.started and setback_in(result) and not found_nothing(result)
+            )
+            is_new = call.tool not in trail.used and not (step.is_repeat and call.tool in earlier)
+            if was_refused and is_new and trail.is_well_aimed(call):
+                return _MEND[len(recent) - position].format(tool=call.tool)
+    return ""
+
+
+def _call(run: Run, lead: Lead) -> str:
+    arguments = json.dumps(lead.arguments, ensure_ascii=False)
+    fields = {"tool": lead.look_up.name, "value": lead.value, "arguments": arguments}
+    first, second = (it.format_map(fields) for it in _CALL[run.prompt.protocol])
+    earlier = run.state.steps[-2:-1]
+    was_ignored = any(it.advice and it.advice.text.endswith(first) for it in earlier)
+    return second if was_ignored else first
+
+
+def _answer(run: Run) -> str:
+    task = run.state.started.task
+    question = task if len(task) <= _QUOTED_TASK else "see the task."
+    return _ANSWER.format(task=question) + _ANSWER_FORM[run.prompt.protocol]
