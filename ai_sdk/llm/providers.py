@@ -27,7 +27,9 @@ _IMPORT_SETTINGS = {
     "LITELLM_MODE": "PRODUCTION",
 }
 _LEFT_TO_THE_ROUTE = {"num_retries": 0, "max_retries": 0, "timeout": 24 * 3600}
-_LITELLM_PREFIXES = re.compile(r"(?:litellm\.)?\b\w+(?:Error|Exception)(?::| -) ")
+_LITELLM_PREFIXES = re.compile(
+    r"(?:litellm\.)?\b\w+(?:Error|Exception)(?::| -) |'\w+', Got unexpected response from Ollama: "
+)
 _importing = threading.Lock()
 
 
@@ -200,8 +202,8 @@ def _translated(error: BaseException, endpoint: Endpoint) -> AgentError:
         if isinstance(cause, OSError | httpx.TransportError) and "Stream ended" not in said:
             return endpoint.unreachable(str(causes[-1]) or said)
     status = getattr(causes[0], "status_code", 0)
-    if getattr(causes[-1], "status_code", 0) == 422:  # its word for an error under status 200
-        return endpoint.refusal(500, said, {})
+    if getattr(causes[-1], "status_code", 0) == 422 or isinstance(causes[-1], KeyError):
+        return endpoint.refusal(500, said, {})  # how it meets an error under status 200
     if status in range(400, 500) or (is_mid_stream and "Stream ended" not in said):
         return endpoint.refusal(status or 500, said, {})
     return endpoint.unreadable(said)

@@ -19,7 +19,16 @@ _STOP_REASONS: dict[str | None, StopReason] = {
     "content_filter": "refusal",
     "refusal": "refusal",
 }
-_ABORTED = ("error", "abort", "insufficient_system_resource")
+_ABORTED = (
+    "abort",
+    "error",
+    "insufficient_system_resource",
+    "malformed_response",
+    "missing_thought_signature",
+    "network_error",
+)
+# Gemini withholds such a call. The text that led up to it is no answer.
+_CALL_WITHHELD = ("malformed_function_call", "too_many_tool_calls", "unexpected_tool_call")
 _HANDED_BACK = (
     "reasoning_content",
     "reasoning",
@@ -27,6 +36,7 @@ _HANDED_BACK = (
     "reasoning_items",
     "thinking_blocks",
 )
+_BY_LITELLM = "provider_specific_fields"
 
 
 @dataclass
@@ -62,7 +72,7 @@ class ReplyReader:
             return ""
         message = (choice["delta"] or {}) if is_piece else choice["message"]
         self._has_choice = True
-        self.finish = choice.get("finish_reason") or self.finish
+        self.finish = _finish_of(choice) or self.finish
         self._text.append(text := _text_of(message.get("content")))
         if refusal := message.get("refusal"):
             self._refusal.append(str(refusal))
@@ -71,6 +81,9 @@ class ReplyReader:
         for name in _HANDED_BACK:
             if value := message.get(name):
                 self.fields[name] = self.fields[name] + value if name in self.fields else value
+        if signatures := (message.get(_BY_LITELLM) or {}).get("thought_signatures"):
+            kept = self.fields.setdefault(_BY_LITELLM, {"thought_signatures": []})
+            kept["thought_signatures"] += signatures
         return text
 
     def _read_call(self, piece: Json, is_piece: bool) -> None:
@@ -93,6 +106,8 @@ class ReplyReader:
             raise ValueError("the reply has no choices")
         if self.finish in _ABORTED:
             raise ValueError(f"the reply ended with {self.finish!r}")
+        if self.finish in _CALL_WITHHELD:
+            return ModelReply(usage=self.usage)
         if self._refusal:
             return ModelReply("".join(self._refusal), (), "refusal", self.usage)
         calls = tuple(ToolCall(it.id, it.name, "".join(it.arguments)) for it in self._calls)
@@ -105,6 +120,12 @@ class ReplyReader:
             self.usage,
             own if self.fields or any(extras) else None,
         )
+
+
+def _finish_of(choice: Json) -> str:
+    """litellm reports several failures as "stop", with the provider's own word beside it."""
+    own = str((choice.get(_BY_LITELLM) or {}).get("native_finish_reason")).lower()
+    return own if own in _ABORTED + _CALL_WITHHELD else (choice.get("finish_reason") or "").lower()
 
 
 def _begins_another(call: _Call, id: str, name: str) -> bool:

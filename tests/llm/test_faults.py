@@ -158,6 +158,8 @@ PROVIDER = {
     "call ends early": Case([Broken(NOTE_B, "end"), NOTE, ANSWER], ran=["a"]),
     "error in the reply": once(Broken("This half must be discarded.", "error")),
     "error in the reply, always": always(Broken(ANSWER, "error"), "provider"),
+    "generation aborted": once({"content": "It is not", "finish_reason": "abort"}),
+    "generation failed": once({"content": "It is not", "finish_reason": "error"}),
     "missing usage": Case([{"content": ANSWER, "usage": None}]),
     "context overflow": Case(small_window, ran=["flood"]),
     "context overflow, always": Case([OVERFLOW], "context_overflow"),
