@@ -1,9 +1,11 @@
 """The three ways to edit a text. Each returns the line at which its change begins."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from unicodedata import normalize
 
 from ai_sdk.core.errors import ToolError
 from ai_sdk.toolkits.textfile import TextFile
@@ -140,10 +142,16 @@ def _only_place(text: str, wanted: str, what: str, *, whole_lines: bool = False)
 
 
 def _hint(text: str, wanted: str) -> str:
-    first = wanted.strip().partition("\n")[0].strip()
-    place = text.find(first) if first else -1
+    # NFKC makes alike what a model cannot tell apart: no-break spaces, separate accents.
+    folded, first = normalize("NFKC", text), wanted.strip().partition("\n")[0].strip()
+    place = folded.find(normalize("NFKC", first)) if first else -1
     if place < 0:
         return "Read the file and copy the text exactly, without line numbers."
-    line = text.count("\n", 0, place)
-    shown = "\n".join(text.split("\n")[line : line + wanted.count("\n") + 1])
-    return f"Copy it exactly, spaces included. From line {line + 1} the file has:\n{shown[:1000]}"
+    line = folded.count("\n", 0, place)
+    shown = "\n".join(text.split("\n")[line : line + wanted.count("\n") + 1])[:1000]
+    if normalize("NFKC", shown) != shown:
+        return (
+            f"From line {line + 1} the file has characters that look like others. Copy them with "
+            f"these JSON escapes:\n{json.dumps(shown)}"
+        )
+    return f"Copy it exactly, spaces included. From line {line + 1} the file has:\n{shown}"

@@ -1,5 +1,6 @@
 import difflib
 import hashlib
+import json
 import os
 import re
 import tempfile
@@ -178,3 +179,13 @@ def test_concurrent_edits_lose_no_write(root):
     with ThreadPoolExecutor(10) as pool:
         list(pool.map(mark, range(40)))
     assert (root / "a").read_text() == "x" * 40
+
+
+@pytest.mark.parametrize("stored", ["Cafe\u0301 at 9", "Café\u00a0at\u202f9"])
+def test_a_miss_by_characters_that_look_alike_can_be_mended(root, files, stored):
+    (root / "a.txt").write_text(f"Hours\n{stored}\n", "utf-8")
+    with pytest.raises(ToolError, match=r"line 2 .* look like others") as caught:
+        files.edit(path="a.txt", old_text="Café at 9", new_text="Closed")
+    shown = json.loads(str(caught.value).splitlines()[-1])
+    files.edit(path="a.txt", old_text=shown, new_text="Closed")
+    assert (root / "a.txt").read_text() == "Hours\nClosed\n"
