@@ -30,8 +30,8 @@ def chat(
     timeout: options.Timeout = None,
 ) -> None:
     """Talk with an agent, one task a line, in a session that is kept."""
+    from ai_sdk.cli.opening import open_terminal
     from ai_sdk.cli.settings import Settings
-    from ai_sdk.cli.terminal import open_terminal
 
     settings = Settings(agent, model, base_url, workspace, memory)
     with open_terminal(settings, state, session, timeout) as terminal:

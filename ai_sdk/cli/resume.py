@@ -11,7 +11,10 @@ app = typer.Typer()
 
 @app.command()
 def resume(
-    session: Annotated[str, typer.Argument(help="The session's id.")],
+    session: Annotated[
+        str | None,
+        typer.Argument(help="A session's id, or its last run's. Else the latest begun here."),
+    ] = None,
     approve: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Allow a waiting call. Repeatable.")
     ] = None,
@@ -28,8 +31,8 @@ def resume(
     json: options.Json = False,
 ) -> None:
     """Go on with a session's last run, with the settings that it had."""
+    from ai_sdk.cli.opening import open_terminal
     from ai_sdk.cli.settings import Settings
-    from ai_sdk.cli.terminal import open_terminal
 
     settings = Settings(agent, model, base_url, workspace, memory)
     with open_terminal(settings, state, session, timeout, as_json=json, is_new=False) as terminal:

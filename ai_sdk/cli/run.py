@@ -23,8 +23,8 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Run a task, showing each step. Exits with 0 only if the run completed."""
+    from ai_sdk.cli.opening import open_terminal
     from ai_sdk.cli.settings import Settings
-    from ai_sdk.cli.terminal import open_terminal
 
     settings = Settings(agent, model, base_url, workspace, memory)
     with open_terminal(settings, state, session, timeout, as_json=json) as terminal:

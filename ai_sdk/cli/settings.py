@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ai_sdk.agents import Agent, ReactAgentBuilder
 from ai_sdk.cli.loading import model_name
@@ -14,9 +14,6 @@ from ai_sdk.core.policy import Decision, PolicyRequest
 from ai_sdk.core.records import ApplicationRecord, Record
 from ai_sdk.llm import LLMManager, Model
 from ai_sdk.toolkits import bash_tool, file_tools, python_tool
-
-if TYPE_CHECKING:
-    from ai_sdk.memory import MemoryManager
 
 RECORD = "ai_sdk.cli"
 _WITHHELD = "(not stored)"
@@ -117,16 +114,6 @@ def with_model(agent: Agent[Any], settings: Settings) -> Agent[Any]:
         return agent
     model = Model(settings.model, base_url=settings.base_url or None)
     return agent.to_builder().with_model(model).build()
-
-
-def open_memory(place: str, agent_id: str) -> MemoryManager:
-    from ai_sdk.memory import MemoryManager
-
-    return (
-        MemoryManager(agent_id, url=place)
-        if "://" in place
-        else MemoryManager(agent_id, path=place)
-    )
 
 
 def _ask_before_side_effects(request: PolicyRequest) -> Decision:

@@ -1,11 +1,9 @@
 """Drives one session for `run`, `chat` and `resume`: shows it, asks, and says how to go on."""
 
 import shlex
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, TextIO
@@ -15,18 +13,15 @@ from rich.console import Console
 from ai_sdk.agents import Agent
 from ai_sdk.cli import approval
 from ai_sdk.cli import settings as config
-from ai_sdk.cli.loading import DEFAULT_STATE, load_agent, open_store
 from ai_sdk.cli.steps import StepPrinter
+from ai_sdk.core.display.words import line
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution
-from ai_sdk.core.ids import check_session_id, new_id
-from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.stores import StateStore
 
-PAUSED = 3
-_EXIT_CODES = {"completed": 0, "paused": PAUSED, "cancelled": 130}
+_EXIT_CODES = {"completed": 0, "paused": 3, "cancelled": 130}
 
 Start = Callable[..., Execution[Any]]
 
@@ -59,6 +54,9 @@ class Terminal:
 
     def resume(self, approve: Sequence[str], deny: Mapping[str, str]) -> int:
         self._remember_settings()
+        if run := self.latest_run():
+            doing = "Nothing is left to do for" if run.is_finished else "Going on with"
+            self.printer.say(f"{doing}: {line(run.started.task)}", "dim")
         return self._drive(self._resuming(approve, deny))
 
     def _remember_settings(self) -> None:
@@ -147,74 +145,3 @@ class Terminal:
         again = "".join(f" (give {flag} again)" for flag in self.settings.unstored_flags())
         self.printer.say(purpose.replace(":", f"{again}:"), "dim")
         self.printer.say("  " + shlex.join(["ai-sdk", command, *words]), "bold")
-
-
-@contextmanager
-def open_terminal(
-    given: config.Settings,
-    state: str | None,
-    session_id: str | None,
-    timeout: float | None,
-    *,
-    as_json: bool = False,
-    is_new: bool = True,
-) -> Iterator[Terminal]:
-    """Set up the agent for a session, which must already have a run unless it may be new."""
-    session_id = new_id(4) if session_id is None else check_session_id(session_id)
-    json_output = sys.stdout if as_json else None
-    with ExitStack() as stack:
-        _stop_on_signals(stack)
-        if as_json:  # the steps go to stderr, and so does whatever the user's own code prints
-            stack.enter_context(redirect_stdout(sys.stderr))
-        own = load_agent(given.agent) if given.agent else None
-        place = config.absolute(state) or DEFAULT_STATE
-        finders = ["--state", redact_keys(place)] if state else []
-        if own and own.state_store and not state:
-            store, finders = own.state_store, ["--agent", str(given.agent)]
-        else:
-            store = open_store(place)
-            stack.callback(store.close)
-        records = store.read(session_id)
-        earlier = config.stored_settings(records)
-        if not is_new and SessionState(records).latest is None:
-            raise ConfigurationError(
-                f"There is no run in a session {session_id!r} here: check the id with "
-                "`ai-sdk runs list`, or say where it is kept with --state."
-            )
-        if not is_new and not earlier and not own:
-            raise ConfigurationError(
-                "An application began this session: name its agent with --agent module:name."
-            )
-        settings = given.continuing(earlier)
-        agent = _assemble(settings, own, store, place, stack)
-        printer = StepPrinter(Console(file=sys.stdout))
-        about = [settings.agent, settings.model, settings.workspace, f"session {session_id}"]
-        printer.say(" · ".join(filter(None, about)), "dim")
-        yield Terminal(agent, store, session_id, settings, finders, timeout, printer, json_output)
-
-
-def _assemble(
-    settings: config.Settings,
-    own: Agent[Any] | None,
-    store: StateStore,
-    place: str,
-    stack: ExitStack,
-) -> Agent[Any]:
-    if settings.agent:
-        agent = config.with_model(own or load_agent(settings.agent), settings)
-    else:
-        agent = config.built_in_agent(settings, place)
-    builder = agent.to_builder().with_state_store(store)
-    if settings.memory:
-        memory = config.open_memory(settings.memory, agent.id)
-        stack.callback(memory.close)
-        builder = builder.with_memory_manager(memory)
-    return builder.build()
-
-
-def _stop_on_signals(stack: ExitStack) -> None:
-    """Stop as on Ctrl-C, so that the end is recorded and no shell command is left running."""
-    for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-        if number and signal.getsignal(number) is signal.SIG_DFL:  # under nohup it is ignored
-            signal.signal(number, signal.default_int_handler)
-            stack.callback(signal.signal, number, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""The memory of every agent in a folder or on a server, for the viewer and `ai-sdk memory`."""
+"""The memory of every agent in a folder or on a server, for the viewer and the command line."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Memories:
 
     @property
     def is_server(self) -> bool:
-        return self.place.startswith(("http://", "https://"))
+        return "://" in self.place
 
     def check(self) -> None:
         """Refuse a folder that holds no memory: to open it would create one."""

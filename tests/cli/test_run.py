@@ -190,7 +190,19 @@ def test_an_applications_session_resumes_in_its_scope(ai_sdk, tmp_path):
     paused = application["stored"].build().execute("Pay", scope="alice")
     words = ["resume", paused.session_id, "--approve", paused.pending[0].id]
     assert "--agent" in ai_sdk(*words, "--state", "own").err
+    assert "begun no session" in ai_sdk("resume", "--agent", "app:stored").err
     assert ai_sdk(*words, "--agent", "app:stored").code == 0
+
+
+def test_resume_takes_the_latest_session_or_the_id_of_a_last_run(ai_sdk):
+    with ChatServer(["One.", error(400), error(400), "Three.", "Two."]) as server:
+        for task, session in [("First", "a.b"), ("Second", "a.b"), ("Third", "c")]:
+            ai_sdk("run", task, "--session", session, *served_by(server))
+        _, second, first = (it["id"] for it in json.loads(ai_sdk("runs", "list", "--json").out))
+        assert "Going on with: Third" in ai_sdk("resume").out
+        assert "Nothing is left to do for: Third" in ai_sdk("resume").out
+        assert f"which here is {second}" in ai_sdk("resume", first).err
+        assert "Two." in ai_sdk("resume", second).out
 
 
 def test_the_model_options_apply_to_your_own_agent(ai_sdk):
@@ -251,6 +263,7 @@ def test_piped_tasks_in_another_encoding_are_refused(ai_sdk, encoding):
         (["run", "Hi", "--agent", "app:nobody"], "nobody"),
         (["run", "Hi", "--agent", "app:payer", "--workspace", "."], "built-in agent"),
         (["resume", "missing"], "--state"),
+        (["resume"], "--state"),
     ],
 )
 def test_a_mistake_gets_a_sentence(ai_sdk, words, says):

@@ -45,7 +45,7 @@ def status_text(status: str) -> Text:
 
 
 def _brief(content: str, style: str = "") -> Text:
-    return text(shorten(content, _LONGEST_TEXT), style)
+    return text(shorten(content.rstrip(), _LONGEST_TEXT), style)
 
 
 def _rows(rows: Iterator[_Row]) -> Table:
