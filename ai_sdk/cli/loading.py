@@ -11,13 +11,13 @@ from ai_sdk.agents import Agent
 from ai_sdk.core.errors import ConfigurationError, describe
 from ai_sdk.stores import JsonlStateStore, PostgresStateStore, StateStore
 
-LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_STATE = ".ai-sdk/state"
 DEFAULT_MEMORY = ".ai-sdk/memory"
 
 
 def model_name(option: str | None) -> str:
-    return option or os.environ.get("OPENAI_MODEL") or LOCAL_MODEL
+    return option or os.environ.get("OPENAI_MODEL") or _LOCAL_MODEL
 
 
 def load_object(reference: str) -> Any:

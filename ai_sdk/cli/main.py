@@ -12,7 +12,7 @@ from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
 
 # Each is a module here with a Typer `app`. Only the one asked for is imported: a fast start.
-COMMANDS = (
+_COMMANDS = (
     "run",
     "chat",
     "resume",
@@ -49,7 +49,7 @@ def main() -> None:
     load_dotenv(".env", encoding="utf-8-sig")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
+    for name in [name for name in _COMMANDS if name in sys.argv[1:2]] or _COMMANDS:
         app.add_typer(import_module(f"ai_sdk.cli.{name}").app)
     try:
         app(prog_name="ai-sdk")

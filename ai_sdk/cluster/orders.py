@@ -37,13 +37,13 @@ _CALLED_OFF = Ended(
 )
 
 
-def is_called_off(run: RunState) -> bool:
+def _is_called_off(run: RunState) -> bool:
     return run.ended is not None and run.ended.error_code == _CALLED_OFF.error_code
 
 
 def is_over(run: RunState) -> bool:
     """Whether no worker may take the run up."""
-    return run.is_finished or is_called_off(run)
+    return run.is_finished or _is_called_off(run)
 
 
 def session_from(
@@ -111,7 +111,7 @@ class Orders:
 
         def lacking(session: Session) -> list[Record]:
             run = latest_run(self._agent, session)
-            lifting = [run.stamp(RunResumed())] if is_called_off(run.state) else []
+            lifting = [run.stamp(RunResumed())] if _is_called_off(run.state) else []
             return [*decisions_for(run.state, approve, deny), *lifting]
 
         return not latest_run(self._agent, await self._add(lacking, PATIENCE)).state.is_finished

@@ -42,7 +42,7 @@ class Service(ABC):
     def _launch(self) -> subprocess.Popen[bytes]: ...
 
     def start(self) -> None:
-        if is_listening(self.port):
+        if _is_listening(self.port):
             raise ConfigurationError(
                 f"Port {self.port} is in use. Choose another with --{self.name.lower()}-port."
             )
@@ -80,7 +80,7 @@ class Service(ABC):
         self.stop()
 
     def _is_ready(self) -> bool:
-        return is_listening(self.port)
+        return _is_listening(self.port)
 
     def _spawn(self, *command: object, **options: Any) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
@@ -170,7 +170,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def is_listening(port: int) -> bool:
+def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
 

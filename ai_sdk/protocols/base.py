@@ -21,8 +21,8 @@ from ai_sdk.protocols.schemas import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
 from ai_sdk.protocols.thinking import split_thinking
 
-MAX_REPLY_CHARS = 4_000_000
-MAX_CALLS = 256
+_MAX_REPLY_CHARS = 4_000_000
+_MAX_CALLS = 256
 _UNPARSED_CHARS = 2000  # of an unreadable reply, the model is shown this much again
 _OBSERVATION = re.compile(r"(?:^[ \t*#]*+|[\"'])observation[ \d*\"']{0,6}[:\uff1a]", re.I | re.M)
 
@@ -51,7 +51,7 @@ class Protocol(ABC):
 
     def parse(self, reply: ModelReply, tools: Sequence[ToolSpec], used_ids: Container[str]) -> Turn:
         """The calls or the answer in a reply, or the problem to tell the model. Never raises."""
-        thinking, text = split_thinking(well_formed(reply.content[:MAX_REPLY_CHARS]))
+        thinking, text = split_thinking(well_formed(reply.content[:_MAX_REPLY_CHARS]))
         try:
             reading = self._understand(reply, text, Toolbox(tools))
         except Unreadable as error:
@@ -91,7 +91,7 @@ class Protocol(ABC):
 
     def _understand(self, reply: ModelReply, text: str, toolbox: Toolbox) -> Reading:
         size = len(reply.content) + sum(len(call.arguments) for call in reply.tool_calls)
-        if reply.stop_reason == "length" or size > MAX_REPLY_CHARS:
+        if reply.stop_reason == "length" or size > _MAX_REPLY_CHARS:
             raise Unreadable("Your reply was cut off at the length limit, so keep it shorter.")
         if reply.tool_calls:
             reading = Reading(text, tuple(_native_call(it, toolbox) for it in reply.tool_calls))
@@ -101,8 +101,8 @@ class Protocol(ABC):
             raise Unreadable("Your reply had nothing after the thinking.")
         else:
             raise Unreadable("Your reply was empty.")
-        if len(reading.calls) > MAX_CALLS:
-            raise Unreadable(f"One reply may make {MAX_CALLS} tool calls at most.")
+        if len(reading.calls) > _MAX_CALLS:
+            raise Unreadable(f"One reply may make {_MAX_CALLS} tool calls at most.")
         return replace(reading, calls=tuple(_mended(call, toolbox) for call in reading.calls))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ai_sdk.core.text import well_formed
 
 MAX_DEPTH = 64
-MAX_DIGITS = 1000
+_MAX_DIGITS = 1000
 
 _GAP = re.compile(r"(?:\s++|(?://|#)[^\n]*+|/\*(?:[^*]|\*(?!/))*+\*/)*+")
 _STRING = re.compile(
@@ -139,7 +139,7 @@ class _Reader:
 
     def scalar(self) -> Any:
         if number := _NUMBER.match(self.text, self.position):
-            if len(number[0]) > MAX_DIGITS or (number.lastindex and math.isinf(float(number[0]))):
+            if len(number[0]) > _MAX_DIGITS or (number.lastindex and math.isinf(float(number[0]))):
                 raise Unreadable("A number in the JSON is too large.")
             self.position = number.end()
             return float(number[0]) if number.lastindex else int(number[0])

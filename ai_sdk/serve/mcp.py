@@ -23,7 +23,7 @@ from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.tools import render_result
 
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _SHUTDOWN_SECONDS = 2
 
 
@@ -102,7 +102,7 @@ def serve_http(server: Server[Any], host: str, port: int) -> None:
             f"Cannot listen on {name}:{port} ({error.strerror}); pass another --host or --port."
         ) from None
     # Checking both keeps a web page from reaching the agent through its visitor's browser.
-    hosts = [it + any_port for it in {name, *LOOPBACK} for any_port in ("", ":*")]
+    hosts = [it + any_port for it in {name, *_LOOPBACK} for any_port in ("", ":*")]
     security = TransportSecuritySettings(
         allowed_hosts=hosts, allowed_origins=[f"http://{it}" for it in hosts]
     )
@@ -114,6 +114,6 @@ def serve_http(server: Server[Any], host: str, port: int) -> None:
     print(
         f"Serving {server.name} at http://{name}:{listener.getsockname()[1]}/mcp", file=sys.stderr
     )
-    if name not in LOOPBACK:
+    if name not in _LOOPBACK:
         print("Warning: whoever can reach this port can use the agent.", file=sys.stderr)
     uvicorn.Server(config).run([listener])

@@ -16,8 +16,8 @@ from pathlib import Path
 from ai_sdk.core.errors import ToolError
 
 MIB = 1024 * 1024
-MAX_READ_SIZE = 256 * MIB
-MAX_EDIT_SIZE = 32 * MIB
+_MAX_READ_SIZE = 256 * MIB
+_MAX_EDIT_SIZE = 32 * MIB
 HASH_LENGTH = 16
 
 _BOM = "\ufeff"
@@ -52,7 +52,7 @@ def check_hash(actual: str, expected: str | None) -> None:
 
 @contextmanager
 def open_text(
-    file: Path, limit: int = MAX_READ_SIZE, newline: str | None = None
+    file: Path, limit: int = _MAX_READ_SIZE, newline: str | None = None
 ) -> Iterator[io.TextIOWrapper]:
     """Open a file as UTF-8, or as its byte order mark says, just past that mark."""
     size = check_regular(file).st_size
@@ -99,7 +99,7 @@ class TextFile:
 
     @classmethod
     def load(cls, file: Path) -> TextFile:
-        with open_text(file, MAX_EDIT_SIZE, newline="") as stream:
+        with open_text(file, _MAX_EDIT_SIZE, newline="") as stream:
             bom = _BOM if stream.tell() else ""
             text = stream.read()
         endings = _LINE_ENDING.findall(text)

@@ -16,7 +16,7 @@ from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
 
 # In an <img>, none of these can run script or load anything.
-IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"})
+_IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"})
 
 
 class Links:
@@ -59,7 +59,7 @@ def anchor(run_id: str, number: int) -> str:
 
 def served_type(attachment: Attachment) -> str:
     """An image's own type. Anything else is mere bytes, so that no browser interprets it."""
-    is_image = attachment.media_type in IMAGE_TYPES
+    is_image = attachment.media_type in _IMAGE_TYPES
     return attachment.media_type if is_image else "application/octet-stream"
 
 
@@ -86,7 +86,7 @@ def environment() -> Environment:
         written_call=words.call,
         tone=tone,
         anchor=anchor,
-        images=IMAGE_TYPES,
+        images=_IMAGE_TYPES,
         zip=zip,
     )
     return templates
