@@ -1,7 +1,8 @@
 """Memory's figures, none of which needs a language model: `python -m benchmarks.memory [PART]`.
 
 The parts are `quality` (is the right kind of task recalled?), `speed` (recall among 50,000
-episodes; filling takes some minutes) and `start` (from a new process to the first recall).
+episodes) and `start` (from a new process to the first recall). The first `speed` takes some
+minutes to fill `.cache/memory-benchmark`, which later ones use again.
 """
 
 import random
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from itertools import product
+from pathlib import Path
 
 from ai_sdk import MemoryManager
 from ai_sdk.core.bridge import wait
@@ -23,6 +25,7 @@ from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 EPISODES = 50_000
 SCOPES = 1_000
 KINDS = list(kinds_of(TUNING | HELD_OUT))
+KEPT = Path(__file__).parents[1] / ".cache/memory-benchmark"
 
 
 def quality(folder: str) -> None:
@@ -67,13 +70,13 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
 
 
 def speed(folder: str) -> None:
-    rng = random.Random(0)
     for title, scopes in (("one scope", 1), (f"{SCOPES:,} scopes", SCOPES)):
         with MemoryManager(title, folder) as memory:
-            if not memory.count(all_scopes=True):
+            if memory.count(all_scopes=True) < EPISODES:
+                rng = random.Random(0)
                 memory.import_episodes("\n".join(_line(n, scopes, rng) for n in range(EPISODES)))
             memory.recall_similar_traces("Load the embedder.", scope="0")
-            times, right = [], 0
+            rng, times, right = random.Random(1), [], 0
             for _ in range(200):
                 _, name, wordings = rng.choice(KINDS)
                 task, scope = wordings[0].format(**_fresh_values(rng)), str(rng.randrange(scopes))
@@ -126,4 +129,4 @@ if __name__ == "__main__":
     for part in (quality, speed, start):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
-                part(scratch)
+                part(str(KEPT) if part is speed else scratch)

@@ -18,11 +18,13 @@ from chain import MODEL, task
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 OURS, THEIRS = str(ROOT / ".venv/bin/python"), sys.executable
+NAMES = "from ai_sdk import LLMManager, MemoryManager, ReactAgentBuilder, ReflectionEngine, tool"
 SHARED = ("start", "steps", "500")
+LONG = ("500", "5000", "row")  # thousands of steps each, so one round is enough
 CONTENDERS = {
     "ai_sdk": (OURS, "ours:Lean", (*SHARED, "5000", "row")),
     "ai_sdk, JSONL store": (OURS, "ours:Stored", SHARED),
-    "ai_sdk, memory": (OURS, "ours:Remembering", SHARED),
+    "ai_sdk, memory": (OURS, "ours:Remembering", ("start", "steps")),
     "agno": (THEIRS, "agno:Peer", SHARED),
     "langchain": (THEIRS, "langchain:Peer", SHARED),
     "openai-agents": (THEIRS, "openai_agents:Peer", SHARED),
@@ -55,6 +57,15 @@ def measure(python, contender, what, url):
     return figures
 
 
+def importing():
+    """The package loads a name's module on first use, so time the usual names too."""
+    figures = {}
+    for figure, line in (("package", "import ai_sdk"), ("names", NAMES)):
+        program = f"from time import time; began = time()\n{line}\nprint(time() - began)"
+        figures[f"import_{figure}"] = float(subprocess.check_output([OURS, "-c", program]))
+    return figures
+
+
 def first_request_of_the_cli(url):
     """With one episode in memory, so that the task is embedded and the episode recalled."""
     cli = [ROOT / ".venv/bin/ai-sdk", "run", task(1, 1), "--model", MODEL, "--memory", "memory"]
@@ -76,13 +87,15 @@ def first_request_of_the_cli(url):
 def collect(names, measures, rounds, url):
     samples = defaultdict(lambda: defaultdict(list))
     for number in range(1, rounds + 1):
-        for what in measures:
+        for what in (it for it in measures if number == 1 or it not in LONG):
             print(f"Round {number} of {rounds}: {what}", file=sys.stderr, flush=True)
             for name in names:
                 python, contender, own = CONTENDERS[name]
                 figures = measure(python, contender, what, url) if what in own else {}
                 if (name, what) == ("ai_sdk", "cli"):
                     figures = first_request_of_the_cli(url)
+                if (name, what) == ("ai_sdk", "start"):
+                    figures |= importing()
                 for figure, value in figures.items():
                     samples[name][figure].append(value)
     return {

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from chain import answer, task
 
+SAMPLE_SECONDS = 0.5  # whole runs are repeated until they have taken this much CPU
+
 
 def megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
@@ -42,11 +44,11 @@ def cpu_a_step(agent):
         for way, call in calls.items():
             agent = type(agent)(sys.argv[3])  # some clients cannot move to another event loop
             call(agent, 0, 10)
-            for steps, runs in ((10, 20), (100, 2)):
-                began = time.process_time()
-                for job in range(runs):
-                    call(agent, steps + job, steps)
-                figures[f"{way}_{steps}"] = (time.process_time() - began) / steps / runs * 1000
+            for steps in (10, 100):
+                began, runs = time.process_time(), 0
+                while (spent := time.process_time() - began) < SAMPLE_SECONDS:
+                    call(agent, steps + (runs := runs + 1), steps)
+                figures[f"{way}_{steps}"] = spent / steps / runs * 1000
     return figures
 
 

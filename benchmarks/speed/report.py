@@ -27,6 +27,7 @@ ALONE = (
     "From run 1,000 to run 10,000 in a row: {megabytes_after_1000:.1f} to "
     "{megabytes_after_10000:.1f} MB, {descriptors_after_1000} to {descriptors_after_10000} "
     "descriptors",
+    "`import ai_sdk`: {import_package:.3f} s; with the usual five names: {import_names:.2f} s",
     "The CLI's first request with memory on: {cli:.2f} s ({cli_cpu:.2f} CPU s)",
 )
 
