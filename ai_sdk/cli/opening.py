@@ -1,6 +1,5 @@
 """Finds the store, the session and the agent that `run`, `chat` and `resume` work with."""
 
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -10,6 +9,7 @@ from rich.console import Console
 
 from ai_sdk.agents import Agent
 from ai_sdk.cli import settings as config
+from ai_sdk.cli import signals
 from ai_sdk.cli.loading import DEFAULT_STATE, load_agent, open_store
 from ai_sdk.cli.steps import StepPrinter
 from ai_sdk.cli.terminal import Terminal
@@ -34,8 +34,7 @@ def open_terminal(
 ) -> Iterator[Terminal]:
     """Set up the agent for a session, which must already have a run unless it may be new."""
     json_output = sys.stdout if as_json else None
-    with ExitStack() as stack:
-        _stop_on_signals(stack)
+    with signals.as_ctrl_c(), ExitStack() as stack:
         if as_json:  # the steps go to stderr, and so does whatever the user's own code prints
             stack.enter_context(redirect_stdout(sys.stderr))
         own = load_agent(given.agent) if given.agent else None
@@ -107,11 +106,3 @@ def _assemble(
         stack.callback(memory.close)
         builder = builder.with_memory_manager(memory)
     return builder.build()
-
-
-def _stop_on_signals(stack: ExitStack) -> None:
-    """Stop as on Ctrl-C, so that the end is recorded and no shell command is left running."""
-    for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-        if number and signal.getsignal(number) is signal.SIG_DFL:  # under nohup it is ignored
-            signal.signal(number, signal.default_int_handler)
-            stack.callback(signal.signal, number, signal.SIG_DFL)

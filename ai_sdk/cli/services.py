@@ -1,12 +1,13 @@
 """`ai-sdk services`: the servers that a cluster needs, for development."""
 
-import contextlib
-import signal
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ai_sdk.cli import signals
 
 app = typer.Typer()
 
@@ -28,9 +29,7 @@ def services(
         "TEMPORAL_ADDRESS": Temporal(data, temporal_port),
         "CHROMA_URL": Chroma(data, chroma_port),
     }
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as running:
+    with signals.as_ctrl_c(), suppress(KeyboardInterrupt), ExitStack() as running:
         for server in servers.values():
             typer.echo(f"Starting {server.name}...", err=True)
             running.enter_context(server)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ai_sdk.cli import browsing
+from ai_sdk.cli import browsing, signals
 from ai_sdk.cli.browsing import Embedder, State
 from ai_sdk.cli.loading import DEFAULT_STATE
 from ai_sdk.stores import StateStore
@@ -32,7 +32,7 @@ def ui(
     memories = None if memory is None else Memories(memory, embedder)
     if memories:
         memories.check()
-    with browsing.existing_store(state) as store, suppress(KeyboardInterrupt):
+    with browsing.existing_store(state) as store, signals.as_ctrl_c(), suppress(KeyboardInterrupt):
         asyncio.run(_serve(store, memories, port, json))
 
 

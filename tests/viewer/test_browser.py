@@ -1,7 +1,6 @@
 import asyncio
 import json
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -61,7 +60,7 @@ async def test_from_the_command_to_a_failed_step_and_a_mark(page, store, memory_
             await expect(page.locator("main")).to_contain_text("No episodes here")
             await page.close()
         finally:
-            viewer.send_signal(signal.SIGINT)
+            viewer.terminate()  # a job that a shell put in the background ignores SIGINT
     assert viewer.returncode == 0
 
 
