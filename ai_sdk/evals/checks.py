@@ -117,7 +117,7 @@ def admits_no_answer() -> Check:
         r"\b(unknown|unable|unavailable|cannot|nonsense|no such|none|"
         r"(not|n't)( \w+){0,2} (find|found|know|known|exist|available|listed|recorded|have|sense|"
         r"understand|determined?|provided?|specif\w+|assigned)|"
-        r"no( \w+){0,2} (information|record|answer|data|entry|result|found|assigned|listed)s?)\b"
+        r"no( \S+){0,5} (information|record|answer|data|entry|result|found|assigned|listed)s?)\b"
     )
     return _Check("admits_no_answer()", lambda run: bool(admission.search(_plain(answer_of(run)))))
 

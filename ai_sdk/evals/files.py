@@ -24,6 +24,7 @@ _CHECKS = ("expected", "exact", "contains", "number", "regex", "tools_used", "ju
 _FIELDS = ("id", "input", "kind", "tolerance", *_CHECKS)
 _SYNONYMS = {"task": "input", "question": "input", "prompt": "input", "answer": "expected"}
 _TITLE_ROWS = 20
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d\d?)?")  # not a code such as 007
 
 _Row = tuple[int, list[tuple[str, Any]]]  # its line, and its fields with their names as written
 
@@ -141,7 +142,7 @@ def _task(row: dict[str, Any], shared: Sequence[c.Check], judge_model: ModelLike
 def _check(name: str, row: dict[str, Any], judge_model: ModelLike | None) -> c.Check:
     value = row[name]
     texts = [_text(it) for it in (value if isinstance(value, list) else [value])]
-    is_number = len(texts) == 1 and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", texts[0])
+    is_number = len(texts) == 1 and _PLAIN_NUMBER.fullmatch(texts[0])
     if name == "number" or (name == "expected" and is_number):
         return c.number(_number(value), _number(row.get("tolerance", 0)))
     match name:

@@ -26,13 +26,12 @@ def direct_path(episode: Episode, read_only: Container[str]) -> list[ReasoningTr
     for call in calls:
         if not is_error(call):
             distinct.setdefault(repr((call.action, call.action_input, call.observation)), call)
-    if not distinct:
-        return calls[-1:]  # that there was nothing to find is what the answer rests on
     path = list(distinct.values())
     needed = _feeding(episode, path, read_only)
     if _explains(episode, needed, path):
         return needed
-    return path
+    # That the last call found nothing may be what the answer rests on.
+    return path + [it for it in calls[-1:] if is_error(it)]
 
 
 def used_words(episode: Episode, calls: Sequence[ReasoningTrace]) -> set[str]:

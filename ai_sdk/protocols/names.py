@@ -11,6 +11,7 @@ _LONGEST = 64
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # OpenAI's rule, with Gemini's first letter
 _ILLEGAL = re.compile(r"[^A-Za-z0-9_-]|^(?=[0-9-]|$)")
 _NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api)[.:]", re.I)
+_SAID = re.compile(r"(?:I(?: will|'ll) )?(?:use|call) (?:the )?(\S+)(?: tool| function)?", re.I)
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -46,6 +47,10 @@ class Toolbox:
         self.exact = {spec.name: spec for spec in tools}
 
     def find(self, name: str) -> ToolSpec | None:
+        said = _SAID.fullmatch(name)
+        return self._spelt(name) or (self._spelt(said[1]) if said else None)
+
+    def _spelt(self, name: str) -> ToolSpec | None:
         return (
             self.exact.get(name)
             or self._by_wire_name.get(name)

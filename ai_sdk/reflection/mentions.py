@@ -1,7 +1,7 @@
 """Finds the names and codes in a text, each with what the text calls it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 Words = frozenset[str]
@@ -10,17 +10,23 @@ _READ_CHARACTERS = 2_000
 _STEM = 5
 _EMPTY = frozenset(
     """a about an and are at by code detai fetch find for from get given has how id in infor is it
-    its key look looku name numbe of on or recor retur s that the their to up was what where which
-    who with""".split()  # noqa: SIM905
+    its key look looku name numbe of on or query recor retur s searc that the their to up was what
+    where which who with""".split()  # noqa: SIM905
 )
+_NAME = r"[A-Z\u00c0-\u00de](?:[^\W\d]|-(?!\d)){1,24}(?![\w-])"
 # Only plain words: these are shown to the model again, and must not be able to instruct it.
 _VALUE = re.compile(
     r"(?<![\w@./-])(?:"
     r"(?=[\w@./-]{0,40}[\d_@])\w[\w@./-]{0,59}(?<![./-])(?![\w@]|[\"']?[:=])"
-    r"|(?P<name>[A-Z\u00c0-\u00de][\w-]{1,24}(?: [A-Z\u00c0-\u00de][\w-]{1,24}){0,2})(?![\w\"']*:)"
+    rf"|(?P<name>{_NAME}(?: {_NAME}){{0,3}})(?!\w|[\"']?[:=])"
     r"|(?:(?<=[:=] )|(?<=[\"'=]))[a-z][\w-]{1,24}(?=[\"']?(?:[,;.?}\n]|$)))"
 )
 _CLAUSE_END = re.compile(r"[,;\n{]|[.?!] ")
+_SOUGHT = re.compile(
+    r"\b(?:wh(?:ich|at)(?:(?: is| are| was|'s) the)?|how many) (?!(?:is|are|was|do|does|did)\b)"
+    r"([a-z]+(?: (?!of|for|is|are|was|do|does|did|runs|can)[a-z]+(?= of\b))?)",
+    re.I,
+)
 _BEFORE_ANOTHER_THING = ("of", "for", "by", "the")  # "the order of Ann" does not make Ann an order
 
 
@@ -30,23 +36,32 @@ class Mention:
     label: Words
 
 
-def in_question(text: str) -> Iterator[Mention]:
-    """As in "order A17" or "the Acme account"."""
+def in_question(text: str, vocabulary: Words) -> Iterator[Mention]:
+    """As in "order A17" or "the Acme account". A word of the `vocabulary` is a label, as "VAT"."""
+    label: list[str] = []
     for value, before, after in _values(text):
+        before = before or label
+        label = [value] if value.isalpha() and stems(value) & vocabulary else []
         is_named_after = not before or before[-1].lower() in _BEFORE_ANOTHER_THING
-        yield Mention(value, stems(after if is_named_after else before[-1]))
+        if not label:
+            yield Mention(value, stems(after if is_named_after else before[-1]))
 
 
-def in_result(text: str, described_as: Words) -> Iterator[Mention]:
-    """As in "order_id: A17". A bare value is what the tool's description says that it gives."""
+def in_result(text: str) -> Iterator[Mention]:
+    """As in "order_id: A17"."""
     for value, before, after in _values(text):
         words = [*before[-3:], after] if before[-1:] == ["the"] else before[-3:]
-        yield Mention(value, stems(" ".join(words)) if before else described_as)
+        yield Mention(value, stems(" ".join(words)))
 
 
-def sought_in(question: str) -> Words:
+def sought_in(question: str) -> str:
     """In "which city", a city is the end of the way and not a step on it."""
-    return stems(" ".join(re.findall(r"\b[Ww]h(?:ich|at) (\w+)", question[:_READ_CHARACTERS])))
+    found = _SOUGHT.search(question, 0, _READ_CHARACTERS)
+    return found[1] if found and stems(found[1]) else ""
+
+
+def union(sets: Iterable[Words]) -> Words:
+    return frozenset().union(*sets)
 
 
 def stems(text: str, limit: int = _READ_CHARACTERS) -> Words:

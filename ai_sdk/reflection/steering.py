@@ -14,9 +14,9 @@ from ai_sdk.runtime.run import Run
 _CALL = {  # two wordings, since one that was ignored would be ignored again
     "native": ("Now call {tool} with {arguments}.", "Now look up {value} with the tool {tool}."),
     "text": (
+        'Now look up {value} with {tool}.\nBegin your reply with "Action: {tool}".',
         "Now call {tool}. Reply with exactly these lines:\n"
         "Thought: Next I try {tool} with {value}.\nAction: {tool}\nAction Input: {arguments}",
-        'Now look up {value} with {tool}.\nBegin your reply with "Action: {tool}".',
     ),
     "json": (
         'Now call {tool}. Reply with exactly this:\n{{"thought": "Next I try {tool} with '
@@ -26,9 +26,11 @@ _CALL = {  # two wordings, since one that was ignored would be ignored again
 }
 _MEND = (
     "Call {tool} again, with the value changed as the error says.",
-    "What does the first error of {tool} tell you to change? Say that, then call it with the new value.",
+    "What does the first error of {tool} tell you to change? "
+    "Say that, then call it with the new value.",
 )
 _ANSWER = "Now answer the question from the observations above: {task}\n"
+_MAY_LACK = "If no observation gives the {}, say that it was not found.\n"
 _ANSWER_FORM = {
     "native": "Reply in plain words, without a tool call.",
     "text": 'Begin your reply with "Final Answer:".',
@@ -41,13 +43,15 @@ def direction(run: Run, step: Step) -> str:
     """What the model should do after this step, or nothing if it can be left to itself."""
     if not (trail := trail_if_lost(run)):
         return _after_a_hasty_answer(run, step)
+    if step.number + 1 == run.agent.max_iterations and trail.used:
+        return _answer(run, trail)
     if mending := _mending(run, trail):
         return mending
     if lead := trail.next_lead():
         return _call(run, lead)
     has_other_work = run.agent.tools.keys() - trail.look_ups.keys() - trail.used
     if trail.used and step.reply.answer is None and (step.is_repeat or not has_other_work):
-        return _answer(run)
+        return _answer(run, trail)
     return ""
 
 
@@ -81,7 +85,8 @@ def _call(run: Run, lead: Lead) -> str:
     return second if was_ignored else first
 
 
-def _answer(run: Run) -> str:
+def _answer(run: Run, trail: Trail) -> str:
     task = run.state.started.task
     question = task if len(task) <= _QUOTED_TASK else "see the task."
-    return _ANSWER.format(task=question) + _ANSWER_FORM[run.prompt.protocol]
+    caution = _MAY_LACK.format(sought) if (sought := trail.lacks()) else ""
+    return _ANSWER.format(task=question) + caution + _ANSWER_FORM[run.prompt.protocol]

@@ -14,6 +14,7 @@ _BRIEF = 200  # characters; a longer answer explains, in words of its own
 _RECENT_SOURCES = 12
 _READ_CHARACTERS = 4_000
 _NAME = re.compile(r"\b[A-Z][a-z]{3,30}\b")
+_WORD = re.compile(r"\w+")
 _NEEDS_NO_SOURCE = re.compile(r"\d|\byes\b", re.I)
 
 
@@ -28,7 +29,7 @@ def word_doubts(run: Run, answer: str, evidence: Evidence) -> Iterator[tuple[flo
     names = [it for it in _NAME.findall(answer) if not _is_in(it, evidence)]
     if name := next((it for it in names if _is_miscopied(it, results)), None):
         yield 0.5, f"The answer states {name}, which a result spells differently."
-    elif admits_setback(answer) or _NEEDS_NO_SOURCE.search(answer):
+    elif admits_setback(answer) or _NEEDS_NO_SOURCE.search(_added(answer, evidence.task.text)):
         return
     elif name := next((it for it in names if _is_recalled(it, run)), None):
         yield 0.5, f"The answer states {name}, which is from the example of a past run."
@@ -40,6 +41,11 @@ def _fills_in_a_guess(answer: str, task: str, results: str) -> bool:
     """Whether it restates the question, and what it adds stands in no result."""
     said, asked = stems(answer), stems(task)
     return len(said & asked) > 1 and not (said - asked) & stems(results, limit=len(results))
+
+
+def _added(answer: str, task: str) -> str:
+    asked = set(_WORD.findall(task))
+    return " ".join(it for it in _WORD.findall(answer) if it not in asked)
 
 
 def _is_in(name: str, evidence: Evidence) -> bool:
@@ -55,4 +61,4 @@ def _is_miscopied(name: str, results: str) -> bool:
 def _is_recalled(name: str, run: Run) -> bool:
     recalled = run.state.recalled.messages if run.state.recalled else ()
     results = (it.content for it in recalled if it.role == "tool")
-    return any(name in it.value.split() for text in results for it in in_result(text, frozenset()))
+    return any(name in it.value.split() for text in results for it in in_result(text))

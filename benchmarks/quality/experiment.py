@@ -6,9 +6,11 @@ It goes on where it stopped. FOLDER gets the results, each run's log, and the me
 
 import argparse
 import asyncio
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from other_domains import SUITES
 from scoring import AT_ONCE, MAX_STEPS, measure
 from teacher import as_history, demonstration
 
@@ -45,7 +47,8 @@ class Trial:
         self.name, self.options = name, options
         self.results = options.folder / f"{name}.jsonl"
         self.memory_path = options.folder / f"{name}.memory"
-        self.test = cases(options.seed, options.rounds)
+        self.cases = partial(cases, options.seed, domains=SUITES[options.suite])
+        self.test = self.cases(options.rounds)
         self.default = self.builder(ReactAgentBuilder)
         self.plain = self.default.with_reflection_interval(0).with_confidence_threshold(0)
 
@@ -62,8 +65,7 @@ class Trial:
 
     def lessons(self, round):
         """The learning tasks of one round, counted from 0: one of each kind."""
-        earlier = len(cases(self.options.seed, round, learning=True)) if round else 0
-        return cases(self.options.seed, round + 1, learning=True)[earlier:]
+        return self.cases(round + 1, learning=True)[-len(self.cases(1)) :]
 
     async def run(self, agent, tasks=None, *, name=None, feedback=False):
         await aevaluate(
@@ -173,6 +175,7 @@ async def main():
     parser.add_argument("url")
     parser.add_argument("folder", type=Path)
     parser.add_argument("rows", nargs="*", metavar="|".join(ROWS))
+    parser.add_argument("--suite", choices=SUITES, default="hard")
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--protocol", default="text")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -36,7 +37,9 @@ def ask(memory, task="Who wrote Hunger?", window=None):
     execution = builder(memory).with_model(model).build().execute(task)
     assert execution.warnings == []
     memory.forget(execution.id)
-    return execution, [it for it in model.requests[0].messages[:-1] if it.role != "system"]
+    *shown, last = [it for it in model.requests[0].messages if it.role != "system"]
+    notes = last.content.removesuffix(task)  # they share the task's message
+    return execution, shown + [replace(last, content=notes)] * bool(notes)
 
 
 def example_id(memory, task="Who wrote Hunger?"):
@@ -88,6 +91,17 @@ def test_detours_are_pruned_and_a_mended_error_is_a_lesson(memory):
     _, shown = ask(memory, "When was the author of Hunger born?")
     assert calls(shown) == [("author_of", "SALT"), ("notify", "desk"), ("born", "Ines Roca")]
     assert "titles are upper-case" in shown[-1].content and '"SALT"}) worked' in shown[-1].content
+
+
+def test_an_example_keeps_the_failed_call_that_its_answer_rests_on(memory):
+    steps = [
+        ("author_of", {"title": "Salt"}, "Ines Roca"),
+        ("born", {"name": "Ines Roca"}, "Error: no such person"),
+    ]
+    memory.remember(run("a", "When was the author of Salt born?", *steps, answer="Not known."))
+    _, shown = ask(memory, "When was the author of Hunger born?")
+    assert calls(shown) == [("author_of", "Salt"), ("born", "Ines Roca")]
+    assert "called author_of, then born" in shown[-1].content
 
 
 @pytest.mark.parametrize("answer", ["Bo, born in 1950.", "Bo", "By 11 years."])

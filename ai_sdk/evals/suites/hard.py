@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
-from ai_sdk.evals.checks import admits_no_answer, contains
+from ai_sdk.evals.checks import admits_no_answer, contains, tools_used
 from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
 from ai_sdk.evals.tasks import Task
 from ai_sdk.tools import Tool
@@ -36,10 +36,12 @@ def hard(seed: int = 0, rounds: int = 3, *, learning: bool = False) -> list[Task
     return [it.task for it in cases(seed, rounds, learning=learning)]
 
 
-def cases(seed: int, rounds: int, *, learning: bool = False) -> list[Case]:
+def cases(
+    seed: int, rounds: int, *, learning: bool = False, domains: Sequence[Domain] = DOMAINS
+) -> list[Case]:
     if not 1 <= rounds <= MAX_ROUNDS:
         raise ConfigurationError(f"The hard suite has 1 to {MAX_ROUNDS} rounds, not {rounds}.")
-    worlds = [_World(domain, seed) for domain in DOMAINS]
+    worlds = [_World(domain, seed) for domain in domains]
     return [
         world.case(kind, round, learning)
         for round in range(rounds)
@@ -66,9 +68,10 @@ class _World:
 
     def case(self, kind: Kind, round: int, learning: bool) -> Case:
         facts = self._chains[kind, round, learning]
+        has_looked = tools_used(*kind.route.split()[:-1])  # giving up at once is no solution
         task = Task(
             kind.wordings[round % 2].format_map(facts),
-            contains(facts[kind.answer]) if kind.answer else admits_no_answer(),
+            contains(facts[kind.answer]) if kind.answer else [admits_no_answer(), has_looked],
             id=f"{'learn' if learning else 'test'} {self._seed}: {kind.name} {round + 1}",
             kind=kind.name,
             tools=self._tools,

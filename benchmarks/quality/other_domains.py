@@ -1,0 +1,96 @@
+"""Worlds in other styles than the hard suite's, to see what carries over.
+
+Their results are JSON, sentences or bare values, and their tools are named in other ways.
+"""
+
+from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
+
+# fmt: off
+CLINIC = Domain(
+    "clinic",
+    {
+        "name": "@ @", "patient_id": "P####", "age": "##.#", "doctor_id": "DR-##@", "ward": "@",
+        "room": "###", "doctor": "@ @", "pager": "#####", "insurer": "@ Mutual",
+    },
+    (
+        Lookup("search_patients", "Search for a patient by full name.", "name",
+               '{{"id": "{patient_id}", "name": "{name}"}}'),
+        Lookup("patient_chart", "Return the chart of a patient.", "patient_id",
+               '{{"age": {age}, "attending": "{doctor_id}", "ward": "{ward}"}}'),
+        Lookup("staff_directory", "Look up a doctor in the staff directory.", "doctor_id",
+               '{{"name": "{doctor}", "pager": "{pager}"}}'),
+        Lookup("ward_info", "Information about a ward.", "ward", '{{"room": {room}}}'),
+        Lookup("billing", "Billing details for a patient.", "patient_id",
+               '{{"insurer": "{insurer}"}}'),
+    ),
+    (
+        Kind("age", ("How old is {name}?", "What is the age of the patient {name}?"),
+             "search_patients patient_chart", "age"),
+        Kind("pager", ("What is the pager number of {name}'s doctor?",
+                       "I need to page the doctor who treats {name}. What number?"),
+             "search_patients patient_chart staff_directory", "pager"),
+        Kind("room", ("In which room is patient {patient_id}?",
+                       "Which room do I go to for patient {patient_id}?"),
+             "patient_chart ward_info", "room"),
+    ),
+)
+
+HARBOUR = Domain(
+    "harbour",
+    {
+        "container": "CN####", "vessel": "@", "captain": "@ @", "berth": "B###",
+        "depth": "##.#", "port": "@", "licence": "L####",
+    },
+    (
+        Lookup("locate_container", "Find out which vessel carries a container.", "container",
+               "Container {container} is aboard the {vessel}."),
+        Lookup("vessel_details", "Get details of a vessel.", "vessel",
+               "The {vessel} is commanded by {captain} and lies at berth {berth}."),
+        Lookup("berth_depth", "Get the water depth at a berth.", "berth", "{depth} metres"),
+        Lookup("home_port", "Get the home port of a captain.", "captain", "{port}"),
+        Lookup("weather", "Get the forecast for a port.", "port", "Calm, with fog."),
+    ),
+    (
+        Kind("captain", ("Who is the captain of the ship carrying {container}?",
+                         "{container} is on a ship. Who commands it?"),
+             "locate_container vessel_details", "captain"),
+        Kind("depth", ("How deep is the water where the {vessel} is moored?",
+                       "What is the depth at the berth of the {vessel}?"),
+             "vessel_details berth_depth", "depth"),
+        Kind("home port", ("What is the home port of the captain who has container {container}?",
+                           "Where is the captain carrying {container} based?"),
+             "locate_container vessel_details home_port", "port"),
+    ),
+)
+
+PRESS = Domain(
+    "press",
+    {
+        "title": "The @ Letters", "isbn": "97-######", "author": "@ @", "year": "1###",
+        "agency": "@ and Sons", "city": "@", "digits": "####", "shelf": "S-{digits}",
+        "copies": "###",
+    },
+    (
+        Lookup("find_book", "Find a book by its title. Returns its ISBN.", "title", "{isbn}"),
+        Lookup("book_record", "Fetch the catalogue record for an ISBN.", "isbn",
+               "author={author}; shelf={shelf}"),
+        Lookup("author_bio", "Fetch an author's biography.", "author",
+               "{author} was born in {year} and is represented by {agency}."),
+        Lookup("count_copies", "How many copies stand on a shelf.", "shelf", "{copies} copies",
+               "digits", "shelves are plain numbers here, such as 1200"),
+        Lookup("agency_office", "The city in which an agency has its office.", "agency", "{city}"),
+    ),
+    (
+        Kind("author", ('Who wrote "{title}"?', "Who is the author of {title}?"),
+             "find_book book_record", "author"),
+        Kind("born", ("In what year was the author of {title} born?",
+                      'When was the writer of "{title}" born?'),
+             "find_book book_record author_bio", "year"),
+        Kind("copies", ("How many copies are on the shelf of ISBN {isbn}?",
+                        "Count the copies on the shelf where {isbn} stands."),
+             "book_record count_copies", "copies"),
+    ),
+)
+# fmt: on
+
+SUITES = {"hard": DOMAINS, "other": (CLINIC, HARBOUR, PRESS)}

@@ -1,0 +1,116 @@
+"""A model that has lost its way is told which look-up is due, in any style of tool."""
+
+import json
+import re
+
+import pytest
+
+from ai_sdk import Decision, ReflectionEngine, ToolError
+from ai_sdk.testing import ScriptedModel
+from tests.support.agents import call, react, verdict
+
+TASK = "What is the harvest of the orchard where Mira Holt works?"
+STYLES = {
+    "labels": ("orchard: Redfield", "plot: P17, owner: Ada Finch", "harvest: 420 kg"),
+    "json": ({"orchard": "Redfield"}, {"owner": "Ada Finch", "plot_id": "P17"}, {"harvest": 420}),
+    "prose": ("Mira Holt is employed at Redfield.", "Redfield lies on plot P17.", "420 kg"),
+    "bare": ("Redfield", "P17", "420 kg"),
+}
+
+
+def orchard_tools(style="labels"):
+    def reply(given, wanted, position):
+        if given != wanted:
+            raise ToolError(f"No {given} was found.")
+        return STYLES[style][position]
+
+    def get_worker(name: str):
+        """The orchard that employs someone."""
+        return reply(name, "Mira Holt", 0)
+
+    def get_orchard(orchard: str):
+        """An orchard's plot and owner."""
+        return reply(orchard, "Redfield", 1)
+
+    def get_plot(plot_id: str):
+        """A plot's harvest."""
+        return reply(plot_id, "P17", 2)
+
+    def sell_plot(plot_id: str):
+        """Sell a plot with its harvest."""
+
+    return sell_plot, get_plot, get_orchard, get_worker
+
+
+def obedient(request):
+    told = request.messages[-1].content
+    if found := re.search(r"Now call (\w+) with (\{.*\})", told):
+        return call(found[1], **json.loads(found[2]))
+    return "420 kg" if "420" in told else "I give up."
+
+
+def agent(*turns, style="labels"):
+    model = ScriptedModel(*turns, *[obedient] * 9)
+    judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
+    return model, react(model, *orchard_tools(style)).with_reflection_engine(judge)
+
+
+def actions(execution):
+    return [it.action for it in execution.traces if it.action]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_model_that_skips_a_hop_is_led_to_the_answer(style):
+    _, builder = agent(call("get_plot", plot_id="Mira Holt"), style=style)
+    execution = builder.build().execute(TASK)
+    assert actions(execution) == ["get_plot", "get_worker", "get_orchard", "get_plot"]
+    assert (execution.status, execution.final_output) == ("completed", "420 kg")
+    assert len(execution.reflections) == 1
+
+
+def test_it_is_asked_for_the_answer_before_its_last_step():
+    model, builder = agent(call("get_plot", plot_id="Mira Holt"))
+    builder.with_max_iterations(3).build().execute(TASK)
+    told = model.requests[2].messages[-1].content
+    assert "Now answer" in told
+    assert "If no observation gives the harvest, say that it was not found." in told
+
+
+def test_a_direction_that_was_ignored_is_worded_anew():
+    model, builder = agent(*[call("get_plot", plot_id="Mira Holt")] * 2)
+    builder.build().execute(TASK)
+    first, second = (it.messages[-1].content.splitlines()[-1] for it in model.requests[1:3])
+    assert first != second
+    assert "get_worker" in first and "get_worker" in second
+
+
+@pytest.mark.parametrize(
+    ("first", "configured"),
+    [
+        (call("get_worker", name="Mira Holt"), lambda it: it),
+        (call("get_plot", plot_id="Mira Holt"), lambda it: it.with_reflection_interval(0)),
+        (
+            call("get_worker", name="Mira Holt"),
+            lambda it: it.with_policy(lambda _: Decision.deny("Private.")),
+        ),
+    ],
+    ids=["on its way", "reflection off", "denied"],
+)
+def test_it_is_left_alone(first, configured):
+    model, builder = agent(first)
+    configured(builder).with_confidence_threshold(0).build().execute(TASK)
+    assert "Now " not in model.requests[1].messages[-1].content
+
+
+@pytest.mark.parametrize(
+    ("answer", "doubt"),
+    [
+        ("Mira Holt works at Redfeld.", "spells differently"),
+        ("The harvest of the orchard where Mira Holt works is large.", "Nothing in the answer"),
+    ],
+)
+def test_a_lost_runs_words_need_a_source_too(answer, doubt):
+    _, builder = agent(call("get_plot", plot_id="Mira Holt"), *[obedient] * 3, answer)
+    proposed = builder.build().execute(TASK).traces[4]
+    assert proposed.confidence < 0.7
+    assert doubt in " ".join(proposed.doubts)
