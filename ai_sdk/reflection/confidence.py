@@ -64,6 +64,8 @@ def _call_doubts(run: Run, step: Step) -> Iterator[Doubt]:
     if step.is_repeat:
         yield 0.6, "It repeated an earlier call, with the same result."
     evidence = Evidence.before(run, step)
+    if any(map(evidence.is_borrowed, step.reply.message.tool_calls)):
+        yield 0.7, "It looked up a value from the example of a past run, not one of this task."
     share = 1 / len(step.reply.actions)  # one miss among ten look-ups is no failed step
     for action in step.reply.actions:
         match setback_in(step.results[action.id]):

@@ -7,7 +7,9 @@ from datetime import date
 from functools import cached_property
 from itertools import pairwise
 
+from ai_sdk.core.messages import ToolCall
 from ai_sdk.core.state import RunState, Step
+from ai_sdk.reflection.borrowing import names_and_codes, past_subjects
 from ai_sdk.reflection.setbacks import setback_in
 from ai_sdk.reflection.values import Value, key_of, values_in
 from ai_sdk.runtime.run import Run
@@ -103,6 +105,7 @@ class Evidence:
         self.system = self.sources[0]
         self.has_attachments = False
         self.observations = 0  # tool results, setbacks too
+        self._past_subjects = past_subjects(run.state)
         earlier = []
         state: RunState | None = run.state
         while state := state and state.previous:
@@ -137,6 +140,13 @@ class Evidence:
         """Whether codes of this length in capitals and digits occur, as booking codes do."""
         return any(len(word) in source.code_lengths for source in reversed(self.sources))
 
+    def is_borrowed(self, call: ToolCall) -> bool:
+        """Whether it asks about the recalled example's subject. Its result is then no evidence."""
+        return bool(self._past_subjects) and any(
+            all(value not in it.text.casefold() for it in reversed(self.sources))
+            for value in self._past_subjects.intersection(names_and_codes(call.arguments))
+        )
+
     def _add_task(self, state: RunState) -> None:
         started = state.started
         self.sources += (Source(it.content) for it in started.history)
@@ -151,7 +161,7 @@ class Evidence:
             if result and result.is_error and (children := _children_of(state, call.id)):
                 # Their error may quote the very values for which they did not complete.
                 self.sources += map(_completed_answer, children)
-            elif result:
+            elif result and not self.is_borrowed(call):
                 has_failed = setback_in(result) is not None
                 self.sources.append(Source(result.observation, call.arguments * has_failed))
                 self.observations += 1

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from ai_sdk.core.messages import Action
 from ai_sdk.core.state import Step
+from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.look_ups import LookUp, look_ups_of
 from ai_sdk.reflection.mentions import Mention, in_question, in_result, sought_in, stems, union
 from ai_sdk.reflection.setbacks import found_nothing, setback_in
@@ -41,7 +42,9 @@ class Trail:
     def __init__(self, run: Run) -> None:
         self._tools, self._task = run.agent.tools, run.state.started.task
         self.look_ups = look_ups_of(self._tools)
+        borrowed = _borrowed_calls(run)
         calls = [(it, step.results[it.id]) for step in run.state.steps for it in step.reply.actions]
+        calls = [(call, result) for call, result in calls if call.id not in borrowed]
         found = [(call, result.observation) for call, result in calls if not setback_in(result)]
         recent = found[-_READ_RESULTS:]
         self._tried = {self._aim(call) for call, _ in calls}
@@ -102,9 +105,9 @@ class Trail:
     def _fits(self, call: Action, mentions: list[Mention]) -> bool:
         """Whether the call's value is called what its tool takes."""
         tool, value = self._aim(call)
-        return tool in self.look_ups and any(
-            it.value.casefold() == value and it.label & self.look_ups[tool].takes for it in mentions
-        )
+        if not (look_up := self.look_ups.get(tool)) or not look_up.suits(value):
+            return False
+        return any(it.value.casefold() == value and it.label & look_up.takes for it in mentions)
 
     def _skipped_a_hop(self, call: Action, step: Step) -> bool:
         look_up = self.look_ups[call.tool]
@@ -160,8 +163,16 @@ class Trail:
 def trail_if_lost(run: Run) -> Trail | None:
     """The trail, if the run has made a mistake that capable models seldom make."""
     steps = run.state.steps
-    if steps[0].reply.problem and not run.agent.output:
+    if (steps[0].reply.problem and not run.agent.output) or _borrowed_calls(run):
         return Trail(run)
     troubled = [it for it in steps if it.is_repeat or any(map(setback_in, it.results.values()))]
     trail = Trail(run) if troubled else None
     return trail if trail and any(map(trail.went_astray, troubled)) else None
+
+
+def _borrowed_calls(run: Run) -> set[str]:
+    if not (run.state.recalled and run.state.recalled.messages):
+        return set()
+    evidence = Evidence.before(run, run.state.steps[-1])
+    calls = (call for step in run.state.steps for call in step.reply.message.tool_calls)
+    return {it.id for it in calls if evidence.is_borrowed(it)}

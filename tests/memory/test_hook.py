@@ -7,6 +7,7 @@ from ai_sdk import AgentBuilder, InMemoryStateStore, MemoryManager, ReflectionRe
 from ai_sdk.core.messages import estimate_tokens
 from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import run, wrote
+from tests.support.agents import react
 
 
 @tool(side_effect=False)
@@ -185,3 +186,18 @@ def test_failing_memory_costs_a_warning_not_the_answer(folder):
         execution = builder(memory).with_model(ScriptedModel("Hi.")).build().execute("Greet Ann")
     assert (execution.status, execution.final_output) == ("completed", "Hi.")
     assert ["no space left" in it for it in execution.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("Ines Roca", "low_confidence"), ("Registry", "completed")]
+)
+def test_a_look_up_of_the_examples_subject_is_no_evidence(memory, name, status):
+    steps = [
+        ("born", {"name": "Registry"}, "Opened."),
+        ("author_of", {"title": "Salt"}, "Ines Roca"),
+        ("born", {"name": "Ines Roca"}, "1961"),
+    ]
+    memory.remember(run("a", "When was the author of Salt born?", *steps, answer="Opened: 1961."))
+    model = ScriptedModel(ScriptedModel.call("born", name=name), *["In 1859."] * 3)
+    agent = react(model, author_of, born).with_memory_manager(memory).with_reflection_interval(0)
+    assert agent.build().execute("When was the author of Hunger born?").status == status
