@@ -23,7 +23,6 @@ from ai_sdk.memory.selection import SHOWN
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 
 EPISODES = 50_000
-SCOPES = 1_000
 KINDS = list(kinds_of(TUNING | HELD_OUT))
 KEPT = Path(__file__).parents[1] / ".cache/memory-benchmark"
 
@@ -70,29 +69,29 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
 
 
 def speed(folder: str) -> None:
-    for title, scopes in (("one scope", 1), (f"{SCOPES:,} scopes", SCOPES)):
-        with MemoryManager(title, folder) as memory:
-            if memory.count(all_scopes=True) < EPISODES:
-                rng = random.Random(0)
-                memory.import_episodes("\n".join(_line(n, scopes, rng) for n in range(EPISODES)))
-            memory.recall_similar_traces("Load the embedder.", scope="0")
-            rng, times, right = random.Random(1), [], 0
-            for _ in range(200):
-                _, name, wordings = rng.choice(KINDS)
-                task, scope = wordings[0].format(**_fresh_values(rng)), str(rng.randrange(scopes))
-                started = time.perf_counter()
-                traces = memory.recall_similar_traces(task, scope=scope)
-                times.append((time.perf_counter() - started) * 1000)
-                right += [it.thought for it in traces[:1]] == [name]
-        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"{title}: median {median:.0f} ms, 95% {slow:.0f} ms, right kind {right / 200:.0%}")
+    """All in one scope, the worst case: a search never touches another scope's index."""
+    with MemoryManager("one scope", folder) as memory:
+        if memory.count(scope="0") < EPISODES:
+            rng = random.Random(0)
+            memory.import_episodes("\n".join(_line(number, rng) for number in range(EPISODES)))
+        memory.recall_similar_traces("Load the embedder.", scope="0")
+        rng, times, right = random.Random(1), [], 0
+        for _ in range(200):
+            _, name, wordings = rng.choice(KINDS)
+            task = wordings[0].format(**_fresh_values(rng))
+            started = time.perf_counter()
+            traces = memory.recall_similar_traces(task, scope="0")
+            times.append((time.perf_counter() - started) * 1000)
+            right += [it.thought for it in traces[:1]] == [name]
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(f"Recall: median {median:.0f} ms, 95% {slow:.0f} ms, right kind {right / 200:.0%}")
 
 
-def _line(number: int, scopes: int, rng: random.Random) -> str:
+def _line(number: int, rng: random.Random) -> str:
     """An exported episode whose first thought names its kind. One in five is a failure."""
-    _, name, wordings = KINDS[number // scopes % len(KINDS)]
+    _, name, wordings = KINDS[number % len(KINDS)]
     run = solved(f"run-{number}", wordings[0], _fresh_values(rng))
-    episode = episode_of(run, "", str(number % scopes)).model_dump()
+    episode = episode_of(run, "", "0").model_dump()
     episode["traces"][0]["thought"] = name
     episode["feedback"] = rng.choice([None, None, None, {"success": True}, {"success": False}])
     return Episode(**episode).model_dump_json()
