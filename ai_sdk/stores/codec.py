@@ -34,7 +34,7 @@ class Entry:
 def encode(record: Record, session_id: str | None = None) -> Entry:
     """A session's first line also carries `session_id`."""
     blobs: dict[str, bytes] = {}
-    fields = {"format": FORMAT, "type": record.type}
+    fields: dict[str, Any] = {"format": FORMAT, "type": record.type}
     if session_id is not None:
         fields["session"] = session_id
     fields |= _adapter(record.type).dump_python(
