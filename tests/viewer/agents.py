@@ -40,11 +40,11 @@ def verdict(issue):
     return json.dumps(answer | {"should_replan": False})
 
 
-def inventing(store):
+def inventing(store, issue="That is an order id."):
     """Its first step is sound, its second fails, and then it makes an answer up."""
     turns = [call("track", shipment="SH-7731"), call("track", shipment="A-1042")]
     model = ScriptedModel([*turns, *["It arrives as ZX-99812."] * 3])
-    judge = ScriptedModel([verdict("That is an order id.")] * 6)
+    judge = ScriptedModel([verdict(issue)] * 6)
     return (
         ReactAgentBuilder("tracker")
         .with_model(model)

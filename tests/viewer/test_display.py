@@ -70,3 +70,12 @@ def test_run_text_is_no_markup_and_has_no_control_characters(render):
 )
 def test_figures_read_well(shown, expected):
     assert shown == expected
+
+
+def test_a_judge_that_repeats_a_doubt_is_not_quoted(store):
+    task = "Where are SH-7731 and A-1042?"
+    assert "Judge: That is an order id." in inventing(store).execute(task).to_html()
+    echo = inventing(store, "The call to track failed.").execute(task)
+    assert "Judge: The call to track failed." not in "".join(
+        line for line in echo.to_html().splitlines() if "<li>" in line
+    )

@@ -78,10 +78,12 @@ class StepView:
     @property
     def doubts(self) -> list[str]:
         """What the evidence and the judge hold against the step."""
-        verdict = self.reflection
+        doubts, verdict = self.traces[0].doubts, self.reflection
         if verdict is None or verdict.quality == "good":
-            return self.traces[0].doubts
-        return [*self.traces[0].doubts, *(f"Judge: {it.rstrip('.')}." for it in verdict.issues)]
+            return doubts
+        issues = (f"{it.rstrip('.')}." for it in verdict.issues)
+        # A small judge often only repeats the doubts that it was shown.
+        return [*doubts, *(f"Judge: {it}" for it in issues if it not in doubts)]
 
     @property
     def is_troubled(self) -> bool:
