@@ -5,6 +5,7 @@ import os
 import urllib.request
 import weakref
 from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
 import aiohttp
 from yarl import URL
@@ -88,7 +89,7 @@ class LeanBackend(ChatBackend):
         except ValueError:
             raise self._endpoint.unreadable(text or "an empty body") from None
         if error := body.get("error"):
-            code = error.get("code") if isinstance(error, dict) else None
+            code: Any = error.get("code") if isinstance(error, dict) else None
             raise self._endpoint.refusal(code if code in range(400, 600) else 500, text, {})
         return body
 

@@ -17,6 +17,7 @@ from chain import MODEL, task
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+RESULTS = ROOT / ".cache/speed/results.json"
 OURS, THEIRS = str(ROOT / ".venv/bin/python"), sys.executable
 NAMES = "from ai_sdk import LLMManager, MemoryManager, ReactAgentBuilder, ReflectionEngine, tool"
 SHARED = ("start", "steps", "500")
@@ -84,7 +85,8 @@ def first_request_of_the_cli(url):
     return {"cli": seconds, "cli_cpu": usage.ru_utime + usage.ru_stime}
 
 
-def collect(names, measures, rounds, url):
+def collect(names, measures, rounds, url, results):
+    """Puts the medians so far into `results` and on disk, so that a broken-off run loses little."""
     samples = defaultdict(lambda: defaultdict(list))
     for number in range(1, rounds + 1):
         for what in (it for it in measures if number == 1 or it not in LONG):
@@ -98,10 +100,8 @@ def collect(names, measures, rounds, url):
                     figures |= importing()
                 for figure, value in figures.items():
                     samples[name][figure].append(value)
-    return {
-        name: {figure: statistics.median(values) for figure, values in figures.items()}
-        for name, figures in samples.items()
-    }
+                    results.setdefault(name, {})[figure] = statistics.median(samples[name][figure])
+                RESULTS.write_text(json.dumps(results, indent=1))
 
 
 def main():
@@ -111,12 +111,13 @@ def main():
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--measures", nargs="+", choices=measures, default=measures)
     parser.add_argument("--chart", type=Path, help="draw the chart into this SVG file")
+    parser.add_argument("--keep", action="store_true", help="add to the last run's figures")
     asked = parser.parse_args()
+    results = json.loads(RESULTS.read_text()) if asked.keep else {}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, HERE / "mock.py"], **pipes) as mock:
         url = f"http://127.0.0.1:{int(mock.stdout.readline())}/v1"
-        results = collect(asked.only, asked.measures, asked.rounds, url)
-    (ROOT / ".cache/speed/results.json").write_text(json.dumps(results, indent=1))
+        collect(asked.only, asked.measures, asked.rounds, url, results)
     print(report.table(results), "", report.targets(results), sep="\n")
     print(f"\n{report.versions()}. Load average: {os.getloadavg()[2]:.1f}.")
     if asked.chart:

@@ -82,7 +82,7 @@ def chart(results, path):
         "CPU a step, 10 steps (ms)": ("async_10", "blocking_10"),
         "CPU a step, 100 steps (ms)": ("async_100", "blocking_100"),
         "Start to first answer (s)": ("start",),
-        "500 runs at once (s)": ("seconds_500",),
+        "500 runs at once (CPU s)": ("cpu_500",),
     }
     names = ["ai_sdk", *PEERS, "bare aiohttp"]
     colours = ["#1f6feb", *["#8c959f"] * len(PEERS), "#d0d7de"]

@@ -47,7 +47,10 @@ class LocalBackend(Backend):
         assert self._engine, "the route prepares a back end before it calls it"
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        write = functools.partial(loop.call_soon_threadsafe, pieces.put_nowait)
+
+        def write(text: str) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, text)
+
         job = self._engine.submit(request, Sampling.of(request), write, abandoned)
         reply = asyncio.wrap_future(job)
         reply.add_done_callback(lambda _: pieces.put_nowait(None))
