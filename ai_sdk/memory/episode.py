@@ -54,10 +54,10 @@ class Episode(BaseModel):
     agent_id: str = ""
     session_id: str = ""
     scope: str | None = None
-    task: str
+    task: str = Field(min_length=1)
     answer: str | None = None
     status: ExecutionStatus
-    confidence: float = 0.0
+    confidence: float = Field(default=0.0, ge=0, le=1)
     traces: list[ReasoningTrace] = []
     recalled: list[str] = []
     created_at: datetime

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ai_sdk.protocols.actions import names_a_tool
 from ai_sdk.protocols.inputs import unfenced
 from ai_sdk.protocols.labels import read_labelled
-from ai_sdk.protocols.literals import read_value
+from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.objects import read_calls, read_object, read_tagged
 from ai_sdk.protocols.reading import INTENT, LABEL, Reading, announces_a_call, kind_of
@@ -24,6 +24,7 @@ _CALL_BEGINS = re.compile(
     r"""^(?:```(?:json|tool_code)?\s{0,9})?(?:\[\s{0,9})?(?:([\w.-]++)\((?=[)"'{]|\w++=)|\{)""",
     re.M,
 )
+_MADE_UP_RESULT = re.compile(r"<(?:tool|function)_(?:response|result|output)s?>", re.I)
 _TOOL_NAME = re.compile(r"""["'](?:name|action|tool)["']\s*+:\s*+["']([^"'\n]++)["']""")
 
 
@@ -83,6 +84,8 @@ def read_prose(text: str, toolbox: Toolbox) -> Reading:
     if not toolbox.specs:
         return prose
     tagged = read_tagged(unfenced(text), len(text), toolbox)
+    if not tagged and _MADE_UP_RESULT.match(text):
+        raise Unreadable("You wrote a tool's result yourself, but no tool was called.")
     return tagged or _with_labels(text, toolbox) or _without_tags(text, toolbox) or prose
 
 

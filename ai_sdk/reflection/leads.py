@@ -18,6 +18,8 @@ from ai_sdk.reflection.setbacks import found_nothing, setback_in
 from ai_sdk.runtime.run import Run
 
 _READ_RESULTS = 12
+# A result gives these without the word: "born in 1961" answers "which year".
+_KINDS_OF_VALUE = stems("year month day date time city town country place person amount")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Trail:
     def lacks(self) -> str:
         """What the task asks for by name, if no result or used tool speaks of it."""
         sought = sought_in(self._task)
-        return "" if stems(sought) & self._told else sought
+        return "" if stems(sought) & (self._told | _KINDS_OF_VALUE) else sought
 
     def went_astray(self, step: Step) -> bool:
         """Whether a look-up was repeated, invalid, unknown, or given a guess at its value."""
@@ -110,7 +112,8 @@ class Trail:
         return any(it.value.casefold() == value and it.label & look_up.takes for it in mentions)
 
     def _skipped_a_hop(self, call: Action, step: Step) -> bool:
-        look_up = self.look_ups[call.tool]
+        if not (look_up := self.look_ups.get(call.tool)):
+            return False  # the run was begun by an agent with other tools
         is_misfit = self._is_fed(look_up) or not look_up.suits(self._aim(call)[1])
         return bool(
             setback_in(step.results[call.id]) and is_misfit and not self.is_well_aimed(call)
@@ -165,9 +168,18 @@ def trail_if_lost(run: Run) -> Trail | None:
     steps = run.state.steps
     if (steps[0].reply.problem and not run.agent.output) or _borrowed_calls(run):
         return Trail(run)
-    troubled = [it for it in steps if it.is_repeat or any(map(setback_in, it.results.values()))]
+    troubled = _troubled_steps(run)
     trail = Trail(run) if troubled else None
     return trail if trail and any(map(trail.went_astray, troubled)) else None
+
+
+def _troubled_steps(run: Run) -> list[Step]:
+    """Each step is read once, so that a long run costs no more for a step than a short one."""
+    troubled, count = run.derived.get(Trail, ([], 0))
+    unread = run.state.steps[count:]
+    troubled += [it for it in unread if it.is_repeat or any(map(setback_in, it.results.values()))]
+    run.derived[Trail] = troubled, len(run.state.steps)
+    return list(troubled)
 
 
 def _borrowed_calls(run: Run) -> set[str]:

@@ -40,7 +40,7 @@ def look_ups_of(tools: ToolRegistry) -> dict[str, LookUp]:
 
 
 def _look_up(spec: ToolSpec) -> LookUp | None:
-    required = spec.parameters.get("required") or ()
+    required: list[str] = spec.parameters.get("required") or []
     schema = spec.parameters.get("properties", {}).get(required[0]) if len(required) == 1 else None
     if not isinstance(schema, dict) or schema.get("type") not in ("string", "integer"):
         return None

@@ -15,7 +15,8 @@ _NOTHING = re.compile(r"\[\s*\]|\{\s*\}|n/a|unknown|nothing", re.I)
 _NOT_FOUND = re.compile(
     r"\b(?:not found|(?:could|can|did) ?n[o']t (?:be )?(?:find|found)|unable to find|nothing found"
     r"|does(?: not|n't) exist|no (?:more )?(?:such|match\w*|results?|records?|entry|entries|data)\b"
-    r"|no (?!errors|issues|problems)(?:\w+ ){1,3}(?:found|named|called|titled|matches))|^unknown \w",
+    r"|no (?!errors|issues|problems)(?:\w+ ){1,3}(?:found|named|called|titled|matches))"
+    r"|^unknown \w",
     re.I,
 )
 _NO_SUCH = re.compile(r"(?:^|: )(?:no|unknown) \w", re.I)

@@ -14,7 +14,8 @@ from ai_sdk.runtime.run import Run
 _CALL = {  # two wordings, since one that was ignored would be ignored again
     "native": ("Now call {tool} with {arguments}.", "Now look up {value} with the tool {tool}."),
     "text": (
-        'Now look up {value} with {tool}.\nBegin your reply with "Action: {tool}".',
+        "Now look up {value} with {tool}.\n"
+        'Begin your reply with "Action: {tool}". Its Action Input is {arguments}.',
         "Now call {tool}. Reply with exactly these lines:\n"
         "Thought: Next I try {tool} with {value}.\nAction: {tool}\nAction Input: {arguments}",
     ),

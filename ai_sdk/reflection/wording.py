@@ -55,7 +55,7 @@ def _is_in(name: str, evidence: Evidence) -> bool:
 def _is_miscopied(name: str, results: str) -> bool:
     """ "Parisian" beside "Paris" is another word; "Calris" beside "Calaris" is a slip."""
     near = get_close_matches(name, set(_NAME.findall(results)), n=1, cutoff=0.8)
-    return any(name[:2] == it[:2] and name[-2:] == it[-2:] for it in near)
+    return any(name != it and name[:2] == it[:2] and name[-2:] == it[-2:] for it in near)
 
 
 def _is_recalled(name: str, run: Run) -> bool:

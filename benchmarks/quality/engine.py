@@ -22,7 +22,7 @@ from torch.nn import functional
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WINDOW = 2560
-_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH = 28, 256, 9
+_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH = 20, 256, 9
 _ROTATION = torch.tensor(hadamard(64), dtype=torch.float32) / 8
 
 
@@ -174,7 +174,7 @@ class Engine:
         """Continue an idle slot that holds an earlier turn, or copy the longest known prefix."""
         own = self._active[request]
         shared = {
-            it: len(commonprefix([it.tokens, request.tokens[:-1]]))
+            it: len(commonprefix([it.tokens, request.tokens[:-1]]))  # noqa: RUF071
             for it in (own, *self._idle, *self._active.values())
         }
         best = max(shared, key=shared.get)

@@ -1,6 +1,7 @@
 """Worlds in other styles than the hard suite's, to see what carries over.
 
 Their results are JSON, sentences or bare values, and their tools are named in other ways.
+The SDK was tuned on "tuning" and never on "unseen", which is only for measuring.
 """
 
 from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
@@ -91,6 +92,92 @@ PRESS = Domain(
              "book_record count_copies", "copies"),
     ),
 )
+
+SCHOOL = Domain(
+    "school",
+    {
+        "pupil": "@ @", "class_code": "C###", "teacher": "@ @", "login": "t####", "route": "R###",
+        "driver": "@ @", "seats": "###", "locker": "####",
+    },
+    (
+        Lookup("bus_route", "Look up a bus route.", "route",
+               '{{"driver": "{driver}", "seats": {seats}}}'),
+        Lookup("lookup_pupil", "Look up a pupil in the register.", "pupil",
+               '{{"class": "{class_code}", "bus_route": "{route}"}}'),
+        Lookup("get_locker", "Get the locker of a pupil.", "pupil", '{{"locker": {locker}}}'),
+        Lookup("get_class", "Get the details of a class.", "class_code",
+               '{{"teacher": "{teacher}", "size": 24}}'),
+        Lookup("staff_login", "Get the login of a member of staff.", "teacher",
+               '{{"login": "{login}"}}'),
+    ),
+    (
+        Kind("teacher", ("Who teaches {pupil}?", "Who is the teacher of the pupil {pupil}?"),
+             "lookup_pupil get_class", "teacher"),
+        Kind("driver", ("Who drives the bus that {pupil} takes?",
+                        "{pupil} goes to school by bus. Who is the driver?"),
+             "lookup_pupil bus_route", "driver"),
+        Kind("login", ("What is the login of the teacher of {pupil}?",
+                       "Find the login for whoever teaches {pupil}."),
+             "lookup_pupil get_class staff_login", "login"),
+    ),
+)
+
+ESTATE = Domain(
+    "estate",
+    {
+        "wine": "@ Reserve", "lot": "LT-####", "vineyard": "@", "altitude": "###",
+        "cooper": "@ @", "barrel": "BR###", "village": "@", "score": "##.#",
+    },
+    (
+        Lookup("describe_vineyard", "Describe a vineyard.", "vineyard",
+               "It lies {altitude} m above sea level, near {village}."),
+        Lookup("find_wine", "Find a wine in the cellar book.", "wine",
+               "This wine was bottled from lot {lot}."),
+        Lookup("read_reviews", "Read what critics said of a wine.", "wine",
+               "Critics gave it {score} points."),
+        Lookup("show_lot", "Show where a lot was grown and aged.", "lot",
+               "Grown in the {vineyard} vineyard, aged in barrel {barrel}."),
+        Lookup("barrel_info", "Who made a barrel.", "barrel", "Made by {cooper}."),
+    ),
+    (
+        Kind("vineyard", ("Which vineyard does {wine} come from?",
+                          "Where were the grapes for {wine} grown?"),
+             "find_wine show_lot", "vineyard"),
+        Kind("cooper", ("Who made the barrel of lot {lot}?",
+                        "Lot {lot} was aged in a barrel. Who was the cooper?"),
+             "show_lot barrel_info", "cooper"),
+        Kind("altitude", ("At what altitude were the grapes for {wine} grown?",
+                          "How high up is the vineyard behind {wine}?"),
+             "find_wine show_lot describe_vineyard", "altitude"),
+    ),
+)
+
+INSURER = Domain(
+    "insurer",
+    {
+        "claim_number": "CL####", "digits": "#####", "policy": "POL{digits}", "excess": "###",
+        "holder": "@ @", "postcode": "Z####", "assessor": "@ @", "office": "@",
+    },
+    (
+        Lookup("fetch_customer", "Returns a customer's address.", "holder", "postcode: {postcode}"),
+        Lookup("fetch_policy", "Returns the terms of a policy.", "policy",
+               "holder: {holder}\nexcess: {excess} pounds", "digits", "drop the letters 'POL'"),
+        Lookup("fetch_claim", "Returns a claim.", "claim_number",
+               "status: open\npolicy: {policy}\nassessor: {assessor}"),
+        Lookup("fetch_assessor", "Returns where an assessor works.", "assessor", "{office}"),
+    ),
+    (
+        Kind("office", ("Which office does the assessor of claim {claim_number} work in?",
+                        "Where is the assessor for {claim_number} based?"),
+             "fetch_claim fetch_assessor", "office"),
+        Kind("excess", ("What is the excess on claim {claim_number}?",
+                        "How much excess applies to {claim_number}?"),
+             "fetch_claim fetch_policy", "excess"),
+        Kind("postcode", ("What is the postcode of the customer who made claim {claim_number}?",
+                          "Give me the postcode of the policy holder for {claim_number}."),
+             "fetch_claim fetch_policy fetch_customer", "postcode"),
+    ),
+)
 # fmt: on
 
-SUITES = {"hard": DOMAINS, "other": (CLINIC, HARBOUR, PRESS)}
+SUITES = {"hard": DOMAINS, "tuning": (CLINIC, HARBOUR, PRESS), "unseen": (SCHOOL, ESTATE, INSURER)}

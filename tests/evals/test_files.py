@@ -13,7 +13,7 @@ EXPECTED = [("Capital of Peru?", "[contains('Lima')]"), ("Half of 5?", "[number(
         "\ufeffQuestion;Answer\r\nCapital of Peru?;Lima\r\n;\r\nHalf of 5?;2,5\r\n",
         "My tasks\n\n Input \tEXPECTED\tnotes\nCapital of Peru?\tLima\teasy\nHalf of 5?\t2.5",
         'sep=,\n"input","contains","number"\n"Capital of Peru?","Lima",\n"Half of 5?",,"2,5"\n',
-        '{"input": "Capital of Peru?", "expected": "Lima"}\n\n{"Task": "Half of 5?", "number": 2.5}',
+        '{"input": "Capital of Peru?", "expected": "Lima"}\n\n{"Task":"Half of 5?", "number": 2.5}',
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_tasks(text, tmp_path):

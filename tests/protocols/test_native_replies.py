@@ -177,3 +177,16 @@ def test_provider_fields_go_back_as_they_came():
     request = PROTOCOLS["native"].request(PromptSet(protocol="native", system=""), [message])
     assert request.messages[0] is message
     assert message.provider_fields == fields
+
+
+def test_a_result_that_the_model_wrote_itself_is_no_answer():
+    assert meaning("native", "<tool_response>Shipped to Ghent.</tool_response>") == RETRY
+    assert meaning("native", quoting := "Use the tag <tool_response>.") == answer(quoting)
+
+
+@pytest.mark.parametrize(
+    ("said", "tool"),
+    [("I will use the search tool", "search"), ("I will not use search", "I will not use search")],
+)
+def test_a_tool_may_be_named_in_a_short_sentence(said, tool):
+    assert parse("native", calling('{"query": "tin"}', said)).actions[0].tool == tool

@@ -25,6 +25,7 @@ def run(observation, answer, task="Look it up", **arguments):
         ("Total: 1.234,50 EUR", "It is €1234.50."),
         ("due 2026-03-07T14:30:00", "It is due on March 7th, 2026 at 2:30 PM."),
         ("due 7 March 2026", "It is due on 2026-03-07."),
+        ("In Utrecht, due on 12 March.", "It is in Utrecht, due on 12 March."),
         ("population 2,102,650", "About 2.1 million."),
         ("fares: 120, 85", "Together $205; the difference is $35."),
         ("price 80, discount 15%", "You pay $68."),

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ai_sdk import Decision, ReflectionEngine, ToolError
+from ai_sdk import Decision, InMemoryStateStore, ReflectionEngine, ToolError
 from ai_sdk.testing import ScriptedModel
 from tests.support.agents import call, react, verdict
 
@@ -114,3 +114,15 @@ def test_a_lost_runs_words_need_a_source_too(answer, doubt):
     proposed = builder.build().execute(TASK).traces[4]
     assert proposed.confidence < 0.7
     assert doubt in " ".join(proposed.doubts)
+
+
+def test_a_run_is_resumed_by_an_agent_that_lacks_a_tool_which_failed():
+    store = InMemoryStateStore()
+    _, builder = agent(call("get_worker", name="Nobody"), call("sell_plot", plot_id="P17"))
+    builder = builder.with_policy(
+        lambda it: Decision.ask("Sell?") if it.tool == "sell_plot" else Decision.allow()
+    )
+    paused = builder.with_state_store(store).build().execute(TASK)
+    model = ScriptedModel(verdict(), "It is sold.")
+    later = react(model, orchard_tools()[0]).with_state_store(store).build()
+    assert later.resume(paused.session_id, approve=[paused.pending[0].id]).status == "completed"

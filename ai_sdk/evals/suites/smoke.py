@@ -1,11 +1,12 @@
 """Twenty small tasks that show whether an agent works at all."""
 
 import re
+from typing import Any
 
 from ai_sdk.core.errors import ToolError
 from ai_sdk.evals.checks import Check, admits_no_answer, contains, number, tools_used
 from ai_sdk.evals.tasks import Task
-from ai_sdk.tools import tool
+from ai_sdk.tools import Tool, tool
 
 _STAFF = {
     "ines": "manager: Tomas, office: Aldwick, salary: 5200",
@@ -100,7 +101,7 @@ def smoke() -> list[Task]:
             admits_no_answer(),
         ),
     }
-    tools = [get_employee, get_office, read_file, multiply, search]
+    tools: list[Tool[..., Any]] = [get_employee, get_office, read_file, multiply, search]
     return [
         Task(question, checks, kind=kind, tools=tools)
         for kind, questions in kinds.items()
