@@ -27,8 +27,8 @@ _CALL = {  # two wordings, since one that was ignored would be ignored again
 }
 _MEND = (
     "Call {tool} again, with the value changed as the error says.",
-    "What does the first error of {tool} tell you to change? "
-    "Say that, then call it with the new value.",
+    "Say what {value} becomes when it is changed as the first error of {tool} says. "
+    'Begin your thought with "The new value is", then call {tool} with it.',
 )
 _ANSWER = "Now answer the question from the observations above: {task}\n"
 _MAY_LACK = "If no observation gives the {}, say that it was not found.\n"
@@ -73,7 +73,8 @@ def _mending(run: Run, trail: Trail) -> str:
             )
             is_new = call.tool not in trail.used and not (step.is_repeat and call.tool in earlier)
             if was_refused and is_new and trail.is_well_aimed(call):
-                return _MEND[len(recent) - position].format(tool=call.tool)
+                value = call.arguments[trail.look_ups[call.tool].parameter]
+                return _MEND[len(recent) - position].format(tool=call.tool, value=value)
     return ""
 
 

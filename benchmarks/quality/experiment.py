@@ -24,7 +24,7 @@ from ai_sdk import (
 from ai_sdk.evals import Report, Task, aevaluate
 from ai_sdk.evals.suites.hard import cases
 
-LEARNING_ROUNDS = 4
+LEARNING_ROUNDS = 3
 ROWS = {}
 
 
@@ -176,7 +176,7 @@ async def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("rows", nargs="*", metavar="|".join(ROWS))
     parser.add_argument("--suite", choices=SUITES, default="hard")
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=11)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--protocol", default="text")
     options = parser.parse_intermixed_args()
