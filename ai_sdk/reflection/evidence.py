@@ -63,6 +63,10 @@ class Source:
         return {abs(later - earlier) for earlier, later in pairwise(days)}
 
     @cached_property
+    def _words(self) -> set[str]:
+        return {it.strip("\"'.,;:()[]{}") for it in self.text.split()}
+
+    @cached_property
     def _spelt_numbers(self) -> list[float]:
         return [_spelt(it) for it in _SPELT_NUMBER.findall(self.text.lower())]
 
@@ -80,6 +84,8 @@ class Source:
         return {len(it.text) for it in self.values if it.kind == "code" and it.text.isupper()}
 
     def has(self, value: Value) -> bool:
+        if value.kind == "code" and not self._echoed and value.text in self._words:
+            return True  # the usual case, at a fraction of the cost of `keys`
         if value.kind != "amount" and not self.keys.isdisjoint(value.keys):
             return True
         # Percentages and cents are often stored as fractions and whole numbers.

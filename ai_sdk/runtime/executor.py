@@ -169,4 +169,5 @@ async def _finish(run: Run, result: ToolFinished, *, is_output: bool = False) ->
             result = replace(result, is_error=True)
         else:
             result = replace(result, output=text)
-    await run.record(replace(result, observation=shorten(text, observation_limit(run))))
+    text = shorten(text, observation_limit(run))
+    await run.record(result if text == result.observation else replace(result, observation=text))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 from ai_sdk.core.errors import ConfigurationError
@@ -74,7 +73,9 @@ class Run:
 
     def stamp(self, event: E) -> E:
         parent_id = self.parent.id if self.parent else None
-        return replace(event, run_id=self.id, parent_id=parent_id, at=time.time())
+        stamped = object.__new__(type(event))  # `dataclasses.replace` takes four times as long
+        vars(stamped).update(vars(event), run_id=self.id, parent_id=parent_id, at=time.time())
+        return stamped
 
     async def record(self, record: RunRecord) -> None:
         """Append to the log, which updates `state`, then tell the listeners."""
