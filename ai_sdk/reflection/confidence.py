@@ -8,6 +8,7 @@ from ai_sdk.core.records import StepScored
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.grounding import unsupported_in_answer, unsupported_in_arguments
+from ai_sdk.reflection.leads import trail_if_lost
 from ai_sdk.reflection.setbacks import admits_setback, setback_in
 from ai_sdk.reflection.values import Value
 from ai_sdk.reflection.wording import word_doubts
@@ -89,6 +90,8 @@ def _answer_doubts(run: Run, step: Step, answer: str) -> Iterator[Doubt]:
     yield from word_doubts(run, answer, evidence)
     last = next((it for it in reversed(run.state.steps) if it.reply.actions), None)
     if last and all(map(setback_in, last.results.values())):
+        if (trail := trail_if_lost(run)) and trail.was_needless(last):
+            return
         if _was_a_slip(last):
             yield 0.6, "It answered instead of mending its last call, which was not valid."
         elif not admits_setback(answer):

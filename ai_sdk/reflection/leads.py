@@ -68,6 +68,21 @@ class Trail:
         lead = self.next_lead()
         return bool(self._tried and lead and lead.look_up.name in self._distances)
 
+    def stops_at_a_key(self, answer: str) -> bool:
+        """Whether all that the answer adds is the key to the look-up that the task asks for."""
+        added = {it.value for it in in_result(answer)} - {it.value for it in self._given}
+        lead = self.next_lead() if len(added) == 1 and self.is_unfinished() else None
+        if not lead or lead.value not in added:
+            return False
+        sought = stems(sought_in(self._task))
+        is_elsewhere = sought and not sought & (self._told | lead.look_up.takes | stems(answer))
+        call = Action("", lead.look_up.name, lead.arguments)
+        return bool(is_elsewhere) and self._fits(call, self._found)
+
+    def was_needless(self, step: Step) -> bool:
+        """Whether it was a stray call, made when the results already held what the task asks."""
+        return self._seems_answered() and not any(map(self.is_well_aimed, step.reply.actions))
+
     def lacks(self) -> str:
         """What the task asks for by name, if no result or used tool speaks of it."""
         sought = sought_in(self._task)

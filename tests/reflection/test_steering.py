@@ -116,6 +116,41 @@ def test_a_lost_runs_words_need_a_source_too(answer, doubt):
     assert doubt in " ".join(proposed.doubts)
 
 
+HALF_WAY = call("get_worker", name="Mira Holt"), call("get_orchard", orchard="Redfield")
+
+
+@pytest.mark.parametrize("answer", ["P17", "The plot is P17."])
+def test_an_answer_that_stops_at_the_next_key_is_sent_on(answer):
+    _, builder = agent(*HALF_WAY, answer)
+    execution = builder.build().execute(TASK)
+    assert "before looking up" in " ".join(execution.traces[2].doubts)
+    assert (execution.status, execution.final_output) == ("completed", "420 kg")
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("Which plot does Mira Holt work on?", "P17"),
+        ("Which plot does Mira Holt harvest?", "P17"),
+        ("Which owner does Mira Holt harvest for?", "Ada Finch, of P17."),
+        ("Where does Mira Holt harvest?", "P17"),
+    ],
+)
+def test_a_key_may_be_the_answer(task, answer):
+    _, builder = agent(*HALF_WAY, answer)
+    execution = builder.build().execute(task)
+    assert (execution.final_output, execution.reflections) == (answer, [])
+
+
+@pytest.mark.parametrize(
+    "stray", [call("get_worker", plot_id="P17"), call("get_orchard", orchard="P17")]
+)
+def test_a_stray_call_after_the_last_hop_does_not_cost_the_answer(stray):
+    _, builder = agent(*HALF_WAY, call("get_plot", plot_id="P17"), stray, "420 kg")
+    execution = builder.build().execute(TASK)
+    assert (execution.status, len(execution.traces)) == ("completed", 5)
+
+
 def test_a_run_is_resumed_by_an_agent_that_lacks_a_tool_which_failed():
     store = InMemoryStateStore()
     _, builder = agent(call("get_worker", name="Nobody"), call("sell_plot", plot_id="P17"))
