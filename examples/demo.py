@@ -63,7 +63,7 @@ def solve(customer: str, model: str, base_url: str | None) -> bool:
             .with_tools(find_order, track_order)
             .with_memory_manager(memory)
             .with_state_store(JsonlStateStore(FOLDER / "sessions"))
-            .with_reflection_interval(2)
+            .with_reflection_interval(3)
             .with_max_iterations(6)
             .with_metrics(registry)
             .build()
@@ -72,7 +72,8 @@ def solve(customer: str, model: str, base_url: str | None) -> bool:
         execution = agent.execute(task, on_event=show)
         show.outcome(execution)
         is_right = execution.status == "completed" and city in (execution.final_output or "")
-        show.say(f"{'Right' if is_right else 'WRONG'}: the data says {city}.", "bold")
+        failure = "WRONG" if execution.status == "completed" else "NOT SOLVED"
+        show.say(f"{'Right' if is_right else failure}: the data says {city}.", "bold")
         agent.feedback(execution, is_right)
     print("\nThis process's metrics, without the histograms' buckets:")
     for line in generate_latest(registry).decode().splitlines():

@@ -25,6 +25,7 @@ Reply with one JSON object with these keys:
 "should_replan": true or false"""
 _MAX_CHARACTERS = 48_000
 _EARLIER_MESSAGES = 12
+_SLIGHT_DOUBT = 0.75
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,15 @@ def _case(run: Run, step: Step, room: int) -> str:
     tools = "; ".join(f"{it.name}: {it.description[:120]}" for it in run.agent.tools.specs)
     each = max(room // (2 * len(run.state.steps)), 200)
     steps = "\n".join(line for it in run.state.steps for line in _step_lines(it, each))
+    # A small judge takes any doubt for a verdict, so slight ones are kept from it.
+    is_doubted = step.confidence < max(run.agent.confidence_threshold, _SLIGHT_DOUBT)
     sections = {
         "The agent's instructions": shorten(run.agent.system_prompt, room // 8),
         "Its tools": shorten(tools, room // 16),
         "Earlier turns": shorten("\n".join(_earlier_turns(run, room // 16)), room // 4),
         "Task": shorten(run.state.started.task, room // 8),
         "Transcript": shorten(steps, room // 2),
-        "Automatic checks found": " ".join(step.score.doubts if step.score else ()),
+        "Automatic checks found": " ".join(step.score.doubts if step.score and is_doubted else ()),
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
 

@@ -161,3 +161,14 @@ def test_a_run_is_resumed_by_an_agent_that_lacks_a_tool_which_failed():
     model = ScriptedModel(verdict(), "It is sold.")
     later = react(model, orchard_tools()[0]).with_state_store(store).build()
     assert later.resume(paused.session_id, approve=[paused.pending[0].id]).status == "completed"
+
+
+def test_the_judge_hears_of_grave_doubts_but_not_of_slight_ones():
+    judge = ScriptedModel([verdict()] * 9)
+    _, builder = agent(call("get_plot", plot_id="Mira Holt"))
+    builder = builder.with_reflection_engine(ReflectionEngine(judge)).with_reflection_interval(1)
+    execution = builder.build().execute(TASK)
+    assert "got nowhere" in " ".join(execution.traces[1].doubts)
+    first, second = (it.messages[-1].content for it in judge.requests[:2])
+    assert "The call to get_plot failed." in first
+    assert "got nowhere" not in second
