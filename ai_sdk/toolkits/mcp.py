@@ -86,6 +86,8 @@ class _Connection:
             if not tools.done():  # later, each call reports the lost connection itself
                 tools.set_exception(self._start_failure(error))
         finally:
+            if not tools.done():  # else whoever is entering the block would wait for ever
+                tools.set_exception(AgentError("The MCP client stopped.", code="mcp_unavailable"))
             self._closed.set_result(None)
 
     async def _hold(self, tools: Future[list[Tool[..., Any]]]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from mcp import types
 
 _VALUES_TO_COMPARE = 200
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
 
 
 def read_result(result: types.CallToolResult) -> str | list[str | Attachment]:
@@ -53,9 +55,14 @@ def _repeats_content(result: types.CallToolResult) -> bool:
     """Whether the content has the structured result's values, as the protocol recommends."""
     content = "\n".join(map(str, _values([block.model_dump() for block in result.content])))
     sample = islice(_values(result.structured_content), _VALUES_TO_COMPARE)
-    return bool(content) and all(
-        str(value) in content or json.dumps(value) in content for value in sample
-    )
+    numbers = set(_NUMBER.findall(content))
+    return bool(content) and all(_states(content, numbers, value) for value in sample)
+
+
+def _states(content: str, numbers: set[str], value: object) -> bool:
+    if type(value) in (int, float):  # "Order 1042" does not state the amount 4
+        return str(value) in numbers
+    return str(value) in content or json.dumps(value) in content
 
 
 def _values(data: object) -> Iterator[object]:

@@ -27,8 +27,9 @@ class Endpoint:
         headers: Mapping[str, str] | None,
         env: Mapping[str, str] | None,
     ) -> None:
-        is_url = isinstance(target, str)
-        if not target or (isinstance(target, str) and urlsplit(target).scheme[:4] != "http"):
+        is_url = isinstance(target, str) and target.lower().startswith(("http://", "https://"))
+        is_command = isinstance(target, Sequence) and not isinstance(target, str) and len(target)
+        if not (is_url or is_command):
             raise ConfigurationError(
                 "An MCP target is an http(s) URL, or a command as a list, such as "
                 '["python", "server.py"].'
@@ -36,8 +37,8 @@ class Endpoint:
         if env if is_url else headers:
             raise ConfigurationError("Pass headers only with a URL, and env only with a command.")
         self._target = target
-        self._headers = dict(headers or {})
-        self._env = dict(env or {})
+        self._headers = _texts("headers", headers or {})
+        self._env = _texts("env", env or {})
         self._last_words = ""  # what the server last said about a failure
 
     def open(self) -> AbstractAsyncContextManager[Any]:
@@ -97,3 +98,13 @@ class Endpoint:
         else:
             name, advice = str(self._target[0]), "Check the command and env."
         return f"Cannot connect to the MCP server {name}: {self.explain(error)}. {advice}"
+
+
+def _texts(option: str, values: Mapping[str, str]) -> dict[str, str]:
+    """`os.getenv` gives `None` for a variable that is not set. A value may be a key: quote none."""
+    for name, value in dict(values).items():
+        if not isinstance(value, str):
+            raise ConfigurationError(
+                f"{option}[{name!r}] must be text, not {type(value).__name__}."
+            )
+    return dict(values)

@@ -2,11 +2,12 @@
 
 import difflib
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
@@ -15,6 +16,8 @@ from ai_sdk.core.errors import ConfigurationError, ToolError
 CLOSED_FOLDERS = frozenset({".git", ".venv", ".ai-sdk", "node_modules", "__pycache__"})
 _MAX_PATH = 4096
 _NAMES_TO_COMPARE = 5000
+_MAX_PATTERNS = 64
+_CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
 class Workspace:
@@ -60,14 +63,14 @@ class Workspace:
 
     def walk(self, folder: Path, glob: str | None = None) -> Iterator[os.DirEntry[str]]:
         """All that is under `folder`, shallowest first, without following links."""
-        waiting = deque([_entries(folder)])
+        waiting, patterns = deque([_entries(folder)]), _patterns(glob or "")
         while waiting:
             for entry in waiting.popleft():
                 if self._is_excluded(entry.path):
                     continue
                 if entry.is_dir(follow_symlinks=False) and entry.name not in CLOSED_FOLDERS:
                     waiting.append(_entries_if_allowed(entry.path))
-                if not glob or any(_matches(entry, base, glob) for base in (folder, self.root)):
+                if not glob or any(_matches(entry, it, patterns) for it in (folder, self.root)):
                     yield entry
 
     def _is_excluded(self, path: str) -> bool:
@@ -103,8 +106,16 @@ def _entries_if_allowed(folder: str) -> Iterator[os.DirEntry[str]]:
         yield from _entries(folder)
 
 
-def _matches(entry: os.DirEntry[str], base: Path, glob: str) -> bool:
+def _patterns(glob: str) -> set[str]:
+    """A glob as `fnmatch` takes it, which knows no {a,b}, nor that ** may be no folder at all."""
+    parts = _CHOICE.split(glob.removeprefix("./"))
+    choices = product(*(it.split(",") if index % 2 else [it] for index, it in enumerate(parts)))
+    globs = ["".join(it) for it in islice(choices, _MAX_PATTERNS + 1)]
+    if len(globs) > _MAX_PATTERNS:
+        raise ToolError(f"The glob has over {_MAX_PATTERNS} alternatives. Use * for some of them.")
+    return {*globs, *(it.replace("**/", "") for it in globs)}
+
+
+def _matches(entry: os.DirEntry[str], base: Path, patterns: set[str]) -> bool:
     relative = entry.path.removeprefix(os.path.join(base, "")).replace(os.sep, "/")
-    glob = glob.removeprefix("./")
-    patterns = (glob, glob.replace("**/", ""))  # ** also stands for no folder at all
     return any(fnmatchcase(text, it) for text in (entry.name, relative) for it in patterns)

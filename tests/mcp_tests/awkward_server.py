@@ -38,7 +38,7 @@ async def call_tool(context, params):
         case "refuse":
             raise MCPError(types.INVALID_PARAMS, "Not today.")
         case "weather":
-            return say("Here is the forecast.", structured_content={"celsius": 21})
+            return say("Forecast for 2021.", structured_content={"celsius": 21})
         case "picture":
             image = types.ImageContent(
                 data=base64.b64encode(b"p" * 2_000_000), mime_type="image/png"

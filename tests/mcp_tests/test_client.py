@@ -48,7 +48,7 @@ def test_all_pages_are_listed_and_hints_loosen_nothing(tools):
 
 def test_results(tools):
     assert call(tools["echo"], text='a "b"\né') == 'a "b"\né'
-    assert call(tools["weather"]) == 'Here is the forecast.\n{"celsius": 21}'
+    assert call(tools["weather"]) == 'Forecast for 2021.\n{"celsius": 21}'
     assert call(tools["picture"]) == [
         "A cat.\n[3 bytes of audio/wav, which cannot be shown]",
         Attachment(b"p" * 2_000_000, "image/png"),
@@ -183,3 +183,17 @@ def test_an_agent_uses_the_reference_filesystem_server(tmp_path):
     _, read, outside, _ = execution.traces
     assert read.observation == (root / "note.txt").read_text() == "Buy milk."
     assert outside.is_error and "Access denied" in outside.observation
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        (Path("server.py"), {}, "a command as a list"),
+        ({"command": "python"}, {}, "a command as a list"),
+        (COMMAND, {"env": {"API_KEY": None}}, r"env\['API_KEY'\] must be text"),
+        ("http://127.0.0.1:1/mcp", {"headers": {"Key": None}}, r"headers\['Key'\] must be text"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_refused_before_connecting(target, options, message):
+    with pytest.raises(ConfigurationError, match=message):
+        mcp_tools(target, **options)

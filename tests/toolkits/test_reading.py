@@ -138,6 +138,9 @@ def test_list_files(root, files):
     ]
     assert files.list_files(glob="*.py") == files.list_files(glob="**/*.py") == "b.py\nsrc/a.py"
     assert files.list_files(glob="src/**/*.txt") == "src/deep/c.txt"
+    assert files.list_files(glob="src/**/*.{py,txt}") == "src/a.py\nsrc/deep/c.txt"
+    with pytest.raises(ToolError, match="over 64 alternatives"):
+        files.list_files(glob="{a,b}" * 40)
     assert files.list_files(path=".git") == ".git/config"
     with pytest.raises(ToolError, match="Use read"):
         files.list_files(path="b.py")
