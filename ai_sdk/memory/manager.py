@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import Execution, ReasoningTrace
+from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.memory.chroma import ChromaFolder, ChromaServer
 from ai_sdk.memory.episode import Episode, Feedback, Match, episode_of, from_lines, storable
 from ai_sdk.memory.store import VectorStore
@@ -25,7 +25,13 @@ T = TypeVar("T")
 
 _DEFAULT_PATH = ".ai-sdk/memory"
 _THREADS = 4
-_FILTERS = ("id", "session_id", "status", "outcome", "verdict", "retired", "task")
+_TEXT_FILTERS = ("id", "session_id", "task")
+_CHOICE_FILTERS: dict[str, Sequence[object]] = {
+    "status": list(ExecutionStatus),
+    "outcome": ["success", "failure"],
+    "verdict": ["agent", "feedback"],
+    "retired": [True, False],
+}
 
 
 class MemoryManager:
@@ -59,6 +65,8 @@ class MemoryManager:
             raise ConfigurationError(
                 "embedder= takes a model name or a function of a list of texts."
             )
+        if not isinstance(store, VectorStore | None):
+            raise ConfigurationError(f"store= takes a VectorStore, not a {type(store).__name__}.")
         if store is None:
             store = ChromaFolder.shared(path or _DEFAULT_PATH) if url is None else ChromaServer(url)
         self.agent_id = agent_id
@@ -72,6 +80,8 @@ class MemoryManager:
         self, execution: Execution[Any], scope: str | EllipsisType | None = ...
     ) -> bool:
         """Store a run, by default in the scope that it ran in. False if it teaches nothing."""
+        _check("execution", execution, Execution)
+        _check_scope(scope)
         into = execution.scope if isinstance(scope, EllipsisType) else scope
 
         def work(archive: Archive) -> bool:
@@ -83,6 +93,8 @@ class MemoryManager:
 
     async def afeedback(self, execution_id: str, success: bool, note: str = "") -> bool:
         """Say whether a run was right, outranking its own verdict. False if it is not known."""
+        _check("execution_id", execution_id, str)
+        _check("note", note, str)
         feedback = Feedback(success=success, note=storable(note), at=time.time())
         return await self._run(lambda it: it.give_feedback(execution_id, feedback))
 
@@ -90,6 +102,8 @@ class MemoryManager:
         self, query: str, k: int = 5, scope: str | None = None
     ) -> list[ReasoningTrace]:
         """Up to `k` traces of the relevant episodes: the nearest first, its steps in order."""
+        _check("query", query, str)
+        _check_scope(scope)
         matches = await self._relevant(query, scope, _count("k", k))
         return [trace for match in matches for trace in match.episode.traces][:k]
 
@@ -97,6 +111,8 @@ class MemoryManager:
         self, text: str, k: int = 10, scope: str | None = None, *, all_scopes: bool = False
     ) -> list[Match]:
         """The `k` nearest episodes, however far, and retired ones too."""
+        _check("text", text, str)
+        _check_scope(scope)
         _count("k", k)
         return await self._run(
             lambda it: it.search(text, it.catalog.scopes() if all_scopes else [scope], k)
@@ -113,6 +129,7 @@ class MemoryManager:
     ) -> list[Episode]:
         """The episodes whose attributes equal those in `where`, the latest stored first."""
         wanted = _filters(where or {})
+        _check_scope(scope)
         _count("offset", offset)
         _count("limit", limit or 0)
 
@@ -132,6 +149,7 @@ class MemoryManager:
 
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
         """How many episodes there are."""
+        _check_scope(scope)
         return await self._run(lambda it: len(_keys(it, scope, all_scopes)))
 
     async def aagent_ids(self) -> list[str]:
@@ -142,7 +160,9 @@ class MemoryManager:
         self, id: str | None = None, *, scope: str | EllipsisType | None = ...
     ) -> int:
         """Delete one episode, or all of a scope's, and say how many went."""
+        _check_scope(scope)
         if id is not None:
+            _check("id", id, str)
             return await self._run(lambda it: it.forget(id, scope))
         if isinstance(scope, EllipsisType):
             raise ConfigurationError("Say what to forget: an episode's id=, or a scope=.")
@@ -154,6 +174,7 @@ class MemoryManager:
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
+        _check_scope(scope)
 
         def work(archive: Archive) -> str:
             episodes = archive.catalog.read(_keys(archive, scope, all_scopes))
@@ -163,6 +184,7 @@ class MemoryManager:
 
     async def aimport_episodes(self, text: str) -> int:
         """Store what `export_episodes` gave, each in its scope. A bad line stores nothing."""
+        _check("text", text, str)
         return await self._run(lambda it: it.add(from_lines(text, self.agent_id)))
 
     async def aclose(self) -> None:
@@ -211,17 +233,32 @@ def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str
     return archive.catalog.keys() if all_scopes else archive.catalog.keys_in(scope)
 
 
+def _check(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ConfigurationError(f"{name} takes {kind.__name__}, not {type(value).__name__}.")
+
+
+def _check_scope(scope: object) -> None:
+    """A user's number would match nothing, and `forget` would leave all of their episodes."""
+    if scope is not None and scope is not ...:
+        _check("scope", scope, str)
+
+
 def _count(name: str, value: int) -> int:
+    _check(name, value, int)
     if value < 0:
         raise ConfigurationError(f"{name} must be 0 or more, not {value}.")
     return value
 
 
 def _filters(where: Mapping[str, object]) -> Mapping[str, object]:
+    _check("where", where, Mapping)
     for name, value in where.items():
-        if name not in _FILTERS or not isinstance(value, str | bool):
+        if name in _TEXT_FILTERS:
+            _check(name, value, str)
+        elif value not in _CHOICE_FILTERS.get(name, ()):
+            known = _CHOICE_FILTERS.get(name) or [*_TEXT_FILTERS, *_CHOICE_FILTERS]
             raise ConfigurationError(
-                f"Cannot query memory by {name}={value!r}; give one value each for any of "
-                f"{', '.join(_FILTERS)}."
+                f"Cannot query memory by {name}={value!r}; use one of {', '.join(map(str, known))}."
             )
     return where

@@ -59,6 +59,8 @@ class StateStore(ABC):
 
     async def alist_sessions(self, scope: str | EllipsisType | None = ...) -> list[SessionSummary]:
         """All sessions, or those of one scope, with the latest change first."""
+        if not isinstance(scope, str | EllipsisType | None):  # it would just match nothing
+            raise ConfigurationError(f"scope must be a str, not {scope!r:.80}.")
         return await self._off_loop(lambda: self._list(scope))
 
     async def ais_running(self, session_id: str) -> bool:

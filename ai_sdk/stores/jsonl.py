@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ai_sdk.core.errors import AgentError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.stores.base import StateStore
 from ai_sdk.stores.codec import Entry
 from ai_sdk.stores.folder import SessionFolder, Stamp, is_whole, open_private, sync_folders
@@ -29,6 +29,10 @@ class JsonlStateStore(StateStore):
     """Keeps each session in `path/<session id>/records.jsonl`, for its owner's eyes only."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | os.PathLike) or not path or "://" in str(path):
+            raise ConfigurationError(
+                "JsonlStateStore takes a folder's path. For an address, use PostgresStateStore."
+            )
         self.path = Path(path).expanduser().resolve()
         self._place = self._root = str(self.path)
         self._listed: dict[str, tuple[Stamp, SessionSummary]] = {}

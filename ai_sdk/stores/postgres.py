@@ -61,6 +61,11 @@ class PostgresStateStore(StateStore):
     _appends_block = True
 
     def __init__(self, dsn: str, *, lease: float = 15.0) -> None:
+        if not isinstance(dsn, str):  # such as `os.getenv` of a variable that is not set
+            raise ConfigurationError(
+                "PostgresStateStore takes an address such as postgresql://user@host/database, "
+                f"not {type(dsn).__name__}."
+            )
         if not 1 <= lease <= 86400:
             raise ConfigurationError(f"lease is 1 to 86,400 seconds, not {lease}.")
         self._place = self._dsn = dsn

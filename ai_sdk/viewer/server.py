@@ -18,6 +18,10 @@ from ai_sdk.viewer.pages import Pages
 @asynccontextmanager
 async def listening(store: StateStore, memories: Memories | None, port: int) -> AsyncIterator[str]:
     """Serve, and give the address. Port 0 takes any that is free."""
+    if not isinstance(store, StateStore):
+        raise ConfigurationError(
+            f"Pass a store, such as JsonlStateStore(path), not a {type(store).__name__}."
+        )
     catalog = Catalog(store)
     await catalog.rows()  # fails now if the store is out of reach, and fills its cache
     runner = web.AppRunner(_app(Pages(catalog, memories)), access_log=None, shutdown_timeout=1)

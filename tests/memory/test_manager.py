@@ -293,6 +293,13 @@ def test_bad_settings_are_explained(memory, tmp_path):
         "embedder= takes": lambda: MemoryManager("a", tmp_path, embedder=3),
         "agent's id": lambda: MemoryManager(tmp_path),
         "Cannot query memory by outcom=": lambda: memory.query({"outcom": "failure"}),
+        "use one of success, failure": lambda: memory.query({"outcome": "failed"}),
+        "where takes Mapping": lambda: memory.query("refunds"),
+        "scope takes str, not int": lambda: memory.forget(scope=42),
+        "execution_id takes str, not Execution": lambda: memory.feedback(wrote("a"), True),
+        "execution takes Execution, not str": lambda: memory.remember("a"),
+        "k takes int, not str": lambda: memory.recall_similar_traces("a", "ann"),
+        "store= takes a VectorStore": lambda: MemoryManager("a", store=str(tmp_path)),
         "k must be": lambda: memory.recall_similar_traces("a", k=-1),
         "one vector": lambda: MemoryManager("a", store=DictStore(), embedder=len).remember(
             wrote("a")

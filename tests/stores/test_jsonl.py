@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from ai_sdk import AgentError, Attachment, JsonlStateStore
+from ai_sdk import AgentError, Attachment, ConfigurationError, JsonlStateStore, PostgresStateStore
 from ai_sdk.core import records as r
 from ai_sdk.core.bridge import wait
 from tests.stores.samples import Child, awrite, started, warned, whole_run, write
@@ -248,3 +248,23 @@ def test_a_lock_dies_with_its_process_though_a_forked_child_lives(store, tmp_pat
             write(store, "s", RUN)
         finally:
             os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(
+    ("kind", "place"),
+    [
+        (JsonlStateStore, "postgresql://ann:secret@127.0.0.1/db"),
+        (JsonlStateStore, ""),
+        (JsonlStateStore, None),
+        (PostgresStateStore, None),
+    ],
+)
+def test_a_wrong_kind_of_place_is_refused(kind, place):
+    with pytest.raises(ConfigurationError, match=f"{kind.__name__} takes"):
+        kind(place)
+
+
+def test_deleting_by_a_users_number_does_not_pass_for_done(store):
+    write(store, "s", whole_run("s", scope="42"))
+    with pytest.raises(ConfigurationError, match="scope must be a str"):
+        store.delete(scope=42)

@@ -245,3 +245,8 @@ async def test_a_taken_port_is_explained(store):
     taken = socket.create_server(("127.0.0.1", 0))
     with taken, pytest.raises(ConfigurationError, match="Choose another port"):
         await aserve(store, port=taken.getsockname()[1])
+
+
+async def test_a_path_is_no_store():
+    with pytest.raises(ConfigurationError, match="such as JsonlStateStore"):
+        await aserve(".ai-sdk/state", port=0)
