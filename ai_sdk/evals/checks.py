@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Check = Callable[[Execution[Any]], bool | Awaitable[bool]]
 
 _NUMBER = re.compile(r"(?<![\w.])(-?)[$€£]?(\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(?=\d\d?(?!,?\d))")  # 12,5 but not 1,250 or 1,2,3
 _VERDICT = re.compile(r"\W*(pass|fail)\w*\W*", re.IGNORECASE)
 _JUDGED_CHARS = 12_000
 _JUDGE_PROMPT = """\
@@ -159,7 +160,7 @@ def _whole(text: str) -> re.Pattern[str]:
 
 
 def _numbers(text: str) -> list[float]:
-    found = _NUMBER.findall(text.replace("\u2212", "-"))
+    found = _NUMBER.findall(_DECIMAL_COMMA.sub(r"\1.", text.replace("\u2212", "-")))
     return [float("".join(parts).replace(",", "")) for parts in found]
 
 

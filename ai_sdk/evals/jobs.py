@@ -50,7 +50,7 @@ def jobs_for(
     feedback: bool,
 ) -> list[Job]:
     """Task by task, so that an interrupted evaluation still has pairs to compare."""
-    named, listed = _named(agents), _checked(list(tasks))
+    named, listed = _named(agents), _checked(tasks)
     if feedback and (lacking := [name for name, it in named.items() if it.memory is None]):
         raise ConfigurationError(f"feedback needs a memory to teach; {lacking[0]!r} has none.")
     digests = {name: _agent_digest(agent) for name, agent in named.items()}
@@ -93,7 +93,8 @@ def _built(agent: object) -> Agent[Any]:
     return built
 
 
-def _checked(tasks: Sequence[Task]) -> Sequence[Task]:
+def _checked(given: Iterable[Task]) -> Sequence[Task]:
+    tasks = list(given) if isinstance(given, Iterable) else []
     if not tasks or not all(isinstance(it, Task) for it in tasks):
         raise ConfigurationError("Give a list of Task objects; load_tasks reads them from a file.")
     [(id, count)] = Counter(it.id for it in tasks).most_common(1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -59,7 +59,10 @@ class Result(BaseModel):
 
 def read_results(path: Path) -> dict[Key, Result]:
     """Of two lines for one run the later holds. A line that a crash cut short is left out."""
-    *lines, last = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    try:
+        *lines, last = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    except OSError as error:
+        raise ConfigurationError(f"Cannot read {path}: {error.strerror}.") from None
     results = {}
     for number, line in enumerate(lines if _is_torn(last) else [*lines, last], 1):
         if not line.strip():
@@ -112,12 +115,18 @@ def open_log(place: str | Path | None) -> Iterator[ResultLog]:
         return
     from filelock import FileLock, Timeout
 
-    path = Path(place)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path, lock = Path(place), Path(f"{place}.lock")
     try:
-        held = FileLock(f"{path}.lock").acquire(timeout=0)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        held = FileLock(lock).acquire(timeout=0)
     except Timeout:
         raise ConfigurationError(f"Another evaluation is writing to {path}.") from None
+    except OSError as error:
+        raise ConfigurationError(f"Cannot keep results in {path}: {error.strerror}.") from None
     with held:
-        path.touch(mode=0o600)
-        yield ResultLog(path)
+        try:
+            yield ResultLog(path)
+        finally:
+            with suppress(OSError):
+                lock.unlink()

@@ -24,6 +24,8 @@ def answering(*answers):
         (contains("東京"), "首都は東京です", "首都は京都です"),
         (number(1250.5), "Item 7 costs $1,250.50 for item 7.", "It was 1250.5 and is now 900."),
         (number(-3, tolerance=0.1), "About \u22123.05", "About 3"),
+        (number(12.5), "12,5 %", "1,12,5"),
+        (number(5), "1,2,5", "12,5"),
         (regex(r"^\d{4}$"), "2031", "in 2031"),
         (lambda run: run.final_output.isupper(), "YES", "yes"),
     ],
@@ -129,3 +131,25 @@ def test_an_answer_stays_text_in_every_report():
 def test_bad_settings_are_explained(options, cause):
     with pytest.raises(ConfigurationError, match=cause):
         evaluate(**{"agents": answering(), "tasks": TASKS, **options})
+
+
+def test_a_results_file_that_cannot_be_used_is_refused_before_any_run(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "folder").mkdir()
+    for place in ("folder", "file/results.jsonl"):
+        with pytest.raises(ConfigurationError, match=f"Cannot .*{place}: "):
+            evaluate(answering(), TASKS, results=tmp_path / place)
+    with pytest.raises(ConfigurationError, match="No such file"):
+        Report.load(tmp_path / "missing.jsonl")
+    assert sorted(it.name for it in tmp_path.iterdir()) == ["file", "folder"]
+
+
+def test_one_task_is_no_list_of_tasks():
+    with pytest.raises(ConfigurationError, match="a list of Task objects"):
+        evaluate(answering(), TASKS[0])
+
+
+def test_the_chart_tells_long_names_apart():
+    names = ["app:agent on openai/gpt-4o-mini", "app:agent on openai/gpt-4.1-nano"]
+    page = evaluate({it: answering("Paris") for it in names}, TASKS[:1]).html()
+    assert all(f">{it}</text>" in page for it in names)
