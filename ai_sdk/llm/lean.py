@@ -88,7 +88,7 @@ class LeanBackend(ChatBackend):
             body: Json = json.loads(text)
         except ValueError:
             raise self._endpoint.unreadable(text or "an empty body") from None
-        if error := body.get("error"):
+        if error := body if body.get("object") == "error" else body.get("error"):
             code: Any = error.get("code") if isinstance(error, dict) else None
             raise self._endpoint.refusal(code if code in range(400, 600) else 500, text, {})
         return body
@@ -137,14 +137,20 @@ async def _pieces(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 
 async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """The data of each server-sent event."""
-    unfinished = bytearray()
+    """The data of each server-sent event. That of an error is put under the key `error`."""
+    unfinished, has_failed = bytearray(), False
     async for piece in _pieces(response):
         unfinished += piece
         if b"\n" in piece:
             *lines, unfinished = unfinished.split(b"\n")
-            for line in lines:
-                if line.startswith(b"data:") and (data := line[5:].strip()):
-                    yield bytes(data)
+            for line in filter(None, lines):
+                field, _, data = line.partition(b":")
+                if field == b"data" and (data := data.strip()):
+                    is_bare_error = has_failed and b'"error":' not in data
+                    yield b'{"error":%b}' % data if is_bare_error else bytes(data)
+                elif field == b"error":
+                    yield b'{"error":%b}' % data
+                elif field == b"event":
+                    has_failed = data.strip() == b"error"
     if unfinished.startswith(b"data:"):
         yield bytes(unfinished[5:].strip())

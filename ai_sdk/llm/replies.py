@@ -14,13 +14,24 @@ MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, 
 
 _STOP_REASONS: dict[str | None, StopReason] = {
     "length": "length",
+    "max_output_tokens": "length",
     "max_tokens": "length",
+    "model_context_window_exceeded": "length",
     "model_length": "length",
+    "blocklist": "refusal",
     "content_filter": "refusal",
+    "content_filtered": "refusal",
+    "guardrail_intervened": "refusal",
+    "prohibited_content": "refusal",
+    "recitation": "refusal",
     "refusal": "refusal",
+    "safety": "refusal",
+    "sensitive": "refusal",
+    "spii": "refusal",
 }
 _ABORTED = (
     "abort",
+    "cancelled",
     "error",
     "insufficient_system_resource",
     "malformed_response",
@@ -29,6 +40,8 @@ _ABORTED = (
 )
 # Gemini withholds such a call. The text that led up to it is no answer.
 _CALL_WITHHELD = ("malformed_function_call", "too_many_tool_calls", "unexpected_tool_call")
+# So is the text of a reply that ends for a call and has none, as when a server cannot parse it.
+_CALL_PROMISED = ("tool_calls", "function_call")
 _HANDED_BACK = (
     "reasoning_content",
     "reasoning",
@@ -106,10 +119,10 @@ class ReplyReader:
             raise ValueError("the reply has no choices")
         if self.finish in _ABORTED:
             raise ValueError(f"the reply ended with {self.finish!r}")
-        if self.finish in _CALL_WITHHELD:
-            return ModelReply(usage=self.usage)
         if self._refusal:
             return ModelReply("".join(self._refusal), (), "refusal", self.usage)
+        if self.finish in _CALL_WITHHELD or (self.finish in _CALL_PROMISED and not self._calls):
+            return ModelReply(usage=self.usage)
         calls = tuple(ToolCall(it.id, it.name, "".join(it.arguments)) for it in self._calls)
         extras = [it.extra for it in self._calls]
         own = {"model": self._model, "message": self.fields, "calls": extras}

@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.errors import AgentError
-from ai_sdk.core.messages import Message, estimate_tokens
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.messages import Message, ToolCall, estimate_tokens
 from ai_sdk.core.model import (
     CONTEXT_OVERFLOW,
     TOOLS_UNSUPPORTED,
@@ -145,7 +145,7 @@ class ModelRoute:
 
         try:
             async with self._slots, asyncio.timeout(seconds) as deadline:
-                return await backend.complete(request, on_text if stream else None)
+                reply = await backend.complete(request, on_text if stream else None)
         except TimeoutError:
             raise AgentError(
                 f"{backend.name} sent nothing for {self._timeout:g} seconds: check its server, "
@@ -153,6 +153,24 @@ class ModelRoute:
                 code="model_timeout",
                 retryable=True,
             ) from None
+        return reply if isinstance(backend, Backend) else _checked(reply, backend)
+
+
+def _checked(reply: ModelReply, backend: ModelBackend) -> ModelReply:
+    """A provider's own word, such as `max_tokens`, would pass a cut reply off as a whole one."""
+    if not isinstance(reply, ModelReply):
+        wanted = f"a ModelReply, not a {type(reply).__name__}"
+    elif not isinstance(reply.content, str):
+        wanted = 'text as the content, or "" for none'
+    elif reply.stop_reason not in ("end", "length", "refusal"):
+        wanted = f"'end', 'length' or 'refusal' as the stop_reason, not {reply.stop_reason!r:.80}"
+    elif not all(
+        isinstance(it, ToolCall) and isinstance(it.arguments, str) for it in reply.tool_calls
+    ):
+        wanted = "ToolCalls whose arguments are JSON text"
+    else:
+        return reply
+    raise ConfigurationError(f"The back end {backend.name} must return {wanted}.")
 
 
 async def _tell(stream: TextStream, text: str | None) -> None:

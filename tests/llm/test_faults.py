@@ -124,11 +124,16 @@ MODEL = {
     "no choices, always": always(NO_CHOICES, "bad_response"),
     "cut answer": once(CUT_ANSWER),
     "cut answer, always": always(CUT_ANSWER, "stalled"),
+    "answer cut at the window": once(
+        {"content": "It is", "finish_reason": "model_context_window_exceeded"}
+    ),
+    "a call announced and missing": once({"content": "I will.", "finish_reason": "tool_calls"}),
     "cut call": mended(CUT_CALL),
     "call cut before its arguments": mended(calls(call("ping", ""), finish_reason="length")),
     "cut call, always": Case([CUT_CALL], "stalled"),
     "refusal": always({"content": None, "refusal": "I cannot help."}, "blocked", requests=2),
     "filtered": always({"content": "It is", "finish_reason": "content_filter"}, "blocked"),
+    "filtered, in Gemini's word": always({"content": "It", "finish_reason": "SAFETY"}, "blocked"),
     "endless repeats": Case([NOTE], "stalled", ran=["a"] * 4),
     "A-B-A-B": Case([NOTE, NOTE_B] * 10, "stalled", ran=["a", "b", "a", "b", "a"]),
 }

@@ -40,6 +40,23 @@ def test_each_way_of_writing_a_stream(options, run):
         assert run(builder(server).build()).final_output == "a\u2028é"
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [
+        'error: {"code": 500, "message": "Out of slots"}',
+        'event: error\ndata: {"message": "Out of slots"}',
+        'event: error\ndata: {"error": {"message": "Out of slots"}}',
+        "event: error\ndata: Out of slots",
+        'data: {"object": "error", "message": "Out of slots", "code": 500}',
+    ],
+)
+def test_each_way_of_failing_in_a_stream(failure):
+    half = stream_of({"content": "It is"}, finish=None, end=f"{failure}\n\ndata: [DONE]\n\n")
+    with ChatServer([half]) as server, pytest.raises(AgentError, match="Out of slots") as raised:
+        builder(server, max_retries=0).build().execute("Hi")
+    assert raised.value.retryable
+
+
 A, B = '{"text": "a"}', '{"text": "b"}'
 
 

@@ -16,6 +16,7 @@ from ai_sdk import (
     Model,
     ModelBackend,
     ModelReply,
+    ToolCall,
 )
 from ai_sdk.llm import route
 from ai_sdk.testing import ScriptedModel
@@ -248,3 +249,21 @@ print([it for it in ("litellm", "openai", "torch", "chromadb", "numpy") if it in
         done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")
     assert len(server.connections) == 2  # one for each event loop
+
+
+@pytest.mark.parametrize(
+    ("reply", "wanted"),
+    [
+        ("Hi", "a ModelReply, not a str"),
+        (ModelReply(None), "text as the content"),
+        (ModelReply("It is", stop_reason="max_tokens"), "not 'max_tokens'"),
+        (ModelReply(tool_calls=(ToolCall("1", "add", {"a": 1}),)), "JSON text"),
+    ],
+)
+def test_a_back_end_of_your_own_is_told_what_to_return(reply, wanted):
+    class Own(ModelBackend):
+        async def complete(self, request, on_text=None):
+            return reply
+
+    with pytest.raises(ConfigurationError, match=wanted):
+        AgentBuilder("a").with_model(Own()).build().execute("Hi")
