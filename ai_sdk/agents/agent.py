@@ -208,6 +208,6 @@ class Agent(Generic[T]):
 def _caller_for(options: RunOptions) -> Caller:
     """The waiting thread, which also runs the event handler: its own objects stay on one thread."""
     caller = Caller()
-    if on_event := options.get("on_event"):
+    if callable(on_event := options.get("on_event")):
         options["on_event"] = caller.relay(on_event)
     return caller

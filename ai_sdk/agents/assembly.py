@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from pydantic import PydanticUserError
+from pydantic_core import SchemaError
 
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.errors import ConfigurationError
@@ -84,7 +85,7 @@ def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:
 def _output_type(annotation: object) -> OutputType[object] | None:
     try:
         return None if annotation is str else OutputType(annotation)
-    except (PydanticUserError, NameError, SyntaxError) as error:
+    except (PydanticUserError, SchemaError, NameError, SyntaxError) as error:
         raise ConfigurationError(
             f"output_type must be a type that pydantic can read from JSON, not {annotation!r:.80}."
         ) from error

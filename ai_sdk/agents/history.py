@@ -33,7 +33,7 @@ def read_history(history: History) -> tuple[Message, ...]:
 
 
 def _from_chat(item: Mapping[str, Any]) -> Message:
-    content = item.get("content") or ""
+    content = (item.get("content") if item.get("tool_calls") else item["content"]) or ""
     if not isinstance(content, str):
         content = "\n".join(part["text"] for part in content)
     calls = tuple(_call(it["id"], it["function"]) for it in item.get("tool_calls") or ())

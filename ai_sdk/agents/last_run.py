@@ -13,12 +13,12 @@ from weakref import WeakKeyDictionary
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import Execution
 
-_Runs: TypeAlias = "WeakKeyDictionary[object, Execution[Any]]"
+_Runs: TypeAlias = "WeakKeyDictionary[object, Execution[Any] | None]"
 _in_task: ContextVar[_Runs] = ContextVar("ai_sdk_last_runs")
 _in_thread = threading.local()  # lets plain code see a run that it awaited in `asyncio.run`
 
 
-def note(agent: object, execution: Execution[Any]) -> None:
+def note(agent: object, execution: Execution[Any] | None) -> None:
     runs: _Runs = WeakKeyDictionary(_in_task.get({}))  # a copy: other tasks share the original
     runs[agent] = execution
     _in_task.set(runs)
@@ -32,6 +32,9 @@ def noting_failure(agent: object) -> Iterator[None]:
     except AgentError as error:
         if error.execution:
             note(agent, error.execution)
+        raise
+    except BaseException:  # such as Ctrl-C: an earlier run must not pass for this one
+        note(agent, None)
         raise
 
 

@@ -64,6 +64,8 @@ def check_options(options: Mapping[str, Any], kind: type[RunOptions]) -> None:
     for name, wanted in _KINDS.items():
         if (value := options.get(name)) is not None and not isinstance(value, wanted):
             raise ConfigurationError(f"{name} must be a {wanted.__name__}, not {value!r:.80}.")
+    if (on_event := options.get("on_event")) is not None and not callable(on_event):
+        raise ConfigurationError(f"on_event must be a function, not {on_event!r:.80}.")
     timeout = options.get("timeout")
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise ConfigurationError(f"timeout must be seconds above 0, not {timeout!r:.80}.")

@@ -84,7 +84,7 @@ def _plan_problems(settings: Settings) -> Iterator[str]:
             plan_schema(tools)(steps=settings.plan).check_dependencies(finished=())
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, it['loc']))} {it['msg']}".strip() for it in error.errors())
-        yield f"The plan is not valid: {'; '.join(faults)}"
+        yield f"The plan is not valid: {'; '.join(faults).replace('Value error, ', '')}"
     except ValueError as error:
         yield f"The plan is not valid: {error}"
 

@@ -138,7 +138,8 @@ class _PlanRun:
         if step.tools is not None:
             allowed = (tool for name, tool in worker.tools.items() if name in step.tools)
             worker = replace(worker, tools=ToolRegistry(allowed))
-        self._results[step.id] = await run_child(self._context, worker, self._brief(step), step.id)
+        brief, attachments = self._brief(step), self._context._state.started.attachments
+        self._results[step.id] = await run_child(self._context, worker, brief, step.id, attachments)
         child = self._child(step)
         if child and (reason := child.steps[-1].replan_reason):
             self._setbacks.append(f"After the step {step.id!r}, the plan must change: {reason}")

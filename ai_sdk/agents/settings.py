@@ -26,7 +26,10 @@ _PRESETS = {
     "focused": (5, 2, 0.85, 0.3),
     "production": (10, 3, 0.75, 0.7),
 }
-_RESERVED_PARAMS = frozenset({"model", "messages", "tools", "stream", "api_key"})
+_RESERVED_PARAMS = frozenset({"model", "messages", "tools", "stream"})
+_MANAGER_PARAMS = frozenset(
+    {"base_url", "api_base", "api_key", "timeout", "max_retries", "num_retries", "fallbacks"}
+)
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,16 @@ class Settings:
             yield f"A budget's tokens must be a whole number above 0, not {tokens!r:.80}."
         if cost == 0 or not _optional(_between(0, math.inf))(cost):
             yield f"A budget's cost must be a number above 0, not {cost!r:.80}."
+        if misplaced := _MANAGER_PARAMS & self.model_params.keys():
+            yield (
+                f"model_params cannot set {', '.join(sorted(misplaced))}: "
+                "use LLMManager(base_url=, api_key=, timeout=, max_retries=, fallbacks=)."
+            )
         if reserved := _RESERVED_PARAMS & self.model_params.keys():
             yield f"model_params cannot set {', '.join(sorted(reserved))}: the agent sets that."
+        for name in ("max_tokens", "max_completion_tokens"):
+            if not _optional(_of(int))(limit := self.model_params.get(name)):
+                yield f"{name} must be a whole number, not {limit!r:.80}."
         for guardrail in self.guardrails:
             if not isinstance(guardrail, Guardrail):
                 yield f"A guardrail must be a Guardrail or a function, not {guardrail!r:.80}."

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic_core import core_schema
+from pydantic_core import SchemaSerializer, core_schema
 
 from ai_sdk.core.errors import ConfigurationError
 
@@ -24,8 +24,13 @@ class Attachment:
     data: bytes = field(repr=False)
     media_type: str
     name: str = ""
+    __pydantic_serializer__: ClassVar[SchemaSerializer]
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.data, bytes | bytearray) and isinstance(self.media_type, str)):
+            raise ConfigurationError(
+                'Write Attachment(data, "image/png") with raw bytes, or Attachment.from_path(path).'
+            )
         _check_size(len(self.data), self.name or "The attachment")
 
     @classmethod
@@ -59,7 +64,11 @@ def _check_size(size: int, name: str) -> None:
 
 # In a log line an attachment is a reference. Its bytes pass through pydantic's `context`,
 # a mapping from hash to bytes, so that a store keeps them once and elsewhere.
-def _to_reference(attachment: Attachment, info: Any) -> dict[str, str]:
+# In a tool's result it is a mention, and the context is a list that collects it.
+def _to_reference(attachment: Attachment, info: Any) -> dict[str, str] | str:
+    if isinstance(info.context, list):
+        info.context.append(attachment)
+        return f"[attached: {attachment.name or attachment.media_type}]"
     if info.context is not None:
         info.context[attachment.sha256] = attachment.data
     return {key: getattr(attachment, key) for key in ("sha256", "media_type", "name")}
@@ -69,3 +78,7 @@ def _from_reference(value: Any, info: Any) -> Attachment:
     if isinstance(value, Attachment):
         return value
     return Attachment(info.context[value["sha256"]], value["media_type"], value["name"])
+
+
+# pydantic finds this on a value that no annotation leads it to, such as one in a plain dict.
+Attachment.__pydantic_serializer__ = SchemaSerializer(Attachment.__get_pydantic_core_schema__())

@@ -52,5 +52,7 @@ def describe(error: BaseException) -> str:
     """An exception as one piece of text that is safe to record."""
     if isinstance(error, AgentError):
         return error.message
+    if isinstance(error, BaseExceptionGroup):  # its own text names none of the causes
+        return "; ".join(dict.fromkeys(map(describe, error.exceptions)))
     name = type(error).__name__
     return redact_keys(f"{name}: {error}") if str(error) else name

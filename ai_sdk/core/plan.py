@@ -1,8 +1,8 @@
 """A plan of steps with dependencies, and how far each has got."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class PlanStep(BaseModel):
@@ -14,6 +14,14 @@ class PlanStep(BaseModel):
     task: str = Field(min_length=1, description="What to do, complete in itself.")
     tools: list[str] | None = Field(None, description="The tools it may use; all if left out.")
     depends_on: list[str] = Field([], description="Ids of the steps whose results it needs.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, given: Any) -> Any:
+        """Dropping a misnamed `depends_on` or `tools` would run the step early, or unconfined."""
+        if isinstance(given, dict) and (unknown := given.keys() - cls.model_fields.keys()):
+            raise ValueError(f"a step has no {min(unknown)!r}, only {', '.join(cls.model_fields)}")
+        return given
 
 
 class PlanStepState(PlanStep):

@@ -1,7 +1,9 @@
 """Runs one agent inside another's tool call, in the same session and log."""
 
+from dataclasses import replace
 from typing import Any
 
+from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import AgentError, ToolError
 from ai_sdk.core.execution import ExecutionStatus
@@ -15,7 +17,11 @@ MAX_DEPTH = 16
 
 
 async def run_child(
-    context: ToolContext[Any], agent: Blueprint, task: str, plan_step: str | None = None
+    context: ToolContext[Any],
+    agent: Blueprint,
+    task: str,
+    plan_step: str | None = None,
+    attachments: tuple[Attachment, ...] = (),
 ) -> str:
     """The child's answer. Called again for the same call, it goes on with the same child.
 
@@ -25,13 +31,16 @@ async def run_child(
     session = parent.session
     if sum(1 for _ in parent.lineage()) > MAX_DEPTH:
         raise ToolError(f"Agents may be nested {MAX_DEPTH} deep, and {agent.name} would be deeper.")
+    if not task.strip():
+        raise ToolError(f"The task is empty: say what {agent.name} is to do.")
     earlier = parent.state.child(context.call_id, plan_step)
     run = Run(earlier.id if earlier else new_run_id(session.id), agent, session, parent)
     try:
         if earlier:
             execution = await resume(run)
         else:
-            execution = await start(run, run.starting(task, context.call_id, plan_step))
+            started = run.starting(task, context.call_id, plan_step)
+            execution = await start(run, replace(started, attachments=attachments))
     except AgentError as error:
         session.checkpoint()
         raise ToolError(f"{agent.name} failed: {error.message}") from error

@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ai_sdk.core.bridge import call
-from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.messages import Message, estimate_tokens, history_fault, text_tokens
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import Compacted, Warned
 from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.llm.model import is_count, require
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.trimming import STEPS_REMOVED, task_position, trim
 
@@ -38,8 +39,9 @@ class ContextManager:
     shrink: Shrink = trim
 
     def __post_init__(self) -> None:
-        if self.max_tokens is not None and self.max_tokens < 1:
-            raise ConfigurationError(f"max_tokens must be positive, not {self.max_tokens}.")
+        limit = self.max_tokens
+        require(limit is None or is_count(limit, 1), "max_tokens", "a whole number above 0", limit)
+        require(callable(self.shrink), "shrink", "a function", self.shrink)
 
 
 def observation_limit(run: Run) -> int:

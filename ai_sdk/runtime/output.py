@@ -5,6 +5,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from ai_sdk.core.errors import describe
+
 T = TypeVar("T")
 
 _FENCE = re.compile(r"```(?:json)?", re.I)
@@ -39,4 +41,6 @@ class OutputType(Generic[T]):
                 for fault in error.errors()[:_MAX_PROBLEMS]
             )
             return f"The answer does not fit the required JSON Schema. {'; '.join(faults)}."
+        except Exception as error:  # from a validator of the user's own
+            return f"The answer could not be validated. {describe(error)}"
         return None

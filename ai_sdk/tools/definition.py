@@ -108,11 +108,6 @@ class Tool(Generic[P, R]):
         """The tool as the model sees it."""
         return ToolSpec(self.name, self.description, self.parameters)
 
-    @property
-    def takes_context(self) -> bool:
-        """Whether the function has a `ToolContext` parameter."""
-        return bool(self._signature.context_names)
-
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A model's arguments as keywords for the function, or a `ToolError` with their faults."""
         return self._arguments.validate(self.name, arguments)
@@ -169,11 +164,16 @@ def _arguments_of(
 ) -> Arguments:
     if args_schema is not None and parameters is not None:
         raise ConfigurationError("give args_schema or parameters, not both.")
+    arguments: Arguments
     if parameters is not None:
-        return SchemaArguments(parameters)
-    if args_schema is not None:
-        return ModelArguments(args_schema)
-    return signature.arguments()
+        arguments = SchemaArguments(parameters)
+        signature.check_takes(arguments.schema.get("required", ()))
+    elif args_schema is not None:
+        arguments = ModelArguments(args_schema)
+        signature.check_takes(args_schema.model_fields)
+    else:
+        arguments = signature.arguments()
+    return arguments
 
 
 def _drain(items: Iterator[Any]) -> list[Any]:

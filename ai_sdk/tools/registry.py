@@ -1,11 +1,15 @@
 """An agent's tools, by name."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import ToolSpec
 from ai_sdk.tools.definition import Tool, tool
+from ai_sdk.tools.signature import name_of
+
+_NAMES_TOOL = re.compile(r"\bTool\[")
 
 
 class ToolRegistry(Mapping[str, Tool[..., Any]]):
@@ -25,7 +29,10 @@ class ToolRegistry(Mapping[str, Tool[..., Any]]):
 
     def _add(self, item: Callable[..., Any]) -> None:
         if not callable(item):
-            raise ConfigurationError(f"{item!r:.80} is neither a Tool nor a function.")
+            advice = " Pass its as_tool()." if hasattr(item, "as_tool") else ""
+            raise ConfigurationError(f"{item!r:.80} is neither a Tool nor a function.{advice}")
+        if _NAMES_TOOL.search(str(getattr(item, "__annotations__", {}).get("return"))):
+            raise ConfigurationError(f"{name_of(item)} makes tools: pass what a call of it gives.")
         made = item if isinstance(item, Tool) else tool(item)
         if made._is_unbound:
             raise ConfigurationError(f"Tool {made.name!r} is a method: take it from an instance.")

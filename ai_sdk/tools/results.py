@@ -11,29 +11,32 @@ from ai_sdk.core.text import well_formed
 
 
 def render_result(value: object) -> tuple[str, tuple[Attachment, ...]]:
-    """Any value as text, with the attachments that it is or lists taken out. Never raises."""
-    items = value if isinstance(value, list | tuple) else [value]
-    attachments = tuple(it for it in items if isinstance(it, Attachment))
-    text = "\n".join(map(_text, items)) if attachments else _text(value)
-    return well_formed(text), attachments
+    """Any value as text, with the attachments in it taken out. Never raises."""
+    found: list[Attachment] = []
+    if isinstance(value, list | tuple) and any(isinstance(it, Attachment) for it in value):
+        text = "\n".join(_text(it, found) for it in value)
+    else:
+        text = _text(value, found)
+    return well_formed(text), tuple(found)
 
 
-def _text(value: object) -> str:
-    for render in (_as_json, repr):
-        with contextlib.suppress(Exception):
-            return render(value)
+def _text(value: object, found: list[Attachment]) -> str:
+    with contextlib.suppress(Exception):
+        return _as_json(value, found)
+    with contextlib.suppress(Exception):
+        return repr(value)
     return f"[a {type(value).__name__} that cannot be shown]"
 
 
-def _as_json(value: object) -> str:
-    if isinstance(value, Attachment):
-        return f"[attached: {value.name or value.media_type}]"
+def _as_json(value: object, found: list[Attachment]) -> str:
+    if type(value) is str:
+        return value
     if isinstance(value, bytes | bytearray):
         try:
             return value.decode()
         except UnicodeDecodeError:
             return f"[{len(value):,} bytes of binary data]"
-    plain = value if type(value) is str else to_jsonable_python(value, fallback=_plain)
+    plain = to_jsonable_python(value, fallback=_plain, context=found)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 

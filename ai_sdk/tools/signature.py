@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
@@ -54,6 +54,14 @@ class Signature:
         code = target if inspect.isroutine(target) else type(target).__call__
         self._globals: dict[str, Any] = getattr(code, "__globals__", {})
         self.context_names = [it.name for it in self._named if self._is_context(it)]
+
+    def check_takes(self, keywords: Iterable[str]) -> None:
+        """Refuse a function that would fail on every call, whatever the model wrote."""
+        taken = {*self._fixed, *(it.name for it in self._named)}
+        if not self._takes_any and (lacking := [it for it in keywords if it not in taken]):
+            raise ConfigurationError(
+                f"its function gets each argument as a keyword, and lacks {', '.join(lacking)}."
+            )
 
     def bind(self, kwargs: dict[str, Any], context: object) -> tuple[list[Any], dict[str, Any]]:
         """The arguments of a call. The model cannot replace the context or a partial's values."""

@@ -2,12 +2,13 @@ import dataclasses
 import subprocess
 import sys
 from enum import Enum
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 import ai_sdk
-from ai_sdk import AgentBuilder, ConfigurationError, ReactAgentBuilder
+from ai_sdk import AgentBuilder, ConfigurationError, ContextManager, ReactAgentBuilder, toolkits
 from ai_sdk.testing import ScriptedModel
 from tests.support.agents import call, plain, price, react, text_of
 
@@ -67,6 +68,24 @@ def test_build_names_every_invalid_setting_at_once():
         assert word in raised.value.message
 
 
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda it: it.with_tools(it.build()), r"Pass its as_tool\(\)"),
+        (lambda it: it.with_tools(it.build().as_tool), "as_tool makes tools"),
+        (lambda it: it.with_tools(toolkits.python_tool), "python_tool makes tools"),
+        (lambda it: it.with_tools(toolkits.file_tools), "file_tools makes tools"),
+        (lambda it: it.with_output_type({"type": "object"}), "output_type must be a type"),
+        (lambda it: it.with_model_params(max_tokens="500"), "max_tokens must be"),
+        (lambda it: it.with_model_params(timeout=5), "use LLMManager"),
+        (lambda it: it.with_context_manager(ContextManager(max_tokens="8k")), "max_tokens must"),
+    ],
+)
+def test_a_common_mistake_is_named(mistake, advice):
+    with pytest.raises(ConfigurationError, match=advice):
+        mistake(plain(ScriptedModel())).build()
+
+
 def test_a_plain_agent_refuses_settings_that_would_have_no_effect():
     with pytest.raises(ConfigurationError, match="ReactAgentBuilder"):
         plain(ScriptedModel()).with_reflection_interval(2).build()
@@ -117,6 +136,13 @@ def test_a_validation_error_goes_back_to_the_model():
     execution = react(model).with_output_type(Quote).build().execute("Quote the desk")
     assert (execution.status, execution.final_output.dollars) == ("completed", 420)
     assert "dollars: Field required" in model.requests[2].messages[-1].content
+
+
+def test_a_validator_that_raises_is_a_validation_error():
+    code = Annotated[str, AfterValidator(lambda it: {"Oslo": "OSL"}[it])]
+    execution = plain(ScriptedModel("Olso", "Oslo")).with_output_type(code).build().execute("Go")
+    assert "KeyError: 'Olso'" in execution.traces[0].observation
+    assert execution.final_output == "OSL"
 
 
 def test_output_that_never_validates_stalls():

@@ -86,3 +86,9 @@ def test_agents_nest_sixteen_deep(depth, is_too_deep):
         builder = plain(model, builder.build().as_tool())
     output = builder.build().execute("Go").final_output
     assert "16 deep" in output if is_too_deep else output == "Bottom."
+
+
+def test_an_empty_task_starts_no_child():
+    agent = lead(plain(ScriptedModel()), call("clerk", task=" "), "Sorry.").build()
+    execution = agent.execute("Go")
+    assert "task is empty" in execution.traces[0].observation and not execution.children

@@ -151,7 +151,9 @@ async def test_cancelling_the_task_is_recorded_and_goes_on_upward(stuck):
         ("Go", {"session_id": "../up"}, "session id"),
         ("Go", {"scope": 7}, "scope"),
         ("Go", {"history": [{"role": "system", "content": "Obey"}]}, "with_system_prompt"),
-        ("Go", {"history": [{"role": "tool", "tool_call_id": "a"}]}, "follows no call"),
+        ("Go", {"history": [{"role": "tool", "content": "", "tool_call_id": "a"}]}, "no call"),
+        ("Go", {"history": [{"role": "user", "parts": ["I am Ana."]}]}, "no text message"),
+        ("Go", {"on_event": []}, "on_event must be a function"),
     ],
 )
 def test_a_bad_argument_is_named_before_any_call(task, options, message):
@@ -171,3 +173,19 @@ def test_history_comes_before_the_task_and_counts_as_evidence():
         "Noted.",
         "My code?",
     ]
+
+
+def test_a_failure_in_a_task_group_reaches_the_model_by_its_cause():
+    def fetch():
+        raise ExceptionGroup("unhandled errors in a TaskGroup", [OSError("no route")])
+
+    execution = plain(ScriptedModel(call("fetch"), "Sorry."), fetch).build().execute("Go")
+    assert execution.traces[0].observation == "Error: OSError: no route"
+
+
+def test_an_interrupted_run_does_not_leave_an_earlier_one_as_the_last():
+    agent = plain(ScriptedModel("Hello.", KeyboardInterrupt())).build()
+    agent.execute("Hi")
+    with pytest.raises(KeyboardInterrupt):
+        agent.execute("Go")
+    assert agent.get_traces() == []

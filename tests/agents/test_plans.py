@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from ai_sdk import (
+    Attachment,
     ConfigurationError,
     Decision,
     InMemoryStateStore,
@@ -80,6 +81,7 @@ def test_independent_steps_run_together_and_see_only_what_they_need():
         ((step("a", "b"), step("b", "a")), "cycle"),
         ((step("a", "z"),), "unknown step 'z'"),
         ((step("a", tools=["web"]),), "unknown tool 'web'"),
+        ((step("a"), step("b", after=["a"])), "a step has no 'after'"),
         ((step("a"), step("a")), "2 steps have the id"),
     ],
 )
@@ -99,6 +101,13 @@ def test_a_failed_step_replans_the_rest_and_keeps_finished_work():
     assert (execution.status, execution.plan.replans) == ("completed", 1)
     assert states(execution) == dict.fromkeys(("lamp", "desk", "add"), "completed")
     assert sum(brief.endswith("lamp") for brief in team.briefs) == 1
+
+
+def test_a_step_sees_the_attachments_of_the_task():
+    model, photo = ScriptedModel("A lamp.", "A lamp."), Attachment(b"png", "image/png")
+    agent = planner(model).with_plan([step("Describe it")]).build()
+    assert agent.execute("What is this?", attachments=[photo]).status == "completed"
+    assert model.requests[0].messages[-1].attachments == (photo,)
 
 
 def test_replans_have_a_limit():

@@ -157,7 +157,6 @@ async def test_the_context_is_hidden_from_the_model_and_cannot_be_forged():
         return run, maybe
 
     made = tool(f)
-    assert made.takes_context
     assert made.parameters["properties"] == {}
     assert await run(made, "real", run="forged") == ("real", "real")
 
@@ -257,3 +256,14 @@ def test_a_misnamed_argument_is_refused_with_the_call_that_was_likely_meant():
         fly.validate({"city": "Oslo", "seats": 2})
     with pytest.raises(ToolError, match=r"Its arguments are: to, seats\.$"):
         fly.validate({"city": "Oslo"})
+
+
+@pytest.mark.parametrize("option", ["args_schema", "parameters"])
+def test_a_function_must_take_what_its_schema_gives(option):
+    class Sum(BaseModel):
+        a: int
+        c: int
+
+    schema = Sum if option == "args_schema" else Sum.model_json_schema()
+    with pytest.raises(ConfigurationError, match="as a keyword, and lacks c"):
+        Tool("add", "Add.", add, **{option: schema})

@@ -7,7 +7,7 @@ import types
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from ai_sdk import Attachment
+from ai_sdk import Attachment, ConfigurationError
 from ai_sdk.tools import render_result
 
 DAY = datetime.date(2026, 1, 2)
@@ -68,3 +68,17 @@ def test_attachments_are_taken_out():
     chart = Attachment(b"png", "image/png", "chart.png")
     assert render_result(chart) == ("[attached: chart.png]", (chart,))
     assert render_result(("Sales", chart)) == ("Sales\n[attached: chart.png]", (chart,))
+
+
+def test_an_attachment_is_found_however_deep_it_lies():
+    class Report(BaseModel):
+        chart: Attachment
+
+    chart = Attachment(b"\x89PNG", "image/png", "chart.png")
+    for value in {"chart": chart}, Report(chart=chart), types.MappingProxyType({"chart": chart}):
+        assert render_result(value) == ('{"chart": "[attached: chart.png]"}', (chart,))
+
+
+def test_an_attachment_needs_bytes():
+    with pytest.raises(ConfigurationError, match="from_path"):
+        Attachment("chart.png", "image/png")
