@@ -25,10 +25,13 @@ def load_object(reference: str) -> Any:
     module_name, _, name = reference.rpartition(":")
     if not module_name or not name:
         raise ConfigurationError(f"Write {reference!r} as module:name, such as app:agent.")
+    path = os.path.relpath(module_name.removesuffix(".py") or ".")
+    if path.startswith("."):
+        raise ConfigurationError(f"Cannot import {module_name}: run ai-sdk in its folder or above.")
     sys.path.insert(0, os.getcwd())
     try:
-        module = import_module(module_name.removesuffix(".py").replace("/", "."))
-    except Exception as error:
+        module = import_module(path.replace(os.sep, "."))
+    except (Exception, SystemExit) as error:  # a script's exit code is not the command's
         raise ConfigurationError(f"Cannot import {module_name}: {describe(error)}") from error
     if not hasattr(module, name):
         raise ConfigurationError(f"The module {module_name} has nothing named {name!r}.")
@@ -41,7 +44,7 @@ def load_agent(reference: str) -> Agent[Any]:
     if callable(found):
         try:
             found = found()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ConfigurationError(f"Cannot call {reference}: {describe(error)}") from error
     if hasattr(found, "build"):
         found = found.build()
@@ -54,4 +57,7 @@ def open_store(place: str) -> StateStore:
     """The store in a folder, or at a PostgreSQL address."""
     if place.startswith(("postgres://", "postgresql://")):
         return PostgresStateStore(place)
+    scheme, is_address, _ = place.partition("://")
+    if is_address:
+        raise ConfigurationError(f"A store is a folder or at postgresql://, not at {scheme}://.")
     return JsonlStateStore(place)

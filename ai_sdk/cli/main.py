@@ -43,15 +43,22 @@ def _root(
     """Run, inspect and evaluate agents."""
 
 
+def _read_dotenv() -> None:
+    try:
+        load_dotenv(".env", encoding="utf-8-sig")
+    except ValueError:
+        raise ConfigurationError(".env is not UTF-8 text: save it as UTF-8.") from None
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # run text may not fit the output's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    load_dotenv(".env", encoding="utf-8-sig")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in [name for name in _COMMANDS if name in sys.argv[1:2]] or _COMMANDS:
         app.add_typer(import_module(f"ai_sdk.cli.{name}").app)
     try:
+        _read_dotenv()
         app(prog_name="ai-sdk")
     except (AgentError, OSError) as error:
         print(f"Error: {printable(describe(error))}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import shlex
 import sys
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -101,6 +102,11 @@ class Terminal:
         except KeyboardInterrupt:
             if not ended:  # it had not begun, or a second Ctrl-C would not wait for its end
                 raise
+            return ended[0]
+        except Exception:  # a bug, as in the user's own back end: show where, then report the run
+            if not ended:
+                raise
+            traceback.print_exc()
             return ended[0]
 
     def _ask(self, execution: Execution[Any]) -> tuple[list[str], dict[str, str]]:

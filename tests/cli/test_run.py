@@ -32,6 +32,7 @@ payer = AgentBuilder("payer").with_model(ScriptedModel(turn, turn)).with_tools(p
 careful = payer.with_policy(lambda call: Decision.ask("Money!"))
 stored = careful.with_state_store(JsonlStateStore("own"))
 typed = AgentBuilder("t").with_model(ScriptedModel('{"name": "Oslo"}')).with_output_type(City)
+buggy = AgentBuilder("b").with_model(ScriptedModel(KeyError("oops")))
 delegating = ScriptedModel(ScriptedModel.call("payer", task="Pay"), "Ok.")
 lead = AgentBuilder("lead").with_model(delegating).with_tools(payer.build().as_tool())
 """
@@ -261,6 +262,10 @@ def test_piped_tasks_in_another_encoding_are_refused(ai_sdk, encoding):
         (["run", "Hi", "--base-url", "localhost", "--model", "m"], "http"),
         (["run", "Hi", "--agent", "app"], "module:name"),
         (["run", "Hi", "--agent", "app:nobody"], "nobody"),
+        (["run", "Hi", "--agent", "./app.py:nobody"], "nothing named 'nobody'"),
+        (["run", "Hi", "--agent", "../app.py:payer"], "in its folder"),
+        (["run", "Hi", "--agent", "sys:exit"], "SystemExit"),
+        (["run", "Hi", "--agent", "app:payer", "--state", "sqlite:///a.db"], "not at sqlite://"),
         (["run", "Hi", "--agent", "app:payer", "--workspace", "."], "built-in agent"),
         (["resume", "missing"], "--state"),
         (["resume"], "--state"),
@@ -269,3 +274,20 @@ def test_piped_tasks_in_another_encoding_are_refused(ai_sdk, encoding):
 def test_a_mistake_gets_a_sentence(ai_sdk, words, says):
     result = ai_sdk(*words)
     assert result.code in (1, 2) and says in result.err
+
+
+def test_a_script_that_exits_on_import_is_no_success(ai_sdk, tmp_path):
+    (tmp_path / "app.py").write_text("raise SystemExit(0)")
+    result = ai_sdk("run", "Hi", "--agent", "app:agent")
+    assert result.code == 2 and "Cannot import app: SystemExit" in result.err
+
+
+def test_a_dotenv_in_another_encoding_gets_a_sentence(ai_sdk, tmp_path):
+    (tmp_path / ".env").write_text("A=b", encoding="utf-16")
+    result = ai_sdk("run", "Hi", "--agent", "app:payer")
+    assert result.code == 2 and "save it as UTF-8" in result.err
+
+
+def test_a_run_that_a_bug_ends_still_prints_its_json(ai_sdk):
+    result = ai_sdk("run", "Hi", "--agent", "app:buggy", "--json")
+    assert (result.code, json.loads(result.out)["error"]) == (1, "KeyError: 'oops'")
