@@ -144,10 +144,10 @@ async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         if b"\n" in piece:
             *lines, unfinished = unfinished.split(b"\n")
             for line in filter(None, lines):
-                field, _, data = line.partition(b":")
+                field, _, data = bytes(line).partition(b":")
                 if field == b"data" and (data := data.strip()):
                     is_bare_error = has_failed and b'"error":' not in data
-                    yield b'{"error":%b}' % data if is_bare_error else bytes(data)
+                    yield b'{"error":%b}' % data if is_bare_error else data
                 elif field == b"error":
                     yield b'{"error":%b}' % data
                 elif field == b"event":

@@ -13,7 +13,11 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 _AUDIO = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3"}
-_TEXT = ("text/", "application/json", "application/xml", "application/yaml", "image/svg+xml")
+_TEXT = (
+    "text/",
+    "image/svg+xml",
+    *(f"application/{it}" for it in ("javascript", "json", "sql", "toml", "xml", "yaml")),
+)
 
 
 def is_text(media_type: str) -> bool:

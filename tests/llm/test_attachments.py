@@ -61,3 +61,11 @@ def test_an_unknown_models_own_refusal_gets_the_same_code(builder_for):
     with ChatServer([refusal]) as server, pytest.raises(AgentError) as raised:
         builder_for(server, "openai/mine").build().execute("What is this?", attachments=[IMAGE])
     assert raised.value.code == "attachments_unsupported"
+
+
+@pytest.mark.parametrize("kind", ["javascript", "sql", "toml"])
+def test_source_code_is_text_whatever_its_media_type(kind, builder_for):
+    source = Attachment(b"a = 1", f"application/{kind}", "source")
+    with ChatServer(["It sets a."]) as server:
+        builder_for(server).build().execute("Explain.", attachments=[source])
+    assert "a = 1" in str(server.requests[0]["messages"])
