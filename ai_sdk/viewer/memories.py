@@ -87,7 +87,11 @@ class Memories:
         return count
 
     async def mark(self, id: str, agent: str, success: bool, note: str) -> bool:
-        """Give feedback on an agent's episode, and say whether it has that one."""
-        self.check()
-        async with self.manager(agent) as manager:
-            return await manager.afeedback(id, success, note)
+        """Give feedback on a run's episode, and say whether there is one."""
+        async with self.managers() as managers:
+            for it in managers:
+                if it.agent_id == agent and await it.afeedback(id, success, note):
+                    return True
+            # An agent may keep its memory under another id than its own.
+            marked = [await it.afeedback(id, success, note) for it in managers]
+            return any(marked)

@@ -53,6 +53,15 @@ async def test_a_mark_reaches_memory_and_the_log(store, memory, site):
     assert marks(store, execution) == [(False, "It is in Porto.")]
 
 
+async def test_a_mark_finds_a_memory_that_is_not_named_after_its_agent(store, memory_path, site):
+    with MemoryManager("shared by the team", memory_path) as memory:
+        execution = await remembered(store, memory, "Where is SH-1?")
+        await site.post("/memory/mark", id=execution.id, agent=execution.agent_id, success="false")
+        outcomes = [it.outcome for it in memory.query()]
+        memory.forget(execution.id)
+    assert outcomes == ["failure"]
+
+
 async def test_an_episode_from_another_store_can_be_marked(store, memory, site):
     execution = await remembered(InMemoryStateStore(), memory, "Where is SH-1?")
     form = {"agent": "support", "success": "true", "back": "memory"}
