@@ -8,7 +8,7 @@ from ai_sdk.core.records import StepScored
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.grounding import unsupported_in_answer, unsupported_in_arguments
-from ai_sdk.reflection.leads import trail_if_lost
+from ai_sdk.reflection.lost import trail_if_lost
 from ai_sdk.reflection.setbacks import admits_setback, setback_in
 from ai_sdk.reflection.values import Value
 from ai_sdk.reflection.wording import word_doubts

@@ -10,12 +10,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ai_sdk.core.messages import Action
+from ai_sdk.core.records import ToolFinished
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.look_ups import LookUp, look_ups_of
-from ai_sdk.reflection.mentions import Mention, in_question, in_result, sought_in, stems, union
+from ai_sdk.reflection.mentions import (
+    Mention,
+    in_question,
+    in_result,
+    sought_in,
+    stems,
+    union,
+)
 from ai_sdk.reflection.setbacks import found_nothing, setback_in
 from ai_sdk.runtime.run import Run
+
+_Call = tuple[Action, ToolFinished]
 
 _READ_RESULTS = 12
 # A result gives these without the word: "born in 1961" answers "which year".
@@ -35,24 +45,27 @@ class Lead:
 
 
 class Trail:
-    """Where a run stands after its latest step.
+    """Where a run stands after its latest step, with its task or with one question of several.
 
     Attributes:
         used: The tools that have given a result, or have none for a value that another gave.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._tools, self._task = run.agent.tools, run.state.started.task
+    def __init__(self, run: Run, question: str = "") -> None:
+        self._tools, self._task = run.agent.tools, question or run.state.started.task
         self.look_ups = look_ups_of(self._tools)
-        borrowed = _borrowed_calls(run)
+        self._given = list(in_question(self._task, union(it.words for it in self._all)))
+        borrowed = borrowed_calls(run)
         calls = [(it, step.results[it.id]) for step in run.state.steps for it in step.reply.actions]
         calls = [(call, result) for call, result in calls if call.id not in borrowed]
+        self._has_begun = bool(calls)
+        calls = list(self._from_its_values(calls)) if question else calls
+        self._last_result = calls[-1][1] if calls else None
         found = [(call, result.observation) for call, result in calls if not setback_in(result)]
         recent = found[-_READ_RESULTS:]
         self._tried = {self._aim(call) for call, _ in calls}
         self._worked = {self._aim(call) for call, _ in found}
         self._seen = union(stems(text) for _, text in recent)
-        self._given = list(in_question(self._task, union(it.words for it in self._all)))
         self._found = [it for call, text in recent for it in self._mentions(call, text)]
         self.used = {call.tool for call, _ in found} | {
             call.tool for call, it in calls if found_nothing(it) and self._fits(call, self._found)
@@ -63,10 +76,17 @@ class Trail:
         ranked = {} if self._seems_answered() else dict(self._leads())
         return min(ranked, key=ranked.__getitem__, default=None)
 
+    def is_open(self, latest: Step) -> bool:
+        """Whether a call is at hand, or one was just refused and may be mended."""
+        last = self._last_result
+        if last and last.step == latest.number and setback_in(last) and not found_nothing(last):
+            return True
+        return self.next_lead() is not None
+
     def is_unfinished(self) -> bool:
         """Whether it began to look, and a call is at hand that leads to what the task asks."""
         lead = self.next_lead()
-        return bool(self._tried and lead and lead.look_up.name in self._distances)
+        return bool(self._has_begun and lead and lead.look_up.name in self._distances)
 
     def stops_at_a_key(self, answer: str) -> bool:
         """Whether all that the answer adds is the key to the look-up that the task asks for."""
@@ -107,6 +127,14 @@ class Trail:
     @property
     def _told(self) -> frozenset[str]:
         return self._seen | union(it.yields for it in self._all if it.name in self.used)
+
+    def _from_its_values(self, calls: list[_Call]) -> Iterator[_Call]:
+        """The calls on the way from this question's own values, and not another question's."""
+        known = self._task.casefold()
+        for call, result in calls:
+            if self._aim(call)[1] in known:
+                known += "" if setback_in(result) else result.observation.casefold()
+                yield call, result
 
     def _mentions(self, call: Action, result: str) -> Iterator[Mention]:
         """A result's new values. One alone, or without a label, is what its tool speaks of."""
@@ -178,26 +206,7 @@ class Trail:
         return call.tool, str(value).strip().casefold()
 
 
-def trail_if_lost(run: Run) -> Trail | None:
-    """The trail, if the run has made a mistake that capable models seldom make."""
-    steps = run.state.steps
-    if (steps[0].reply.problem and not run.agent.output) or _borrowed_calls(run):
-        return Trail(run)
-    troubled = _troubled_steps(run)
-    trail = Trail(run) if troubled else None
-    return trail if trail and any(map(trail.went_astray, troubled)) else None
-
-
-def _troubled_steps(run: Run) -> list[Step]:
-    """Each step is read once, so that a long run costs no more for a step than a short one."""
-    troubled, count = run.derived.get(Trail, ([], 0))
-    unread = run.state.steps[count:]
-    troubled += [it for it in unread if it.is_repeat or any(map(setback_in, it.results.values()))]
-    run.derived[Trail] = troubled, len(run.state.steps)
-    return list(troubled)
-
-
-def _borrowed_calls(run: Run) -> set[str]:
+def borrowed_calls(run: Run) -> set[str]:
     if not (run.state.recalled and run.state.recalled.messages):
         return set()
     evidence = Evidence.before(run, run.state.steps[-1])

@@ -22,6 +22,8 @@ _VALUE = re.compile(
     r"|(?:(?<=[:=] )|(?<=[\"'=]))[a-z][\w-]{1,24}(?=[\"']?(?:[,;.?}\n]|$)))"
 )
 _CLAUSE_END = re.compile(r"[,;\n{]|[.?!] ")
+_SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z])")
+_ASKS = re.compile(r"\?$|^(?:Find|Get|Give|List|Look up|Name|Show|Tell)\b")
 _SOUGHT = re.compile(
     r"\b(?:wh(?:ich|at)(?:(?: is| are| was|'s) the)?|how many) (?!(?:is|are|was|do|does|did)\b)"
     r"([a-z]+(?: (?!of|for|is|are|was|do|does|did|runs|can)[a-z]+(?= of\b))?)",
@@ -52,6 +54,15 @@ def in_result(text: str) -> Iterator[Mention]:
     for value, before, after in _values(text):
         words = [*before[-3:], after] if before[-1:] == ["the"] else before[-3:]
         yield Mention(value, stems(" ".join(words)))
+
+
+def questions_in(task: str) -> list[str]:
+    """Its questions, if it consists of several and each has a subject of its own."""
+    sentences = _SENTENCE_END.split(task.strip()) if len(task) <= _READ_CHARACTERS else []
+    subjects = [frozenset(value for value, *_ in _values(it)) for it in sentences]
+    are_apart = all(subjects) and sum(map(len, subjects)) == len(union(subjects))
+    are_questions = len(sentences) > 1 and all(map(_ASKS.search, sentences))
+    return sentences if are_apart and are_questions else []
 
 
 def sought_in(question: str) -> str:

@@ -7,7 +7,8 @@ is steered only after a mistake that capable models seldom make.
 import json
 
 from ai_sdk.core.state import Step
-from ai_sdk.reflection.leads import Lead, Trail, trail_if_lost
+from ai_sdk.reflection.leads import Lead, Trail
+from ai_sdk.reflection.lost import open_trail, trail_if_lost
 from ai_sdk.reflection.setbacks import found_nothing, setback_in
 from ai_sdk.runtime.run import Run
 
@@ -57,7 +58,7 @@ def direction(run: Run, step: Step) -> str:
 
 
 def _after_a_hasty_answer(run: Run, step: Step) -> str:
-    lead = Trail(run).next_lead() if step.reply.answer is not None else None
+    lead = open_trail(run).next_lead() if step.reply.answer is not None else None
     return _call(run, lead) if lead else ""
 
 

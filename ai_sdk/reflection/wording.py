@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from ai_sdk.reflection.evidence import Evidence
-from ai_sdk.reflection.leads import Trail, trail_if_lost
+from ai_sdk.reflection.leads import Trail
+from ai_sdk.reflection.lost import trail_if_lost
 from ai_sdk.reflection.mentions import in_result, sought_in, stems
 from ai_sdk.reflection.setbacks import admits_setback
 from ai_sdk.runtime.run import Run

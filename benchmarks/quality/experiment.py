@@ -166,7 +166,8 @@ async def two_parts(trial):
         Task(f"{a.input} {b.input}", [a.checks, b.checks], id=f"{a.id} + {b.id}", tools=a.tools)
         for a, b in pairs
     ]
-    await trial.run(trial.default, tasks, name="two parts, ReAct")
+    react = trial.default.with_max_iterations(2 * MAX_STEPS)  # as two steps of a plan have
+    await trial.run(react, tasks, name="two parts, ReAct")
     await trial.run(trial.builder(PlanExecuteAgentBuilder), tasks, name="two parts, plan-execute")
 
 

@@ -172,3 +172,29 @@ def test_the_judge_hears_of_grave_doubts_but_not_of_slight_ones():
     first, second = (it.messages[-1].content for it in judge.requests[:2])
     assert "The call to get_plot failed." in first
     assert "got nowhere" not in second
+
+
+TWO_QUESTIONS = "What is the harvest of plot P17? What is the harvest of plot P18?"
+
+
+def harvests(*turns):
+    def get_plot(plot_id: str):
+        """A plot's harvest."""
+        return {"P17": "harvest: 420 kg", "P18": "harvest: 310 kg"}[plot_id]
+
+    model = ScriptedModel(call("get_harvest"), *turns)
+    judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
+    return react(model, get_plot).with_reflection_engine(judge).build().execute(TWO_QUESTIONS)
+
+
+def test_a_lost_run_is_led_through_each_of_two_questions():
+    execution = harvests(obedient, obedient, "420 kg and 310 kg.")
+    assert [it.observation for it in execution.traces[1:3]] == [
+        "harvest: 420 kg",
+        "harvest: 310 kg",
+    ]
+    assert execution.status == "completed"
+
+
+def test_a_lost_run_cannot_answer_one_question_with_the_others_result():
+    assert harvests(obedient, *["Both gave 420 kg."] * 3).status == "low_confidence"

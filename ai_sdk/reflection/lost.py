@@ -1,0 +1,31 @@
+"""Whether a run has lost its way, and on which of its questions."""
+
+from ai_sdk.core.state import Step
+from ai_sdk.reflection.leads import Trail, borrowed_calls
+from ai_sdk.reflection.mentions import questions_in
+from ai_sdk.reflection.setbacks import setback_in
+from ai_sdk.runtime.run import Run
+
+
+def trail_if_lost(run: Run) -> Trail | None:
+    """The trail, if the run has made a mistake that capable models seldom make."""
+    steps = run.state.steps
+    if (steps[0].reply.problem and not run.agent.output) or borrowed_calls(run):
+        return open_trail(run)
+    troubled = _troubled_steps(run)
+    return open_trail(run) if troubled and any(map(Trail(run).went_astray, troubled)) else None
+
+
+def open_trail(run: Run) -> Trail:
+    """Of several questions, each about its own subject, the first that is still open."""
+    trails = [Trail(run, it) for it in questions_in(run.state.started.task)] or [Trail(run)]
+    return next((it for it in trails[:-1] if it.is_open(run.state.steps[-1])), trails[-1])
+
+
+def _troubled_steps(run: Run) -> list[Step]:
+    """Each step is read once, so that a long run costs no more for a step than a short one."""
+    troubled, count = run.derived.get(Trail, ([], 0))
+    unread = run.state.steps[count:]
+    troubled += [it for it in unread if it.is_repeat or any(map(setback_in, it.results.values()))]
+    run.derived[Trail] = troubled, len(run.state.steps)
+    return list(troubled)
