@@ -80,5 +80,17 @@ def decisions_in(options: ResumeOptions) -> tuple[list[str], dict[str, str]]:
     """The approved ids, and the denied ones with their reasons. One id needs no list."""
     approve, deny = options.get("approve") or (), options.get("deny") or ()
     if not isinstance(deny, Mapping):
-        deny = dict.fromkeys([deny] if isinstance(deny, str) else deny, "")
-    return [approve] if isinstance(approve, str) else list(approve), dict(deny)
+        deny = dict.fromkeys(_ids(deny, "deny"), "")
+    return _ids(approve, "approve"), dict(deny)
+
+
+def _ids(given: object, option: str) -> list[str]:
+    """A mapping is refused: its keys would be approved even where it says False."""
+    ids: list[Any] = [given]
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        ids = list(given)
+    if not all(isinstance(it, str) for it in ids):
+        raise ConfigurationError(
+            f"{option} takes ids, such as [execution.pending[0].id], not {given!r:.80}."
+        )
+    return ids

@@ -79,6 +79,8 @@ def eval_(
 def _check_report(path: Path) -> None:
     if path.suffix.lower() not in (".md", ".html"):
         raise ConfigurationError(f"A report's name ends in .md or .html; {path} does not.")
+    if path.is_dir():
+        raise ConfigurationError(f"{path} is a folder; name a file for the report.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

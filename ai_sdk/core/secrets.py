@@ -8,12 +8,13 @@ MASK = "[redacted]"
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.I)
 _SHORTEST_SECRET = 8  # masking a shorter value would garble ordinary words
 _KEY_SHAPES = re.compile(
-    r"\bsk-[\w-]{16,}"  # OpenAI, Anthropic, OpenRouter
-    r"|\bAIza[\w-]{30,}"  # Google
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"  # AWS
-    r"|\b(?:gh[pousr]|github_pat|hf|gsk)_\w{20,}"  # GitHub, Hugging Face, Groq
-    r"|\bxox[abprs]-[\w-]{10,}"  # Slack
-    r"|(?<=Bearer )[\w.~+/=-]{16,}"
+    r"(?:\b|(?<=\\[nrt]))(?:"  # also after a line break as JSON writes it
+    r"sk-[\w-]{16,}"  # OpenAI, Anthropic, OpenRouter
+    r"|AIza[\w-]{30,}"  # Google
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b"  # AWS
+    r"|(?:gh[pousr]|github_pat|hf|gsk)_\w{20,}"  # GitHub, Hugging Face, Groq
+    r"|xox[abprs]-[\w-]{10,}"  # Slack
+    r")|(?<=Bearer )[\w.~+/=-]{16,}"
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
 

@@ -63,10 +63,12 @@ async def _screened(run: Run, started: RunStarted) -> RunStarted:
     task = await run.screen("input", started.task)
     history = []
     for message in started.history:
-        if message.role != "assistant":
+        if message.role == "assistant":
+            content = await run.screen_aside(message.content)
+        else:
             stage: Stage = "input" if message.role == "user" else "tool_result"
-            message = replace(message, content=await run.screen(stage, message.content))
-        history.append(message)
+            content = await run.screen(stage, message.content)
+        history.append(replace(message, content=content))
     return replace(started, task=task, history=tuple(history))
 
 

@@ -30,6 +30,8 @@ class ToolRegistry(Mapping[str, Tool[..., Any]]):
     def _add(self, item: Callable[..., Any]) -> None:
         if not callable(item):
             advice = " Pass its as_tool()." if hasattr(item, "as_tool") else ""
+            if not advice and hasattr(item, "__enter__"):
+                advice = " If it holds tools, open it first: `with ... as tools:`."
             raise ConfigurationError(f"{item!r:.80} is neither a Tool nor a function.{advice}")
         if _NAMES_TOOL.search(str(getattr(item, "__annotations__", {}).get("return"))):
             raise ConfigurationError(f"{name_of(item)} makes tools: pass what a call of it gives.")

@@ -75,6 +75,15 @@ def test_an_unknown_approval_changes_nothing(payer, paid):
     assert (agent.get_execution(paused.id).status, paid) == ("paused", [])
 
 
+@pytest.mark.parametrize("mistake", [lambda it: {it.id: False}, lambda it: [it], lambda _: True])
+def test_only_ids_approve(payer, paid, mistake):
+    agent = payer(ScriptedModel(PAY)).with_policy(asking).build()
+    paused = agent.execute("Go")
+    with pytest.raises(ConfigurationError, match="approve takes ids"):
+        agent.resume(paused.session_id, approve=mistake(paused.pending[0]))
+    assert paid == []
+
+
 def test_a_denial_at_resume_outweighs_an_approval(payer, paid):
     builder = payer(ScriptedModel(PAY, "Done."))
     paused = builder.with_policy(asking).build().execute("Go")

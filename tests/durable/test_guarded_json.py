@@ -53,3 +53,25 @@ def test_an_escaped_letter_in_typed_output(replace, output):
 def test_a_wrong_setting_is_refused_at_once(make):
     with pytest.raises(ConfigurationError):
         make()
+
+
+def test_a_key_at_the_start_of_a_line_in_an_error_that_quotes_json():
+    def look_up():
+        """Look the customer up."""
+        raise ValueError(json.dumps({"error": "Refused:\nsk-" + "a1" * 16}))
+
+    model = ScriptedModel(ScriptedModel.call("look_up"), "Done.")
+    execution = AgentBuilder("a").with_model(model).with_tools(look_up).build().execute("Go")
+    assert "[redacted]" in execution.traces[0].observation
+
+
+def test_answers_in_a_supplied_history_are_screened_as_output():
+    model = ScriptedModel("Done.")
+    guardrail = Guardrail.pattern(r"\d{3}-\d{2}-\d{4}", replace="[SSN]")
+    history = [
+        {"role": "user", "content": "Mine?"},
+        {"role": "assistant", "content": "123-45-6789"},
+    ]
+    agent = AgentBuilder("a").with_model(model).with_guardrails(guardrail).build()
+    agent.execute("Thanks.", history=history)
+    assert model.requests[0].messages[1].content == "[SSN]"
