@@ -52,7 +52,7 @@ class Trail:
     """
 
     def __init__(self, run: Run, question: str = "") -> None:
-        self._tools, self._task = run.agent.tools, question or run.state.started.task
+        self._tools, self._task = run.agent.tools, question or own_task(run)
         self.look_ups = look_ups_of(self._tools)
         self._given = list(in_question(self._task, union(it.words for it in self._all)))
         borrowed = borrowed_calls(run)
@@ -204,6 +204,14 @@ class Trail:
         look_up = self.look_ups.get(call.tool)
         value = call.arguments.get(look_up.parameter, "") if look_up else ""
         return call.tool, str(value).strip().casefold()
+
+
+def own_task(run: Run) -> str:
+    """A plan's step is first told the larger task, whose other subjects are not its business."""
+    started = run.state.started
+    if run.parent and started.plan_step:
+        return started.task.split(run.parent.state.started.task, 1)[-1].strip()
+    return started.task
 
 
 def borrowed_calls(run: Run) -> set[str]:

@@ -1,7 +1,7 @@
 """Whether a run has lost its way, and on which of its questions."""
 
 from ai_sdk.core.state import Step
-from ai_sdk.reflection.leads import Trail, borrowed_calls
+from ai_sdk.reflection.leads import Trail, borrowed_calls, own_task
 from ai_sdk.reflection.mentions import questions_in
 from ai_sdk.reflection.setbacks import setback_in
 from ai_sdk.runtime.run import Run
@@ -18,7 +18,7 @@ def trail_if_lost(run: Run) -> Trail | None:
 
 def open_trail(run: Run) -> Trail:
     """Of several questions, each about its own subject, the first that is still open."""
-    trails = [Trail(run, it) for it in questions_in(run.state.started.task)] or [Trail(run)]
+    trails = [Trail(run, it) for it in questions_in(own_task(run))] or [Trail(run)]
     return next((it for it in trails[:-1] if it.is_open(run.state.steps[-1])), trails[-1])
 
 

@@ -7,7 +7,7 @@ is steered only after a mistake that capable models seldom make.
 import json
 
 from ai_sdk.core.state import Step
-from ai_sdk.reflection.leads import Lead, Trail
+from ai_sdk.reflection.leads import Lead, Trail, own_task
 from ai_sdk.reflection.lost import open_trail, trail_if_lost
 from ai_sdk.reflection.setbacks import found_nothing, setback_in
 from ai_sdk.runtime.run import Run
@@ -89,7 +89,7 @@ def _call(run: Run, lead: Lead) -> str:
 
 
 def _answer(run: Run, trail: Trail) -> str:
-    task = run.state.started.task
+    task = own_task(run)
     question = task if len(task) <= _QUOTED_TASK else "see the task."
     caution = _MAY_LACK.format(sought) if (sought := trail.lacks()) else ""
     return _ANSWER.format(task=question) + caution + _ANSWER_FORM[run.prompt.protocol]

@@ -104,12 +104,13 @@ async def plain(trial):
 async def fixed_example(trial):
     """The example is of the task's own domain, and of the same kind for one task in four."""
     examples = {it.domain.name: await as_history(it) for it in reversed(trial.lessons(0))}
+    histories = {it.task.id: examples[it.domain.name] for it in trial.test}
 
-    def solve(case):
-        agent = trial.plain.with_tools(case.task.tools).build()
-        return agent.aexecute(case.task.input, history=examples[case.domain.name])
+    def solve(task):
+        agent = trial.plain.with_tools(task.tools).build()
+        return agent.aexecute(task.input, history=histories[task.id])
 
-    await measure(trial.name, trial.test, solve, trial.results)
+    await measure(trial.name, [it.task for it in trial.test], solve, trial.results)
 
 
 @row
@@ -168,7 +169,15 @@ async def two_parts(trial):
     ]
     react = trial.default.with_max_iterations(2 * MAX_STEPS)  # as two steps of a plan have
     await trial.run(react, tasks, name="two parts, ReAct")
-    await trial.run(trial.builder(PlanExecuteAgentBuilder), tasks, name="two parts, plan-execute")
+    planner = trial.builder(PlanExecuteAgentBuilder).with_model_params(max_tokens=400)
+
+    def with_a_step_each(task):
+        plan = [{"id": f"part{n}", "task": it.input} for n, it in enumerate(parts[task.id], 1)]
+        return planner.with_plan(plan).with_tools(task.tools).build().aexecute(task.input)
+
+    parts = {task.id: pair for task, pair in zip(tasks, pairs, strict=True)}
+    await measure("two parts, supplied plan", tasks, with_a_step_each, trial.results)
+    await trial.run(planner, tasks, name="two parts, own plan")
 
 
 async def main():

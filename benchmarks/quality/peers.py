@@ -20,7 +20,7 @@ from scoring import MAX_STEPS, measure
 
 from ai_sdk import Execution, ToolError
 from ai_sdk.core.usage import Usage
-from ai_sdk.evals.suites.hard import cases
+from ai_sdk.evals import hard
 
 
 async def call(tool, /, **arguments):
@@ -63,10 +63,10 @@ async def with_openai_agents(client, task):
     return result.final_output, result.context_wrapper.usage
 
 
-async def execution(peer, client, case):
+async def execution(peer, client, task):
     started = time.monotonic()
     try:
-        answer, used = await peer(client, case.task)
+        answer, used = await peer(client, task)
         usage = Usage(used.input_tokens, used.output_tokens, used.requests)
         ending = {"status": "completed", "final_output": answer, "usage": usage}
     except (
@@ -77,7 +77,7 @@ async def execution(peer, client, case):
     ) as error:
         ending = {"status": "stalled", "error": repr(error)}
     duration = time.monotonic() - started
-    return Execution(id="", session_id="", task=case.task.input, duration=duration, **ending)
+    return Execution(id="", session_id="", task=task.input, duration=duration, **ending)
 
 
 async def main(url, folder, seed):
@@ -88,7 +88,7 @@ async def main(url, folder, seed):
         "openai-agents": with_openai_agents,
     }.items():
         solve = partial(execution, peer, client)
-        await measure(name, cases(int(seed), 3), solve, Path(folder, f"{name}.jsonl"))
+        await measure(name, hard(int(seed)), solve, Path(folder, f"{name}.jsonl"))
 
 
 if __name__ == "__main__":

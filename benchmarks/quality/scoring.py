@@ -10,18 +10,17 @@ AT_ONCE = 12
 MAX_STEPS = 10
 
 
-async def measure(name, cases, solve, path):
-    """`solve` is an async function from a case to an `Execution`."""
+async def measure(name, tasks, solve, path):
+    """`solve` is an async function from a task to an `Execution`."""
     turns = asyncio.Semaphore(AT_ONCE)
 
-    async def run(case, log):
-        task = case.task
+    async def run(task, log):
         blank = Result(
             configuration=name, task=task.id, kind=task.kind, passed=False, correct=False
         )
         if blank.key not in log.results:
             async with turns:
-                log.add(await graded(blank, task, await solve(case)))
+                log.add(await graded(blank, task, await solve(task)))
 
     with open_log(path) as log:
-        await asyncio.gather(*(run(case, log) for case in cases))
+        await asyncio.gather(*(run(task, log) for task in tasks))

@@ -5,7 +5,13 @@ import re
 
 import pytest
 
-from ai_sdk import Decision, InMemoryStateStore, ReflectionEngine, ToolError
+from ai_sdk import (
+    Decision,
+    InMemoryStateStore,
+    PlanExecuteAgentBuilder,
+    ReflectionEngine,
+    ToolError,
+)
 from ai_sdk.testing import ScriptedModel
 from tests.support.agents import call, react, verdict
 
@@ -177,11 +183,12 @@ def test_the_judge_hears_of_grave_doubts_but_not_of_slight_ones():
 TWO_QUESTIONS = "What is the harvest of plot P17? What is the harvest of plot P18?"
 
 
-def harvests(*turns):
-    def get_plot(plot_id: str):
-        """A plot's harvest."""
-        return {"P17": "harvest: 420 kg", "P18": "harvest: 310 kg"}[plot_id]
+def get_plot(plot_id: str):
+    """A plot's harvest."""
+    return {"P17": "harvest: 420 kg", "P18": "harvest: 310 kg"}[plot_id]
 
+
+def harvests(*turns):
     model = ScriptedModel(call("get_harvest"), *turns)
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
     return react(model, get_plot).with_reflection_engine(judge).build().execute(TWO_QUESTIONS)
@@ -198,3 +205,12 @@ def test_a_lost_run_is_led_through_each_of_two_questions():
 
 def test_a_lost_run_cannot_answer_one_question_with_the_others_result():
     assert harvests(obedient, *["Both gave 420 kg."] * 3).status == "low_confidence"
+
+
+def test_a_plans_step_is_steered_to_its_own_subject_only():
+    model = ScriptedModel(call("get_harvest"), obedient, obedient, "420 kg")
+    planner = PlanExecuteAgentBuilder("planner").with_model(model).with_tools(get_plot)
+    planner = planner.with_plan([{"id": "one", "task": "What is the harvest of plot P17?"}])
+    judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
+    (child,) = planner.with_reflection_engine(judge).build().execute(TWO_QUESTIONS).children
+    assert (child.status, child.traces[1].action_input) == ("completed", {"plot_id": "P17"})
