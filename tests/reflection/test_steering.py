@@ -208,7 +208,7 @@ def test_a_lost_run_cannot_answer_one_question_with_the_others_result():
 
 
 def test_a_plans_step_is_steered_to_its_own_subject_only():
-    model = ScriptedModel(call("get_harvest"), obedient, obedient, "420 kg")
+    model = ScriptedModel(call("get_harvest"), obedient, "420 kg", "420 kg")
     planner = PlanExecuteAgentBuilder("planner").with_model(model).with_tools(get_plot)
     planner = planner.with_plan([{"id": "one", "task": "What is the harvest of plot P17?"}])
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
