@@ -1,13 +1,10 @@
-"""Prints the experiment's table, and draws its learning curve: python report.py FOLDER [SVG]
+"""Prints the table of each folder of results, and draws their learning curves."""
 
-The curve needs matplotlib.
-"""
-
-import sys
+import argparse
 from pathlib import Path
+from statistics import fmean
 
 from ai_sdk.evals import Report
-from ai_sdk.evals.summary import learning_curve
 
 ROUNDS = 3
 
@@ -23,32 +20,46 @@ def table(report):
         yield f"| {' | '.join(map(str, cells))} |"
 
 
-def draw_curve(report, path):
+def stages_of(report):
+    """The runs of each learning round, and then those of the test."""
+    learning = [it for it in report.results if it.configuration == "learned, learning"]
+    size = len(learning) // ROUNDS
+    yield from (learning[n * size : (n + 1) * size] for n in range(ROUNDS))
+    yield [it for it in report.results if it.configuration == "learned"]
+
+
+def draw_curves(reports, path):
     from matplotlib import rcParams
     from matplotlib.figure import Figure
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "curve", "font.size": 10})
-    learning = [it for it in report.results if it.configuration == "learned, learning"]
-    rates = [rate for _, rate in learning_curve(learning, ROUNDS)]
-    rates = [100 * it for it in (*rates, report.summaries["learned"].pass_rate)]
-    figure = Figure(figsize=(7, 3.2), layout="constrained")
-    axes = figure.subplots()
-    stages = [*(f"learning round {n + 1}" for n in range(ROUNDS)), "test tasks"]
-    axes.plot(stages, rates, "o-", color="#1f6feb")
-    for stage, rate in zip(stages, rates, strict=True):
-        axes.annotate(f"{rate:.0f}%", (stage, rate + 4), ha="center", color="#1f6feb")
-    for name in ("plain", "fixed-example"):
-        rate = 100 * report.summaries[name].pass_rate
-        axes.axhline(rate, color="#8c959f", linestyle="--")
-        axes.annotate(name.replace("-", " "), (0, rate + 2), color="#57606a")
-    axes.set(ylim=(0, 110), ylabel="Solved (%)")
-    axes.spines[["top", "right"]].set_visible(False)
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    names = [*(f"round {n + 1}" for n in range(ROUNDS)), "test"]
+    panels = {"Solved (%)": ("passed", 100, 100), "Model calls a task": ("model_calls", 1, 10)}
+    for axes, (title, (field, scale, top)) in zip(
+        figure.subplots(1, 2), panels.items(), strict=True
+    ):
+        for suite, report in reports.items():
+            means = [scale * fmean(getattr(it, field) for it in runs) for runs in stages_of(report)]
+            axes.plot(names, means, "o-", label=suite)
+        axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
+        axes.set_ylim(0, top)
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower left")
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
+def load(folder):
+    return Report(it for file in sorted(folder.glob("*.jsonl")) for it in Report.load(file).results)
+
+
 if __name__ == "__main__":
-    files = sorted(Path(sys.argv[1]).glob("*.jsonl"))
-    report = Report(it for file in files for it in Report.load(file).results)
-    print(*table(report), sep="\n")
-    if sys.argv[2:]:
-        draw_curve(report, sys.argv[2])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--curves", metavar="SVG", help="needs matplotlib")
+    options = parser.parse_args()
+    reports = {it.name: load(it) for it in options.folders}
+    for name, report in reports.items():
+        print(f"\n{name}\n", *table(report), sep="\n")
+    if options.curves:
+        draw_curves(reports, options.curves)
