@@ -22,7 +22,7 @@ from ai_sdk.reflection.mentions import (
     stems,
     union,
 )
-from ai_sdk.reflection.setbacks import found_nothing, setback_in
+from ai_sdk.reflection.setbacks import found_nothing, setback_in, wants_another_form
 from ai_sdk.runtime.run import Run
 
 _Call = tuple[Action, ToolFinished]
@@ -48,27 +48,29 @@ class Trail:
     """Where a run stands after its latest step, with its task or with one question of several.
 
     Attributes:
+        given: The values in the task.
+        found: The values in the recent results.
         used: The tools that have given a result, or have none for a value that another gave.
     """
 
     def __init__(self, run: Run, question: str = "") -> None:
-        self._tools, self._task = run.agent.tools, question or own_task(run)
+        self._tools, self.task = run.agent.tools, question or own_task(run)
         self.look_ups = look_ups_of(self._tools)
-        self._given = list(in_question(self._task, union(it.words for it in self._all)))
+        self.given = list(in_question(self.task, union(it.words for it in self._all)))
         borrowed = borrowed_calls(run)
         calls = [(it, step.results[it.id]) for step in run.state.steps for it in step.reply.actions]
         calls = [(call, result) for call, result in calls if call.id not in borrowed]
         self._has_begun = bool(calls)
         calls = list(self._from_its_values(calls)) if question else calls
-        self._last_result = calls[-1][1] if calls else None
+        self.calls = calls
         found = [(call, result.observation) for call, result in calls if not setback_in(result)]
         recent = found[-_READ_RESULTS:]
         self._tried = {self._aim(call) for call, _ in calls}
         self._worked = {self._aim(call) for call, _ in found}
         self._seen = union(stems(text) for _, text in recent)
-        self._found = [it for call, text in recent for it in self._mentions(call, text)]
+        self.found = [it for call, text in recent for it in self._mentions(call, text)]
         self.used = {call.tool for call, _ in found} | {
-            call.tool for call, it in calls if found_nothing(it) and self._fits(call, self._found)
+            call.tool for call, it in calls if found_nothing(it) and self._fits(call, self.found)
         }
 
     def next_lead(self) -> Lead | None:
@@ -78,26 +80,18 @@ class Trail:
 
     def is_open(self, latest: Step) -> bool:
         """Whether a call is at hand, or one was just refused and may be mended."""
-        last = self._last_result
-        if last and last.step == latest.number and setback_in(last) and not found_nothing(last):
-            return True
-        return self.next_lead() is not None
+        results = (it for _, it in self.calls if it.step == latest.number)
+        was_refused = any(setback_in(it) and not found_nothing(it) for it in results)
+        return was_refused or self.next_lead() is not None
 
     def is_unfinished(self) -> bool:
-        """Whether it began to look, and a call is at hand that leads to what the task asks."""
+        """Whether a call that leads to what the task asks is at hand, or was never mended."""
         lead = self.next_lead()
-        return bool(self._has_begun and lead and lead.look_up.name in self._distances)
-
-    def stops_at_a_key(self, answer: str) -> bool:
-        """Whether all that the answer adds is the key to the look-up that the task asks for."""
-        added = {it.value for it in in_result(answer)} - {it.value for it in self._given}
-        lead = self.next_lead() if len(added) == 1 and self.is_unfinished() else None
-        if not lead or lead.value not in added:
-            return False
-        sought = stems(sought_in(self._task))
-        is_elsewhere = sought and not sought & (self._told | lead.look_up.takes | stems(answer))
-        call = Action("", lead.look_up.name, lead.arguments)
-        return bool(is_elsewhere) and self._fits(call, self._found)
+        if self._has_begun and lead and lead.look_up.name in self._distances:
+            return True
+        refused = (call for call, result in self.calls if wants_another_form(result))
+        is_stuck = any(it.tool not in self.used and self.is_well_aimed(it) for it in refused)
+        return is_stuck and not self._seems_answered()
 
     def was_needless(self, step: Step) -> bool:
         """Whether it was a stray call, made when the results already held what the task asks."""
@@ -105,8 +99,9 @@ class Trail:
 
     def lacks(self) -> str:
         """What the task asks for by name, if no result or used tool speaks of it."""
-        sought = sought_in(self._task)
-        return "" if stems(sought) & (self._told | _KINDS_OF_VALUE) else sought
+        sought = sought_in(self.task)
+        is_told = stems(sought) & (self.told | _KINDS_OF_VALUE)
+        return "" if is_told or any(map(self._may_be_the_answer, self.calls)) else sought
 
     def went_astray(self, step: Step) -> bool:
         """Whether a look-up was repeated, invalid, unknown, or given a guess at its value."""
@@ -118,19 +113,27 @@ class Trail:
         )
 
     def is_well_aimed(self, call: Action) -> bool:
-        return self._fits(call, self._given + self._found)
+        return self._fits(call, self.given + self.found)
 
     @property
     def _all(self) -> list[LookUp]:
         return list(self.look_ups.values())
 
     @property
-    def _told(self) -> frozenset[str]:
+    def told(self) -> frozenset[str]:
+        """The words of the recent results, and of the tools that gave them."""
         return self._seen | union(it.yields for it in self._all if it.name in self.used)
+
+    def _may_be_the_answer(self, made: _Call) -> bool:
+        """A bare value does not say what it is, but its tool's description may echo the task."""
+        call, result = made
+        look_up, text = self.look_ups.get(call.tool), result.observation.strip(" .\n")
+        is_bare = [it.value for it in in_result(text)] == [text]
+        return bool(look_up and is_bare and look_up.yields & stems(self.task))
 
     def _from_its_values(self, calls: list[_Call]) -> Iterator[_Call]:
         """The calls on the way from this question's own values, and not another question's."""
-        known = self._task.casefold()
+        known = self.task.casefold()
         for call, result in calls:
             if self._aim(call)[1] in known:
                 known += "" if setback_in(result) else result.observation.casefold()
@@ -157,23 +160,26 @@ class Trail:
     def _skipped_a_hop(self, call: Action, step: Step) -> bool:
         if not (look_up := self.look_ups.get(call.tool)):
             return False  # the run was begun by an agent with other tools
-        is_misfit = self._is_fed(look_up) or not look_up.suits(self._aim(call)[1])
+        value = self._aim(call)[1]
+        others = (Action("", it.name, {it.parameter: value}) for it in self._all)
+        is_misfit = self._is_fed(look_up) or not look_up.suits(value)
+        is_misfit = is_misfit or any(map(self.is_well_aimed, others))
         return bool(
             setback_in(step.results[call.id]) and is_misfit and not self.is_well_aimed(call)
         )
 
     def _seems_answered(self) -> bool:
-        topic = stems(self._task) - union(stems(it.value) for it in self._given)
-        return bool(topic & self._told) and not self._distances and not self.lacks()
+        topic = stems(self.task) - union(stems(it.value) for it in self.given)
+        return bool(topic & self.told) and not self._distances and not self.lacks()
 
     def _leads(self) -> Iterator[tuple[Lead, tuple[float, ...]]]:
         """Each with its rank: named values before guesses, near before far, new before old."""
-        for position, mention in enumerate(self._given + self._found):
-            value, is_given = mention.value.casefold(), position < len(self._given)
+        for position, mention in enumerate(self.given + self.found):
+            value, is_given = mention.value.casefold(), position < len(self.given)
             known_as = union(it.takes for it in self._all if (it.name, value) in self._worked)
             fitting = [it for it in self._all if it.suits(value)]
             named = [it for it in fitting if it.takes & (mention.label | known_as)]
-            may_be_anything = not known_as and (is_given or not (named or value[0].isdigit()))
+            may_be_anything = not known_as and (is_given or not (named or _is_no_key(mention)))
             for it in fitting if may_be_anything else named:
                 distance, is_guess = self._distances.get(it.name, math.inf), it not in named
                 is_aimless = distance == math.inf
@@ -187,15 +193,20 @@ class Trail:
     def _distances(self) -> dict[str, int]:
         """How many calls lie between each unused look-up and one that the task asks for."""
         unused = [it for it in self._all if it.name not in self.used]
-        asked = stems(self._task) - union(it.takes for it in self._all if it.name in self.used)
-        on_the_way = asked - stems(sought_in(self._task))
-        ring = [it for it in unused if it.yields & (asked - self._seen) or it.takes & on_the_way]
+        asked = stems(self.task) - union(it.takes for it in self._all if it.name in self.used)
+        on_the_way = asked - stems(sought_in(self.task))
+        ring = [it for it in unused if self._news_from(it) & asked or it.takes & on_the_way]
         distances: dict[str, int] = {}
         while ring:
             distances |= dict.fromkeys((it.name for it in ring), len(set(distances.values())))
             needed = union(it.takes for it in ring)
             ring = [it for it in unused if it.name not in distances and it.yields & needed]
         return distances
+
+    def _news_from(self, look_up: LookUp) -> frozenset[str]:
+        """In "bus route: R7", a result has only named the key to the tool about buses."""
+        labels = union(it.label for it in self.found if it.label & look_up.takes)
+        return look_up.yields - (self._seen - labels)
 
     def _is_fed(self, look_up: LookUp) -> bool:
         return any(look_up.takes & it.yields for it in self._all if it is not look_up)
@@ -204,6 +215,11 @@ class Trail:
         look_up = self.look_ups.get(call.tool)
         value = call.arguments.get(look_up.parameter, "") if look_up else ""
         return call.tool, str(value).strip().casefold()
+
+
+def _is_no_key(mention: Mention) -> bool:
+    """A quantity, or a plain word as in "status: open", is not worth a guess."""
+    return mention.value[0].isdigit() or (mention.value.isalpha() and mention.value.islower())
 
 
 def own_task(run: Run) -> str:

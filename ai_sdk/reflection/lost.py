@@ -1,16 +1,21 @@
 """Whether a run has lost its way, and on which of its questions."""
 
 from ai_sdk.core.state import Step
+from ai_sdk.reflection.haste import HASTY
 from ai_sdk.reflection.leads import Trail, borrowed_calls, own_task
 from ai_sdk.reflection.mentions import questions_in
 from ai_sdk.reflection.setbacks import setback_in
 from ai_sdk.runtime.run import Run
+
+_HASTE_COUNTS_FOR = 8  # steps
 
 
 def trail_if_lost(run: Run) -> Trail | None:
     """The trail, if the run has made a mistake that capable models seldom make."""
     steps = run.state.steps
     if (steps[0].reply.problem and not run.agent.output) or borrowed_calls(run):
+        return open_trail(run)
+    if any(it.score and HASTY in it.score.doubts for it in steps[-_HASTE_COUNTS_FOR:]):
         return open_trail(run)
     troubled = _troubled_steps(run)
     return open_trail(run) if troubled and any(map(Trail(run).went_astray, troubled)) else None

@@ -24,6 +24,7 @@ _VALUE = re.compile(
 _CLAUSE_END = re.compile(r"[,;\n{]|[.?!] ")
 _SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z])")
 _ASKS = re.compile(r"\?$|^(?:Find|Get|Give|List|Look up|Name|Show|Tell)\b")
+_QUESTION_WORD = re.compile(r"\b(?:who|what|which|where|when|how)\b[^.?]{0,300}\?", re.I)
 _SOUGHT = re.compile(
     r"\b(?:wh(?:ich|at)(?:(?: is| are| was|'s) the)?|how many) (?!(?:is|are|was|do|does|did)\b)"
     r"([a-z]+(?: (?!of|for|is|are|was|do|does|did|runs|can)[a-z]+(?= of\b))?)",
@@ -63,6 +64,11 @@ def questions_in(task: str) -> list[str]:
     are_apart = all(subjects) and sum(map(len, subjects)) == len(union(subjects))
     are_questions = len(sentences) > 1 and all(map(_ASKS.search, sentences))
     return sentences if are_apart and are_questions else []
+
+
+def is_open_question(task: str) -> bool:
+    """Whether it asks for something that it does not itself offer, as "A or B?" does."""
+    return bool(_QUESTION_WORD.search(task, 0, _READ_CHARACTERS)) and " or " not in task
 
 
 def sought_in(question: str) -> str:

@@ -27,6 +27,12 @@ _ADMISSION = re.compile(
     r"|\b\u043d\u0435\u0442?\b|[不没沒未无無없]|ない|ません",
     re.I,
 )
+_ABOUT_FORM = re.compile(r"\b(?:format\w*|malformed|invalid|must|should|expect\w*)\b", re.I)
+_ABSENCE = re.compile(
+    r"\b(?:unknown|no (?:information|record|data)|not (?:be )?(?:found|known|recorded)"
+    r"|(?:unable to|(?:could|can) ?n[o']t) (?:find|determine))\b",
+    re.I,
+)
 _OPENING = 40  # further in, "not found" is more likely part of what was found
 _SHORT = 160
 
@@ -45,6 +51,16 @@ def found_nothing(result: ToolFinished) -> bool:
     opening = result.observation[:_SHORT]
     is_named_so = _NOT_FOUND.search(opening) or _NO_SUCH.search(opening)
     return setback_in(result) in (("error", "dead end") if is_named_so else ("dead end",))
+
+
+def wants_another_form(result: ToolFinished) -> bool:
+    """Whether an error objects to how the value was written, so that the call can be mended."""
+    is_refusal = setback_in(result) and not found_nothing(result)
+    return bool(is_refusal and _ABOUT_FORM.search(result.observation, 0, _SHORT))
+
+
+def claims_absence(answer: str) -> bool:
+    return _ABSENCE.search(answer) is not None
 
 
 def admits_setback(answer: str) -> bool:

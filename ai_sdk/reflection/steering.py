@@ -9,7 +9,7 @@ import json
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.leads import Lead, Trail, own_task
 from ai_sdk.reflection.lost import open_trail, trail_if_lost
-from ai_sdk.reflection.setbacks import found_nothing, setback_in
+from ai_sdk.reflection.setbacks import found_nothing, setback_in, wants_another_form
 from ai_sdk.runtime.run import Run
 
 _CALL = {  # two wordings, since one that was ignored would be ignored again
@@ -44,7 +44,7 @@ _QUOTED_TASK = 300  # characters; a longer task is not repeated
 def direction(run: Run, step: Step) -> str:
     """What the model should do after this step, or nothing if it can be left to itself."""
     if not (trail := trail_if_lost(run)):
-        return _after_a_hasty_answer(run, step)
+        return _while_on_its_way(run, step)
     if step.number + 1 == run.agent.max_iterations and trail.used:
         return _answer(run, trail)
     if mending := _mending(run, trail):
@@ -57,7 +57,10 @@ def direction(run: Run, step: Step) -> str:
     return ""
 
 
-def _after_a_hasty_answer(run: Run, step: Step) -> str:
+def _while_on_its_way(run: Run, step: Step) -> str:
+    """A run that is not lost is only helped past a refused value or a refused answer."""
+    if any(map(wants_another_form, step.results.values())):
+        return _mending(run, open_trail(run))
     lead = open_trail(run).next_lead() if step.reply.answer is not None else None
     return _call(run, lead) if lead else ""
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from ai_sdk.reflection.evidence import Evidence
-from ai_sdk.reflection.leads import Trail
+from ai_sdk.reflection.haste import HASTY, is_hasty
 from ai_sdk.reflection.lost import trail_if_lost
-from ai_sdk.reflection.mentions import in_result, sought_in, stems
+from ai_sdk.reflection.mentions import in_result, stems
 from ai_sdk.reflection.setbacks import admits_setback
 from ai_sdk.runtime.run import Run
 
@@ -22,8 +22,8 @@ _NEEDS_NO_SOURCE = re.compile(r"\d|\byes\b", re.I)
 def word_doubts(run: Run, answer: str, evidence: Evidence) -> Iterator[tuple[float, str]]:
     """A run that lost its way is held to more: it must have looked, and say what it found."""
     trail = trail_if_lost(run)
-    if trail.is_unfinished() if trail else _stops_half_way(run, answer):
-        yield 0.6, "It answered before looking up what the task asks."
+    if trail.is_unfinished() if trail else len(answer) <= _BRIEF and is_hasty(run, answer):
+        yield 0.6, HASTY
     if len(answer) > _BRIEF or evidence.has_attachments:
         return
     results = " ".join(it.text[:_READ_CHARACTERS] for it in evidence.latest(_RECENT_SOURCES))
@@ -36,12 +36,6 @@ def word_doubts(run: Run, answer: str, evidence: Evidence) -> Iterator[tuple[flo
         yield 0.5, f"The answer states {name}, which is from the example of a past run."
     elif trail and _fills_in_a_guess(answer, evidence.task.text, results):
         yield 0.5, "Nothing in the answer comes from a tool's result."
-
-
-def _stops_half_way(run: Run, answer: str) -> bool:
-    """As "The order number is A17" does, when the task asks which city the order is in."""
-    may_be_so = len(answer) <= _BRIEF and sought_in(run.state.started.task)
-    return bool(may_be_so) and not admits_setback(answer) and Trail(run).stops_at_a_key(answer)
 
 
 def _fills_in_a_guess(answer: str, task: str, results: str) -> bool:

@@ -178,6 +178,96 @@ INSURER = Domain(
              "fetch_claim fetch_policy fetch_customer", "postcode"),
     ),
 )
+
+GARAGE = Domain(
+    "garage",
+    {
+        "plate": "KX###", "job_id": "J####", "mechanic": "@ @", "part_no": "PN-####",
+        "shelf": "S###", "owner": "@ @", "mobile": "07######", "bay": "B###",
+    },
+    (
+        Lookup("parts_stock", "Check the stores for a part.", "part_no", "Kept on shelf {shelf}."),
+        Lookup("find_vehicle", "Find a vehicle by its number plate.", "plate",
+               "owner={owner}; open_job={job_id}"),
+        Lookup("read_job", "Read a repair job.", "job_id",
+               "mechanic={mechanic}; part={part_no}; urgent=no"),
+        Lookup("contact_details", "Contact details of a vehicle's owner.", "owner",
+               "mobile={mobile}"),
+        Lookup("rota", "Today's rota.", "mechanic", "{mechanic} is in bay {bay} until five."),
+    ),
+    (
+        Kind("mechanic", ("Who is repairing {plate}?", "Which mechanic has the car {plate}?"),
+             "find_vehicle read_job", "mechanic"),
+        Kind("mobile", ("How can I ring the owner of {plate}?",
+                        "What is the mobile number of whoever owns {plate}?"),
+             "find_vehicle contact_details", "mobile"),
+        Kind("shelf", ("On which shelf is the part that {plate} needs?",
+                       "Where do we keep the part for the repair of {plate}?"),
+             "find_vehicle read_job parts_stock", "shelf"),
+    ),
+)
+
+THEATRE = Domain(
+    "theatre",
+    {
+        "play": "@", "director": "@ @", "venue": "@ Hall", "capacity": "###", "agency": "@ Talent",
+        "fee": "###", "street": "@ Street", "person_name": "{director}",
+    },
+    (
+        Lookup("get_programme", "Get the programme notes of a play.", "play",
+               "{play} is directed by {director} and staged at {venue}."),
+        Lookup("venue_facts", "Facts about a venue.", "venue",
+               '{{"capacity": {capacity}, "address": "{street}"}}'),
+        Lookup("find_agent", "Find the agency that represents a person.", "person_name",
+               "{agency}"),
+        Lookup("agency_terms", "Get an agency's terms.", "agency", "Booking fee: {fee} euros."),
+        Lookup("list_reviews", "List the reviews of a play.", "play", "There are two, both kind."),
+    ),
+    (
+        Kind("capacity", ("How many people can watch {play} at once?",
+                          "What is the capacity of the venue of {play}?"),
+             "get_programme venue_facts", "capacity"),
+        Kind("street", ("At what address is {play} staged?", "I am going to {play}. Which street?"),
+             "get_programme venue_facts", "street"),
+        Kind("agency", ("Which agency represents the director of {play}?",
+                        "Who represents the person who directs {play}?"),
+             "get_programme find_agent", "agency"),
+    ),
+)
+
+LAB = Domain(
+    "lab",
+    {
+        "sample_id": "SM####", "digits": "####", "batch": "B-{digits}", "instrument": "@",
+        "technician": "@ @", "badge": "#####", "drift": "#.##", "freezer": "F###",
+    },
+    (
+        Lookup("query_sample", "Query the sample database.", "sample_id",
+               "- batch: {batch}\n- freezer: {freezer}\n- state: thawed"),
+        Lookup("query_batch", "Query a processing batch.", "batch",
+               "- instrument: {instrument}\n- technician: {technician}", "digits",
+               "expected digits only, without 'B-'"),
+        Lookup("calibration", "Latest calibration of an instrument.", "instrument",
+               "- drift: {drift} percent"),
+        Lookup("personnel", "Personnel file.", "technician", "- badge: {badge}"),
+        Lookup("freezer_log", "Temperatures of a freezer.", "freezer", "- alarms: none"),
+    ),
+    (
+        Kind("technician", ("Who processed sample {sample_id}?",
+                            "Which technician handled {sample_id}?"),
+             "query_sample query_batch", "technician"),
+        Kind("drift", ("What is the drift of the instrument that measured {sample_id}?",
+                       "How far has the machine used for sample {sample_id} drifted?"),
+             "query_sample query_batch calibration", "drift"),
+        Kind("badge", ("What is the badge number of the technician of sample {sample_id}?",
+                       "Give me the badge of whoever processed {sample_id}."),
+             "query_sample query_batch personnel", "badge"),
+    ),
+)
 # fmt: on
 
-SUITES = {"hard": DOMAINS, "tuning": (CLINIC, HARBOUR, PRESS), "unseen": (SCHOOL, ESTATE, INSURER)}
+SUITES = {
+    "hard": DOMAINS,
+    "tuning": (CLINIC, HARBOUR, PRESS, SCHOOL, ESTATE, INSURER),
+    "unseen": (GARAGE, THEATRE, LAB),
+}

@@ -125,7 +125,7 @@ def test_a_lost_runs_words_need_a_source_too(answer, doubt):
 HALF_WAY = call("get_worker", name="Mira Holt"), call("get_orchard", orchard="Redfield")
 
 
-@pytest.mark.parametrize("answer", ["P17", "The plot is P17."])
+@pytest.mark.parametrize("answer", ["P17", "The plot is P17.", "It has a plot."])
 def test_an_answer_that_stops_at_the_next_key_is_sent_on(answer):
     _, builder = agent(*HALF_WAY, answer)
     execution = builder.build().execute(TASK)
@@ -214,3 +214,53 @@ def test_a_plans_step_is_steered_to_its_own_subject_only():
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
     (child,) = planner.with_reflection_engine(judge).build().execute(TWO_QUESTIONS).children
     assert (child.status, child.traces[1].action_input) == ("completed", {"plot_id": "P17"})
+
+
+@pytest.mark.parametrize("calls", [(), HALF_WAY[:1]])
+def test_giving_up_before_any_look_up_came_up_empty_is_not_accepted(calls):
+    _, builder = agent(*calls, "The harvest is unknown.")
+    execution = builder.build().execute(TASK)
+    assert (execution.status, execution.final_output) == ("completed", "420 kg")
+
+
+def test_giving_up_after_one_came_up_empty_is():
+    _, builder = agent(call("get_worker", name="Ann Roe"), "Ann Roe was not found.")
+    execution = builder.build().execute(TASK.replace("Mira Holt", "Ann Roe"))
+    assert (execution.status, len(execution.traces)) == ("completed", 2)
+
+
+def fussy_agent(*turns):
+    def get_plot(plot_id: str):
+        """A plot's harvest."""
+        raise ToolError("The id must be in lower case.")
+
+    model = ScriptedModel(*turns)
+    judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
+    return model, react(model, get_plot).with_reflection_engine(judge).build()
+
+
+def test_a_refused_value_is_to_be_mended_and_is_no_proof_of_absence():
+    model, fussy = fussy_agent(*[call("get_plot", plot_id="P17")] * 2, *["It was not found."] * 3)
+    execution = fussy.execute("What is the harvest of plot P17?")
+    assert "Call get_plot again" in model.requests[1].messages[-1].content
+    assert execution.status == "low_confidence"
+
+
+@pytest.mark.parametrize("answer", ["Mira Holt", 'Action Input: {"name": "Mira Holt"}'])
+def test_an_answer_that_only_gives_the_subject_back_is_not_accepted(answer):
+    _, builder = agent(answer)
+    assert builder.build().execute(TASK).final_output == "420 kg"
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("Who has the longer name, Mira Holt or Al Roe?", "Mira Holt"),
+        ("Who is Mira Holt?", "Do you mean Mira Holt, the singer?"),
+        ("Repeat the words Mira Holt.", "Mira Holt"),
+    ],
+)
+def test_the_subject_may_be_the_answer(task, answer):
+    _, builder = agent(answer)
+    execution = builder.build().execute(task)
+    assert (execution.final_output, execution.reflections) == (answer, [])
