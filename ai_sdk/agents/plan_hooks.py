@@ -11,6 +11,7 @@ from ai_sdk.core.messages import Action, Message, ToolCall
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.state import Step
+from ai_sdk.reflection.steering import direction
 from ai_sdk.runtime.hooks import Hook, Stop
 from ai_sdk.runtime.run import Run
 
@@ -43,6 +44,6 @@ class PlannerHook(Hook):
 
 class WorkerHook(Hook):
     async def after_step(self, run: Run, step: Step) -> None:
-        """A worker cannot change the plan, so it hands such a verdict up to the planner."""
-        if step.replan_reason and step.output is None:
+        """A worker cannot change the plan, so it hands such a verdict up, unless it has a lead."""
+        if step.replan_reason and step.output is None and not direction(run, step):
             raise Stop(ExecutionStatus.STALLED, f"The plan must change: {step.replan_reason}")

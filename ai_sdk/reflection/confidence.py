@@ -74,7 +74,8 @@ def _call_doubts(run: Run, step: Step) -> Iterator[Doubt]:
                 yield 0.6**share, f"The call to {action.tool[:60]} failed."
             case "dead end":
                 yield 0.78**share, f"The call to {action.tool[:60]} found nothing."
-        if not evidence.has_attachments:
+        is_a_plan = any(it.call_id == action.id for it in run.state.plans)  # it makes up its ids
+        if not (evidence.has_attachments or is_a_plan):
             values = unsupported_in_arguments(action.arguments, evidence)
             if values:
                 yield 0.7, f"The arguments hold {_named(values)}, which no evidence supports."

@@ -210,9 +210,11 @@ def test_a_lost_run_cannot_answer_one_question_with_the_others_result():
 def test_a_plans_step_is_steered_to_its_own_subject_only():
     model = ScriptedModel(call("get_harvest"), obedient, "420 kg", "420 kg")
     planner = PlanExecuteAgentBuilder("planner").with_model(model).with_tools(get_plot)
-    planner = planner.with_plan([{"id": "one", "task": "What is the harvest of plot P17?"}])
-    judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
-    (child,) = planner.with_reflection_engine(judge).build().execute(TWO_QUESTIONS).children
+    planner = planner.with_plan([{"id": "step1", "task": "What is the harvest of plot P17?"}])
+    judge = ReflectionEngine(ScriptedModel(verdict("invalid", 0, should_replan=True)))
+    execution = planner.with_reflection_engine(judge).build().execute(TWO_QUESTIONS)
+    (child,) = execution.children
+    assert not execution.traces[0].doubts
     assert (child.status, child.traces[1].action_input) == ("completed", {"plot_id": "P17"})
 
 
