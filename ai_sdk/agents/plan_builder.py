@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.builder import Builder
 from ai_sdk.agents.plan_hooks import PlannerHook, WorkerHook
-from ai_sdk.agents.plan_tool import PLAN_TOOL, plan_schema, plan_tool
+from ai_sdk.agents.plan_tool import plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.reflection import ConfidenceHook, ReflectionHook
 from ai_sdk.runtime.blueprint import Blueprint, Budget

@@ -4,11 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ai_sdk.agents.plan_tool import PLAN_TOOL
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action, Message, ToolCall
-from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.steering import direction

@@ -13,7 +13,7 @@ from ai_sdk.core.bridge import together
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
 from ai_sdk.core.execution import ExecutionStatus
-from ai_sdk.core.plan import PlanStep, PlanStepState
+from ai_sdk.core.plan import PLAN_TOOL, PlanStep, PlanStepState
 from ai_sdk.core.records import Planned
 from ai_sdk.core.report import plan_of
 from ai_sdk.core.state import RunState
@@ -22,7 +22,6 @@ from ai_sdk.runtime.children import run_child
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
-PLAN_TOOL = "execute_plan"
 MAX_PLAN_STEPS = 100
 
 

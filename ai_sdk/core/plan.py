@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+PLAN_TOOL = "execute_plan"
+
 
 class PlanStep(BaseModel):
     """One piece of work in a plan."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import prod
 
 from ai_sdk.core.execution import ReflectionResult
+from ai_sdk.core.plan import PLAN_TOOL
 from ai_sdk.core.records import StepScored
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
@@ -74,7 +75,7 @@ def _call_doubts(run: Run, step: Step) -> Iterator[Doubt]:
                 yield 0.6**share, f"The call to {action.tool[:60]} failed."
             case "dead end":
                 yield 0.78**share, f"The call to {action.tool[:60]} found nothing."
-        is_a_plan = any(it.call_id == action.id for it in run.state.plans)  # it makes up its ids
+        is_a_plan = action.tool == PLAN_TOOL  # it makes up its ids
         if not (evidence.has_attachments or is_a_plan):
             values = unsupported_in_arguments(action.arguments, evidence)
             if values:

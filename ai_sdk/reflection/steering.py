@@ -58,9 +58,12 @@ def direction(run: Run, step: Step) -> str:
 
 
 def _while_on_its_way(run: Run, step: Step) -> str:
-    """A run that is not lost is only helped past a refused value or a refused answer."""
+    """A run that is not lost is only helped past a refusal, or past the end of its work."""
     if any(map(wants_another_form, step.results.values())):
         return _mending(run, open_trail(run))
+    if step.is_repeat and not any(map(setback_in, step.results.values())):
+        trail = Trail(run)
+        return _answer(run, trail) if trail.used >= run.agent.tools.keys() else ""
     lead = open_trail(run).next_lead() if step.reply.answer is not None else None
     return _call(run, lead) if lead else ""
 

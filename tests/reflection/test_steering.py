@@ -266,3 +266,14 @@ def test_the_subject_may_be_the_answer(task, answer):
     _, builder = agent(answer)
     execution = builder.build().execute(task)
     assert (execution.final_output, execution.reflections) == (answer, [])
+
+
+def test_a_run_that_repeats_its_only_tool_is_asked_for_the_answer():
+    def add(a: int, b: int):
+        """Add two numbers."""
+        return a + b
+
+    model = ScriptedModel(*[call("add", a=200, b=220)] * 2, "420")
+    judge = ReflectionEngine(ScriptedModel(verdict()))
+    react(model, add).with_reflection_engine(judge).build().execute("Add 200 and 220.")
+    assert "Now answer" in model.requests[2].messages[-1].content
