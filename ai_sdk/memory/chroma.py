@@ -17,6 +17,7 @@ from ai_sdk.memory.store import Entry, VectorStore, batches
 
 _BATCH = 2_000  # Chroma refuses more than 5,461 at once
 _PAGE = 25_000  # below SQLite's limit on variables
+_REBUILDS = 5
 _SERVER_TIMEOUT = 5.0
 _REST_AFTER_TIMEOUT = 10.0  # so that not every waiting run sits out a timeout of its own
 
@@ -70,7 +71,7 @@ class _Chroma(VectorStore):
         entries: list[Entry] = []
         with self._session() as client:
             for batch in batches(ids, _BATCH):
-                found = _open(client, collection).get(batch, include=["embeddings", "metadatas"])
+                found = _read(client, collection, "get", batch, include=["embeddings", "metadatas"])
                 fields = [it or {} for it in found["metadatas"]]
                 entries += map(Entry, found["ids"], found["embeddings"], fields)
         return entries
@@ -89,7 +90,9 @@ class _Chroma(VectorStore):
 
     def nearest(self, collection: str, vector: Sequence[float], k: int) -> list[Entry]:
         with self._session() as client:
-            found = _open(client, collection).query([vector], n_results=k, include=["embeddings"])
+            found = _read(
+                client, collection, "query", [vector], n_results=k, include=["embeddings"]
+            )
             return list(map(Entry, found["ids"][0], found["embeddings"][0]))
         return []
 
@@ -222,3 +225,18 @@ def _settings() -> Any:
 
 def _open(client: Any, collection: str) -> Any:
     return client.get_collection(collection, embedding_function=None)
+
+
+def _read(client: Any, collection: str, method: str, *args: Any, **options: Any) -> Any:
+    """Chroma may drop a small index from its cache unsaved, and only a write rebuilds it."""
+    from chromadb.errors import InternalError
+
+    source = _open(client, collection)
+    for _ in range(_REBUILDS):
+        try:
+            return getattr(source, method)(*args, **options)
+        except InternalError as error:
+            if "Nothing found on disk" not in str(error):
+                raise
+            source.delete(["no such entry"])
+    return getattr(source, method)(*args, **options)
