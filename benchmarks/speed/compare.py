@@ -22,6 +22,7 @@ OURS, THEIRS = str(ROOT / ".venv/bin/python"), sys.executable
 NAMES = "from ai_sdk import LLMManager, MemoryManager, ReactAgentBuilder, ReflectionEngine, tool"
 SHARED = ("start", "steps", "500")
 LONG = ("500", "5000", "row")  # thousands of steps each, so one round is enough
+STARTS = 4  # in each round: one start is over too soon to even out the noise
 CONTENDERS = {
     "ai_sdk": (OURS, "ours:Lean", (*SHARED, "5000", "row")),
     "ai_sdk, JSONL store": (OURS, "ours:Stored", SHARED),
@@ -89,7 +90,8 @@ def collect(names, measures, rounds, url, results):
     """Puts the medians so far into `results` and on disk, so that a broken-off run loses little."""
     samples = defaultdict(lambda: defaultdict(list))
     for number in range(1, rounds + 1):
-        for what in (it for it in measures if number == 1 or it not in LONG):
+        due = [it for it in measures if number == 1 or it not in LONG]
+        for what in (it for it in due for _ in range(STARTS if it == "start" else 1)):
             print(f"Round {number} of {rounds}: {what}", file=sys.stderr, flush=True)
             for name in names:
                 python, contender, own = CONTENDERS[name]
