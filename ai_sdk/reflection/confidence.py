@@ -89,10 +89,11 @@ def _answer_doubts(run: Run, step: Step, answer: str) -> Iterator[Doubt]:
         worst = min(0.35 if it.kind in ("code", "word") else 0.5 for it in values)
         factor = worst * 0.85 ** min(len(values) - 1, 3)
         yield factor, f"The answer states {_named(values)}, which no evidence supports."
-    yield from word_doubts(run, answer, evidence)
+    trail = trail_if_lost(run)
+    yield from word_doubts(run, answer, evidence, trail)
     last = next((it for it in reversed(run.state.steps) if it.reply.actions), None)
     if last and all(map(setback_in, last.results.values())):
-        if (trail := trail_if_lost(run)) and trail.was_needless(last):
+        if trail and trail.was_needless(last):
             return
         if _was_a_slip(last):
             yield 0.6, "It answered instead of mending its last call, which was not valid."

@@ -14,15 +14,8 @@ from ai_sdk.core.records import ToolFinished
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.look_ups import LookUp, look_ups_of
-from ai_sdk.reflection.mentions import (
-    Mention,
-    in_question,
-    in_result,
-    sought_in,
-    stems,
-    union,
-)
-from ai_sdk.reflection.setbacks import found_nothing, setback_in, wants_another_form
+from ai_sdk.reflection.mentions import Mention, in_question, in_result, sought_in, stems, union
+from ai_sdk.reflection.setbacks import found_nothing, setback_in, wants_another_form, was_refused
 from ai_sdk.runtime.run import Run
 
 _Call = tuple[Action, ToolFinished]
@@ -61,8 +54,7 @@ class Trail:
         calls = [(it, step.results[it.id]) for step in run.state.steps for it in step.reply.actions]
         calls = [(call, result) for call, result in calls if call.id not in borrowed]
         self._has_begun = bool(calls)
-        calls = list(self._from_its_values(calls)) if question else calls
-        self.calls = calls
+        self.calls = calls = list(self._from_its_values(calls)) if question else calls
         found = [(call, result.observation) for call, result in calls if not setback_in(result)]
         recent = found[-_READ_RESULTS:]
         self._tried = {self._aim(call) for call, _ in calls}
@@ -81,8 +73,7 @@ class Trail:
     def is_open(self, latest: Step) -> bool:
         """Whether a call is at hand, or one was just refused and may be mended."""
         results = (it for _, it in self.calls if it.step == latest.number)
-        was_refused = any(setback_in(it) and not found_nothing(it) for it in results)
-        return was_refused or self.next_lead() is not None
+        return any(map(was_refused, results)) or self.next_lead() is not None
 
     def is_unfinished(self) -> bool:
         """Whether a call that leads to what the task asks is at hand, or was never mended."""

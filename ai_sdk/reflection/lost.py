@@ -18,19 +18,28 @@ def trail_if_lost(run: Run) -> Trail | None:
     if any(it.score and HASTY in it.score.doubts for it in steps[-_HASTE_COUNTS_FOR:]):
         return open_trail(run)
     troubled = _troubled_steps(run)
-    return open_trail(run) if troubled and any(map(Trail(run).went_astray, troubled)) else None
+    if troubled and any(map((whole := Trail(run)).went_astray, troubled)):
+        return _open_question(run) or whole
+    return None
 
 
 def open_trail(run: Run) -> Trail:
+    return _open_question(run) or Trail(run)
+
+
+def _open_question(run: Run) -> Trail | None:
     """Of several questions, each about its own subject, the first that is still open."""
-    trails = [Trail(run, it) for it in questions_in(own_task(run))] or [Trail(run)]
+    trails = [Trail(run, it) for it in questions_in(own_task(run))]
+    if not trails:
+        return None
     return next((it for it in trails[:-1] if it.is_open(run.state.steps[-1])), trails[-1])
 
 
 def _troubled_steps(run: Run) -> list[Step]:
     """Each step is read once, so that a long run costs no more for a step than a short one."""
-    troubled, count = run.derived.get(Trail, ([], 0))
+    known: tuple[list[Step], int] = run.derived.get(Trail, ([], 0))
+    troubled, count = known
     unread = run.state.steps[count:]
     troubled += [it for it in unread if it.is_repeat or any(map(setback_in, it.results.values()))]
     run.derived[Trail] = troubled, len(run.state.steps)
-    return list(troubled)
+    return troubled

@@ -53,10 +53,14 @@ def found_nothing(result: ToolFinished) -> bool:
     return setback_in(result) in (("error", "dead end") if is_named_so else ("dead end",))
 
 
+def was_refused(result: ToolFinished) -> bool:
+    """Whether a setback says that the call was wrong."""
+    return setback_in(result) is not None and not found_nothing(result)
+
+
 def wants_another_form(result: ToolFinished) -> bool:
     """Whether an error objects to how the value was written, so that the call can be mended."""
-    is_refusal = setback_in(result) and not found_nothing(result)
-    return bool(is_refusal and _ABOUT_FORM.search(result.observation, 0, _SHORT))
+    return was_refused(result) and bool(_ABOUT_FORM.search(result.observation, 0, _SHORT))
 
 
 def claims_absence(answer: str) -> bool:

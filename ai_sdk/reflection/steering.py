@@ -9,7 +9,7 @@ import json
 from ai_sdk.core.state import Step
 from ai_sdk.reflection.leads import Lead, Trail, own_task
 from ai_sdk.reflection.lost import open_trail, trail_if_lost
-from ai_sdk.reflection.setbacks import found_nothing, setback_in, wants_another_form
+from ai_sdk.reflection.setbacks import setback_in, wants_another_form, was_refused
 from ai_sdk.runtime.run import Run
 
 _CALL = {  # two wordings, since one that was ignored would be ignored again
@@ -74,12 +74,9 @@ def _mending(run: Run, trail: Trail) -> str:
     earlier = {call.tool for step in run.state.steps[: -len(_MEND)] for call in step.reply.actions}
     for position, step in enumerate(recent, 1):
         for call in step.reply.actions:
-            result = step.results[call.id]
-            was_refused = (
-                call.id in step.started and setback_in(result) and not found_nothing(result)
-            )
+            may_be_mended = call.id in step.started and was_refused(step.results[call.id])
             is_new = call.tool not in trail.used and not (step.is_repeat and call.tool in earlier)
-            if was_refused and is_new and trail.is_well_aimed(call):
+            if may_be_mended and is_new and trail.is_well_aimed(call):
                 value = call.arguments[trail.look_ups[call.tool].parameter]
                 return _MEND[len(recent) - position].format(tool=call.tool, value=value)
     return ""

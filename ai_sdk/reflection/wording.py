@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.haste import HASTY, is_hasty
-from ai_sdk.reflection.lost import trail_if_lost
+from ai_sdk.reflection.leads import Trail
 from ai_sdk.reflection.mentions import in_result, stems
 from ai_sdk.reflection.setbacks import admits_setback
 from ai_sdk.runtime.run import Run
@@ -19,9 +19,10 @@ _WORD = re.compile(r"\w+")
 _NEEDS_NO_SOURCE = re.compile(r"\d|\byes\b", re.I)
 
 
-def word_doubts(run: Run, answer: str, evidence: Evidence) -> Iterator[tuple[float, str]]:
+def word_doubts(
+    run: Run, answer: str, evidence: Evidence, trail: Trail | None
+) -> Iterator[tuple[float, str]]:
     """A run that lost its way is held to more: it must have looked, and say what it found."""
-    trail = trail_if_lost(run)
     if trail.is_unfinished() if trail else len(answer) <= _BRIEF and is_hasty(run, answer):
         yield 0.6, HASTY
     if len(answer) > _BRIEF or evidence.has_attachments:

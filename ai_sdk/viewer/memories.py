@@ -93,5 +93,6 @@ class Memories:
                 if it.agent_id == agent and await it.afeedback(id, success, note):
                     return True
             # An agent may keep its memory under another id than its own.
-            marked = [await it.afeedback(id, success, note) for it in managers]
+            others = [it for it in managers if it.agent_id != agent]
+            marked = [await it.afeedback(id, success, note) for it in others]
             return any(marked)

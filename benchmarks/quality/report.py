@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from statistics import fmean
 
-from ai_sdk.evals import Report
+from experiment import LEARNING_ROUNDS
 
-ROUNDS = 3
+from ai_sdk.evals import Report
 
 
 def table(report):
@@ -23,8 +23,8 @@ def table(report):
 def stages_of(report):
     """The runs of each learning round, and then those of the test."""
     learning = [it for it in report.results if it.configuration == "learned, learning"]
-    size = len(learning) // ROUNDS
-    yield from (learning[n * size : (n + 1) * size] for n in range(ROUNDS))
+    size = len(learning) // LEARNING_ROUNDS
+    yield from (learning[n * size : (n + 1) * size] for n in range(LEARNING_ROUNDS))
     yield [it for it in report.results if it.configuration == "learned"]
 
 
@@ -34,7 +34,7 @@ def draw_curves(reports, path):
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "curve", "font.size": 10})
     figure = Figure(figsize=(8, 3), layout="constrained")
-    names = [*(f"round {n + 1}" for n in range(ROUNDS)), "test"]
+    names = [*(f"round {n + 1}" for n in range(LEARNING_ROUNDS)), "test"]
     panels = {"Solved (%)": ("passed", 100, 100), "Model calls a task": ("model_calls", 1, 10)}
     for axes, (title, (field, scale, top)) in zip(
         figure.subplots(1, 2), panels.items(), strict=True
