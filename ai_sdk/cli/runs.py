@@ -10,8 +10,8 @@ from ai_sdk.cli import browsing
 from ai_sdk.cli.browsing import Json, Limit, Output, State
 from ai_sdk.cli.loading import DEFAULT_STATE
 from ai_sdk.core.bridge import wait
-from ai_sdk.core.display import terminal, words
-from ai_sdk.core.display.view import STATUSES, RunView
+from ai_sdk.display import terminal, words
+from ai_sdk.display.view import STATUSES, RunView
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.viewer.catalog import NOT_COMPLETED, Catalog, Filter, Row
 
@@ -66,7 +66,7 @@ def show(id: Id, state: State = DEFAULT_STATE, json: Json = False) -> None:
 @app.command()
 def export(id: Id, state: State = DEFAULT_STATE, output: Output = None, json: Json = False) -> None:
     """Write a run as one self-contained HTML page."""
-    from ai_sdk.core.display.html import page_of
+    from ai_sdk.display.html import page_of
 
     run = _find(id, state)
     browsing.write((browsing.as_json(_run_data(run)) if json else page_of(run)) + "\n", output)

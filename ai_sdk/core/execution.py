@@ -133,16 +133,16 @@ class Execution(_Result, Generic[T]):
 
     def to_html(self) -> str:
         """The run as one self-contained page."""
-        from ai_sdk.core.display.html import page
+        from ai_sdk.display.html import page
 
         return page(self)
 
     def _repr_html_(self) -> str:
-        from ai_sdk.core.display.html import fragment
+        from ai_sdk.display.html import fragment
 
         return fragment(self)
 
     def __rich__(self) -> Any:
-        from ai_sdk.core.display.terminal import render
+        from ai_sdk.display.terminal import render
 
         return render(self)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ai_sdk.core.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
+from ai_sdk.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.model import ModelRequest

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.display.html import Links, anchor
-from ai_sdk.core.display.view import RunView, StepView
+from ai_sdk.display.html import Links, anchor
+from ai_sdk.display.view import RunView, StepView
 
 _STEPS_A_PAGE = 100
 

@@ -5,8 +5,8 @@ from datetime import datetime
 from statistics import median
 from typing import NamedTuple
 
-from ai_sdk.core.display import words
-from ai_sdk.core.display.view import RUNNING, tone
+from ai_sdk.display import words
+from ai_sdk.display.view import RUNNING, tone
 from ai_sdk.viewer.catalog import Row
 
 _BARS = 60

@@ -10,8 +10,8 @@ from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import BaseModel, Field, ValidationError
 
 from ai_sdk.core.bridge import in_thread
-from ai_sdk.core.display import html
-from ai_sdk.core.display.view import STATUSES
+from ai_sdk.display import html
+from ai_sdk.display.view import STATUSES
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven
@@ -60,7 +60,7 @@ class Pages:
     def __init__(self, catalog: Catalog, memories: Memories | None) -> None:
         self._catalog = catalog
         self._memories = memories
-        loaders = [PackageLoader(it) for it in ("ai_sdk.viewer", "ai_sdk.core.display")]
+        loaders = [PackageLoader(it) for it in ("ai_sdk.viewer", "ai_sdk.display")]
         self._templates = html.environment().overlay(loader=ChoiceLoader(loaders))
 
     @web.middleware

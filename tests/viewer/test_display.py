@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from rich.console import Console
 
 from ai_sdk import Execution, ExecutionStatus, InMemoryStateStore
-from ai_sdk.core.display import words
+from ai_sdk.display import words
 from tests.viewer.agents import HOSTILE, builder, call, hostile, inventing
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby, pairwise, takewhile
 from typing import Any
 
-from ai_sdk.core.display import words
+from ai_sdk.display import words
 from ai_sdk.core.execution import INTERRUPTED, Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState, Step

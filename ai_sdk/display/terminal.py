@@ -8,8 +8,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ai_sdk.core.display import words
-from ai_sdk.core.display.view import RunView, StepView, tone
+from ai_sdk.display import words
+from ai_sdk.display.view import RunView, StepView, tone
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable, shorten
 

@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.display import words
-from ai_sdk.core.display.view import RunView, StepView, tone
+from ai_sdk.display import words
+from ai_sdk.display.view import RunView, StepView, tone
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
 
@@ -71,7 +71,7 @@ def stylesheet() -> str:
 @cache
 def environment() -> Environment:
     templates = Environment(
-        loader=PackageLoader("ai_sdk.core.display"),
+        loader=PackageLoader("ai_sdk.display"),
         autoescape=True,
         finalize=lambda it: printable(it) if type(it) is str else it,
         undefined=StrictUndefined,
