@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 _MODULES = {
     "agents": ["Agent", "AgentBuilder", "PlanExecuteAgentBuilder", "ReactAgentBuilder"],
     "core.attachments": ["Attachment"],
-    "core.context": ["ToolContext"],
+    "core.context": ["RunContext", "ToolContext"],
+    "core.doubts": ["Doubt"],
     "core.errors": ["AgentError", "ConfigurationError", "ToolError"],
     "core.events": ["Event"],
     "core.execution": ["Execution", "ExecutionStatus", "ReasoningTrace", "ReflectionResult"],
@@ -29,7 +30,8 @@ _MODULES = {
 if TYPE_CHECKING:
     from ai_sdk.agents import Agent, AgentBuilder, PlanExecuteAgentBuilder, ReactAgentBuilder
     from ai_sdk.core.attachments import Attachment
-    from ai_sdk.core.context import ToolContext
+    from ai_sdk.core.context import RunContext, ToolContext
+    from ai_sdk.core.doubts import Doubt
     from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
     from ai_sdk.core.events import Event
     from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace, ReflectionResult
@@ -60,10 +62,10 @@ else:
 
 __all__ = [
     "Agent", "AgentBuilder", "AgentError", "Attachment", "Block", "CancelToken",
-    "ConfigurationError", "ContextManager", "Decision", "Event", "Execution", "ExecutionStatus",
-    "Guardrail", "InMemoryStateStore", "JsonlStateStore", "LLMManager", "MemoryManager", "Message",
-    "Model", "ModelBackend", "ModelReply", "ModelRequest", "PlanExecuteAgentBuilder", "PlanStep",
-    "PolicyRequest", "PostgresStateStore", "ReactAgentBuilder", "ReasoningTrace",
-    "ReflectionEngine", "ReflectionResult", "StateStore", "Tool", "ToolCall", "ToolContext",
-    "ToolError", "Usage", "VectorStore", "tool",
+    "ConfigurationError", "ContextManager", "Decision", "Doubt", "Event", "Execution",
+    "ExecutionStatus", "Guardrail", "InMemoryStateStore", "JsonlStateStore", "LLMManager",
+    "MemoryManager", "Message", "Model", "ModelBackend", "ModelReply", "ModelRequest",
+    "PlanExecuteAgentBuilder", "PlanStep", "PolicyRequest", "PostgresStateStore",
+    "ReactAgentBuilder", "ReasoningTrace", "ReflectionEngine", "ReflectionResult", "RunContext",
+    "StateStore", "Tool", "ToolCall", "ToolContext", "ToolError", "Usage", "VectorStore", "tool",
 ]  # fmt: skip

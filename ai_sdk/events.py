@@ -1,12 +1,25 @@
 """The events of `stream` and `on_event`. Each has a `type`, `run_id`, `parent_id` and `at`."""
 
-from ai_sdk.core.events import Event, ModelStarted, RunEnded, TextDelta, TextRetracted
+from ai_sdk.core.events import (
+    Event,
+    ModelStarted,
+    OutputDelta,
+    RunEnded,
+    TextDelta,
+    TextRetracted,
+    ThinkingDelta,
+    ToolProgress,
+)
 from ai_sdk.core.records import (
     Advised,
     ApprovalDecided,
     ApprovalRequested,
+    CallChecked,
     Compacted,
+    HandedOff,
+    MessageReceived,
     ModelReplied,
+    NotesRecalled,
     Planned,
     PromptSet,
     Recalled,
@@ -20,8 +33,9 @@ from ai_sdk.core.records import (
 )
 
 __all__ = [
-    "Advised", "ApprovalDecided", "ApprovalRequested", "Compacted", "Event", "ModelReplied",
-    "ModelStarted", "Planned", "PromptSet", "Recalled", "Reflected", "RunEnded", "RunResumed",
-    "RunStarted", "StepScored", "TextDelta", "TextRetracted", "ToolFinished", "ToolStarted",
-    "Warned",
+    "Advised", "ApprovalDecided", "ApprovalRequested", "CallChecked", "Compacted", "Event",
+    "HandedOff", "MessageReceived", "ModelReplied", "ModelStarted", "NotesRecalled", "OutputDelta",
+    "Planned", "PromptSet", "Recalled", "Reflected", "RunEnded", "RunResumed", "RunStarted",
+    "StepScored", "TextDelta", "TextRetracted", "ThinkingDelta", "ToolFinished", "ToolProgress",
+    "ToolStarted", "Warned",
 ]  # fmt: skip

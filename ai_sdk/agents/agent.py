@@ -26,7 +26,7 @@ from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import SessionState
 from ai_sdk.memory import MemoryManager
 from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.children import run_child
+from ai_sdk.runtime.children import Delegation, run_child
 from ai_sdk.stores import StateStore
 from ai_sdk.tools import Tool
 
@@ -166,7 +166,7 @@ class Agent(Generic[T]):
             """
             return await run_child(context, self._blueprint, task)
 
-        return Tool(
+        return Delegation(
             name or re.sub(r"[^\w.-]+", "_", self.name),
             description or self.description,
             delegate,

@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator
 from pydantic import PydanticUserError
 from pydantic_core import SchemaError
 
+from ai_sdk.agents.hooks import hooks_for
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.llm import LLMManager, ModelRoute
-from ai_sdk.memory import MemoryHook
 from ai_sdk.protocols import check_reasoning_prompt
-from ai_sdk.reflection import ConfidenceHook, Judge, ReflectionEngine, ReflectionHook
+from ai_sdk.reflection import Judge, ReflectionEngine
 from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.hooks import Hook
 from ai_sdk.runtime.output import OutputType
-from ai_sdk.safety import GuardrailHook
 from ai_sdk.tools import ToolRegistry
 
 
@@ -53,7 +51,7 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
         budget=settings.budget,
         policy=settings.policy,
         context_manager=settings.context_manager,
-        hooks=tuple(_hooks(settings, judge)),
+        hooks=tuple(hooks_for(settings, judge)),
         observers=observers,
     )
 
@@ -89,16 +87,3 @@ def _output_type(annotation: object) -> OutputType[object] | None:
         raise ConfigurationError(
             f"output_type must be a type that pydantic can read from JSON, not {annotation!r:.80}."
         ) from error
-
-
-def _hooks(settings: Settings, judge: Judge) -> Iterator[Hook]:
-    if settings.guardrails:
-        yield GuardrailHook.of(settings.guardrails)
-    if settings.memory_manager is not None:
-        yield MemoryHook(settings.memory_manager)
-    yield ConfidenceHook()
-    interval = settings.reflection_interval
-    if interval != 0 or settings.confidence_threshold:
-        yield ReflectionHook(
-            judge if interval != 0 else None, interval, settings.reflection_triggers
-        )

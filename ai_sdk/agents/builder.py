@@ -118,9 +118,25 @@ class Builder(Generic[T]):
         """Whether an error, a stall or a doubtful call sets off a reflection."""
         return self._with(reflection_triggers=enabled)
 
-    def with_confidence_threshold(self, threshold: float) -> Self:
-        """The confidence that an answer needs; 0.7 by default, and 0 switches the gate off."""
-        return self._with(confidence_threshold=threshold)
+    def with_confidence_threshold(self, threshold: float, stop_after: int | None = None) -> Self:
+        """The confidence that an answer or a call with an effect needs; 0.7 by default.
+
+        0 switches the gate off. With `stop_after`, that many steps in a row below the
+        threshold end the run `low_confidence`.
+        """
+        return self._with(confidence_threshold=threshold, stop_after=stop_after)
+
+    def with_checks(self, *checks: Callable[..., Any] | Iterable[Callable[..., Any]]) -> Self:
+        """Add checks: functions from a `Proposal` to a `Doubt`, several, or `None`."""
+        return self._with(checks=(*self._settings.checks, *_flattened(checks)))
+
+    def without_checks(self, *codes: str | Iterable[str]) -> Self:
+        """Switch off built-in checks by their codes."""
+        return self._with(disabled_checks=(*self._settings.disabled_checks, *_flattened(codes)))
+
+    def with_steering(self, enabled: bool = True) -> Self:
+        """Spell out next steps for a small model. By default on in the text and JSON protocols."""
+        return self._with(steering=enabled)
 
     def with_state_store(self, store: StateStore | None) -> Self:
         """Keep sessions, so that they go on over turns, crashes and approvals."""
@@ -178,7 +194,7 @@ class ReactAgentBuilder(Builder[T]):
 class AgentBuilder(Builder[T]):
     """Builds an agent without reflection or a gate. Its steps still have a confidence."""
 
-    def __init__(self: AgentBuilder[str], name: str) -> None:
+    def __init__(self: AgentBuilder[str], name: str = "agent") -> None:
         super().__init__(name)
 
     def with_output_type(self, output_type: type[U]) -> AgentBuilder[U]:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.builder import Builder
+from ai_sdk.agents.hooks import hooks_for_plan_steps
 from ai_sdk.agents.plan_hooks import PlannerHook, WorkerHook
 from ai_sdk.agents.plan_tool import plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
@@ -17,7 +18,6 @@ from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
-from ai_sdk.reflection import ConfidenceHook, ReflectionHook
 from ai_sdk.runtime.blueprint import Blueprint, Budget
 from ai_sdk.tools import ToolRegistry
 
@@ -54,11 +54,10 @@ class PlanExecuteAgentBuilder(Builder[T]):
 
     def _assemble(self, settings: Settings) -> Blueprint:
         base = assemble(settings, _plan_problems(settings))
-        checks = [it for it in base.hooks if isinstance(it, ConfidenceHook | ReflectionHook)]
         # A worker inherits the planner's policy, budget, guardrails and observers as any child.
         worker = replace(
             base, name=f"{base.name}-step", output=None, policy=None, budget=Budget(),
-            hooks=(*checks, WorkerHook()),
+            hooks=(*hooks_for_plan_steps(base.hooks), WorkerHook()),
         )  # fmt: skip
         supplied = plan_schema(base.tools)(steps=settings.plan).steps if settings.plan else None
         return replace(

@@ -9,7 +9,7 @@ from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action, Message, ToolCall
 from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.records import ModelReplied
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.steering import direction
 from ai_sdk.runtime.hooks import Hook, Stop
 from ai_sdk.runtime.run import Run

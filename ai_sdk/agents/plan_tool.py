@@ -18,7 +18,8 @@ from ai_sdk.core.records import Planned
 from ai_sdk.core.report import plan_of
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.children import run_child
+from ai_sdk.runtime.calls import running_call
+from ai_sdk.runtime.children import Delegation, run_child
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
@@ -66,10 +67,11 @@ def plan_tool(worker: Blueprint) -> Tool[..., Any]:
     async def execute_plan(steps: list[PlanStep], context: ToolContext[Any]) -> str:
         if not any(plan.call_id == context.call_id for plan in context._state.plans):
             _check_against_finished(steps, _finished(context._state))
-            await context._run.record(Planned(call_id=context.call_id, steps=tuple(steps)))
+            planned = Planned(call_id=context.call_id, steps=tuple(steps))
+            await running_call(context).run.record(planned)
         return await _PlanRun(worker, steps, context).carry_out()
 
-    return Tool(
+    return Delegation(
         PLAN_TOOL,
         "Carry out a plan and return each step's result.",
         execute_plan,
@@ -108,7 +110,9 @@ class _PlanRun:
         await together([self._settle(step) for step in self._steps])
         if self._is_paused:
             raise Stop(ExecutionStatus.PAUSED, "A step waits for approval.")
-        results = "\n".join(f"{id}: {result}" for id, result in self._results.items())
+        planned = [step.id for step in self._steps]
+        in_order = [id for id in self._results if id not in planned] + planned
+        results = "\n".join(f"{id}: {self._results[id]}" for id in in_order if id in self._results)
         if not self._setbacks:
             return results
         raise ToolError(
@@ -138,7 +142,7 @@ class _PlanRun:
             allowed = (tool for name, tool in worker.tools.items() if name in step.tools)
             worker = replace(worker, tools=ToolRegistry(allowed))
         brief, attachments = self._brief(step), self._context._state.started.attachments
-        self._results[step.id] = await run_child(self._context, worker, brief, step.id, attachments)
+        self._results[step.id] = await run_child(self._context, worker, brief, step, attachments)
         child = self._child(step)
         if child and (reason := child.steps[-1].replan_reason):
             self._setbacks.append(f"After the step {step.id!r}, the plan must change: {reason}")

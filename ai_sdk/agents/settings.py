@@ -55,6 +55,10 @@ class Settings:
     reflection_interval: int | None = None
     reflection_triggers: bool = True
     confidence_threshold: float = 0.7
+    stop_after: int | None = None
+    checks: tuple[Callable[..., Any], ...] = ()
+    disabled_checks: tuple[str, ...] = ()
+    steering: bool | None = None  # None: on in the text and JSON protocols
     state_store: StateStore | None = None
     context_manager: ContextManager = field(default_factory=ContextManager)
     policy: Policy | None = None
@@ -139,6 +143,10 @@ _RULES: dict[str, tuple[Test, str]] = {
     "reflection_interval": (_optional(_whole(0)), "None or a whole number from 0 up"),
     "reflection_triggers": (_of(bool), "True or False"),
     "confidence_threshold": (_between(0, 1), "a number from 0 to 1"),
+    "stop_after": (_optional(_whole(1)), "None or a whole number above 0"),
+    "checks": (lambda checks: all(map(callable, checks)), "functions"),
+    "disabled_checks": (lambda codes: all(map(_is_name, codes)), "the codes of checks"),
+    "steering": (_optional(_of(bool)), "True or False"),
     "state_store": (_optional(_of(StateStore)), "a state store, such as JsonlStateStore(path)"),
     "context_manager": (_of(ContextManager), "a ContextManager or a function"),
     "policy": (_optional(callable), "a function"),

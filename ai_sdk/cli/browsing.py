@@ -12,10 +12,10 @@ from rich.console import Console
 from rich.text import Text
 
 from ai_sdk.cli.loading import open_store
-from ai_sdk.display import words
-from ai_sdk.display.terminal import text
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.text import printable
+from ai_sdk.display import words
+from ai_sdk.display.terminal import text
 from ai_sdk.stores import JsonlStateStore, StateStore
 
 Cell = str | Text

@@ -13,8 +13,8 @@ from ai_sdk.cli import browsing
 from ai_sdk.cli.browsing import Embedder, Json, Limit, Output
 from ai_sdk.cli.loading import DEFAULT_MEMORY
 from ai_sdk.core.bridge import wait
-from ai_sdk.display import words
 from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.display import words
 from ai_sdk.viewer.memories import Memories
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from ai_sdk.cli import browsing
 from ai_sdk.cli.browsing import Json, Limit, Output, State
 from ai_sdk.cli.loading import DEFAULT_STATE
 from ai_sdk.core.bridge import wait
+from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.display import terminal, words
 from ai_sdk.display.view import STATUSES, RunView
-from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.viewer.catalog import NOT_COMPLETED, Catalog, Filter, Row
 
 app = typer.Typer(name="runs", help="List, show and export stored runs.", no_args_is_help=True)

@@ -15,11 +15,11 @@ from ai_sdk.agents import Agent
 from ai_sdk.cli import approval
 from ai_sdk.cli import settings as config
 from ai_sdk.cli.steps import StepPrinter
-from ai_sdk.display.words import line
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution
 from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.display.words import line
 from ai_sdk.stores import StateStore
 
 _EXIT_CODES = {"completed": 0, "paused": 3, "cancelled": 130}

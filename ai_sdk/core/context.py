@@ -1,30 +1,38 @@
-"""What a tool may know about the run that calls it."""
+"""What the application's own functions may know about a run."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from ai_sdk.core.execution import ReasoningTrace
-from ai_sdk.core.report import traces_of
 from ai_sdk.core.state import RunState
+from ai_sdk.core.traces import traces_of
 
 Deps = TypeVar("Deps")
 
 
-@dataclass(frozen=True)
-class ToolContext(Generic[Deps]):
-    """Passed to a tool parameter of this type, which the model never sees."""
+@dataclass(frozen=True, kw_only=True)
+class RunContext(Generic[Deps]):
+    """A read-only view of a run. `step` is the model turn under way, counted from 1."""
 
     deps: Deps
-    run_id: str
-    session_id: str
     scope: str | None
+    session_id: str
+    run_id: str
     task: str
     step: int
-    call_id: str
     _state: RunState = field(repr=False)
-    _run: Any = field(repr=False)  # the runtime's own, for tools that start child runs
 
     @property
     def traces(self) -> list[ReasoningTrace]:
         """A copy of the run's traces so far."""
         return [trace.model_copy(deep=True) for trace in traces_of(self._state)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext(RunContext[Deps]):
+    """Passed to a tool parameter of this type, which the model never sees."""
+
+    call_id: str
+
+    def report(self, text: str) -> None:
+        """Tell the run's listeners how the work is going. The model does not hear it."""

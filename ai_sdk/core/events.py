@@ -39,6 +39,34 @@ class TextRetracted(Stamped):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ThinkingDelta(Stamped):
+    """The next piece of the model's reasoning."""
+
+    type: Literal["thinking_delta"] = "thinking_delta"
+    step: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputDelta(Stamped):
+    """The typed answer so far, as JSON values. It is not validated yet."""
+
+    type: Literal["output_delta"] = "output_delta"
+    step: int
+    output: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolProgress(Stamped):
+    """A running tool said how its work is going."""
+
+    type: Literal["tool_progress"] = "tool_progress"
+    step: int
+    call_id: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunEnded(Stamped):
     """A run's last event. `error_code` is the `AgentError`'s if the run failed."""
 
@@ -47,5 +75,14 @@ class RunEnded(Stamped):
     error_code: str | None = None
 
 
-Event = RunRecord | ModelStarted | TextDelta | TextRetracted | RunEnded
+Event = (
+    RunRecord
+    | ModelStarted
+    | TextDelta
+    | TextRetracted
+    | ThinkingDelta
+    | OutputDelta
+    | ToolProgress
+    | RunEnded
+)
 EventHandler = Callable[[Event], object]

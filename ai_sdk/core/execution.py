@@ -8,7 +8,9 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.errors import AgentError
+from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.plan import Plan
 from ai_sdk.core.usage import Usage
 
@@ -57,7 +59,10 @@ class ReasoningTrace(_Result):
     Attributes:
         step: The model turn, counted from 1. Parallel calls share it.
         observation: The tool's result; for a reply that was sent back, what the model was told.
-        doubts: Why `confidence` is not higher.
+        outcome: What became of the call; `None` without one, or while it has no result.
+        doubts: Why `confidence` is not higher; `doubt_codes` has their stable names.
+        sources: Where each checked value came from.
+        stop_reason: Why the model stopped writing the reply.
     """
 
     step: int
@@ -66,9 +71,13 @@ class ReasoningTrace(_Result):
     action_input: dict[str, Any] | None = None
     observation: str | None = None
     is_error: bool = False
+    outcome: Outcome | None = None
     answer: str | None = None
+    stop_reason: str = "end"
     confidence: float = 0.0
     doubts: list[str] = []
+    doubt_codes: list[str] = []
+    sources: list[ValueSource] = []
     reflection: ReflectionResult | None = None
 
 
@@ -83,18 +92,20 @@ class RecalledEpisode(_Result):
 
 
 class Approval(_Result):
-    """A tool call that waits for a person. Pass its `id` to `resume`."""
+    """A tool call that waits for an approval, or for its result. Pass its `id` to `resume`."""
 
     id: str
     tool: str
     arguments: dict[str, Any]
     message: str = ""
+    kind: Literal["approval", "result"] = "approval"
 
 
 class Execution(_Result, Generic[T]):
     """A run: how it ended, what it answered, and each step on the way.
 
     Attributes:
+        answered_by: The name of the agent that had the conversation last, after any handoffs.
         error: Why the run did not complete.
         warnings: What went wrong without costing the answer, such as memory being down.
         usage: Includes reflections and children.
@@ -105,6 +116,7 @@ class Execution(_Result, Generic[T]):
     session_id: str
     agent_id: str = ""
     agent_name: str = ""
+    answered_by: str = ""
     scope: str | None = None
     task: str = ""
     status: ExecutionStatus

@@ -22,6 +22,7 @@ class ModelRequest:
     Attributes:
         tools: Offered for native tool calls; empty in the text and JSON protocols.
         json_schema: The shape that the reply should have, for back ends that can enforce it.
+        output_schema: The type of the answer, for providers that can hold a reply to it.
         params: The user's own parameters, passed on as they are.
     """
 
@@ -31,17 +32,25 @@ class ModelRequest:
     stop: Sequence[str] = ()
     json_schema: dict[str, Any] | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
+    output_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ModelReply:
-    """A model's reply as it came. Without `usage`, the tokens are estimated."""
+    """A model's reply as it came. Without `usage`, the tokens are estimated.
+
+    Attributes:
+        thinking: The reasoning that the provider gave apart from the content.
+        provider_results: What the provider's own tools, such as web search, found.
+    """
 
     content: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     stop_reason: StopReason = "end"
     usage: Usage | None = None
     provider_fields: dict[str, Any] | None = None
+    thinking: str = ""
+    provider_results: tuple[str, ...] = ()
 
 
 class ModelBackend(ABC):
@@ -83,6 +92,9 @@ class TextStream(Protocol):
     """Where a reply's text goes while it is being written."""
 
     async def write(self, text: str) -> None: ...
+
+    async def think(self, text: str) -> None:
+        """The next piece of the reasoning that comes apart from the text."""
 
     async def retract(self) -> None:
         """Take back what was written, because the attempt failed."""

@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ai_sdk.core.doubts import Doubt
+
 
 @dataclass(frozen=True)
 class PolicyRequest:
-    """A call whose arguments are valid and which has not run yet."""
+    """A call whose arguments are valid and which has not run yet, with what the checks found."""
 
     tool: str
     arguments: dict[str, Any]
@@ -17,6 +19,8 @@ class PolicyRequest:
     session_id: str
     scope: str | None
     deps: Any
+    doubts: tuple[Doubt, ...] = ()
+    confidence: float = 1.0
 
 
 @dataclass(frozen=True)

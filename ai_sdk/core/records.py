@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.doubts import Doubt, ValueSource
 from ai_sdk.core.execution import ExecutionStatus, RecalledEpisode, ReflectionResult
 from ai_sdk.core.messages import Action, Message, ToolSpec
 from ai_sdk.core.model import StopReason
+from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.routines import Routine
 from ai_sdk.core.usage import Usage
 
 ProtocolName = Literal["native", "text", "json"]
@@ -28,7 +31,10 @@ class Stamped:
 
 @dataclass(frozen=True, kw_only=True)
 class RunStarted(Stamped):
-    """A task was taken up. A child names the parent's call, and plan step, that began it."""
+    """A task was taken up. A child names the parent's call, and plan step, that began it.
+
+    `own_task` is a plan step's task without the background that `task` adds to it.
+    """
 
     type: Literal["run_started"] = "run_started"
     agent_id: str
@@ -40,6 +46,7 @@ class RunStarted(Stamped):
     confidence_threshold: float = 0.0
     call_id: str | None = None
     plan_step: str | None = None
+    own_task: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +73,43 @@ class Recalled(Stamped):
     type: Literal["recalled"] = "recalled"
     episodes: tuple[RecalledEpisode, ...] = ()
     messages: tuple[Message, ...] = ()
+    routine: Routine | None = None
+
+
+@dataclass(frozen=True)
+class RecalledNote:
+    """A note in the prompt. One that is not trusted is no evidence and no rule."""
+
+    id: str
+    text: str
+    is_trusted: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotesRecalled(Stamped):
+    """Notes bear on the task; `messages` go just before it."""
+
+    type: Literal["notes_recalled"] = "notes_recalled"
+    notes: tuple[RecalledNote, ...] = ()
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageReceived(Stamped):
+    """The user said something while the agent worked. After an answer, it sets that aside."""
+
+    type: Literal["message_received"] = "message_received"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandedOff(Stamped):
+    """Another agent goes on with the conversation, by a call of `tool`."""
+
+    type: Literal["handed_off"] = "handed_off"
+    step: int
+    tool: str
+    agent_name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,11 +133,25 @@ class ModelReplied(ModelCall):
     answer: str | None = None
     problem: str | None = None
     stop_reason: StopReason | Literal["guardrail"] = "end"
+    provider_results: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallChecked(Stamped):
+    """What the checks found in a call that has not run yet."""
+
+    type: Literal["call_checked"] = "call_checked"
+    step: int
+    call_id: str
+    tool: str
+    confidence: float
+    doubts: tuple[Doubt, ...] = ()
+    sources: tuple[ValueSource, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalRequested(Stamped):
-    """A policy asked for a person's word on a call."""
+    """A call waits: for a person's word, as a policy asked, or for an external tool's result."""
 
     type: Literal["approval_requested"] = "approval_requested"
     id: str
@@ -101,16 +159,19 @@ class ApprovalRequested(Stamped):
     tool: str
     arguments: dict[str, Any]
     message: str = ""
+    kind: Literal["approval", "result"] = "approval"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalDecided(Stamped):
-    """A person approved or denied a call."""
+    """A person denied or approved a call, perhaps with other `arguments`, or gave its `result`."""
 
     type: Literal["approval_decided"] = "approval_decided"
     call_id: str
     approved: bool
     reason: str = ""
+    arguments: dict[str, Any] | None = None
+    result: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +191,7 @@ class ToolFinished(Stamped):
     """A call has its result. One that was refused finishes without having started.
 
     `output` is a terminating tool's whole result, and `blocked` a guardrail's reason.
+    `outcome` is `None` only in a log of format 1; a run's state always has it.
     """
 
     type: Literal["tool_finished"] = "tool_finished"
@@ -138,6 +200,7 @@ class ToolFinished(Stamped):
     tool: str
     observation: str
     is_error: bool = False
+    outcome: Outcome | None = None
     attachments: tuple[Attachment, ...] = ()
     output: str | None = None
     blocked: str | None = None
@@ -146,21 +209,30 @@ class ToolFinished(Stamped):
 
 @dataclass(frozen=True, kw_only=True)
 class StepScored(Stamped):
-    """A step's confidence from evidence alone, and what lowered it."""
+    """A step's confidence from evidence alone, and what lowered it.
+
+    `doubts` are the reasons; `findings` are the same doubts whole, which format 1 lacks.
+    """
 
     type: Literal["step_scored"] = "step_scored"
     step: int
     confidence: float
     doubts: tuple[str, ...] = ()
+    findings: tuple[Doubt, ...] = ()
+    sources: tuple[ValueSource, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reflected(ModelCall):
-    """The judge gave a verdict; `confidence` is the step's, with the verdict weighed in."""
+    """The judge gave a verdict on a step or, with `call_id`, on a call that has not run yet.
+
+    `confidence` is that step's or call's, with the verdict weighed in.
+    """
 
     type: Literal["reflected"] = "reflected"
     reflection: ReflectionResult
     confidence: float
+    call_id: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,6 +295,13 @@ class FeedbackGiven(Stamped):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FeedbackWithdrawn(Stamped):
+    """The run's feedback was taken back."""
+
+    type: Literal["feedback_withdrawn"] = "feedback_withdrawn"
+
+
+@dataclass(frozen=True, kw_only=True)
 class ApplicationRecord(Stamped):
     """The application's own JSON data. It belongs to no run, and no model sees it."""
 
@@ -236,7 +315,11 @@ RunRecord = (
     | RunResumed
     | PromptSet
     | Recalled
+    | NotesRecalled
+    | MessageReceived
+    | HandedOff
     | ModelReplied
+    | CallChecked
     | ApprovalRequested
     | ApprovalDecided
     | ToolStarted
@@ -248,4 +331,4 @@ RunRecord = (
     | Planned
     | Warned
 )
-Record = RunRecord | Ended | FeedbackGiven | ApplicationRecord
+Record = RunRecord | Ended | FeedbackGiven | FeedbackWithdrawn | ApplicationRecord

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from ai_sdk.core.execution import Approval, Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.execution import Approval, Execution, ExecutionStatus
 from ai_sdk.core.plan import Plan, PlanStep, PlanStepState
 from ai_sdk.core.records import Ended
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.state import RunState
+from ai_sdk.core.traces import traces_of
 
 _NO_END = Ended(
     status=ExecutionStatus.FAILED,
@@ -26,6 +26,7 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         session_id=run.session_id,
         agent_id=run.started.agent_id,
         agent_name=run.started.agent_name,
+        answered_by=run.handoffs[-1].agent_name if run.handoffs else run.started.agent_name,
         scope=run.started.scope,
         task=run.started.task,
         status=ended.status,
@@ -33,12 +34,11 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         confidence=ended.confidence,
         confidence_threshold=run.started.confidence_threshold,
         traces=traces_of(run),
-        reflections=[step.reflected.reflection for step in run.steps if step.reflected],
+        reflections=[review.reflection for step in run.steps for review in step.reviews],
         recalled=list(run.recalled.episodes) if run.recalled else [],
         children=[execution_of(child) for child in run.children],
         pending=[
-            Approval(id=it.id, tool=it.tool, arguments=it.arguments, message=it.message)
-            for it in run.pending()
+            Approval.model_validate(request, from_attributes=True) for request in run.pending()
         ],
         plan=plan_of(run),
         usage=run.usage,
@@ -47,34 +47,6 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         started_at=datetime.fromtimestamp(run.started.at, UTC),
         duration=run.duration,
     )
-
-
-def traces_of(run: RunState) -> list[ReasoningTrace]:
-    return [trace for step in run.steps for trace in _step_traces(step)]
-
-
-def _step_traces(step: Step) -> Iterator[ReasoningTrace]:
-    reply = step.reply
-    shared: dict[str, Any] = {
-        "step": step.number,
-        "thought": reply.thought,
-        "confidence": step.confidence,
-        "doubts": step.score.doubts if step.score else (),
-        "reflection": step.reflected.reflection if step.reflected else None,
-    }
-    for action in reply.actions:
-        result = step.results.get(action.id)
-        yield ReasoningTrace(
-            action=action.tool,
-            action_input=action.arguments,
-            observation=result.observation if result else None,
-            is_error=result.is_error if result else False,
-            **shared,
-        )
-    if not reply.actions:
-        told = step.advice.text if step.advice and not reply.problem else reply.problem
-        is_error = told is not None or reply.answer is None
-        yield ReasoningTrace(answer=reply.answer, observation=told, is_error=is_error, **shared)
 
 
 def plan_of(run: RunState) -> Plan | None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import assert_never
 
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import INTERRUPTED
 from ai_sdk.core.ids import session_of
-from ai_sdk.core.messages import Action, Message, estimate_tokens
+from ai_sdk.core.messages import Message, estimate_tokens
+from ai_sdk.core.step import Step
 from ai_sdk.core.usage import Usage
 
 
@@ -42,53 +42,6 @@ class Conversation:
 
 
 @dataclass(eq=False)
-class Step:
-    """One model turn and all that followed from it. The collections go by call id."""
-
-    reply: r.ModelReplied
-    approvals: dict[str, r.ApprovalRequested] = field(default_factory=dict)
-    decisions: dict[str, r.ApprovalDecided] = field(default_factory=dict)
-    started: set[str] = field(default_factory=set)
-    results: dict[str, r.ToolFinished] = field(default_factory=dict)
-    score: r.StepScored | None = None
-    reflected: r.Reflected | None = None
-    advice: r.Advised | None = None
-    is_repeat: bool = False  # every call was made before in this run, with the same result
-
-    @property
-    def number(self) -> int:
-        return self.reply.step
-
-    @property
-    def unfinished(self) -> list[Action]:
-        return [action for action in self.reply.actions if action.id not in self.results]
-
-    @property
-    def confidence(self) -> float:
-        latest = self.reflected or self.score
-        return latest.confidence if latest else 0.0
-
-    @property
-    def blocked(self) -> str | None:
-        """The reason why a guardrail blocked one of the results."""
-        return next((it.blocked for it in self.results.values() if it.blocked), None)
-
-    @property
-    def replan_reason(self) -> str | None:
-        verdict = self.reflected.reflection if self.reflected else None
-        if verdict is None or not verdict.should_replan:
-            return None
-        return " ".join((*verdict.issues, *verdict.suggestions)) or "The judge asked for it."
-
-    @property
-    def output(self) -> str | None:
-        """The answer that stands, or a terminating tool's result."""
-        if self.reply.answer is not None:
-            return None if self.advice else self.reply.answer
-        return next((it.output for it in self.results.values() if it.output is not None), None)
-
-
-@dataclass(eq=False)
 class RunState:
     """One run. `previous` is the run before it in the same conversation."""
 
@@ -99,6 +52,9 @@ class RunState:
     children: list[RunState] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     recalled: r.Recalled | None = None
+    notes: r.NotesRecalled | None = None
+    received: list[r.MessageReceived] = field(default_factory=list)
+    handoffs: list[r.HandedOff] = field(default_factory=list)
     plans: list[r.Planned] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
@@ -115,6 +71,11 @@ class RunState:
     @property
     def session_id(self) -> str:
         return session_of(self.id)
+
+    @property
+    def own_task(self) -> str:
+        """The task without the background that a plan's step is also told."""
+        return self.started.own_task or self.started.task
 
     @property
     def is_finished(self) -> bool:
@@ -152,20 +113,17 @@ class RunState:
             case r.Recalled():
                 self.recalled = record
                 self.conversation.add_before_task(record.messages)
+            case r.NotesRecalled():
+                self.notes = record
+                self.conversation.add_before_task(record.messages)
+            case r.MessageReceived():
+                self._receive(record)
+            case r.HandedOff():
+                self.handoffs.append(record)
             case r.ModelReplied():
                 self._begin_step(record)
-            case r.ApprovalRequested():
-                self.steps[-1].approvals[record.call_id] = record
-            case r.ApprovalDecided():
-                self.steps[-1].decisions[record.call_id] = record
-            case r.ToolStarted():
-                self.steps[-1].started.add(record.call_id)
             case r.ToolFinished():
                 self._finish_call(record)
-            case r.StepScored():
-                self.steps[-1].score = record
-            case r.Reflected():
-                self.steps[-1].reflected = record
             case r.Advised():
                 self.steps[-1].advice = record
                 self.conversation.add([Message("user", record.text)])
@@ -178,7 +136,7 @@ class RunState:
             case r.Ended():
                 self.ended = record
             case _:
-                assert_never(record)
+                self.steps[-1].apply(record)
 
     def _keep_time(self, record: r.Stamped) -> None:
         was_waiting = self.ended or isinstance(record, r.RunStarted | r.RunResumed)
@@ -191,6 +149,12 @@ class RunState:
         if self.parent:
             self.parent._charge(usage)
 
+    def _receive(self, record: r.MessageReceived) -> None:
+        self.received.append(record)
+        for step in self.steps[-1:]:
+            step.received.append(record)
+        self.conversation.add([Message("user", record.text)])
+
     def _begin_step(self, reply: r.ModelReplied) -> None:
         self.steps.append(Step(reply))
         self.conversation.counted = (reply.usage.input_tokens, len(self.conversation.messages))
@@ -200,11 +164,11 @@ class RunState:
 
     def _finish_call(self, result: r.ToolFinished) -> None:
         step = self.steps[-1]
-        step.results[result.call_id] = result
+        step.finish(result)
         if len(step.results) < len(step.reply.actions):
             return
         # Results enter the conversation together and in call order, however they finished.
-        results = [(action, step.results[action.id]) for action in step.reply.actions]
+        results = [(action, step.results[action.id]) for action in step.actions]
         self.conversation.add(
             Message("tool", it.observation, tool_call_id=it.call_id, attachments=it.attachments)
             for _, it in results
@@ -230,6 +194,8 @@ class SessionState:
             self._add_run(record)
         if isinstance(record, r.FeedbackGiven):
             self.runs[record.run_id].feedback = record
+        elif isinstance(record, r.FeedbackWithdrawn):
+            self.runs[record.run_id].feedback = None
         else:
             self.runs[record.run_id].apply(record)
 

@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.display import words
-from ai_sdk.display.view import RunView, StepView, tone
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
+from ai_sdk.display import words
+from ai_sdk.display.view import RunView, StepView, tone
 
 # In an <img>, none of these can run script or load anything.
 _IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"})

@@ -8,10 +8,10 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ai_sdk.display import words
-from ai_sdk.display.view import RunView, StepView, tone
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable, shorten
+from ai_sdk.display import words
+from ai_sdk.display.view import RunView, StepView, tone
 
 _COLORS = {"good": "green", "busy": "cyan", "warn": "yellow", "bad": "red", "plain": "default"}
 _LONGEST_TEXT = 800

@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import groupby, pairwise, takewhile
 from typing import Any
 
-from ai_sdk.display import words
 from ai_sdk.core.execution import INTERRUPTED, Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.report import execution_of
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
+from ai_sdk.display import words
 
 # A run with no recorded end is one of these, by whether a process holds its session.
 RUNNING, UNFINISHED = "running", "unfinished"

@@ -3,5 +3,10 @@
 from ai_sdk.memory.hook import MemoryHook
 from ai_sdk.memory.manager import MemoryManager
 from ai_sdk.memory.store import Entry, VectorStore
+from ai_sdk.runtime.hooks import Hook
 
-__all__ = ["Entry", "MemoryHook", "MemoryManager", "VectorStore"]
+__all__ = ["Entry", "MemoryManager", "VectorStore", "memory_hooks"]
+
+
+def memory_hooks(manager: MemoryManager) -> list[Hook]:
+    return [MemoryHook(manager)]

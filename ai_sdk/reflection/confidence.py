@@ -6,7 +6,7 @@ from math import prod
 from ai_sdk.core.execution import ReflectionResult
 from ai_sdk.core.plan import PLAN_TOOL
 from ai_sdk.core.records import StepScored
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.grounding import unsupported_in_answer, unsupported_in_arguments
 from ai_sdk.reflection.lost import trail_if_lost

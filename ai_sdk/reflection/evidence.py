@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from ai_sdk.core.messages import ToolCall
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.borrowing import names_and_codes, past_subjects
 from ai_sdk.reflection.setbacks import setback_in
 from ai_sdk.reflection.values import Value, key_of, values_in

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ai_sdk.core.execution import ExecutionStatus, ReflectionResult, Trigger
 from ai_sdk.core.records import Reflected
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.confidence import is_setback, weigh_verdict
 from ai_sdk.reflection.judge import Judge
 from ai_sdk.reflection.steering import direction

@@ -7,7 +7,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import ReflectionResult, Trigger
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import Completion, ModelRequest
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten
 from ai_sdk.llm import ModelLike, ModelRoute
 from ai_sdk.reflection.verdict import VERDICT_SCHEMA, read_verdict

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ai_sdk.core.messages import Action
 from ai_sdk.core.records import ToolFinished
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.evidence import Evidence
 from ai_sdk.reflection.look_ups import LookUp, look_ups_of
 from ai_sdk.reflection.mentions import Mention, in_question, in_result, sought_in, stems, union

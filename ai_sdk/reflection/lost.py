@@ -1,6 +1,6 @@
 """Whether a run has lost its way, and on which of its questions."""
 
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.haste import HASTY
 from ai_sdk.reflection.leads import Trail, borrowed_calls, own_task
 from ai_sdk.reflection.mentions import questions_in

@@ -6,7 +6,7 @@ is steered only after a mistake that capable models seldom make.
 
 import json
 
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.reflection.leads import Lead, Trail, own_task
 from ai_sdk.reflection.lost import open_trail, trail_if_lost
 from ai_sdk.reflection.setbacks import setback_in, wants_another_form, was_refused

@@ -1,4 +1,4 @@
-"""Runs every tool call: validate, ask the policies, run, screen and cap the result."""
+"""Runs every tool call: validate, check, ask the policies, gate, run, and cap the result."""
 
 import asyncio
 import time
@@ -9,16 +9,17 @@ from difflib import get_close_matches
 from typing import Any
 
 from ai_sdk.core.bridge import together
-from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import AgentError, ToolError, describe
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Action
+from ai_sdk.core.outcomes import outcome_of
 from ai_sdk.core.records import ToolFinished, ToolStarted
 from ai_sdk.core.secrets import redact_keys
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.runtime.calls import RunningCall
 from ai_sdk.runtime.compaction import observation_limit
-from ai_sdk.runtime.hooks import WITHHELD, Stop
+from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
 from ai_sdk.runtime.permission import is_permitted
 from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool, render_result
@@ -33,11 +34,11 @@ _Tool = Tool[..., Any]
 
 async def run_actions(run: Run, step: Step) -> None:
     """Finish the step's calls, or pause the run if one waits for a person."""
-    is_held = False
+    is_paused = False
     for batch in _batches(run, step.unfinished):
-        await together([_execute(run, step, action, is_held) for action in batch])
-        is_held = is_held or any(action.id not in step.results for action in batch)
-    if is_held:
+        await together([_execute(run, step, action, is_paused) for action in batch])
+        is_paused = is_paused or any(action.id not in step.results for action in batch)
+    if is_paused:
         waiting = ", ".join(request.tool for request in run.state.pending())
         raise Stop(ExecutionStatus.PAUSED, f"It waits for approval of {waiting}.")
 
@@ -59,17 +60,21 @@ def _batches(run: Run, actions: list[Action]) -> Iterator[list[Action]]:
         yield batch
 
 
-async def _execute(run: Run, step: Step, action: Action, is_held: bool) -> None:
+async def _execute(run: Run, step: Step, action: Action, is_paused: bool) -> None:
     result = ToolFinished(step=step.number, call_id=action.id, tool=action.tool, observation="")
     try:
         tool, arguments = _validate(run, step, action)
+        for hook in run.hooks:
+            await hook.check_call(run, step, action, arguments)
         if not await is_permitted(run, step, action, arguments):
             return
-    except ToolError as refusal:
+        if is_paused and action.id not in step.decisions:
+            return  # it keeps its place behind a call that waits
+        for hook in () if action.id in step.started else run.hooks:
+            await hook.gate_call(run, step, action)
+    except CallError as refusal:
         await _finish(run, _failed(result, refusal))
         return
-    if is_held and action.id not in step.decisions:
-        return  # it keeps its place behind a call that waits
     run.session.checkpoint()
     await run.record(
         ToolStarted(
@@ -86,19 +91,21 @@ async def _execute(run: Run, step: Step, action: Action, is_held: bool) -> None:
 def _validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
     tool = run.agent.tools.get(action.tool)
     if action.id in step.started and not (tool and tool.idempotent):
-        raise ToolError(OUTCOME_UNKNOWN)
+        raise CallError("unknown", OUTCOME_UNKNOWN)
     if step.output is not None or step.blocked:
-        raise ToolError("Not run: an earlier call ended the run.")
+        raise CallError("invalid", "Not run: an earlier call ended the run.")
     if tool is None:
-        raise ToolError(_unknown_tool(action.tool[:100], list(run.agent.tools)))
+        raise CallError("invalid", _unknown_tool(action.tool[:100], list(run.agent.tools)))
     if action.error:
-        raise ToolError(action.error)
+        raise CallError("invalid", action.error)
     try:
         return tool, tool.validate(deepcopy(action.arguments))
-    except (ToolError, AgentError):
+    except AgentError:
         raise
+    except ToolError as error:
+        raise CallError("invalid", str(error)) from error
     except Exception as error:  # from a validator of the user's own
-        raise ToolError(describe(error)) from error
+        raise CallError("invalid", describe(error)) from error
 
 
 def _unknown_tool(name: str, known: list[str]) -> str:
@@ -115,6 +122,7 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         text, attachments = render_result(await _invoke(run, tool, arguments, result))
         run.agent.model.check_attachments(attachments)
         result = replace(result, observation=text, attachments=attachments)
+        result = replace(result, outcome="ok" if attachments else outcome_of(text))
     except Stop as stop:
         if stop.status is ExecutionStatus.PAUSED:
             return  # a child waits; the call goes on when the run is resumed
@@ -131,19 +139,18 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
 
 
 async def _invoke(run: Run, tool: _Tool, arguments: dict[str, Any], call: ToolFinished) -> Any:
-    session, state = run.session, run.state
-    context = ToolContext(
-        session.deps, run.id, session.id, session.scope, state.started.task,
-        call.step, call.call_id, state, run,
-    )  # fmt: skip
+    context = RunningCall(**run.context_fields(call.step), call_id=call.call_id, run=run)
     try:
         async with asyncio.timeout(tool.timeout) as limit:
             return await tool.invoke(arguments, context)
     except TimeoutError:
         if not limit.expired():
             raise
-        caution = " Its outcome is unknown: it may still take effect." if tool.side_effect else ""
-        raise ToolError(f"{tool.name} timed out after {tool.timeout:g} s.{caution}") from None
+        message = f"{tool.name} timed out after {tool.timeout:g} s."
+        if not tool.side_effect:
+            raise ToolError(message) from None
+        caution = "Its outcome is unknown: it may still take effect."
+        raise CallError("unknown", f"{message} {caution}") from None
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
@@ -152,7 +159,9 @@ async def _invoke(run: Run, tool: _Tool, arguments: dict[str, Any], call: ToolFi
 
 def _failed(result: ToolFinished, error: BaseException) -> ToolFinished:
     message = redact_keys(str(error)) if isinstance(error, ToolError) else describe(error)
-    return replace(result, observation=well_formed(f"Error: {message}"), is_error=True)
+    outcome = error.outcome if isinstance(error, CallError) else "failed"
+    observation = well_formed(f"Error: {message}")
+    return replace(result, observation=observation, is_error=True, outcome=outcome)
 
 
 async def _finish(run: Run, result: ToolFinished, *, is_output: bool = False) -> None:
@@ -166,7 +175,7 @@ async def _finish(run: Run, result: ToolFinished, *, is_output: bool = False) ->
     if is_output:
         if run.agent.output and (problem := run.agent.output.problem(text)):
             text = f"Error: {problem} The tool returned: {text}"
-            result = replace(result, is_error=True)
+            result = replace(result, is_error=True, outcome="failed")
         else:
             result = replace(result, output=text)
     text = shorten(text, observation_limit(run))

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
+from ai_sdk.core.errors import ToolError
 from ai_sdk.core.events import Event
 from ai_sdk.core.execution import Execution, ExecutionStatus
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.messages import Action
+from ai_sdk.core.outcomes import Outcome
+from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
 
 if TYPE_CHECKING:
     from ai_sdk.runtime.run import Run
 
-Stage = Literal["input", "tool_result", "output"]
+Stage = Literal["input", "tool_arguments", "tool_result", "output"]
 WITHHELD = "[withheld by a guardrail]"
 
 # Logs, metrics and spans. An observer also hears the run's descendants, once however many of
@@ -30,6 +34,14 @@ class Stop(Exception):
         self.best = best  # the step whose answer is given back all the same
 
 
+class CallError(ToolError):
+    """A call has no result, for a reason other than the tool's own failure."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
 class Hook:
     """Acts on a run by appending records or raising `Stop`, and keeps no state of its own.
 
@@ -38,6 +50,7 @@ class Hook:
     """
 
     screens_output = False  # if so, no text is streamed before `screen` has seen it
+    screens_arguments = False  # if so, `screen` sees each text among a call's arguments
 
     async def start(self, run: Run) -> None:
         """Before the first step."""
@@ -45,6 +58,14 @@ class Hook:
     async def screen(self, run: Run, stage: Stage, text: str) -> str:
         """Before text is recorded: return it, rewritten or not, or raise `Stop`."""
         return text
+
+    async def check_call(
+        self, run: Run, step: Step, action: Action, arguments: dict[str, Any]
+    ) -> None:
+        """Once a call's `arguments` are validated, and before the policy sees it."""
+
+    async def gate_call(self, run: Run, step: Step, action: Action) -> None:
+        """Once the policy lets a call pass, and just before it runs: may raise `CallError`."""
 
     async def after_step(self, run: Run, step: Step) -> None:
         """After a step's calls have finished, and before its answer is accepted."""

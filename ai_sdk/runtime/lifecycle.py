@@ -97,7 +97,7 @@ async def _work(run: Run, opening: Callable[[], Awaitable[None]]) -> Ended:
     except Stop as stop:
         ended = Ended(status=stop.status, error=stop.reason)
         if stop.best:
-            return replace(ended, output=stop.best.reply.answer, confidence=stop.best.confidence)
+            return replace(ended, output=stop.best.proposed_output, confidence=stop.best.confidence)
         return ended
     return Ended(status=ExecutionStatus.COMPLETED, output=step.output, confidence=step.confidence)
 

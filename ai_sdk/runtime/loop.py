@@ -1,13 +1,12 @@
 """The loop. Every kind of agent runs it, and a resumed run enters it where its log ends."""
 
 from ai_sdk.core.execution import ExecutionStatus
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.runtime.executor import run_actions
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.stall import stop_if_stuck
 from ai_sdk.runtime.turn import set_prompt, take_turn
-
-_PATIENCE = 3  # steps in a row without progress, after which a run has stalled
 
 
 async def take_steps(run: Run) -> Step:
@@ -23,7 +22,7 @@ async def take_steps(run: Run) -> Step:
             await hook.after_step(run, step)
         if step.output is not None:
             return step
-        _stop_if_stuck(run.state.steps, run.agent.max_iterations)
+        stop_if_stuck(run)
         step = await take_turn(run)
 
 
@@ -34,17 +33,3 @@ def _stop_if_blocked(step: Step) -> None:
     reason = reply.problem if reply.stop_reason == "guardrail" else step.blocked
     if reason:
         raise Stop(ExecutionStatus.BLOCKED, reason)
-
-
-def _stop_if_stuck(steps: list[Step], max_iterations: int) -> None:
-    recent = steps[-_PATIENCE:]
-    is_last = len(steps) >= max_iterations
-    if (len(recent) == _PATIENCE or is_last) and all(step.reply.problem for step in recent):
-        reason = f"The model's replies could not be used. The last: {steps[-1].reply.problem}"
-        raise Stop(ExecutionStatus.STALLED, reason)
-    if len(recent) == _PATIENCE and all(step.is_repeat or step.reply.problem for step in recent):
-        reason = f"The model learnt nothing new in {_PATIENCE} steps: it repeated earlier calls."
-        raise Stop(ExecutionStatus.STALLED, reason)
-    if is_last:
-        reason = f"There was no answer after {len(steps)} steps, which is the limit."
-        raise Stop(ExecutionStatus.MAX_ITERATIONS, reason)

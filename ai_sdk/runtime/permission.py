@@ -1,35 +1,38 @@
 """Asking the policies, and through them a person, whether a call may run."""
 
 from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from ai_sdk.core.bridge import call
-from ai_sdk.core.errors import ToolError, describe
+from ai_sdk.core.errors import describe
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.core.records import ApprovalRequested, Warned
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
+from ai_sdk.runtime.hooks import CallError
 from ai_sdk.runtime.run import Run
 
 
 async def is_permitted(run: Run, step: Step, action: Action, validated: dict[str, Any]) -> bool:
-    """True if the call may run, false if it waits for a person. A denial raises `ToolError`."""
+    """True if the call may run, false if it waits for a person. A denial raises `CallError`."""
     verdict = step.decisions.get(action.id)
     if verdict and not verdict.approved:
-        raise ToolError(f"Denied by the user. {verdict.reason}".strip())
+        raise CallError("denied", f"Denied by the user. {verdict.reason}".strip())
     if action.id in step.approvals and not verdict:
         return False
     question = await _consult_policies(run, action, validated)
     if question is None or verdict:
         return True
     if run.session.writer is None:
-        raise ToolError(
+        raise CallError(
+            "denied",
             "Denied: the call needs approval, and an agent without a state store cannot pause "
-            f"to wait for one. {question}".strip()
+            f"to wait for one. {question}".strip(),
         )
     await run.record(
         ApprovalRequested(
@@ -50,7 +53,7 @@ async def _consult_policies(run: Run, action: Action, validated: dict[str, Any])
     for policy in policies.values():
         decision = await _decide(run, policy, action, validated)
         if decision.kind == "deny":
-            raise ToolError(f"Denied by policy. {decision.message}".strip())
+            raise CallError("denied", f"Denied by policy. {decision.message}".strip())
         if decision.kind == "ask":
             question = question or decision.message
     return question
@@ -59,10 +62,12 @@ async def _consult_policies(run: Run, action: Action, validated: dict[str, Any])
 async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str, Any]) -> Decision:
     session, side_effect = run.session, run.agent.tools[action.tool].side_effect
     try:
-        arguments = _as_the_tool_reads(action.arguments, validated)
+        arguments = as_the_tool_reads(action.arguments, validated)
         request = PolicyRequest(
             action.tool, arguments, side_effect, session.id, session.scope, session.deps
         )
+        if checked := run.state.steps[-1].checks.get(action.id):
+            request = replace(request, doubts=checked.doubts, confidence=checked.confidence)
         decision = await call(policy, request)
         if isinstance(decision, Decision):
             return decision
@@ -72,7 +77,7 @@ async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str,
         return Decision.deny("The policy failed, and so allows nothing.")
 
 
-def _as_the_tool_reads(written: dict[str, Any], validated: dict[str, Any]) -> dict[str, Any]:
+def as_the_tool_reads(written: dict[str, Any], validated: dict[str, Any]) -> dict[str, Any]:
     """Validation turns "500" into 500 and "yes" into True; a policy must judge the same values."""
     arguments = deepcopy(written)
     for name in written.keys() & validated.keys():

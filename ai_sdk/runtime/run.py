@@ -12,7 +12,8 @@ from ai_sdk.core.events import Event, ModelStarted, TextRetracted
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
 from ai_sdk.core.records import Advised, PromptSet, RunRecord, RunStarted, Stamped
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.hooks import WITHHELD, Hook, Observer, Stage, Stop
@@ -64,6 +65,24 @@ class Run:
             call_id=call_id,
             plan_step=plan_step,
         )
+
+    def context_fields(self, step: int) -> dict[str, Any]:
+        """The fields of a `RunContext`, for it or a class that extends it."""
+        session, state = self.session, self.state
+        return {
+            "deps": session.deps,
+            "scope": session.scope,
+            "session_id": session.id,
+            "run_id": self.id,
+            "task": state.started.task,
+            "step": step,
+            "_state": state,
+        }
+
+    async def output_of(self, step: Step) -> Any:
+        """The step's proposed output, as the agent's output type."""
+        text = step.proposed_output
+        return self.agent.output.parse(text) if self.agent.output and text is not None else text
 
     def lineage(self) -> Iterator[Run]:
         """This run, its parent, and so on upward."""

@@ -1,6 +1,6 @@
 """Passing an answer to listeners while the model writes it."""
 
-from ai_sdk.core.events import TextDelta, TextRetracted
+from ai_sdk.core.events import TextDelta, TextRetracted, ThinkingDelta
 from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.text import well_formed
 from ai_sdk.protocols import PROTOCOLS
@@ -25,6 +25,9 @@ class AnswerText:
         visible = text.rstrip()
         self._spaces = text[len(visible) :]
         await self._show(visible if self._shown else visible.lstrip())
+
+    async def think(self, text: str) -> None:
+        await self._run.emit(ThinkingDelta(step=self._step, text=well_formed(text)))
 
     async def retract(self) -> None:
         shown = "".join(self._shown)

@@ -6,7 +6,7 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.messages import Message, Turn
 from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, Completion
 from ai_sdk.core.records import ModelReplied, ProtocolName
-from ai_sdk.core.state import Step
+from ai_sdk.core.step import Step
 from ai_sdk.core.text import well_formed
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.runtime.compaction import fit_window, shrink_after_overflow
@@ -50,6 +50,8 @@ async def _ask(run: Run, number: int) -> tuple[Completion, AnswerText | None]:
         await fit_window(run)
         request = PROTOCOLS[run.prompt.protocol].request(run.prompt, conversation.messages)
         request = replace(request, temperature=agent.temperature, params=agent.model_params)
+        if agent.output and run.prompt.protocol == "native":
+            request = replace(request, output_schema=agent.output.schema)
         text = AnswerText(run, number) if run.session.on_event else None
         try:
             stream = text if may_live_stream else None
@@ -83,6 +85,7 @@ def _read(run: Run, number: int, completion: Completion) -> ModelReplied:
         answer=turn.answer,
         problem=turn.problem,
         stop_reason=raw.stop_reason,
+        provider_results=raw.provider_results,
         model=completion.model,
         usage=completion.usage,
         duration=completion.duration,

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.records import ApprovalDecided, Ended, ToolFinished
-from ai_sdk.core.state import RunState, Step
+from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
 from ai_sdk.runtime.executor import OUTCOME_UNKNOWN
 
 _MOVED_ON = "A new task began before this call was approved."
@@ -65,18 +67,20 @@ def giving_up(run: RunState) -> Iterator[ApprovalDecided | ToolFinished | Ended]
 
 
 def _closing(step: Step) -> Iterator[ApprovalDecided | ToolFinished]:
+    outcome: Outcome
     for action in step.unfinished:
         if action.id in step.started:
-            reason = OUTCOME_UNKNOWN
+            outcome, reason = "unknown", OUTCOME_UNKNOWN
         elif action.id in step.approvals and action.id not in step.decisions:
             yield ApprovalDecided(call_id=action.id, approved=False, reason=_MOVED_ON)
-            reason = f"Denied. {_MOVED_ON}"
+            outcome, reason = "denied", f"Denied. {_MOVED_ON}"
         else:
-            reason = "Not run: the task was interrupted before this call."
+            outcome, reason = "denied", "Not run: the task was interrupted before this call."
         yield ToolFinished(
             step=step.number,
             call_id=action.id,
             tool=action.tool,
             observation=f"Error: {reason}",
             is_error=True,
+            outcome=outcome,
         )

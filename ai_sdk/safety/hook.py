@@ -23,7 +23,7 @@ class GuardrailHook(Hook):
         return cls({at: [it.check for it in guardrails if at in it.stages] for at in EVERY_STAGE})
 
     async def screen(self, run: Run, stage: Stage, text: str) -> str:
-        for check in self.checks[stage]:
+        for check in self.checks.get(stage, ()):
             verdict = await _verdict(check, text)
             if isinstance(verdict, Block):
                 reason = f"A guardrail blocked the {stage.replace('_', ' ')}. {verdict.reason}"

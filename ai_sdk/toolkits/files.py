@@ -13,6 +13,7 @@ from pydantic import Field
 
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
+from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.toolkits import edits
 from ai_sdk.toolkits.finding import SEARCH_SECONDS, Finder
@@ -77,7 +78,7 @@ class _Files:
         if end_line is not None and end_line < start_line:
             raise ToolError("end_line is before start_line. Leave it out to read to the end.")
         if context:  # a small window lowers the executor's cap, which would cut out the middle
-            room = observation_limit(context._run) - _NOTICE_ROOM - len(path)
+            room = observation_limit(running_call(context).run) - _NOTICE_ROOM - len(path)
             max_bytes = min(max_bytes, max(room, _NOTICE_ROOM))
         with self._workspace.at(path) as file, open_text(file) as stream:
             # Hashed first: a change during the read then makes the hash stale, not the text.

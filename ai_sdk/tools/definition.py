@@ -38,7 +38,8 @@ class Tool(Generic[P, R]):
         parallel: It may run beside other calls of the same step.
         idempotent: It may run again if a crash left its outcome unknown.
         terminate: Its result ends the run and is the output.
-        side_effect: It changes something; a policy may go by this.
+        side_effect: It changes something; a policy may go by this. Left out, it counts as true,
+            but a call in doubt is held only once.
         timeout: Seconds that one call may take.
     """
 
@@ -50,6 +51,7 @@ class Tool(Generic[P, R]):
     idempotent: bool
     terminate: bool
     side_effect: bool
+    declares_side_effect: bool
     timeout: float | None
     _options: dict[str, Any]
     _signature: Signature
@@ -67,7 +69,7 @@ class Tool(Generic[P, R]):
         parallel: bool = False,
         idempotent: bool = False,
         terminate: bool = False,
-        side_effect: bool = True,
+        side_effect: bool | None = None,
         timeout: float | None = None,
     ) -> None:
         try:
@@ -86,6 +88,8 @@ class Tool(Generic[P, R]):
         }
         vars(self).update(
             options,
+            side_effect=side_effect is None or bool(side_effect),
+            declares_side_effect=bool(side_effect),
             name=name,
             description=description,
             func=func,
@@ -199,7 +203,7 @@ def tool(
     parallel: bool = ...,
     idempotent: bool = ...,
     terminate: bool = ...,
-    side_effect: bool = ...,
+    side_effect: bool | None = ...,
     timeout: float | None = ...,
 ) -> Tool[P, R]: ...
 @overload
@@ -212,7 +216,7 @@ def tool(
     parallel: bool = ...,
     idempotent: bool = ...,
     terminate: bool = ...,
-    side_effect: bool = ...,
+    side_effect: bool | None = ...,
     timeout: float | None = ...,
 ) -> _Decorator: ...
 def tool(

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ai_sdk.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
 from ai_sdk.stores import RunSummary, SessionSummary, StateStore
 
 NOT_FOUND = "not_found"

@@ -10,12 +10,12 @@ from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import BaseModel, Field, ValidationError
 
 from ai_sdk.core.bridge import in_thread
-from ai_sdk.display import html
-from ai_sdk.display.view import STATUSES
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven
 from ai_sdk.core.secrets import redact_keys
+from ai_sdk.display import html
+from ai_sdk.display.view import STATUSES
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND, Catalog, Filter
 from ai_sdk.viewer.guard import ATTACHMENT_HEADERS

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from ai_sdk.display.html import stylesheet
 from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.display.html import stylesheet
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer import guard
 from ai_sdk.viewer.catalog import Catalog

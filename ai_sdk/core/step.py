@@ -1,0 +1,125 @@
+"""One model turn and all that followed from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import assert_never
+
+from ai_sdk.core import records as r
+from ai_sdk.core.messages import Action
+from ai_sdk.core.outcomes import Outcome, outcome_of
+
+_StepRecord = (
+    r.CallChecked
+    | r.ApprovalRequested
+    | r.ApprovalDecided
+    | r.ToolStarted
+    | r.StepScored
+    | r.Reflected
+)
+
+
+@dataclass(eq=False)
+class Step:
+    """A reply, and the records about it. The mappings and sets go by call id."""
+
+    reply: r.ModelReplied
+    checks: dict[str, r.CallChecked] = field(default_factory=dict)
+    call_reviews: dict[str, r.Reflected] = field(default_factory=dict)
+    approvals: dict[str, r.ApprovalRequested] = field(default_factory=dict)
+    decisions: dict[str, r.ApprovalDecided] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)
+    results: dict[str, r.ToolFinished] = field(default_factory=dict)
+    score: r.StepScored | None = None
+    reflected: r.Reflected | None = None
+    advice: r.Advised | None = None
+    received: list[r.MessageReceived] = field(default_factory=list)  # after this step
+    is_repeat: bool = False  # every call was made before in this run, with the same result
+
+    @property
+    def number(self) -> int:
+        return self.reply.step
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        """The reply's calls, with the arguments that a person put in their place."""
+        if not self.decisions:
+            return self.reply.actions
+        return [self._as_edited(action) for action in self.reply.actions]
+
+    def _as_edited(self, action: Action) -> Action:
+        decision = self.decisions.get(action.id)
+        if decision is None or decision.arguments is None:
+            return action
+        return replace(action, arguments=decision.arguments)
+
+    @property
+    def unfinished(self) -> list[Action]:
+        return [action for action in self.actions if action.id not in self.results]
+
+    @property
+    def reviews(self) -> list[r.Reflected]:
+        """The judge's verdicts on the calls, and then on the step."""
+        return [*self.call_reviews.values(), *filter(None, [self.reflected])]
+
+    @property
+    def confidence(self) -> float:
+        latest = self.reflected or self.score
+        return latest.confidence if latest else 0.0
+
+    @property
+    def blocked(self) -> str | None:
+        """The reason why a guardrail blocked one of the results."""
+        return next((it.blocked for it in self.results.values() if it.blocked), None)
+
+    @property
+    def replan_reason(self) -> str | None:
+        verdict = self.reflected.reflection if self.reflected else None
+        if verdict is None or not verdict.should_replan:
+            return None
+        return " ".join((*verdict.issues, *verdict.suggestions)) or "The judge asked for it."
+
+    @property
+    def proposed_output(self) -> str | None:
+        """The answer, or a terminating tool's result."""
+        if self.reply.answer is not None:
+            return self.reply.answer
+        return next((it.output for it in self.results.values() if it.output is not None), None)
+
+    @property
+    def output(self) -> str | None:
+        """The proposed output, unless it was turned back or the user has spoken since."""
+        return None if self.advice or self.received else self.proposed_output
+
+    def apply(self, record: _StepRecord) -> None:
+        match record:
+            case r.CallChecked():
+                self.checks[record.call_id] = record
+            case r.ApprovalRequested():
+                self.approvals[record.call_id] = record
+            case r.ApprovalDecided():
+                self.decisions[record.call_id] = record
+                if record.arguments is not None:  # they are checked anew
+                    self.checks.pop(record.call_id, None)
+            case r.ToolStarted():
+                self.started.add(record.call_id)
+            case r.StepScored():
+                self.score = record
+            case r.Reflected(call_id=str(call_id)):
+                self.call_reviews[call_id] = record
+            case r.Reflected():
+                self.reflected = record
+            case _:
+                assert_never(record)
+
+    def finish(self, result: r.ToolFinished) -> None:
+        if result.outcome is None:
+            result = replace(result, outcome=self._format_1_outcome(result))
+        self.results[result.call_id] = result
+
+    def _format_1_outcome(self, result: r.ToolFinished) -> Outcome:
+        """Format 1 kept what became of a call only as a sentence."""
+        if not result.is_error:
+            return outcome_of(result.observation)
+        if result.call_id in self.started:
+            return "unknown" if "outcome is unknown" in result.observation else "failed"
+        return "denied" if result.observation.startswith("Error: Denied") else "invalid"

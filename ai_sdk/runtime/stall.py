@@ -1,0 +1,22 @@
+"""Ends a run that makes no progress, or has used its steps."""
+
+from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.runtime.hooks import Stop
+from ai_sdk.runtime.run import Run
+
+_PATIENCE = 3  # steps in a row without progress, after which a run has stalled
+
+
+def stop_if_stuck(run: Run) -> None:
+    steps, max_iterations = run.state.steps, run.agent.max_iterations
+    recent = steps[-_PATIENCE:]
+    is_last = len(steps) >= max_iterations
+    if (len(recent) == _PATIENCE or is_last) and all(step.reply.problem for step in recent):
+        reason = f"The model's replies could not be used. The last: {steps[-1].reply.problem}"
+        raise Stop(ExecutionStatus.STALLED, reason)
+    if len(recent) == _PATIENCE and all(step.is_repeat or step.reply.problem for step in recent):
+        reason = f"The model learnt nothing new in {_PATIENCE} steps: it repeated earlier calls."
+        raise Stop(ExecutionStatus.STALLED, reason)
+    if is_last:
+        reason = f"There was no answer after {len(steps)} steps, which is the limit."
+        raise Stop(ExecutionStatus.MAX_ITERATIONS, reason)
