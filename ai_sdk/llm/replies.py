@@ -75,8 +75,7 @@ class ReplyReader:
     def read(self, body: Json) -> str:
         """Take in a whole reply or one chunk of a stream, and return its new text."""
         if usage := body.get("usage"):
-            counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
-            self.usage = Usage(*(max(int(it or 0), 0) for it in counts))
+            self.usage = _usage_of(usage)
         if not body.get("choices"):
             return ""
         choice = body["choices"][0]
@@ -133,6 +132,24 @@ class ReplyReader:
             self.usage,
             own if self.fields or any(extras) else None,
         )
+
+
+def _usage_of(counts: Json) -> Usage:
+    read, written = _count(counts, "prompt_tokens"), _count(counts, "completion_tokens")
+    cached = _count(counts.get("prompt_tokens_details"), "cached_tokens")
+    reasoning = _count(counts.get("completion_tokens_details"), "reasoning_tokens")
+    # Gemini and xAI count thinking in the total, but not in the completion.
+    unlisted = max(_count(counts, "total_tokens") - read - written, 0) if read else 0
+    return Usage(
+        read,
+        written + unlisted,
+        cached_tokens=min(cached or _count(counts, "prompt_cache_hit_tokens"), read),
+        reasoning_tokens=min(reasoning or unlisted, written + unlisted),
+    )
+
+
+def _count(counts: Json | None, name: str) -> int:
+    return max(int(counts.get(name) or 0), 0) if counts else 0
 
 
 def _finish_of(choice: Json) -> str:

@@ -189,4 +189,4 @@ def _usage(backend: ModelBackend, request: ModelRequest, reply: ModelReply) -> U
         cost = cost or None
     if cost is None and backend.prices is not None:
         cost = (read * backend.prices[0] + written * backend.prices[1]) / 1e6
-    return Usage(read, written, 1, cost)
+    return Usage(read, written, 1, cost, told.cached_tokens, told.reasoning_tokens)
