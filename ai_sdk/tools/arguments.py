@@ -1,9 +1,8 @@
-"""Checking a model's arguments against a pydantic model or a JSON Schema."""
+"""Checking a model's arguments, and telling it what is wrong with them."""
 
-import itertools
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
@@ -11,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
 
-_MAX_FAULTS = 10
+MAX_FAULTS = 10
 _MAX_FAULT_CHARS = 500
 _MAY_ADD_PROPERTIES = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"})
 
@@ -51,16 +50,19 @@ class Arguments(ABC):
         missing = [name for name in self.schema.get("required", ()) if name not in arguments]
         if len(unknown) != 1 or len(missing) != 1:
             return ""
-        renamed = {missing[0] if name in unknown else name: it for name, it in arguments.items()}
+        renamed = {
+            missing[0] if name in unknown else name: value for name, value in arguments.items()
+        }
         text = json.dumps(renamed, ensure_ascii=False, default=str)
         return f" Did you mean {text}?" if len(text) <= _MAX_FAULT_CHARS else ""
 
     def _explain(self, tool: str, faults: list[str]) -> str:
-        shown = [_brief(fault, _MAX_FAULT_CHARS) for fault in faults[:_MAX_FAULTS]]
-        more = ["and more"] if len(faults) > _MAX_FAULTS else []
+        shown = [brief(fault, _MAX_FAULT_CHARS) for fault in faults[:MAX_FAULTS]]
+        more = ["and more"] if len(faults) > MAX_FAULTS else []
         required = self.schema.get("required", ())
         names = [
-            it if it in required else f"{it} (optional)" for it in self.schema.get("properties", {})
+            name if name in required else f"{name} (optional)"
+            for name in self.schema.get("properties", {})
         ]
         takes = f" Its arguments are: {', '.join(names)}." if names else ""
         if not names and self.schema.get("additionalProperties") is False:
@@ -95,7 +97,7 @@ class ModelArguments(Arguments):
         try:
             instance = self._model.model_validate_json(text)
         except ValidationError as error:
-            return {}, [_pydantic_fault(it) for it in error.errors()[: _MAX_FAULTS + 1]]
+            return {}, [_pydantic_fault(fault) for fault in error.errors()[: MAX_FAULTS + 1]]
         keywords = dict(instance.model_extra or {})
         for field, keyword in self._keywords.items():
             if field in instance.model_fields_set or keyword not in self._own_defaults:
@@ -106,37 +108,6 @@ class ModelArguments(Arguments):
             if isinstance(value, bool) and type(keywords.get(name)) in (int, float)
         ]
         return keywords, faults
-
-
-class SchemaArguments(Arguments):
-    """Arguments as a JSON Schema describes them."""
-
-    def __init__(self, schema: dict[str, Any]) -> None:
-        from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
-        from jsonschema.validators import validator_for
-        from referencing import Registry
-
-        try:
-            self.schema = _of_an_object(json.loads(json.dumps(schema, allow_nan=False)))
-            draft = validator_for(self.schema, default=Draft202012Validator)
-            if "$schema" not in self.schema and not _passes(draft, self.schema):
-                draft = Draft7Validator  # which writes a tuple as a list under `items`
-            draft.check_schema(self.schema)
-            _check_references(self.schema, draft.META_SCHEMA["$schema"])
-        except ConfigurationError:
-            raise
-        except SchemaError as error:
-            raise ConfigurationError(
-                f"parameters is not a valid JSON Schema at {error.json_path}: {error.message:.200}."
-            ) from None
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ConfigurationError(f"parameters is not a JSON Schema: {error}.") from None
-        self._validator = draft(self.schema, registry=Registry())  # an empty one fetches nothing
-
-    def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
-        keywords = json.loads(text)
-        errors = itertools.islice(self._validator.iter_errors(keywords), _MAX_FAULTS + 1)
-        return keywords, [_schema_fault(error) for error in errors]
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -157,15 +128,22 @@ def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
     if "$ref" in schema:  # a recursive model; providers want the object itself at the top
         schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
     schema.pop("title", None)
-    return _of_an_object(schema)
+    return of_an_object(schema)
 
 
-def _of_an_object(schema: object) -> dict[str, Any]:
+def unreadable_type(error: PydanticUserError) -> str:
+    """Why pydantic cannot read a type, or the remedy where it has one."""
+    if error.code == "typed-dict-version":
+        return "before Python 3.12, import TypedDict from typing_extensions, not from typing"
+    return str(error).splitlines()[0].split(". ")[0]
+
+
+def of_an_object(schema: object) -> dict[str, Any]:
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         raise ConfigurationError(
             'its schema must describe an object: {"type": "object", "properties": {...}}.'
         )
-    if "type" not in schema and any(_looks_like_a_property(*it) for it in schema.items()):
+    if "type" not in schema and any(_looks_like_a_property(*entry) for entry in schema.items()):
         raise ConfigurationError('list its arguments under "properties" in the schema.')
     return {"type": "object", "properties": {}, **schema}  # OpenAI insists on both
 
@@ -175,53 +153,17 @@ def _looks_like_a_property(key: str, value: object) -> bool:
     return not holds_schemas and isinstance(value, dict) and isinstance(value.get("type"), str)
 
 
-def _passes(draft: Any, schema: dict[str, Any]) -> bool:
-    return bool(draft(draft.META_SCHEMA).is_valid(schema))
-
-
-def _check_references(schema: dict[str, Any], dialect: str) -> None:
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import specification_with
-
-    def references(resolver: Any, resource: Any) -> Iterator[tuple[Any, str]]:
-        resolver = resolver.in_subresource(resource)
-        if isinstance(resource.contents, dict):
-            keys = resource.contents.keys() & {"$ref", "$dynamicRef"}
-            yield from ((resolver, resource.contents[key]) for key in keys)
-        for child in resource.subresources():
-            yield from references(resolver, child)
-
-    root = specification_with(dialect).create_resource(schema)
-    for resolver, reference in references(Registry().resolver_with_root(root), root):
-        try:
-            resolver.lookup(reference)
-        except Unresolvable:
-            raise ConfigurationError(
-                f"the reference {reference!r:.200} is not in the schema, and nothing is fetched; "
-                'put its target under "$defs".'
-            ) from None
-
-
 def _pydantic_fault(error: Any) -> str:
     if error["type"] == "missing":
-        return _at(error["loc"], "required, but missing")
-    got = _brief(json.dumps(error["input"], ensure_ascii=False, default=str))
-    return _at(error["loc"], f"{error['msg']}, got {got}")
+        return fault_at(error["loc"], "required, but missing")
+    got = brief(json.dumps(error["input"], ensure_ascii=False, default=str))
+    return fault_at(error["loc"], f"{error['msg']}, got {got}")
 
 
-def _schema_fault(error: Any) -> str:
-    value = repr(error.instance)
-    message = error.message.replace(value, _brief(value), 1)
-    if error.context:  # an anyOf, whose own message does not say what was wanted
-        message += f" ({'; '.join(_schema_fault(it) for it in error.context[:3])})"
-    return _at(error.path, message)
-
-
-def _at(path: Iterable[str | int], message: str) -> str:
-    where = "".join(f"[{it}]" if isinstance(it, int) else f".{it}" for it in path)
+def fault_at(path: Iterable[str | int], message: str) -> str:
+    where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
     return f"{where.removeprefix('.')}: {message}" if where else message
 
 
-def _brief(text: str, limit: int = 80) -> str:
+def brief(text: str, limit: int = 80) -> str:
     return text if len(text) <= limit else f"{text[:limit]}..."

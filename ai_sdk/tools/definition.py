@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
-import itertools
 import math
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
 from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Protocol, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
-from ai_sdk.core import bridge
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import ToolSpec
-from ai_sdk.tools.arguments import Arguments, ModelArguments, SchemaArguments
+from ai_sdk.tools.arguments import Arguments, ModelArguments
+from ai_sdk.tools.contents import result_of
+from ai_sdk.tools.json_schema import SchemaArguments
 from ai_sdk.tools.signature import Signature, description_of, name_of
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
 R = TypeVar("R")
 S = TypeVar("S")
-
-_MAX_YIELDED_ITEMS = 1_000_000
 
 
 class Tool(Generic[P, R]):
@@ -32,7 +32,8 @@ class Tool(Generic[P, R]):
     Args:
         name: What the model calls it.
         description: When to use it, and when not.
-        func: Sync or async; it gets the validated arguments as keywords.
+        func: Sync or async; it gets the validated arguments as keywords. With `None` the tool
+            is external: a call pauses the run until the application gives its result.
         args_schema: A pydantic model of the arguments.
         parameters: A JSON Schema of the arguments. With neither, the signature gives them.
         parallel: It may run beside other calls of the same step.
@@ -62,7 +63,7 @@ class Tool(Generic[P, R]):
         self,
         name: str,
         description: str,
-        func: Callable[P, R],
+        func: Callable[P, R] | None,
         args_schema: type[BaseModel] | None = None,
         parameters: dict[str, Any] | None = None,
         *,
@@ -73,7 +74,10 @@ class Tool(Generic[P, R]):
         timeout: float | None = None,
     ) -> None:
         try:
+            if func is None and (args_schema is not None or parameters is not None):
+                func = _external
             _check_settings(name, description, func, timeout)
+            assert func is not None
             signature = Signature(func)
             arguments = _arguments_of(signature, args_schema, parameters)
         except ConfigurationError as error:
@@ -100,7 +104,13 @@ class Tool(Generic[P, R]):
             __name__=name,
             __doc__=description,
             __wrapped__=func,
+            __module__=getattr(func, "__module__", None),
         )
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the application carries out its calls, while the run is paused."""
+        return self.func is _external
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -119,10 +129,8 @@ class Tool(Generic[P, R]):
     async def invoke(self, kwargs: dict[str, Any], context: ToolContext[Any] | None = None) -> Any:
         """Call the function with validated keywords, without blocking the event loop."""
         positional, keywords = self._signature.bind(kwargs, context)
-        result = await bridge.call(self.func, *positional, **keywords)
-        if isinstance(result, Iterator):  # a generator has not done its work yet
-            return await bridge.in_thread(_drain, result)
-        return result
+        call = functools.partial(self.func, *positional, **keywords)
+        return await result_of(call, is_async=inspect.iscoroutinefunction(self.func))
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.func(*args, **kwargs)
@@ -136,10 +144,27 @@ class Tool(Generic[P, R]):
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None or not self._is_unbound:
             return self
-        bound = copy.copy(self)
-        method = self.func.__get__(instance, owner)
-        vars(bound).update(func=method, __wrapped__=method, _is_unbound=False)
-        return bound
+        return self._with_func(self.func.__get__(instance, owner))
+
+    def _with_func(self, func: Callable[..., Any]) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), func=func, __wrapped__=func, _is_unbound=False)
+        return other
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        func = copy.deepcopy(self.func, memo)  # a function is not copied; a method's object is
+        return self if func is self.func else self._with_func(func)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # `@tool` took the function's name, so pickle can find the function only through the tool.
+        named = _found_by_name(self.func)
+        if named is self:
+            return self.func.__qualname__
+        source = named if isinstance(named, Tool) and named.func is self.func else self.func
+        return _unpickled, (self.name, self.description, source, self._options)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"A Tool cannot be changed; make another with the {name} you want.")
@@ -150,11 +175,28 @@ class Tool(Generic[P, R]):
         return f"Tool({self.name!r})"
 
 
+def _external(**arguments: Any) -> NoReturn:
+    raise ConfigurationError("An external tool cannot be called: give resume() its result.")
+
+
+def _found_by_name(func: Callable[..., Any]) -> object:
+    found = sys.modules.get(getattr(func, "__module__", ""))
+    for name in getattr(func, "__qualname__", "").split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _unpickled(name: str, description: str, source: Any, options: dict[str, Any]) -> Tool[..., Any]:
+    return Tool(name, description, source.func if isinstance(source, Tool) else source, **options)
+
+
 def _check_settings(name: object, description: object, func: object, timeout: object) -> None:
     if not (isinstance(name, str) and name and name.isprintable() and name == name.strip()):
         raise ConfigurationError("a name is one line of text with no space at either end.")
     if not isinstance(description, str):
         raise ConfigurationError("the description must be text: Tool(name, description, func).")
+    if func is None:
+        raise ConfigurationError("func must be a function; an external tool needs parameters=.")
     if not callable(func):
         raise ConfigurationError(f"func must be a function, not {type(func).__name__}.")
     if inspect.isasyncgenfunction(func):
@@ -178,13 +220,6 @@ def _arguments_of(
     else:
         arguments = signature.arguments()
     return arguments
-
-
-def _drain(items: Iterator[Any]) -> list[Any]:
-    drained = list(itertools.islice(items, _MAX_YIELDED_ITEMS + 1))
-    if len(drained) > _MAX_YIELDED_ITEMS:
-        raise ValueError(f"The tool yielded more than {_MAX_YIELDED_ITEMS:,} items.")
-    return drained
 
 
 class _Decorator(Protocol):

@@ -4,8 +4,19 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterable
-from types import SimpleNamespace, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from inspect import Parameter
+from types import GenericAlias, SimpleNamespace, UnionType
+from typing import (
+    Annotated,
+    Any,
+    ParamSpecArgs,
+    ParamSpecKwargs,
+    Union,
+    Unpack,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
@@ -13,9 +24,11 @@ from pydantic.fields import FieldInfo
 
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.tools.arguments import ModelArguments
+from ai_sdk.tools.arguments import ModelArguments, unreadable_type
 
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_KEYWORD = Parameter.KEYWORD_ONLY
+_LEFT_OUT = object()  # the default of an optional argument that has none to show
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(?:Optional\[)?(?:\w+\.)*ToolContext\b")
 
 
@@ -37,28 +50,29 @@ class Signature:
 
     def __init__(self, func: Callable[..., Any]) -> None:
         self._func = func
-        target, fixed = _unwrap_partial(func)
+        target, self._fixed = _unwrap_partial(func)
         try:
             parameters = list(inspect.signature(func).parameters.values())
         except ValueError:  # some built-ins have no signature
-            parameters = [inspect.Parameter("arguments", inspect.Parameter.VAR_KEYWORD)]
-        self.is_method = inspect.isfunction(func) and [it.name for it in parameters[:1]] == ["self"]
-        self._takes_any = any(it.kind is it.VAR_KEYWORD for it in parameters)
-        self._fixed = fixed
+            parameters = [Parameter("arguments", Parameter.VAR_KEYWORD)]
+        self.is_method = inspect.isfunction(func) and [p.name for p in parameters[:1]] == ["self"]
+        self._args = next((p for p in parameters if p.kind is p.VAR_POSITIONAL), None)
+        self._kwargs = next((p for p in parameters if p.kind is p.VAR_KEYWORD), None)
+        self._spread: str | None = None  # the argument whose items become `*args`
         self._named = [
-            it
-            for it in parameters[self.is_method :]
-            if it.kind not in _VARIADIC and it.name not in fixed
+            p
+            for p in parameters[self.is_method :]
+            if p.kind not in _VARIADIC and p.name not in self._fixed
         ]
         target = inspect.unwrap(target)
         code = target if inspect.isroutine(target) else type(target).__call__
         self._globals: dict[str, Any] = getattr(code, "__globals__", {})
-        self.context_names = [it.name for it in self._named if self._is_context(it)]
+        self.context_names = [p.name for p in self._named if self._is_context(p)]
 
     def check_takes(self, keywords: Iterable[str]) -> None:
         """Refuse a function that would fail on every call, whatever the model wrote."""
-        taken = {*self._fixed, *(it.name for it in self._named)}
-        if not self._takes_any and (lacking := [it for it in keywords if it not in taken]):
+        taken = {*self._fixed, *(p.name for p in self._named)}
+        if not self._kwargs and (lacking := [name for name in keywords if name not in taken]):
             raise ConfigurationError(
                 f"its function gets each argument as a keyword, and lacks {', '.join(lacking)}."
             )
@@ -67,36 +81,56 @@ class Signature:
         """The arguments of a call. The model cannot replace the context or a partial's values."""
         keywords = {name: value for name, value in kwargs.items() if name not in self._fixed}
         keywords.update(dict.fromkeys(self.context_names, context))
-        positional = [it for it in self._named if it.kind is it.POSITIONAL_ONLY]
-        return [keywords.pop(it.name, it.default) for it in positional], keywords
+        more = keywords.pop(self._spread, ()) if self._spread else ()
+        last = Parameter.POSITIONAL_OR_KEYWORD if more else Parameter.POSITIONAL_ONLY
+        positional = [keywords.pop(p.name, p.default) for p in self._named if p.kind <= last]
+        return [*positional, *more], keywords
 
     def arguments(self) -> ModelArguments:
         """The parameters that the model fills in, as a pydantic model."""
-        documented = {it.arg_name: it.description for it in _docstring(self._func).params}
-        offered = [it for it in self._named if it.name not in self.context_names]
+        documented = {p.arg_name.lstrip("*"): p.description for p in _docstring(self._func).params}
+        offered = [p for p in self._named if p.name not in self.context_names]
+        if self._args:
+            self._spread = self._args.name
+            items = GenericAlias(list, self._resolved(self._args))
+            offered.append(Parameter(self._spread, _KEYWORD, annotation=items, default=_LEFT_OUT))
+        extra = self._resolved(self._kwargs) if self._kwargs else None
+        if get_origin(extra) is Unpack:
+            offered += _typed_keywords(get_args(extra)[0])
+            extra = None
         # Numbered fields leave every name free, `schema` and `_private` included.
         fields: dict[str, Any] = {
-            f"field_{n}": self._field(it, documented.get(it.name)) for n, it in enumerate(offered)
+            f"field_{n}": self._field(p, documented.get(p.name)) for n, p in enumerate(offered)
         }
-        config = ConfigDict(extra="allow" if self._takes_any else "forbid", allow_inf_nan=False)
+        keywords = {field: p.name for field, p in zip(fields, offered, strict=True)}
+        if extra not in (None, Any):
+            fields["__pydantic_extra__"] = GenericAlias(dict, (str, extra))
+        config = ConfigDict(extra="forbid" if extra is None else "allow", allow_inf_nan=False)
         try:
             model = create_model("Arguments", __config__=config, **fields)
         except PydanticUserError as error:
             raise ConfigurationError(
-                f"a model cannot write one of its parameters as JSON ({str(error).split('. ')[0]})."
+                f"a model cannot write one of its parameters as JSON ({unreadable_type(error)})."
                 " Use plain types or pydantic models, and pass other objects through ToolContext."
             ) from error
-        return ModelArguments(
-            model,
-            keywords={field: it.name for field, it in zip(fields, offered, strict=True)},
-            own_defaults={
-                it.name
-                for it in offered
-                if it.default is not it.empty and not isinstance(it.default, FieldInfo)
-            },
-        )
+        own_defaults = {
+            p.name
+            for p in offered
+            if p.default is not p.empty and not isinstance(p.default, FieldInfo)
+        }
+        return ModelArguments(model, keywords, own_defaults)
 
-    def _field(self, parameter: inspect.Parameter, description: str | None) -> tuple[Any, Any]:
+    def _field(self, parameter: Parameter, description: str | None) -> tuple[Any, Any]:
+        hint = self._resolved(parameter)
+        hint, *metadata = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        description = next((note for note in metadata if isinstance(note, str)), description)
+        field = Field(alias=parameter.name, description=description)
+        if parameter.default is _LEFT_OUT:
+            return Annotated[hint, field, *metadata], Field(default_factory=lambda: None)
+        default = ... if parameter.default is parameter.empty else parameter.default
+        return Annotated[hint, field, *metadata], default
+
+    def _resolved(self, parameter: Parameter) -> Any:
         try:
             hint = self._hint(parameter)
         except Exception as error:
@@ -104,13 +138,9 @@ class Signature:
                 f"the type of {parameter.name!r} cannot be resolved ({error}). "
                 "Define or import it before the tool, outside `if TYPE_CHECKING`."
             ) from error
-        hint, *metadata = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-        description = next((it for it in metadata if isinstance(it, str)), description)
-        field = Field(alias=parameter.name, description=description)
-        default = ... if parameter.default is parameter.empty else parameter.default
-        return Annotated[hint, field, *metadata], default
+        return Any if isinstance(hint, ParamSpecArgs | ParamSpecKwargs) else hint
 
-    def _hint(self, parameter: inspect.Parameter) -> Any:
+    def _hint(self, parameter: Parameter) -> Any:
         if parameter.annotation is parameter.empty:
             return Any
         holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
@@ -120,13 +150,26 @@ class Signature:
             names = _enclosing_names(self._globals)
             return get_type_hints(holder, self._globals, names, include_extras=True)["it"]
 
-    def _is_context(self, parameter: inspect.Parameter) -> bool:
+    def _is_context(self, parameter: Parameter) -> bool:
         try:
             hint = self._hint(parameter)
         except Exception:  # its deps type, say, is imported only for type checkers
             return _CONTEXT_BY_NAME.match(str(parameter.annotation)) is not None
         options = get_args(hint) if get_origin(hint) in (Union, UnionType, Annotated) else (hint,)
-        return any((get_origin(it) or it) is ToolContext for it in options)
+        return any((get_origin(option) or option) is ToolContext for option in options)
+
+
+def _typed_keywords(keywords: Any) -> list[Parameter]:
+    """The parameters that `**kwargs: Unpack[SomeTypedDict]` stands for."""
+    return [
+        Parameter(
+            name,
+            _KEYWORD,
+            annotation=hint,
+            default=Parameter.empty if name in keywords.__required_keys__ else _LEFT_OUT,
+        )
+        for name, hint in get_type_hints(keywords, include_extras=True).items()
+    ]
 
 
 def _unwrap_partial(func: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:

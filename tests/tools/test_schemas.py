@@ -22,13 +22,13 @@ def make(**schema):
 @pytest.mark.parametrize(
     ("arguments", "fault"),
     [
-        ({}, "'days' is a required property"),
-        ({"days": "2"}, "days: '2' is not of type 'integer'"),
+        ({}, '"days" is a required property'),
+        ({"days": "2"}, 'days: "2" is not of type "integer"'),
         ({"days": 0}, "days: 0 is less than the minimum of 1"),
         ({"days": 1, "dys": 1}, "dys: no such argument"),
-        ({"days": 1, "stops": [{"by": "air"}]}, "stops[0].by: 'air' is not one of ['car', 'bus']"),
-        ({"days": 1, "note": 5}, "5 is not of type 'string'"),
-        ({"days": "x" * 9999}, "xxx... is not of type 'integer'"),
+        ({"days": 1, "stops": [{"by": "air"}]}, 'stops[0].by: "air" is not one of "car" or'),
+        ({"days": 1, "note": 5}, '5 is not of type "string"'),
+        ({"days": "x" * 9999}, 'xxx... is not of type "integer"'),
     ],
 )
 def test_a_json_schema_says_what_was_wrong(arguments, fault):
@@ -53,15 +53,49 @@ async def test_a_schema_that_allows_an_argument_passes_it_on(schema):
 
 
 def test_a_schema_that_refers_to_itself_for_ever_does_not_crash():
-    with pytest.raises(ToolError, match="cannot be checked"):
-        make(parameters={"$ref": "#"}).validate({})
+    assert make(parameters={"$ref": "#"}).validate({}) == {}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fits", "does_not"),
+    [
+        (r"^\p{L}+$", "Zoë", "Z0e"),
+        (r"^(?<twice>\d)\k<twice>$", "11", "12"),
+        (r"^[\w-.]+@[.-\w]+$", "a-b.c@d-e", "a b@c"),
+        (r"^[[a&&]{2}{$", "[&{", "b&{"),
+        (r"^\u{1F600}[^]$", "😀\n", "ab"),
+        (r"\A(?P<python>a)\Z", "a", "ab"),
+        (r"^(a+)+$", "aa", "a" * 100 + "!"),
+    ],
+)
+def test_a_pattern_is_read_as_javascript_reads_it(pattern, fits, does_not):
+    made = make(parameters={"properties": {"a": {"type": "string", "pattern": pattern}}})
+    assert made.validate({"a": fits}) == {"a": fits}
+    assert made.parameters["properties"]["a"]["pattern"] == pattern
+    with pytest.raises(ToolError, match="does not match"):
+        made.validate({"a": does_not})
+
+
+@pytest.mark.parametrize("draft", ["http://json-schema.org/draft-04/schema#", "urn:own", None])
+def test_a_schema_of_an_old_or_unknown_draft_is_read(draft):
+    schema = {"properties": {"a": {"minimum": 1, "exclusiveMinimum": True}}}
+    made = make(parameters=schema | ({"$schema": draft} if draft else {}))
+    with pytest.raises(ToolError, match="minimum of 1"):
+        made.validate({"a": 1})
+
+
+def test_a_tool_without_a_function_is_external():
+    assert Tool("pick", "Pick a date.", None, parameters=TRIP).is_external
+    assert not make(parameters=TRIP).is_external
+    with pytest.raises(ConfigurationError, match="an external tool needs parameters"):
+        Tool("pick", "Pick a date.", None)
 
 
 @pytest.mark.parametrize(
     ("schema", "reason"),
     [
         ({"parameters": {"properties": {"a": {"type": "float"}}}}, r"at \$.properties.a.type"),
-        ({"parameters": {"properties": {"a": {"pattern": "("}}}}, "not a 'regex'"),
+        ({"parameters": {"properties": {"a": {"pattern": "("}}}}, 'not a "regex"'),
         ({"parameters": {"type": "string"}}, "must describe an object"),
         ({"parameters": {"city": {"type": "string"}}}, 'under "properties"'),
         ({"parameters": {"properties": {"a": str}}}, "not a JSON Schema"),
