@@ -16,6 +16,7 @@ from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.protocols import inputs, prompts
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
+from ai_sdk.protocols.outputs import read_output
 from ai_sdk.protocols.reading import Call, Reading
 from ai_sdk.protocols.schemas import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
@@ -49,11 +50,18 @@ class Protocol(ABC):
             parts.append(prompts.output_rule(output_schema))
         return "\n\n".join(filter(None, parts))
 
-    def parse(self, reply: ModelReply, tools: Sequence[ToolSpec], used_ids: Container[str]) -> Turn:
+    def parse(
+        self,
+        reply: ModelReply,
+        tools: Sequence[ToolSpec],
+        used_ids: Container[str],
+        output_schema: dict[str, Any] | None = None,
+    ) -> Turn:
         """The calls or the answer in a reply, or the problem to tell the model. Never raises."""
         thinking, text = split_thinking(well_formed(reply.content[:_MAX_REPLY_CHARS]))
+        thinking = thinking or well_formed(reply.thinking[:_MAX_REPLY_CHARS]).strip()
         try:
-            reading = self._understand(reply, text, Toolbox(tools))
+            reading = self._understand(reply, text, Toolbox(tools), output_schema)
         except Unreadable as error:
             made_up = _OBSERVATION.search(text)
             shown = shorten(text[: made_up.start() if made_up else None].strip(), _UNPARSED_CHARS)
@@ -74,7 +82,7 @@ class Protocol(ABC):
         """The request for a conversation. It grows only at the end as `messages` does."""
 
     @abstractmethod
-    def answer_stream(self) -> AnswerStream:
+    def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
         """A filter that lets through the answer of one reply while it is being written."""
 
     @abstractmethod
@@ -89,14 +97,18 @@ class Protocol(ABC):
     def _read(self, text: str, toolbox: Toolbox) -> Reading:
         """The calls or the answer in the text; raises `Unreadable` if it has neither."""
 
-    def _understand(self, reply: ModelReply, text: str, toolbox: Toolbox) -> Reading:
+    def _understand(
+        self, reply: ModelReply, text: str, toolbox: Toolbox, output_schema: dict[str, Any] | None
+    ) -> Reading:
         size = len(reply.content) + sum(len(call.arguments) for call in reply.tool_calls)
         if reply.stop_reason == "length" or size > _MAX_REPLY_CHARS:
             raise Unreadable("Your reply was cut off at the length limit, so keep it shorter.")
         if reply.tool_calls:
             reading = Reading(text, tuple(_native_call(it, toolbox) for it in reply.tool_calls))
         elif text:
-            reading = self._read(text, toolbox)
+            callable_in_text = toolbox if self.lists_tools else Toolbox(())
+            output = output_schema and read_output(text, output_schema, callable_in_text)
+            reading = output or self._read(text, toolbox)
         elif reply.content.strip():
             raise Unreadable("Your reply had nothing after the thinking.")
         else:

@@ -10,6 +10,7 @@ from ai_sdk.core.records import PromptSet
 from ai_sdk.protocols.base import Protocol, conversation
 from ai_sdk.protocols.forms import read_prose
 from ai_sdk.protocols.names import Toolbox, legal_name, wire_names
+from ai_sdk.protocols.outputs import field_names
 from ai_sdk.protocols.reading import Reading
 from ai_sdk.protocols.streams import AnswerStream, ProseStream
 
@@ -31,8 +32,8 @@ class NativeProtocol(Protocol):
         sent = [_with_wire_names(it, names) if it.tool_calls else it for it in messages]
         return ModelRequest(conversation(prompt.system, sent), tools)
 
-    def answer_stream(self) -> AnswerStream:
-        return ProseStream()
+    def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
+        return ProseStream(field_names(output_schema))
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:
         return ""

@@ -41,11 +41,15 @@ def signature(spec: ToolSpec) -> str:
     return f"{spec.name}({_Schema(spec.parameters).fields(spec.parameters, 0)})"
 
 
+def options_of(schema: Any, root: dict[str, Any]) -> list[dict[str, Any]]:
+    """The alternatives that a schema allows, with references followed."""
+    return list(_Schema(root).options(schema))
+
+
 def json_types(schema: Any, root: dict[str, Any]) -> set[str]:
     """The JSON types that a schema names; none if it allows any."""
-    reader = _Schema(root)
     types: set[str] = set()
-    for option in reader.options(schema):
+    for option in options_of(schema, root):
         named = option.get("type", [])
         types.update([named] if isinstance(named, str) else named)
     return types

@@ -7,6 +7,7 @@ So on any doubt it falls silent for good. Each holds back only a few characters.
 import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Container
 
 from ai_sdk.core.text import well_formed
 from ai_sdk.protocols.reading import LABEL, kind_of, leaves_bold_open
@@ -23,13 +24,13 @@ _LABELS = ("thoughts", "actioninput", "observation", "finalanswer", "answer")
 _HEAD_CHARS = 48  # a line's kind is decided within this many
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _CALL_KEYS = "name|tool|tool_calls|action|thought|type|function|id|arguments|parameters"
-_JSON_CALL = re.compile(rf"""(?:```(?:json)?)?[\s\[]*+\{{\s*+["'](?:{_CALL_KEYS})["']""")
+_JSON_CALL = re.compile(rf"""(?:```(?:json)?)?[\s\[]*+\{{\s*+["']({_CALL_KEYS})["']""")
 _MAY_BE_JSON_CALL = re.compile(r"""\s*+`{0,3}(?:j|js|jso|json)?[\s\[]*+(?:\{\s*+(?:["']\w*+)?)?""")
 _PYTHON_CALL = re.compile(r"[\s\[]*+[\w.-]++\(", re.A)
 _MAY_BE_PYTHON_CALL = re.compile(r"[ \[]*+[\w.-]*+", re.A)
 
 _JSON_KEY = re.compile(
-    r"""(?<!\\)"(?:(final_answer)"\s{0,9}:\s{0,9}"|action(?:_input)?"\s{0,9}:\s{0,9}["{])"""
+    r"""(?<!\\)"(?:(final_answer)"\s{0,9}:\s{0,9}(["{\[])|action(?:_input)?"\s{0,9}:\s{0,9}["{])"""
     r"""|observation[ \d"]{0,4}:""",
     re.I,
 )
@@ -48,6 +49,7 @@ class AnswerStream(ABC):
         self._has_shown = False
         self._part_of_a_tag = ""
         self._spaces: list[str] = []
+        self._thinking: list[str] = []
 
     def feed(self, delta: str) -> str:
         if self._is_silent:
@@ -57,6 +59,11 @@ class AnswerStream(ABC):
         self._is_silent |= ends_here
         return shown
 
+    def take_thinking(self) -> str:
+        """What was fed between `<think>` tags since the last call."""
+        thinking, self._thinking = self._thinking, []
+        return "".join(thinking)
+
     @abstractmethod
     def _answer_in(self, text: str) -> str:
         """The answer's part of this piece, which holds no thinking."""
@@ -64,7 +71,11 @@ class AnswerStream(ABC):
     def _without_tags(self, text: str) -> tuple[str, bool]:
         kept, position = [], 0
         for tag in _TAG.finditer(text):
-            if not self._is_thinking:
+            if self._is_thinking:
+                self._thinking.append(text[position : tag.start()])
+                if tag[0].lower() in _CALL_TAGS:
+                    self._thinking.append(tag[0])
+            else:
                 kept.append(text[position : tag.start()])
                 if tag[0].lower() not in _OPEN_THINKING or self._has_shown or kept[-1].strip():
                     return "".join(kept), True
@@ -72,8 +83,8 @@ class AnswerStream(ABC):
             position = tag.end()
         last = _LAST_BRACKET.search(text, max(position, len(text) - 16))
         self._part_of_a_tag = last[0] if last and last[0].lower() in _TAG_STARTS else ""
-        if not self._is_thinking:
-            kept.append(text[position : len(text) - len(self._part_of_a_tag)])
+        rest = text[position : len(text) - len(self._part_of_a_tag)]
+        (self._thinking if self._is_thinking else kept).append(rest)
         return "".join(kept), False
 
     def _trimmed(self, text: str) -> str:
@@ -155,23 +166,34 @@ class ProseStream(_LineStream):
 
     _in_answer = True
 
+    def __init__(self, output_fields: Container[str] = ()) -> None:
+        super().__init__()
+        self._output_fields = output_fields
+        self._is_output = False
+
     def _is_unclear(self, head: str) -> bool:
         may_be_python = not self._has_shown and _MAY_BE_PYTHON_CALL.fullmatch(head)
         may_be_json = head.strip() and _MAY_BE_JSON_CALL.fullmatch(head)
         return bool(may_be_python or may_be_json) or super()._is_unclear(head)
 
     def _begin_line(self, head: str) -> str:
+        call = _JSON_CALL.match(head)
+        self._is_output |= bool(call and call[1] in self._output_fields)
+        if self._is_output:
+            return head
         label = LABEL.search(head)
         is_step = label and not label["heading"] and kind_of(label) != "answer"
-        is_call = _JSON_CALL.match(head) or (not self._has_shown and _PYTHON_CALL.match(head))
+        is_call = call or (not self._has_shown and _PYTHON_CALL.match(head))
         return self._fall_silent() if is_step or is_call else head
 
 
 class JsonStream(AnswerStream):
-    """Shows the string under "final_answer"."""
+    """Shows the string under "final_answer" or, if the output is typed, the object or array."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_typed: bool = False) -> None:
         super().__init__()
+        self._openers = '"{[' if is_typed else '"'
+        self._nested: _NestedValue | None = None
         self._held = ""
         self._in_answer = False
 
@@ -179,12 +201,38 @@ class JsonStream(AnswerStream):
         text = self._held + text
         if not self._in_answer:
             key = _JSON_KEY.search(text)
-            if not key or not key[1]:
+            if not key or not key[1] or key[2] not in self._openers:
                 self._held, self._is_silent = text[-_HEAD_CHARS:], key is not None
                 return ""
-            self._in_answer, text = True, text[key.end() :]
+            self._in_answer, self._held = True, ""
+            self._nested = None if key[2] == '"' else _NestedValue()
+            text = text[key.start(2) if self._nested else key.end() :]
+        if self._nested:
+            shown = self._nested.part_of(text)
+            self._is_silent = not self._nested.depth
+            return shown
         whole = _WHOLE_CHARACTERS.match(text)
         assert whole
         self._held = text[whole.end() :]
         self._is_silent = self._held.startswith('"') or len(self._held) > len(r"\ud83d\ude00")
         return str(json.loads(f'"{whole[0]}"', strict=False))
+
+
+class _NestedValue:
+    """Follows a JSON object or array, piece by piece, to its closing bracket."""
+
+    depth = 0
+    _in_string = False
+    _is_escaped = False
+
+    def part_of(self, text: str) -> str:
+        for position, character in enumerate(text):
+            if self._in_string:
+                self._in_string = self._is_escaped or character != '"'
+                self._is_escaped = character == "\\" and not self._is_escaped
+                continue
+            self._in_string = character == '"'
+            self.depth += (character in "{[") - (character in "}]")
+            if not self.depth:
+                return text[: position + 1]
+        return text

@@ -4,6 +4,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ai_sdk.core.messages import Message, ToolCall, ToolSpec
 from ai_sdk.core.model import ModelRequest
@@ -64,7 +65,7 @@ class TextProtocol(_WrittenProtocol):
         stop = ("\nObservation:",) if prompt.tools else ()
         return ModelRequest(conversation(prompt.system, self._turns(messages)), stop=stop)
 
-    def answer_stream(self) -> AnswerStream:
+    def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
         return LabelStream()
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:
@@ -111,8 +112,8 @@ class JsonProtocol(_WrittenProtocol):
         schema = {"type": "object", "properties": fields, "required": required}
         return ModelRequest(conversation(prompt.system, self._turns(messages)), json_schema=schema)
 
-    def answer_stream(self) -> AnswerStream:
-        return JsonStream()
+    def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
+        return JsonStream(is_typed=output_schema is not None)
 
     def _read(self, text: str, toolbox: Toolbox) -> Reading:
         return super()._read(_LABEL_BEFORE_A_STEP.sub("", text), toolbox)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from ai_sdk.core.text import well_formed
 from ai_sdk.runtime.hooks import Stage
 
 EVERY_STAGE: tuple[Stage, ...] = get_args(Stage)
+_TEXT_STAGES: tuple[Stage, ...] = ("input", "tool_result", "output")
 Stages = Stage | Collection[Stage]
 
 # An unclosed string is consumed too, so that no text is scanned twice.
@@ -35,16 +37,18 @@ Check = Callable[[str], Awaitable[str | Block | None] | str | Block | None]
 class Guardrail:
     """A check on text, sync or async, that returns `None` to pass it, new text, or `Block`.
 
-    `on` is any of `"input"`, `"tool_result"` and `"output"`. A check that raises blocks.
+    `on` is any of `"input"`, `"tool_arguments"`, `"tool_result"` and `"output"`; by default all
+    but the arguments. A check that raises blocks.
     """
 
-    def __init__(self, check: Check, on: Stages = EVERY_STAGE) -> None:
+    def __init__(self, check: Check, on: Stages = _TEXT_STAGES) -> None:
+        if problem := _malformed(check):
+            raise ConfigurationError(problem)
         self.check = check
-        self.stages = frozenset([on] if isinstance(on, str) else on or ())
-        if not callable(check):
-            raise ConfigurationError(f"A guardrail needs a function, not {check!r:.80}.")
-        if not self.stages or not self.stages <= set(EVERY_STAGE):
+        stages = list(on) if isinstance(on, Iterable) and not isinstance(on, str) else [on]
+        if not stages or any(stage not in EVERY_STAGE for stage in stages):
             raise ConfigurationError(f"`on` takes {', '.join(EVERY_STAGE)}, not {on!r:.80}.")
+        self.stages = frozenset(stages)
 
     @classmethod
     def max_length(cls, characters: int, on: Stages = ("input", "output")) -> Guardrail:
@@ -62,13 +66,15 @@ class Guardrail:
 
     @classmethod
     def pattern(
-        cls, pattern: str | re.Pattern[str], replace: str | None = None, on: Stages = EVERY_STAGE
+        cls, pattern: str | re.Pattern[str], replace: str | None = None, on: Stages = _TEXT_STAGES
     ) -> Guardrail:
         """Block text that has a match, or put `replace` in the place of each match."""
         try:
             regex = re.compile(pattern)
         except (re.error, TypeError) as error:
             raise ConfigurationError(f"{pattern!r} is no regular expression: {error}.") from error
+        if not isinstance(regex.pattern, str) or not isinstance(replace, str | None):
+            raise ConfigurationError("A guardrail's pattern and its replacement must be text.")
 
         def check(text: str) -> str | Block | None:
             if replace is not None:
@@ -81,9 +87,29 @@ class Guardrail:
         return cls(check, on)
 
     @classmethod
-    def redact_secrets(cls, on: Stages = EVERY_STAGE) -> Guardrail:
-        """Mask well-known key formats, passwords in URLs and this environment's secrets."""
+    def redact_secrets(cls, on: Stages = _TEXT_STAGES) -> Guardrail:
+        """Mask secrets by their format or their field's name, and this environment's."""
         return cls(partial(_rewritten, redact_keys), on)
+
+
+def _malformed(check: object) -> str | None:
+    """Why a check would block every run, whatever the text."""
+    name = f"{getattr(check, '__qualname__', check)!s:.80}"
+    if not callable(check):
+        return f"A guardrail needs a function, not {check!r:.80}."
+    if getattr(check, "__self__", None) is Guardrail:
+        return f"{name} makes a guardrail: call it, as in {name}(...)."
+    if isinstance(check, type) and check is not str:
+        return f"A guardrail needs a function, and {name} is a class."
+    if inspect.isgeneratorfunction(check) or inspect.isasyncgenfunction(check):
+        return f"The guardrail {name} must return its verdict, not yield it."
+    try:
+        inspect.signature(check, follow_wrapped=False).bind("text")
+    except TypeError as error:
+        return f"The guardrail {name} must take one argument, the text: {error}."
+    except ValueError:  # some built-ins have no signature
+        pass
+    return None
 
 
 def _rewritten(rewrite: Callable[[str], str], text: str) -> str:

@@ -17,10 +17,16 @@ class GuardrailHook(Hook):
 
     def __post_init__(self) -> None:
         self.screens_output = bool(self.checks["output"])
+        self.screens_arguments = bool(self.checks["tool_arguments"])
 
     @classmethod
     def of(cls, guardrails: Sequence[Guardrail]) -> Self:
-        return cls({at: [it.check for it in guardrails if at in it.stages] for at in EVERY_STAGE})
+        return cls(
+            {
+                stage: [rail.check for rail in guardrails if stage in rail.stages]
+                for stage in EVERY_STAGE
+            }
+        )
 
     async def screen(self, run: Run, stage: Stage, text: str) -> str:
         for check in self.checks.get(stage, ()):
@@ -33,9 +39,14 @@ class GuardrailHook(Hook):
 
     def for_child(self) -> Hook | None:
         """A child writes to the same log, and its answer is its parent's tool result."""
-        checks = self.checks["tool_result"]
-        inherited = GuardrailHook({"input": (), "tool_result": checks, "output": checks})
-        return inherited if checks else None
+        results, arguments = self.checks["tool_result"], self.checks["tool_arguments"]
+        inherited = GuardrailHook(
+            {"input": (), "tool_arguments": arguments, "tool_result": results, "output": results}
+        )
+        return inherited if results or arguments else None
+
+    def for_handoff(self) -> Hook | None:
+        return self
 
 
 async def _verdict(check: Check, text: str) -> str | Block | None:
