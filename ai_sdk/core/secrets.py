@@ -59,7 +59,8 @@ _QUOTED_VALUE = r"""\\"((?:[^"\\\n]|\\[^"])*+)\\"|"((?:[^"\\\n]|\\.)*+)"|'((?:[^
 _BARE_VALUE = r"(?:(?:Basic|Bearer|Token) )?((?:[^\s\"'\\&;,<]|[&;,](?![\w-]{1,40}=|[\s\"']|$))++)"
 # Code and messages that speak of a secret without holding one.
 _NO_SECRET = (
-    r"(?i)(?:null|none|true|false|str|string|required|missing)(?![\w@!#$%*-])|[$<{\[/]|[\w.]++[(\[]"
+    r"(?i:null|none|true|false|str|string|required|missing)(?![\w@!#$%*-])"
+    r"|\$[{(]|\$[A-Z_]++\b|[<{\[/]|[\w.]++[(\[]"
 )
 
 
@@ -158,7 +159,7 @@ def _named_secrets(text: str) -> Iterator[tuple[int, int, str]]:
 
 def _is_bare_secret(field: re.Match[str], value: str, following: str) -> bool:
     """Tells `password: hunter2` from "password: must be longer" and "the token is expired"."""
-    if not value:
+    if not value or MASK.startswith(value):
         return False
     is_assigned = field[0].endswith("=") or field["tag"] or field["flag"]
     ends_line = not following or following.startswith(("\n", "\r", "\\n", '"'))
