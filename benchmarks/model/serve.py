@@ -1,6 +1,6 @@
-"""Serves the engine over Chat Completions on loopback: python serve.py PORT CACHE_FOLDER
+"""Serves Granite over Chat Completions on loopback: python -m benchmarks.model.serve PORT FOLDER
 
-Replies are kept by request, so configurations that send the same request share one reply.
+Replies are kept in the folder by prompt, so agents that send the same prompt share one reply.
 """
 
 import hashlib
@@ -11,42 +11,50 @@ import threading
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from uuid import uuid4
 
 import torch
-from engine import WINDOW, Engine, Request, model_folder
 from llguidance import LLMatcher
 from llguidance.hf import from_tokenizer
 from transformers import AutoTokenizer
 
-MAX_TOKENS = 160
-# The tool prompt that the model was trained on stands once, in Ollama's template.
-TOOL_PROMPT = re.search(
-    r"You are an expert.*?\]</tool_call>", Path(__file__).with_name("Modelfile").read_text(), re.S
-)[0]
+from benchmarks.model.engine import Engine, Request
+from benchmarks.model.network import WINDOW, model_folder
+
+MAX_TOKENS = 320
+CALL = "<|tool_call|>"
 tokenizer = AutoTokenizer.from_pretrained(model_folder())
 vocabulary = from_tokenizer(tokenizer)
+# The model's template says how to call a tool only where there is no system prompt.
+TOOL_PROMPT = re.search(r"You are a helpful assistant with .*?request\.", tokenizer.chat_template)[
+    0
+]
+# Tools on one line make the prompt a third shorter.
+tokenizer.chat_template = tokenizer.chat_template.replace("tojson(indent=4)", "tojson")
 turns = defaultdict(threading.Lock)
 
 
 def prompt_of(body):
-    messages = [turn_of(it) for it in body["messages"]]
-    if tools := body.get("tools"):
-        listed = f"<tools>{json.dumps(tools)}</tools>"
-        own = [messages.pop(0)[1]] if messages[0][0] == "system" else []
-        text = re.sub("<tools>.*</tools>", lambda _: listed, TOOL_PROMPT)
-        messages.insert(0, ("system", "\n\n".join([*own, text])))
-    written = "".join(f"<|im_start|>{role}\n{text}<|im_end|>\n" for role, text in messages)
-    return f"{written}<|im_start|>assistant\n"
+    messages = [turn_of(message) for message in body["messages"]]
+    tools = [tool_of(tool["function"]) for tool in body.get("tools") or ()]
+    system = messages.pop(0)["content"] if messages[0]["role"] == "system" else ""
+    system = f"{system} {TOOL_PROMPT if tools else ''}".strip() or "You are a helpful AI assistant."
+    messages.insert(0, {"role": "system", "content": system})
+    return tokenizer.apply_chat_template(
+        messages, tools=tools or None, add_generation_prompt=True, tokenize=False
+    )
+
+
+def tool_of(function):
+    fields = {name: function.get(name) for name in ("name", "description", "parameters")}
+    return {"type": "function", "function": fields}
 
 
 def turn_of(message):
-    if message["role"] == "tool":
-        return "user", f"<tool_response>{message['content']}</tool_response>"
-    if calls := [it["function"] for it in message.get("tool_calls") or ()]:
-        calls = [{"name": it["name"], "arguments": json.loads(it["arguments"])} for it in calls]
-        return "assistant", f"<tool_call>{json.dumps(calls)}</tool_call>"
-    return message["role"], message.get("content") or ""
+    text = message.get("content") or ""
+    if calls := [call["function"] for call in message.get("tool_calls") or ()]:
+        calls = [{"name": c["name"], "arguments": json.loads(c["arguments"])} for c in calls]
+        text += CALL + json.dumps(calls, ensure_ascii=False)
+    return {"role": message["role"], "content": text}
 
 
 def generate(prompt, stops, limit, temperature, schema, seed):
@@ -57,18 +65,21 @@ def generate(prompt, stops, limit, temperature, schema, seed):
 
     def has_ended(tokens):
         text = tokenizer.decode(tokens[start:])
-        return tokens[-1] == tokenizer.eos_token_id or any(it in text for it in stops)
+        return tokens[-1] == tokenizer.eos_token_id or any(stop in text for stop in stops)
 
     def is_done(tokens):
         return has_ended(tokens) or len(tokens) - start >= limit
 
     layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
     grammar = schema and LLMatcher(vocabulary, LLMatcher.grammar_from_json_schema(schema, layout))
-    request = Request(tokens, is_done, temperature, torch.Generator().manual_seed(seed), grammar)
+    head = prompt.partition("<|start_of_role|>user")[0]
+    preamble = len(tokenizer.encode(head)) if "available_tools" in head else 0
+    chance = torch.Generator().manual_seed(seed)
+    request = Request(tokens, preamble, is_done, temperature, chance, grammar)
     engine.requests.put(request)
     request.finished.result()
-    text = tokenizer.decode(tokens[start:], skip_special_tokens=True)
-    for stop in stops:
+    text = tokenizer.decode(tokens[start:])
+    for stop in (*stops, tokenizer.eos_token):
         text = text.partition(stop)[0]
     return text, "stop" if has_ended(tokens) else "length", start, len(tokens) - start
 
@@ -83,7 +94,7 @@ def completion(body):
             kept.write_text(json.dumps(generate(*job, seed=int(key[:8], 16))))
         text, reason, read, written = json.loads(kept.read_text())
     message = {"role": "assistant", "content": text}
-    if body.get("tools") and (calls := calls_in(text)):
+    if body.get("tools") and (calls := calls_in(text, key)):
         message, reason = {**message, "content": None, "tool_calls": calls}, "tool_calls"
     usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
     choices = [{"index": 0, "message": message, "finish_reason": reason}]
@@ -91,19 +102,26 @@ def completion(body):
     return {**head, "choices": choices, "usage": usage}
 
 
-def calls_in(text):
+def calls_in(text, key):
+    """The JSON list after the call token, which the model sometimes spells out or omits."""
     try:
-        calls = json.loads(re.search(r"<tool_call>(.*?)</tool_call>", text, re.S)[1])
-        named = [{"name": it["name"], "arguments": json.dumps(it["arguments"])} for it in calls]
+        listed = re.split(r"<\|?tool_call\|?>", text, maxsplit=1)[-1].strip()
+        calls = json.JSONDecoder().raw_decode(listed)[0]
+        named = [{"name": c["name"], "arguments": json.dumps(c["arguments"])} for c in calls]
     except (TypeError, ValueError, KeyError):
         return []
-    return [{"id": uuid4().hex[:9], "type": "function", "function": it} for it in named]
+    return [
+        {"id": f"{key[:7]}{number:02}", "type": "function", "function": function}
+        for number, function in enumerate(named)
+    ]
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
+            if body.get("stream"):
+                raise ValueError("This server does not stream.")
             status, reply = 200, completion(body)
         except ValueError as error:
             status, reply = 400, {"error": {"message": str(error)}}
@@ -116,7 +134,6 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
     (cache := Path(sys.argv[2])).mkdir(parents=True, exist_ok=True)
     engine = Engine()
     ThreadingHTTPServer.request_queue_size = 128

@@ -1,0 +1,68 @@
+"""Our agent: plain, at its defaults, and with a memory that was taught one run of each kind."""
+
+from contextlib import asynccontextmanager
+from functools import partial
+
+from ai_sdk import AgentBuilder, JsonlStateStore, LLMManager, MemoryManager, Tool
+from ai_sdk.testing import ScriptedModel
+from benchmarks.office.applications import Office
+from benchmarks.office.data import MAX_STEPS, SYSTEM_PROMPT, legal, taught
+from benchmarks.office.lessons import ANSWER, calls_of
+
+BUILDER = AgentBuilder("office").with_system_prompt(SYSTEM_PROMPT).with_max_iterations(MAX_STEPS)
+
+
+def tools_of(office):
+    def offered(tool):
+        async def invoke(**arguments):
+            return office.call(tool["name"], arguments)
+
+        described = {name: tool[name] for name in ("description", "parameters", "side_effect")}
+        return Tool(legal(tool["name"]), func=invoke, **described)
+
+    return list(map(offered, office.tools))
+
+
+def plain(builder):
+    return builder.with_reflection_interval(0).with_confidence_threshold(0)
+
+
+async def teach(memory):
+    for task in taught().values():
+        calls = (ScriptedModel.call(legal(name), **given) for name, given in calls_of(task))
+        teacher = plain(BUILDER).with_model(ScriptedModel(*calls, ANSWER))
+        run = await teacher.with_tools(tools_of(Office(task.domains))).build().aexecute(task.task)
+        run.raise_for_status()
+        await memory.aremember(run)
+        await memory.afeedback(run.id, success=True)
+
+
+async def solve(builder, task, office):
+    agent = builder.with_tools(tools_of(office)).build()
+    run = await agent.aexecute(task.task)
+    if agent.memory:  # no task of the test may learn from another
+        await agent.memory.aforget(run.id)
+    return {
+        "status": run.status.value,
+        "answer": run.final_output,
+        "model_calls": run.usage.model_calls,
+        "held": sum(trace.outcome == "held" for trace in run.traces),
+        "session": run.session_id,
+    }
+
+
+@asynccontextmanager
+async def solver(arm, url, folder):
+    builder = (
+        BUILDER.with_llm_manager(LLMManager(base_url=url, timeout=3600))
+        .with_model("granite")
+        .with_temperature(0)
+        .with_state_store(JsonlStateStore(folder / f"{arm}.sessions"))
+    )
+    if arm != "taught":
+        yield partial(solve, plain(builder) if arm == "plain" else builder)
+        return
+    async with MemoryManager("office", folder / "memory") as memory:
+        if not await memory.acount():
+            await teach(memory)
+        yield partial(solve, builder.with_memory_manager(memory))
