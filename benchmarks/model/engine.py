@@ -1,7 +1,7 @@
 """Runs Granite 3.3 2B for many requests at once on a CPU.
 
 The office needs some hundred runs. They become affordable through 8-bit matrix products, batches,
-shared prefixes, and drafts copied from the prompt, which the model checks.
+shared prefixes, and drafts copied from the prompt or from earlier replies, which the model checks.
 """
 
 import queue
@@ -16,7 +16,7 @@ from llguidance import LLMatcher
 
 from benchmarks.model.network import WINDOW, Network, Slot
 
-_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH = 14, 256, 9
+_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH, _LONGEST_DRAFT = 14, 256, 24, 12
 
 
 @dataclass(eq=False)
@@ -31,14 +31,14 @@ class Request:
     grammar: LLMatcher | None
     finished: Future = field(default_factory=Future)
 
-    def draft(self):
-        """What followed the longest earlier occurrence of the last tokens."""
-        text, draft = "".join(map(chr, self.tokens)), ""
+    def draft(self, replies):
+        """What followed the longest earlier occurrence of the last tokens, here or in `replies`."""
+        text, draft = replies + "".join(map(chr, self.tokens)), ""
         for length in range(1, _LONGEST_MATCH):
             if (start := text.rfind(text[-length:], 0, -1)) < 0:
                 break
-            draft = text[start + length : start + 2 * length + 3]
-        return list(map(ord, draft))[: WINDOW - len(text)]
+            draft = text[start + length : start + length + min(length + 1, _LONGEST_DRAFT)]
+        return list(map(ord, draft))[: WINDOW - len(self.tokens)]
 
     def choose(self, logits):
         if self.grammar:
@@ -62,6 +62,10 @@ class Engine:
         self._idle = [self.network.slot() for _ in range(_SLOTS)]  # the longest unused first
         self._active: dict[Request, Slot] = {}
         self._preambles: deque[Slot] = deque(maxlen=_SLOTS)
+        self._replies = ""  # a character for each token
+
+    def draft_from(self, tokens):
+        self._replies = self._replies[-100_000:] + "".join(map(chr, tokens))
 
     @torch.inference_mode()
     def run(self):
@@ -100,7 +104,7 @@ class Engine:
             new = unread[: max(room, 1)]
             room -= len(new)
             if new == unread:
-                drafts[len(batch), request] = request.draft()
+                drafts[len(batch), request] = request.draft(self._replies)
             batch.append((slot, new + drafts.get((len(batch), request), [])))
         states = self.network.read(batch)
         if drafts:

@@ -22,7 +22,7 @@ from benchmarks.model.network import WINDOW, model_folder
 
 MAX_TOKENS = 320
 CALL = "<|tool_call|>"
-tokenizer = AutoTokenizer.from_pretrained(model_folder())
+tokenizer = AutoTokenizer.from_pretrained(model_folder(), clean_up_tokenization_spaces=False)
 vocabulary = from_tokenizer(tokenizer)
 # The model's template says how to call a tool only where there is no system prompt.
 TOOL_PROMPT = re.search(r"You are a helpful assistant with .*?request\.", tokenizer.chat_template)[
@@ -45,7 +45,9 @@ def prompt_of(body):
 
 
 def tool_of(function):
-    fields = {name: function.get(name) for name in ("name", "description", "parameters")}
+    """Without the marks of strictness that some clients add, so that all get the same prompt."""
+    fields = {name: function.get(name, {}) for name in ("name", "description", "parameters")}
+    fields["parameters"].pop("additionalProperties", None)
     return {"type": "function", "function": fields}
 
 
@@ -93,6 +95,7 @@ def completion(body):
         if not (kept := cache / key).exists():
             kept.write_text(json.dumps(generate(*job, seed=int(key[:8], 16))))
         text, reason, read, written = json.loads(kept.read_text())
+    engine.draft_from(tokenizer.encode(job[0][-40:] + text + tokenizer.eos_token))
     message = {"role": "assistant", "content": text}
     if body.get("tools") and (calls := calls_in(text, key)):
         message, reason = {**message, "content": None, "tool_calls": calls}, "tool_calls"
@@ -103,10 +106,10 @@ def completion(body):
 
 
 def calls_in(text, key):
-    """The JSON list after the call token, which the model sometimes spells out or omits."""
+    """The JSON list after each call token, which the model sometimes spells out or omits."""
+    lists = re.split(r"<\|?tool_call\|?>", text)[1:] or [text]
     try:
-        listed = re.split(r"<\|?tool_call\|?>", text, maxsplit=1)[-1].strip()
-        calls = json.JSONDecoder().raw_decode(listed)[0]
+        calls = [call for part in lists for call in json.JSONDecoder().raw_decode(part.strip())[0]]
         named = [{"name": c["name"], "arguments": json.dumps(c["arguments"])} for c in calls]
     except (TypeError, ValueError, KeyError):
         return []
