@@ -21,7 +21,8 @@ _MODULES = {
     "memory": ["MemoryManager", "VectorStore"],
     "reflection": ["ReflectionEngine"],
     "runtime.cancel": ["CancelToken"],
-    "runtime.compaction": ["ContextManager"],
+    "runtime.context_manager": ["ContextManager"],
+    "runtime.inbox": ["Inbox"],
     "safety": ["Block", "Guardrail"],
     "stores": ["InMemoryStateStore", "JsonlStateStore", "PostgresStateStore", "StateStore"],
     "tools": ["Tool", "tool"],
@@ -44,7 +45,8 @@ if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager, VectorStore
     from ai_sdk.reflection import ReflectionEngine
     from ai_sdk.runtime.cancel import CancelToken
-    from ai_sdk.runtime.compaction import ContextManager
+    from ai_sdk.runtime.context_manager import ContextManager
+    from ai_sdk.runtime.inbox import Inbox
     from ai_sdk.safety import Block, Guardrail
     from ai_sdk.stores import InMemoryStateStore, JsonlStateStore, PostgresStateStore, StateStore
     from ai_sdk.tools import Tool, tool
@@ -61,11 +63,45 @@ else:
 
 
 __all__ = [
-    "Agent", "AgentBuilder", "AgentError", "Attachment", "Block", "CancelToken",
-    "ConfigurationError", "ContextManager", "Decision", "Doubt", "Event", "Execution",
-    "ExecutionStatus", "Guardrail", "InMemoryStateStore", "JsonlStateStore", "LLMManager",
-    "MemoryManager", "Message", "Model", "ModelBackend", "ModelReply", "ModelRequest",
-    "PlanExecuteAgentBuilder", "PlanStep", "PolicyRequest", "PostgresStateStore",
-    "ReactAgentBuilder", "ReasoningTrace", "ReflectionEngine", "ReflectionResult", "RunContext",
-    "StateStore", "Tool", "ToolCall", "ToolContext", "ToolError", "Usage", "VectorStore", "tool",
+    "Agent",
+    "AgentBuilder",
+    "AgentError",
+    "Attachment",
+    "Block",
+    "CancelToken",
+    "ConfigurationError",
+    "ContextManager",
+    "Decision",
+    "Doubt",
+    "Event",
+    "Execution",
+    "ExecutionStatus",
+    "Guardrail",
+    "InMemoryStateStore",
+    "Inbox",
+    "JsonlStateStore",
+    "LLMManager",
+    "MemoryManager",
+    "Message",
+    "Model",
+    "ModelBackend",
+    "ModelReply",
+    "ModelRequest",
+    "PlanExecuteAgentBuilder",
+    "PlanStep",
+    "PolicyRequest",
+    "PostgresStateStore",
+    "ReactAgentBuilder",
+    "ReasoningTrace",
+    "ReflectionEngine",
+    "ReflectionResult",
+    "RunContext",
+    "StateStore",
+    "Tool",
+    "ToolCall",
+    "ToolContext",
+    "ToolError",
+    "Usage",
+    "VectorStore",
+    "tool",
 ]  # fmt: skip

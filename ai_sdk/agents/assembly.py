@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-
-from pydantic import PydanticUserError
-from pydantic_core import SchemaError
+from dataclasses import replace
+from typing import Any
 
 from ai_sdk.agents.hooks import hooks_for
 from ai_sdk.agents.settings import Settings
@@ -14,6 +13,9 @@ from ai_sdk.protocols import check_reasoning_prompt
 from ai_sdk.reflection import Judge, ReflectionEngine
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.output import OutputType
+from ai_sdk.runtime.prompt import FIND_TOOLS
+from ai_sdk.runtime.tool_search import find_tools
+from ai_sdk.safety import Guardrail
 from ai_sdk.tools import ToolRegistry
 
 
@@ -21,19 +23,22 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
     """Raises one `ConfigurationError` that names every invalid setting."""
     problems = [*settings.problems(), *other_problems]
     with _noting(problems):
-        tools = ToolRegistry(settings.tools)
+        tools, kept_tools = _tools(settings)
     with _noting(problems):
         model, judge = _routes(settings)
     with _noting(problems):
-        output = _output_type(settings.output_type)
+        output = None if settings.output_type is str else OutputType[Any](settings.output_type)
     with _noting(problems):
         if isinstance(settings.reasoning_prompt, str):
             check_reasoning_prompt(settings.reasoning_prompt)
     with _noting(problems):
+        guardrails = (Guardrail(g) if callable(g) else g for g in settings.guardrails)
+        settings = replace(settings, guardrails=tuple(guardrails))
+    with _noting(problems):
         makers = settings.logger, settings.metrics, settings.tracing
         observers = tuple(make() for make in makers if make)
     if problems:
-        listed = problems[0] if len(problems) == 1 else "".join(f"\n- {it}" for it in problems)
+        listed = problems[0] if len(problems) == 1 else "".join(f"\n- {line}" for line in problems)
         raise ConfigurationError(f"Cannot build the agent {settings.name!r:.80}: {listed}")
     return Blueprint(
         id=settings.id or settings.name,
@@ -45,6 +50,8 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
         system_prompt=settings.system_prompt,
         reasoning_prompt=settings.reasoning_prompt,
         tools=tools,
+        tool_filter=settings.tool_filter,
+        kept_tools=kept_tools,
         output=output,
         max_iterations=settings.max_iterations,
         confidence_threshold=settings.confidence_threshold,
@@ -64,6 +71,19 @@ def _noting(problems: list[str]) -> Iterator[None]:
         problems.append(error.message)
 
 
+def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
+    """All tools and, with tool search, the names of those that are offered from the start."""
+    tools = ToolRegistry(settings.tools)
+    if settings.kept_tools is None:
+        return tools, None
+    kept = [getattr(item, "__name__", item) for item in settings.kept_tools]
+    if unknown := [name for name in kept if not (isinstance(name, str) and name in tools)]:
+        raise ConfigurationError(f"keep names what is no tool of this agent: {unknown!r:.200}.")
+    if FIND_TOOLS in tools:
+        raise ConfigurationError(f"The tool name {FIND_TOOLS} is tool search's own: rename yours.")
+    return ToolRegistry((*tools.values(), find_tools())), (*kept, FIND_TOOLS)
+
+
 def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:
     if settings.model is None:
         raise ConfigurationError('No model is set: call with_model("openai/gpt-4o") or the like.')
@@ -78,12 +98,3 @@ def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:
             if problem := route.missing_prices():
                 raise ConfigurationError(problem)
     return model, Judge(judge, engine.criteria)
-
-
-def _output_type(annotation: object) -> OutputType[object] | None:
-    try:
-        return None if annotation is str else OutputType(annotation)
-    except (PydanticUserError, SchemaError, NameError, SyntaxError) as error:
-        raise ConfigurationError(
-            f"output_type must be a type that pydantic can read from JSON, not {annotation!r:.80}."
-        ) from error

@@ -1,14 +1,21 @@
 """The options of one run."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from ai_sdk.agents.history import History
 from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import EventHandler
 from ai_sdk.runtime.cancel import CancelToken
+from ai_sdk.runtime.decisions import Answer
+from ai_sdk.runtime.inbox import Inbox
+from ai_sdk.tools import render_result
 
 
 class RunOptions(TypedDict, total=False):
@@ -20,6 +27,7 @@ class RunOptions(TypedDict, total=False):
         timeout: Seconds after which the run raises `AgentError` with the code `timeout`.
         cancel: A token that ends the run as `cancelled`.
         on_event: Called with each event in order, sync or async. The run waits for it.
+        inbox: Where the user's messages arrive while the agent works.
     """
 
     scope: str | None
@@ -27,6 +35,7 @@ class RunOptions(TypedDict, total=False):
     timeout: float | None
     cancel: CancelToken | None
     on_event: EventHandler | None
+    inbox: Inbox | None
 
 
 class TaskOptions(RunOptions, total=False):
@@ -36,26 +45,30 @@ class TaskOptions(RunOptions, total=False):
         session_id: A conversation to begin or go on with in the agent's state store.
         history: Earlier turns that the application keeps itself.
         attachments: Images and files that belong to the task.
+        parent: Inside a tool, its context: the run is then a child of the calling run.
     """
 
     session_id: str | None
     history: History | None
     attachments: Sequence[Attachment]
+    parent: ToolContext[Any] | None
 
 
 class ResumeOptions(RunOptions, total=False):
     """What `resume` takes besides.
 
     Attributes:
-        approve: Ids of pending approvals.
+        approve: Ids of pending approvals, or a mapping from ids to the arguments to run with.
         deny: Ids of pending approvals, or a mapping from ids to reasons for the model.
+        results: From the ids of external tools' pending calls to their results.
     """
 
-    approve: Iterable[str]
+    approve: Iterable[str] | Mapping[str, Mapping[str, Any] | None]
     deny: Iterable[str] | Mapping[str, str]
+    results: Mapping[str, Any]
 
 
-_KINDS = {"scope": str, "cancel": CancelToken, "session_id": str}
+_KINDS = {"scope": str, "cancel": CancelToken, "session_id": str, "inbox": Inbox}
 
 
 def check_options(options: Mapping[str, Any], kind: type[RunOptions]) -> None:
@@ -63,7 +76,7 @@ def check_options(options: Mapping[str, Any], kind: type[RunOptions]) -> None:
         raise TypeError(f"Unexpected keyword argument {name!r}.")
     for name, wanted in _KINDS.items():
         if (value := options.get(name)) is not None and not isinstance(value, wanted):
-            raise ConfigurationError(f"{name} must be a {wanted.__name__}, not {value!r:.80}.")
+            raise ConfigurationError(f"{name} must be {_a(wanted)}, not {value!r:.80}.")
     if (on_event := options.get("on_event")) is not None and not callable(on_event):
         raise ConfigurationError(f"on_event must be a function, not {on_event!r:.80}.")
     timeout = options.get("timeout")
@@ -71,26 +84,58 @@ def check_options(options: Mapping[str, Any], kind: type[RunOptions]) -> None:
         raise ConfigurationError(f"timeout must be seconds above 0, not {timeout!r:.80}.")
     attachments = options.get("attachments") or ()
     if not isinstance(attachments, Sequence) or not all(
-        isinstance(it, Attachment) for it in attachments
+        isinstance(each, Attachment) for each in attachments
     ):
         raise ConfigurationError("attachments must be a list such as [Attachment.from_path(path)].")
 
 
-def decisions_in(options: ResumeOptions) -> tuple[list[str], dict[str, str]]:
-    """The approved ids, and the denied ones with their reasons. One id needs no list."""
-    approve, deny = options.get("approve") or (), options.get("deny") or ()
-    if not isinstance(deny, Mapping):
-        deny = dict.fromkeys(_ids(deny, "deny"), "")
-    return _ids(approve, "approve"), dict(deny)
+def _a(kind: type) -> str:
+    return f"{'an' if kind is Inbox else 'a'} {kind.__name__}"
 
 
-def _ids(given: object, option: str) -> list[str]:
-    """A mapping is refused: its keys would be approved even where it says False."""
-    ids: list[Any] = [given]
-    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
-        ids = list(given)
-    if not all(isinstance(it, str) for it in ids):
+def answers_in(options: ResumeOptions) -> dict[str, Answer]:
+    """What the options say to each pending id. One id needs no list."""
+    approve = _by_id(options.get("approve") or (), "approve")
+    deny = _by_id(options.get("deny") or (), "deny")
+    results = options.get("results") or {}
+    if not isinstance(results, Mapping):
+        raise ConfigurationError(f"results maps pending ids to values, not {results!r:.80}.")
+    if both := approve.keys() & deny.keys():
+        raise ConfigurationError(f"Both approved and denied: {', '.join(sorted(both))}.")
+    if both := (approve.keys() | deny.keys()) & results.keys():
+        raise ConfigurationError(f"Both decided and given a result: {', '.join(sorted(both))}.")
+    return {
+        **{id: Answer(True, arguments=_edited(edit)) for id, edit in approve.items()},
+        **{id: Answer(False, reason=str(reason or "")) for id, reason in deny.items()},
+        **{id: Answer(True, result=_result(value)) for id, value in results.items()},
+    }
+
+
+def _by_id(given: object, option: str) -> Mapping[str, Any]:
+    ids = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(id, str) for id in ids):
         raise ConfigurationError(
             f"{option} takes ids, such as [execution.pending[0].id], not {given!r:.80}."
         )
-    return ids
+    return given if isinstance(given, Mapping) else dict.fromkeys(map(str, ids))
+
+
+def _edited(arguments: object) -> dict[str, Any] | None:
+    """Anything else is refused: `{id: False}` must not approve."""
+    if arguments is None:
+        return None
+    if not isinstance(arguments, Mapping):
+        raise ConfigurationError(
+            f"approve takes ids, or maps each to the call's arguments, not to {arguments!r:.80}."
+        )
+    try:
+        return dict(json.loads(to_json(dict(arguments))))
+    except PydanticSerializationError as error:
+        raise ConfigurationError(f"Edited arguments must be JSON values: {error}.") from None
+
+
+def _result(value: object) -> str:
+    text, attachments = render_result(value)
+    if attachments:
+        raise ConfigurationError("An external tool's result cannot hold attachments.")
+    return text

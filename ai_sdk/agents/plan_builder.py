@@ -8,18 +8,19 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
+from ai_sdk.agents.agent import Builder
 from ai_sdk.agents.assembly import assemble
-from ai_sdk.agents.builder import Builder
 from ai_sdk.agents.hooks import hooks_for_plan_steps
 from ai_sdk.agents.plan_hooks import PlannerHook, WorkerHook
 from ai_sdk.agents.plan_tool import plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import call
+from ai_sdk.core.context import RunContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
-from ai_sdk.runtime.blueprint import Blueprint, Budget
-from ai_sdk.tools import ToolRegistry
+from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt
+from ai_sdk.tools import Tool, ToolRegistry
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -64,6 +65,8 @@ class PlanExecuteAgentBuilder(Builder[T]):
             base,
             system_prompt=_planner_prompt(base),
             tools=ToolRegistry([plan_tool(worker)]),
+            tool_filter=None,  # the filter and the search are the workers'
+            kept_tools=None,
             policy=_planner_policy(settings),
             hooks=(*base.hooks, PlannerHook(supplied, settings.max_replans)),
         )
@@ -88,10 +91,21 @@ def _plan_problems(settings: Settings) -> Iterator[str]:
         yield f"The plan is not valid: {error}"
 
 
-def _planner_prompt(base: Blueprint) -> str:
-    tools = "\n".join(f"- {spec.name}: {spec.description}" for spec in base.tools.specs)
-    helpers = f"The helpers' tools, which you cannot call yourself:\n{tools}" if tools else ""
-    return "\n\n".join(filter(None, (base.system_prompt, _PLANNING, helpers)))
+def _planner_prompt(base: Blueprint) -> str | SystemPrompt:
+    own, allows = base.system_prompt, base.tool_filter
+    listed = [base.tools[name] for name in base.kept_tools or base.tools]
+
+    def text(instructions: str, tools: Iterable[Tool[..., Any]]) -> str:
+        lines = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools)
+        helpers = lines and f"The helpers' tools, which you cannot call yourself:\n{lines}"
+        return "\n\n".join(filter(None, (instructions, _PLANNING, helpers)))
+
+    async def text_for(context: RunContext[Any]) -> str:
+        instructions = own if isinstance(own, str) else await call(own, context)
+        tools = [tool for tool in listed if not allows or await call(allows, context, tool)]
+        return text(instructions, tools)
+
+    return text(own, listed) if isinstance(own, str) and not allows else text_for
 
 
 def _planner_policy(settings: Settings) -> Policy:

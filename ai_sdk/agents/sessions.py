@@ -8,27 +8,29 @@ from dataclasses import replace
 from typing import Any
 
 from ai_sdk.agents.history import read_history
-from ai_sdk.agents.options import (
-    ResumeOptions,
-    RunOptions,
-    TaskOptions,
-    check_options,
-    decisions_in,
-)
+from ai_sdk.agents.nesting import run_nested
+from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions, answers_in, check_options
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution
-from ai_sdk.core.ids import check_session_id, new_id, new_run_id
+from ai_sdk.core.ids import (
+    check_session_id,
+    is_session_id,
+    looks_like_run_id,
+    new_id,
+    new_run_id,
+    session_of,
+)
+from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import SessionState
-from ai_sdk.core.text import well_formed
+from ai_sdk.core.text import checked_text
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.decisions import decisions_for
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
-from ai_sdk.runtime.unfinished import decisions_for
 from ai_sdk.stores import StateStore
 
-MAX_TASK_CHARACTERS = 10_000_000
 _NOT_KEPT = "The agent has no state store, so this session is not kept: use with_state_store."
 
 
@@ -37,32 +39,49 @@ async def run_task(
 ) -> Execution[Any]:
     check_options(options, TaskOptions)
     attachments = tuple(options.get("attachments") or ())
-    task = checked_task(task, may_be_blank=bool(attachments))
+    task = checked_text(task, "The task", may_be_blank=bool(attachments))
     history = read_history(options.get("history") or ())
+    if options.get("parent") is not None:
+        return await run_nested(agent, task, history, options)
     named = options.get("session_id")
     async with open_session(store, new_id() if named is None else named, options) as session:
         run = Run(new_run_id(session.id), agent, session)
+        run.inbox = options.get("inbox")
         started = replace(run.starting(task), attachments=attachments, history=history)
         return await start(run, started, _NOT_KEPT if named and store is None else None)
 
 
 async def resume_session(
-    agent: Blueprint, store: StateStore, session_id: str, options: ResumeOptions
+    agent: Blueprint, store: StateStore, id: str, options: ResumeOptions
 ) -> Execution[Any]:
+    """`id` is a session's, or its last run's."""
     check_options(options, ResumeOptions)
+    answers = answers_in(options)
+    session_id = await session_named(store, id)
     async with open_session(store, session_id, options) as session:
         run = latest_run(agent, session)
-        return await resume(run, decisions_for(run.state, *decisions_in(options)))
+        if id not in (session_id, run.id):
+            raise ConfigurationError(
+                f"{id} is not the last run of its session, and only that one, {run.id}, can go "
+                "on. To go on from an earlier one, fork it."
+            )
+        run.inbox = options.get("inbox")
+        return await resume(run, await decisions_for(run, answers))
 
 
-def checked_task(task: str, *, may_be_blank: bool = False) -> str:
-    if not isinstance(task, str) or not (may_be_blank or task.strip()):
-        raise ConfigurationError(f"The task must be text that is not empty, not {task!r:.80}.")
-    if len(task) > MAX_TASK_CHARACTERS:
-        raise ConfigurationError(
-            f"The task has {len(task):,} characters; the limit is {MAX_TASK_CHARACTERS:,}."
+async def session_named(store: StateStore, id: str) -> str:
+    """The session with this id or, if there is none, with a run of this id."""
+    is_run_id = looks_like_run_id(id) and not (is_session_id(id) and await store.aread(id))
+    return session_of(id) if is_run_id else id
+
+
+def check_scope(started: RunStarted, scope: str | None) -> None:
+    if started.scope != scope:
+        raise AgentError(
+            f"The session {session_of(started.run_id)} belongs to another scope: "
+            "pass the scope that began it.",
+            code="scope_mismatch",
         )
-    return well_formed(task)
 
 
 @contextlib.asynccontextmanager
@@ -74,11 +93,8 @@ async def open_session(
     interrupts = Interrupts(options.get("timeout"), options.get("cancel"))
     async with contextlib.nullcontext() if store is None else store.open(session_id) as writer:
         state = SessionState(writer.records if writer else ())
-        if state.latest and state.latest.started.scope != scope:
-            raise AgentError(
-                f"The session {session_id} belongs to another scope: pass the scope that began it.",
-                code="scope_mismatch",
-            )
+        if state.latest:
+            check_scope(state.latest.started, scope)
         deps, on_event = options.get("deps"), options.get("on_event")
         yield Session(session_id, state, writer, scope, deps, on_event, interrupts)
 

@@ -12,8 +12,8 @@ from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.memory import MemoryManager
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
-from ai_sdk.runtime.blueprint import Budget
-from ai_sdk.runtime.compaction import ContextManager
+from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
+from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.hooks import Observer
 from ai_sdk.safety import Guardrail
 from ai_sdk.stores import StateStore
@@ -26,7 +26,7 @@ _PRESETS = {
     "focused": (5, 2, 0.85, 0.3),
     "production": (10, 3, 0.75, 0.7),
 }
-_RESERVED_PARAMS = frozenset({"model", "messages", "tools", "stream"})
+_RESERVED_PARAMS = frozenset({"model", "messages", "stream"})
 _MANAGER_PARAMS = frozenset(
     {"base_url", "api_base", "api_key", "timeout", "max_retries", "num_retries", "fallbacks"}
 )
@@ -43,9 +43,11 @@ class Settings:
     temperature: float | None = None
     model_params: Mapping[str, Any] = field(default_factory=dict)
     protocol: ProtocolName | None = None
-    system_prompt: str = ""
+    system_prompt: str | SystemPrompt = ""
     reasoning_prompt: str | None = None
     tools: tuple[Callable[..., Any], ...] = ()
+    tool_filter: ToolFilter | None = None
+    kept_tools: tuple[Any, ...] | None = None  # None: no tool search
     output_type: Any = str
     max_iterations: int = 10
     budget: Budget = field(default_factory=Budget)
@@ -62,7 +64,7 @@ class Settings:
     state_store: StateStore | None = None
     context_manager: ContextManager = field(default_factory=ContextManager)
     policy: Policy | None = None
-    guardrails: tuple[Guardrail, ...] = ()
+    guardrails: tuple[Any, ...] = ()  # `assemble` makes a `Guardrail` of each function
     logger: Callable[[], Observer] | None = None
     metrics: Callable[[], Observer] | None = None
     tracing: Callable[[], Observer] | None = None
@@ -96,11 +98,16 @@ class Settings:
             )
         if reserved := _RESERVED_PARAMS & self.model_params.keys():
             yield f"model_params cannot set {', '.join(sorted(reserved))}: the agent sets that."
+        if "tools" in self.model_params and not _are_provider_tools(self.model_params["tools"]):
+            yield (
+                "model_params cannot set tools other than a list of the provider's own: "
+                "pass functions to with_tools."
+            )
         for name in ("max_tokens", "max_completion_tokens"):
             if not _optional(_of(int))(limit := self.model_params.get(name)):
                 yield f"{name} must be a whole number, not {limit!r:.80}."
         for guardrail in self.guardrails:
-            if not isinstance(guardrail, Guardrail):
+            if not (isinstance(guardrail, Guardrail) or callable(guardrail)):
                 yield f"A guardrail must be a Guardrail or a function, not {guardrail!r:.80}."
 
 
@@ -108,19 +115,26 @@ Test = Callable[[Any], bool]
 
 
 def _optional(test: Test) -> Test:
-    return lambda it: it is None or test(it)
+    return lambda value: value is None or test(value)
 
 
 def _of(kind: type) -> Test:
-    return lambda it: isinstance(it, kind)
+    return lambda value: isinstance(value, kind)
 
 
 def _between(low: float, high: float) -> Test:
-    return lambda it: isinstance(it, int | float) and not isinstance(it, bool) and low <= it <= high
+    return lambda value: (
+        isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
+    )
 
 
 def _whole(low: int) -> Test:
-    return lambda it: isinstance(it, int) and _between(low, math.inf)(it)
+    return lambda value: isinstance(value, int) and _between(low, math.inf)(value)
+
+
+def _are_provider_tools(tools: Any) -> bool:
+    is_list = isinstance(tools, list | tuple) and bool(tools)
+    return is_list and all(isinstance(t, dict) and t.get("type") != "function" for t in tools)
 
 
 def _is_name(value: Any) -> bool:
@@ -133,11 +147,18 @@ _RULES: dict[str, tuple[Test, str]] = {
     "description": (_optional(_of(str)), "text"),
     "llm_manager": (_optional(_of(LLMManager)), "an LLMManager"),
     "temperature": (_optional(_between(0, 2)), "a number from 0 to 2"),
-    "protocol": (lambda it: it in (None, *PROTOCOLS), "'native', 'text' or 'json'"),
-    "system_prompt": (_of(str), "text"),
+    "protocol": (lambda value: value in (None, *PROTOCOLS), "'native', 'text' or 'json'"),
+    "system_prompt": (
+        lambda value: isinstance(value, str) or callable(value),
+        "text or a function",
+    ),
+    "tool_filter": (_optional(callable), "a function"),
     "reasoning_prompt": (_optional(_of(str)), "text"),
     "max_iterations": (_whole(1), "a whole number above 0"),
-    "preset": (lambda it: it in (None, *_PRESETS), "'exploratory', 'focused' or 'production'"),
+    "preset": (
+        lambda value: value in (None, *_PRESETS),
+        "'exploratory', 'focused' or 'production'",
+    ),
     "memory_manager": (_optional(_of(MemoryManager)), "a MemoryManager"),
     "reflection_engine": (_optional(_of(ReflectionEngine)), "a ReflectionEngine"),
     "reflection_interval": (_optional(_whole(0)), "None or a whole number from 0 up"),

@@ -10,8 +10,7 @@ from typing import Generic, TypeVar
 
 from ai_sdk.agents import Agent
 from ai_sdk.agents.history import History, read_history
-from ai_sdk.agents.options import RunOptions, TaskOptions, check_options, decisions_in
-from ai_sdk.agents.sessions import checked_task
+from ai_sdk.agents.options import RunOptions, TaskOptions, answers_in, check_options
 from ai_sdk.cluster.following import end_event, logged_events
 from ai_sdk.cluster.orders import PATIENCE, Orders, is_over, shared_store
 from ai_sdk.cluster.temporal import DEFAULT_QUEUE, Workflows, task_queue
@@ -22,8 +21,8 @@ from ai_sdk.core.events import Event
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.records import Ended
-from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
+from ai_sdk.core.text import checked_text
 
 T = TypeVar("T")
 
@@ -75,7 +74,7 @@ class ClusterClient(Generic[T]):
         if key is not None and session_id is None:
             raise ConfigurationError("A key holds within one session: pass session_id as well.")
         fields = {
-            "task": checked_task(task, may_be_blank=bool(attachments)),
+            "task": checked_text(task, "The task", may_be_blank=bool(attachments)),
             "history": read_history(history or ()),
             "attachments": tuple(attachments or ()),
         }
@@ -138,8 +137,8 @@ class ClusterClient(Generic[T]):
     ) -> None:
         """Decide approvals, and queue a run that was paused, cancelled or has failed."""
         await self._workflows.connected()
-        decisions = decisions_in({"approve": approve, "deny": deny})
-        if await Orders(self._agent, session_id, scope).decide(*decisions):
+        answers = answers_in({"approve": approve, "deny": deny})
+        if await Orders(self._agent, session_id, scope).decide(answers):
             await self._workflows.wake(session_id)
 
     async def acancel(self, session_id: str, *, scope: str | None = None) -> Execution[T]:
@@ -189,4 +188,4 @@ class ClusterClient(Generic[T]):
         raise error
 
     def _execution(self, run: RunState) -> Execution[T]:
-        return self._agent._blueprint.typed(execution_of(run))
+        return self._agent._blueprint.execution_of(run)

@@ -21,11 +21,11 @@ from ai_sdk.core.records import Ended, Record, RunResumed, RunStarted
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.decisions import Answer, decisions_for
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.lifecycle import record_start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
-from ai_sdk.runtime.unfinished import decisions_for
 from ai_sdk.stores import InMemoryStateStore, StateStore
 from ai_sdk.stores.holding import busy
 
@@ -106,20 +106,20 @@ class Orders:
         latest = (await self._amend(run.session, is_there, write)).state.latest
         return latest is not None and latest.ended is None
 
-    async def decide(self, approve: Sequence[str], deny: Mapping[str, str]) -> bool:
+    async def decide(self, answers: Mapping[str, Answer]) -> bool:
         """Record the decisions, and lift a cancel. True if the run has work left."""
 
-        def lacking(session: Session) -> list[Record]:
+        async def lacking(session: Session) -> list[Record]:
             run = latest_run(self._agent, session)
             lifting = [run.stamp(RunResumed())] if _is_called_off(run.state) else []
-            return [*decisions_for(run.state, approve, deny), *lifting]
+            return [*await decisions_for(run, answers), *lifting]
 
         return not latest_run(self._agent, await self._add(lacking, PATIENCE)).state.is_finished
 
     async def cancel(self, run_id: str, patience: float) -> RunState:
         """Call a run off, as soon as its worker has let go of it."""
 
-        def lacking(session: Session) -> list[Record]:
+        async def lacking(session: Session) -> list[Record]:
             run = session.state.runs[run_id]
             if is_over(run) or run is not session.state.latest:
                 return []
@@ -128,12 +128,14 @@ class Orders:
 
         return (await self._add(lacking, patience)).state.runs[run_id]
 
-    async def _add(self, lacking: Callable[[Session], list[Record]], patience: float) -> Session:
+    async def _add(
+        self, lacking: Callable[[Session], Awaitable[list[Record]]], patience: float
+    ) -> Session:
         async def is_there(session: Session) -> bool:
-            return not lacking(session)
+            return not await lacking(session)
 
         async def write(session: Session) -> None:
-            for record in lacking(session):
+            for record in await lacking(session):
                 await session.append(record)
 
         return await self._amend(await self._read(), is_there, write, patience)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Generic, Literal, Self, TypeVar
@@ -101,6 +102,13 @@ class Approval(_Result):
     kind: Literal["approval", "result"] = "approval"
 
 
+@dataclass(frozen=True)
+class Background:
+    """What memory needs of a run besides its fields. It is neither dumped nor compared."""
+
+    system_prompt: str = field(default="", compare=False)
+
+
 class Execution(_Result, Generic[T]):
     """A run: how it ended, what it answered, and each step on the way.
 
@@ -134,6 +142,7 @@ class Execution(_Result, Generic[T]):
     warnings: list[str] = []
     started_at: datetime | None = None
     duration: float = 0.0
+    _background: Background = Background()
 
     def raise_for_status(self) -> Self:
         """Raise `AgentError`, whose code is the status, unless the run completed."""

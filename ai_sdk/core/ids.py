@@ -6,6 +6,7 @@ import re
 from ai_sdk.core.errors import ConfigurationError
 
 _SESSION_ID = re.compile(r"[^\x00-\x1f\x7f/\\.\ud800-\udfff][^\x00-\x1f\x7f/\\\ud800-\udfff]*")
+_RUN_ID = re.compile(r".+\.[0-9a-f]{10,16}")
 _MAX_SESSION_ID_BYTES = 200
 
 
@@ -21,10 +22,18 @@ def session_of(run_id: str) -> str:
     return run_id.rpartition(".")[0]
 
 
+def looks_like_run_id(id: object) -> bool:
+    return isinstance(id, str) and bool(_RUN_ID.fullmatch(id))
+
+
+def is_session_id(id: object) -> bool:
+    is_segment = isinstance(id, str) and _SESSION_ID.fullmatch(id)
+    return bool(is_segment) and len(str(id).encode()) <= _MAX_SESSION_ID_BYTES
+
+
 def check_session_id(session_id: str) -> str:
     """Refuse an id that is not a single path segment."""
-    valid = isinstance(session_id, str) and _SESSION_ID.fullmatch(session_id)
-    if not valid or len(session_id.encode()) > _MAX_SESSION_ID_BYTES:
+    if not is_session_id(session_id):
         raise ConfigurationError(
             f"{session_id!r:.80} is not a session id: use 1 to {_MAX_SESSION_ID_BYTES} bytes of "
             "text without slashes, control characters or a leading dot."

@@ -58,12 +58,18 @@ class RunResumed(Stamped):
 
 @dataclass(frozen=True, kw_only=True)
 class PromptSet(Stamped):
-    """What stands before the conversation in each request from here on."""
+    """What stands before the conversation in each request from here on.
+
+    `instructions` is the part of `system` that the application's function wrote, if one did.
+    `found` names the tools that a search has added.
+    """
 
     type: Literal["prompt_set"] = "prompt_set"
     protocol: ProtocolName
     system: str
     tools: tuple[ToolSpec, ...] = ()
+    instructions: str | None = None
+    found: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +116,7 @@ class HandedOff(Stamped):
     step: int
     tool: str
     agent_name: str
+    confidence_threshold: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +171,10 @@ class ApprovalRequested(Stamped):
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalDecided(Stamped):
-    """A person denied or approved a call, perhaps with other `arguments`, or gave its `result`."""
+    """A person denied or approved a call, perhaps with other `arguments`, or gave its `result`.
+
+    `blocked` is a guardrail's reason for withholding that result.
+    """
 
     type: Literal["approval_decided"] = "approval_decided"
     call_id: str
@@ -172,6 +182,7 @@ class ApprovalDecided(Stamped):
     reason: str = ""
     arguments: dict[str, Any] | None = None
     result: str | None = None
+    blocked: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

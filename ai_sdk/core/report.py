@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any
 
-from ai_sdk.core.execution import Approval, Execution, ExecutionStatus
+from ai_sdk.core.execution import Approval, Background, Execution, ExecutionStatus
 from ai_sdk.core.plan import Plan, PlanStep, PlanStepState
 from ai_sdk.core.records import Ended
 from ai_sdk.core.state import RunState
@@ -21,18 +21,19 @@ _NO_END = Ended(
 def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
     """The run as it stands, or as it will once `ended` is recorded. Its output is text."""
     ended = ended or run.ended or _NO_END
-    return Execution(
+    answerer = run.handoffs[-1] if run.handoffs else run.started
+    execution: Execution[Any] = Execution(
         id=run.id,
         session_id=run.session_id,
         agent_id=run.started.agent_id,
         agent_name=run.started.agent_name,
-        answered_by=run.handoffs[-1].agent_name if run.handoffs else run.started.agent_name,
+        answered_by=answerer.agent_name,
         scope=run.started.scope,
         task=run.started.task,
         status=ended.status,
         final_output=ended.output,
         confidence=ended.confidence,
-        confidence_threshold=run.started.confidence_threshold,
+        confidence_threshold=answerer.confidence_threshold,
         traces=traces_of(run),
         reflections=[review.reflection for step in run.steps for review in step.reviews],
         recalled=list(run.recalled.episodes) if run.recalled else [],
@@ -47,6 +48,9 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         started_at=datetime.fromtimestamp(run.started.at, UTC),
         duration=run.duration,
     )
+    if run.prompt:
+        execution._background = Background(run.prompt.instructions or run.prompt.system)
+    return execution
 
 
 def plan_of(run: RunState) -> Plan | None:

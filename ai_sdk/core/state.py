@@ -31,9 +31,11 @@ class Conversation:
             self.estimated_tokens += estimate_tokens((message,))
 
     def add_before_task(self, messages: Iterable[Message]) -> None:
-        task = self.messages.pop()
+        since_task = [self.messages.pop()]
+        while since_task[-1].tag != "task":
+            since_task.append(self.messages.pop())
         self.add(messages)
-        self.messages.append(task)
+        self.messages.extend(reversed(since_task))
 
     def replace(self, record: r.Compacted) -> None:
         self.messages, self.estimated_tokens, self.counted = [], 0, (0, 0)
@@ -51,8 +53,10 @@ class RunState:
     previous: RunState | None = None
     children: list[RunState] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    prompt: r.PromptSet | None = None  # the conversation's, as this run left it
     recalled: r.Recalled | None = None
     notes: r.NotesRecalled | None = None
+    opening_advice: r.Advised | None = None  # given before the first step
     received: list[r.MessageReceived] = field(default_factory=list)
     handoffs: list[r.HandedOff] = field(default_factory=list)
     plans: list[r.Planned] = field(default_factory=list)
@@ -92,8 +96,8 @@ class RunState:
         """The approvals that this run and its descendants wait for."""
         for step in self.steps[-1:]:
             for action in step.unfinished:
-                if action.id in step.approvals and action.id not in step.decisions:
-                    yield step.approvals[action.id]
+                if request := step.pending(action.id):
+                    yield request
                 for child in self.children:
                     if child.started.call_id == action.id:
                         yield from child.pending()
@@ -106,10 +110,11 @@ class RunState:
             case r.RunStarted():
                 task = Message("user", record.task, attachments=record.attachments, tag="task")
                 self.conversation.add((*record.history, task))
+                self.prompt = self.conversation.prompt
             case r.RunResumed():
                 self.ended = None
             case r.PromptSet():
-                self.conversation.prompt = record
+                self.conversation.prompt = self.prompt = record
             case r.Recalled():
                 self.recalled = record
                 self.conversation.add_before_task(record.messages)
@@ -125,7 +130,10 @@ class RunState:
             case r.ToolFinished():
                 self._finish_call(record)
             case r.Advised():
-                self.steps[-1].advice = record
+                if self.steps:
+                    self.steps[-1].advice = record
+                else:
+                    self.opening_advice = record
                 self.conversation.add([Message("user", record.text)])
             case r.Compacted():
                 self.conversation.replace(record)
@@ -167,12 +175,8 @@ class RunState:
         step.finish(result)
         if len(step.results) < len(step.reply.actions):
             return
-        # Results enter the conversation together and in call order, however they finished.
+        self.conversation.add(step.result_messages())
         results = [(action, step.results[action.id]) for action in step.actions]
-        self.conversation.add(
-            Message("tool", it.observation, tool_call_id=it.call_id, attachments=it.attachments)
-            for _, it in results
-        )
         calls = {(a.tool, repr(sorted(a.arguments.items())), it.observation) for a, it in results}
         step.is_repeat = calls <= self._seen_calls
         self._seen_calls |= calls

@@ -1,11 +1,12 @@
 """One model turn and all that followed from it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from ai_sdk.core import records as r
-from ai_sdk.core.messages import Action
+from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.outcomes import Outcome, outcome_of
 
 _StepRecord = (
@@ -20,14 +21,16 @@ _StepRecord = (
 
 @dataclass(eq=False)
 class Step:
-    """A reply, and the records about it. The mappings and sets go by call id."""
+    """A reply, and the records about it. The mappings go by call id."""
 
     reply: r.ModelReplied
     checks: dict[str, r.CallChecked] = field(default_factory=dict)
     call_reviews: dict[str, r.Reflected] = field(default_factory=dict)
     approvals: dict[str, r.ApprovalRequested] = field(default_factory=dict)
     decisions: dict[str, r.ApprovalDecided] = field(default_factory=dict)
-    started: set[str] = field(default_factory=set)
+    started: dict[str, r.ToolStarted] = field(default_factory=dict)
+    awaited: dict[str, r.ApprovalRequested] = field(default_factory=dict)  # external results
+    supplied: dict[str, r.ApprovalDecided] = field(default_factory=dict)
     results: dict[str, r.ToolFinished] = field(default_factory=dict)
     score: r.StepScored | None = None
     reflected: r.Reflected | None = None
@@ -55,6 +58,22 @@ class Step:
     @property
     def unfinished(self) -> list[Action]:
         return [action for action in self.actions if action.id not in self.results]
+
+    def pending(self, call_id: str) -> r.ApprovalRequested | None:
+        """What an unfinished call waits for."""
+        if call_id in self.awaited:
+            return None if call_id in self.supplied else self.awaited[call_id]
+        return None if call_id in self.decisions else self.approvals.get(call_id)
+
+    def result_messages(self) -> Iterator[Message]:
+        """The results as the model sees them: in call order, however they finished."""
+        for proposed, action in zip(self.reply.actions, self.actions, strict=True):
+            result = self.results[action.id]
+            text = result.observation
+            if action is not proposed:
+                edited = json.dumps(action.arguments, ensure_ascii=False)
+                text = f"[The user changed the arguments of this call to {edited}]\n{text}"
+            yield Message("tool", text, tool_call_id=action.id, attachments=result.attachments)
 
     @property
     def reviews(self) -> list[r.Reflected]:
@@ -94,6 +113,10 @@ class Step:
         match record:
             case r.CallChecked():
                 self.checks[record.call_id] = record
+            case r.ApprovalRequested(kind="result"):
+                self.awaited[record.call_id] = record
+            case r.ApprovalDecided() if record.call_id in self.awaited:
+                self.supplied[record.call_id] = record
             case r.ApprovalRequested():
                 self.approvals[record.call_id] = record
             case r.ApprovalDecided():
@@ -101,7 +124,7 @@ class Step:
                 if record.arguments is not None:  # they are checked anew
                     self.checks.pop(record.call_id, None)
             case r.ToolStarted():
-                self.started.add(record.call_id)
+                self.started[record.call_id] = record
             case r.StepScored():
                 self.score = record
             case r.Reflected(call_id=str(call_id)):

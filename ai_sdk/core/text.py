@@ -2,6 +2,9 @@
 
 import re
 
+from ai_sdk.core.errors import ConfigurationError
+
+MAX_CHARACTERS = 10_000_000
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -10,6 +13,17 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def checked_text(text: str, name: str, *, may_be_blank: bool = False) -> str:
+    """What a user says to an agent, or a `ConfigurationError` that begins with `name`."""
+    if not isinstance(text, str) or not (may_be_blank or text.strip()):
+        raise ConfigurationError(f"{name} must be text that is not empty, not {text!r:.80}.")
+    if len(text) > MAX_CHARACTERS:
+        raise ConfigurationError(
+            f"{name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
+        )
+    return well_formed(text)
 
 
 def shorten(text: str, limit: int) -> str:

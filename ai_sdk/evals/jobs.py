@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.agents import Agent
-from ai_sdk.agents.builder import Builder
+from ai_sdk.agents.agent import Builder
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.text import well_formed
 from ai_sdk.evals.checks import label_of
@@ -113,7 +113,7 @@ def _agent_digest(agent: Agent[Any]) -> str:
     return _digest(
         type(agent.to_builder()).__name__,
         blueprint.model.name,
-        blueprint.prompts["json"].system,
+        blueprint.prompt("json", None, tuple(agent.tools), ()).system,
         _specs(agent.tools.values()),
         (blueprint.protocol, blueprint.temperature, sorted(blueprint.model_params.items())),
         (blueprint.max_iterations, blueprint.confidence_threshold, blueprint.budget),

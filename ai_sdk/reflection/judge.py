@@ -79,7 +79,7 @@ def _case(run: Run, step: Step, room: int) -> str:
     # A small judge takes any doubt for a verdict, so slight ones are kept from it.
     is_doubted = step.confidence < max(run.agent.confidence_threshold, _SLIGHT_DOUBT)
     sections = {
-        "The agent's instructions": shorten(run.agent.system_prompt, room // 8),
+        "The agent's instructions": shorten(run.system_prompt, room // 8),
         "Its tools": shorten(tools, room // 16),
         "Earlier turns": shorten("\n".join(_earlier_turns(run, room // 16)), room // 4),
         "Task": shorten(run.state.started.task, room // 8),

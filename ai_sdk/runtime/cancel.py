@@ -48,7 +48,8 @@ class Interrupts:
     async def watching(self) -> AsyncIterator[None]:
         """Break off whatever the block is waiting for, and raise as `check` does."""
         loop = asyncio.get_running_loop()
-        scope = asyncio.timeout(self._timeout)
+        left = self._timeout and self._timeout - (time.monotonic() - self._began)
+        scope = asyncio.timeout(0 if self._token.cancelled else left)
 
         def expire() -> None:
             with contextlib.suppress(RuntimeError):  # the block has just ended

@@ -6,11 +6,13 @@ from typing import Any
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import AgentError, ToolError
-from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import new_run_id
 from ai_sdk.core.plan import PlanStep
+from ai_sdk.core.records import RunStarted
+from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.calls import running_call
+from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
@@ -34,28 +36,39 @@ async def run_child(
 
     Raises `ToolError` if the child did not complete, and `Stop` if it paused.
     """
-    parent: Run = running_call(context).run
-    session = parent.session
-    if sum(1 for _ in parent.lineage()) > MAX_DEPTH:
-        raise ToolError(f"Agents may be nested {MAX_DEPTH} deep, and {agent.name} would be deeper.")
+    call = running_call(context)
     if not task.strip():
         raise ToolError(f"The task is empty: say what {agent.name} is to do.")
     step_id, own_task = (plan_step.id, plan_step.task) if plan_step else (None, None)
-    earlier = parent.state.child(context.call_id, step_id)
-    run = Run(earlier.id if earlier else new_run_id(session.id), agent, session, parent)
+    run = child_run(call, agent, call.run.state.child(call.call_id, step_id))
+    started = run.starting(task, call.call_id, step_id)
     try:
-        if earlier:
-            execution = await resume(run)
-        else:
-            started = run.starting(task, context.call_id, step_id)
-            started = replace(started, attachments=attachments, own_task=own_task)
-            execution = await start(run, started)
+        execution = await carry_out(
+            run, replace(started, attachments=attachments, own_task=own_task)
+        )
     except AgentError as error:
-        session.checkpoint()
+        run.session.checkpoint()
         raise ToolError(f"{agent.name} failed: {error.message}") from error
     if execution.status is ExecutionStatus.COMPLETED and run.state.ended:
         return run.state.ended.output or ""
-    session.checkpoint()
-    if execution.status is ExecutionStatus.PAUSED:
-        raise Stop(ExecutionStatus.PAUSED, f"{agent.name} waits for approval.")
     raise ToolError(f"{agent.name} did not complete ({execution.status}). {execution.error}")
+
+
+def child_run(call: RunningCall, agent: Blueprint, earlier: RunState | None) -> Run:
+    """A new child of the call, or the handle of an `earlier` one."""
+    parent = call.run
+    if sum(1 for _ in parent.lineage()) > MAX_DEPTH:
+        raise ToolError(f"Agents may be nested {MAX_DEPTH} deep, and {agent.name} would be deeper.")
+    run_id = earlier.id if earlier else new_run_id(parent.session.id)
+    call.children.add(run_id)
+    return Run(run_id, agent, parent.session, parent)
+
+
+async def carry_out(child: Run, started: RunStarted) -> Execution[Any]:
+    """Begin the child or go on with it. If it pauses, `Stop` pauses its parent too."""
+    execution = await (resume(child) if child.has_started else start(child, started))
+    if execution.status is not ExecutionStatus.COMPLETED:
+        child.session.checkpoint()
+    if execution.status is ExecutionStatus.PAUSED:
+        raise Stop(ExecutionStatus.PAUSED, f"{child.agent.name} has paused.")
+    return execution

@@ -1,6 +1,5 @@
 """Runs every tool call: validate, check, ask the policies, gate, run, and cap the result."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from copy import deepcopy
@@ -17,10 +16,12 @@ from ai_sdk.core.records import ToolFinished, ToolStarted
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten, well_formed
-from ai_sdk.runtime.calls import RunningCall
+from ai_sdk.runtime.blueprint import Handoff
+from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
-from ai_sdk.runtime.permission import is_permitted
+from ai_sdk.runtime.permission import ask, is_permitted, require_pause
+from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool, render_result
 
@@ -29,18 +30,19 @@ OUTCOME_UNKNOWN = (
     "Check before you repeat it."
 )
 _MAX_AT_ONCE = 64
+_NEEDS = {"approval": "approval of", "result": "the result of"}
 _Tool = Tool[..., Any]
 
 
 async def run_actions(run: Run, step: Step) -> None:
-    """Finish the step's calls, or pause the run if one waits for a person."""
-    is_paused = False
+    """Finish the step's calls, or pause the run if one waits for a person or a result."""
+    waiting: list[str] = []
     for batch in _batches(run, step.unfinished):
-        await together([_execute(run, step, action, is_paused) for action in batch])
-        is_paused = is_paused or any(action.id not in step.results for action in batch)
-    if is_paused:
-        waiting = ", ".join(request.tool for request in run.state.pending())
-        raise Stop(ExecutionStatus.PAUSED, f"It waits for approval of {waiting}.")
+        await together([_execute(run, step, action, waiting) for action in batch])
+        waiting += [action.id for action in batch if action.id not in step.results]
+    if waiting:
+        needs = (f"{_NEEDS[request.kind]} {request.tool}" for request in run.state.pending())
+        raise Stop(ExecutionStatus.PAUSED, f"It waits for {', '.join(needs)}.")
 
 
 def _batches(run: Run, actions: list[Action]) -> Iterator[list[Action]]:
@@ -60,15 +62,22 @@ def _batches(run: Run, actions: list[Action]) -> Iterator[list[Action]]:
         yield batch
 
 
-async def _execute(run: Run, step: Step, action: Action, is_paused: bool) -> None:
+async def _execute(run: Run, step: Step, action: Action, waiting: list[str]) -> None:
+    """`waiting` has the ids of the step's earlier calls that have no result yet."""
     result = ToolFinished(step=step.number, call_id=action.id, tool=action.tool, observation="")
     try:
-        tool, arguments = _validate(run, step, action)
+        if action.id in step.awaited:
+            await _take_result(run, step, result)
+            return
+        tool, arguments = await _validate(run, step, action)
         for hook in run.hooks:
             await hook.check_call(run, step, action, arguments)
         if not await is_permitted(run, step, action, arguments):
             return
-        if is_paused and action.id not in step.decisions:
+        if tool.is_external:  # the application is given all such calls at once, in their order
+            require_pause(run, "a result from outside")
+            waiting = [call_id for call_id in waiting if call_id not in step.awaited]
+        if waiting and action.id not in step.decisions:
             return  # it keeps its place behind a call that waits
         for hook in () if action.id in step.started else run.hooks:
             await hook.gate_call(run, step, action)
@@ -85,27 +94,53 @@ async def _execute(run: Run, step: Step, action: Action, is_paused: bool) -> Non
             side_effect=tool.side_effect,
         )
     )
-    await _run(run, tool, arguments, result)
+    if isinstance(tool.func, Handoff) and not _handoff_in(run, step):
+        await run.record(tool.func.record(step.number, tool.name))
+    if tool.is_external:
+        await ask(run, action, "result")
+    else:
+        await _run(run, tool, arguments, result)
 
 
-def _validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
-    tool = run.agent.tools.get(action.tool)
-    if action.id in step.started and not (tool and tool.idempotent):
+async def _validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
+    tool = await callable_tool(run, step.number, action.tool)
+    if action.id in step.started and not (tool and _may_run_again(run, tool, action.id)):
         raise CallError("unknown", OUTCOME_UNKNOWN)
     if step.output is not None or step.blocked:
         raise CallError("invalid", "Not run: an earlier call ended the run.")
     if tool is None:
-        raise CallError("invalid", _unknown_tool(action.tool[:100], list(run.agent.tools)))
+        raise CallError("invalid", _unknown_tool(action.tool[:100], run.offered_tools))
     if action.error:
         raise CallError("invalid", action.error)
+    if isinstance(tool.func, Handoff) and _handoff_in(run, step) not in (None, tool.name):
+        raise CallError("invalid", "Not run: the conversation was already handed over.")
     try:
-        return tool, tool.validate(deepcopy(action.arguments))
-    except AgentError:
-        raise
+        return tool, validated(tool, action.arguments)
     except ToolError as error:
         raise CallError("invalid", str(error)) from error
+
+
+def validated(tool: _Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments as the function takes them, or a `ToolError` with their faults."""
+    try:
+        return tool.validate(deepcopy(arguments))
+    except (AgentError, ToolError):
+        raise
     except Exception as error:  # from a validator of the user's own
-        raise CallError("invalid", describe(error)) from error
+        raise ToolError(describe(error)) from error
+
+
+def _may_run_again(run: Run, tool: _Tool, call_id: str) -> bool:
+    return tool.idempotent or tool.is_external or _has_paused_child(run, call_id)
+
+
+def _has_paused_child(run: Run, call_id: str) -> bool:
+    endings = (child.ended for child in run.state.children if child.started.call_id == call_id)
+    return any(ended and ended.status is ExecutionStatus.PAUSED for ended in endings)
+
+
+def _handoff_in(run: Run, step: Step) -> str | None:
+    return next((each.tool for each in run.state.handoffs if each.step == step.number), None)
 
 
 def _unknown_tool(name: str, known: list[str]) -> str:
@@ -119,42 +154,40 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
     began = time.perf_counter()
     fatal = None
     try:
-        text, attachments = render_result(await _invoke(run, tool, arguments, result))
+        value = await invoke(run, result.step, result.call_id, tool, arguments)
+        text, attachments = render_result(value)
         run.agent.model.check_attachments(attachments)
         result = replace(result, observation=text, attachments=attachments)
         result = replace(result, outcome="ok" if attachments else outcome_of(text))
     except Stop as stop:
-        if stop.status is ExecutionStatus.PAUSED:
-            return  # a child waits; the call goes on when the run is resumed
-        raise
+        if stop.status is not ExecutionStatus.PAUSED:
+            raise
     except (Exception, SystemExit) as error:
         if isinstance(error, AgentError) or run.session.failure:
             run.session.checkpoint()
         fatal = error if isinstance(error, AgentError) else None
         result = _failed(result, error)
+    if _has_paused_child(run, result.call_id):
+        return  # the call goes on when the run is resumed, even if the tool caught the pause
     result = replace(result, duration=time.perf_counter() - began)
     await _finish(run, result, is_output=tool.terminate and not result.is_error)
     if fatal:
+        fatal.metadata["tool"] = tool.name
         raise fatal
 
 
-async def _invoke(run: Run, tool: _Tool, arguments: dict[str, Any], call: ToolFinished) -> Any:
-    context = RunningCall(**run.context_fields(call.step), call_id=call.call_id, run=run)
-    try:
-        async with asyncio.timeout(tool.timeout) as limit:
-            return await tool.invoke(arguments, context)
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        message = f"{tool.name} timed out after {tool.timeout:g} s."
-        if not tool.side_effect:
-            raise ToolError(message) from None
-        caution = "Its outcome is unknown: it may still take effect."
-        raise CallError("unknown", f"{message} {caution}") from None
-    except asyncio.CancelledError:
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise
-        raise ToolError(f"Something that {tool.name} waited for was cancelled.") from None
+async def _take_result(run: Run, step: Step, result: ToolFinished) -> None:
+    """Finish an external tool's call, if the application has answered."""
+    given, tool = step.supplied.get(result.call_id), run.agent.tools.get(result.tool)
+    if given is None:
+        return
+    if given.blocked:
+        await _withhold(run, result, given.blocked)
+    elif given.result is None:
+        raise CallError("denied", f"Denied by the user. {given.reason}".strip())
+    else:
+        result = replace(result, observation=given.result, outcome=outcome_of(given.result))
+        await _finish(run, result, is_output=bool(tool and tool.terminate))
 
 
 def _failed(result: ToolFinished, error: BaseException) -> ToolFinished:
@@ -169,14 +202,19 @@ async def _finish(run: Run, result: ToolFinished, *, is_output: bool = False) ->
         text = await run.screen("tool_result", result.observation)
         text = await run.screen("output", text) if is_output else text
     except Stop as stop:
-        withheld = replace(result, observation=WITHHELD, attachments=(), is_error=True)
-        await run.record(replace(withheld, blocked=stop.reason))
+        await _withhold(run, result, stop.reason)
         return
     if is_output:
-        if run.agent.output and (problem := run.agent.output.problem(text)):
+        try:
+            await run.typed(text)
+            result = replace(result, output=text)
+        except ValueError as problem:
             text = f"Error: {problem} The tool returned: {text}"
             result = replace(result, is_error=True, outcome="failed")
-        else:
-            result = replace(result, output=text)
     text = shorten(text, observation_limit(run))
     await run.record(result if text == result.observation else replace(result, observation=text))
+
+
+async def _withhold(run: Run, result: ToolFinished, reason: str) -> None:
+    withheld = replace(result, observation=WITHHELD, attachments=(), is_error=True, blocked=reason)
+    await run.record(replace(withheld, outcome=result.outcome or "unknown"))

@@ -46,7 +46,7 @@ class Hook:
     """Acts on a run by appending records or raising `Stop`, and keeps no state of its own.
 
     A resumed run calls `start` again, and `after_step` for its last step, so a hook first
-    looks in `run.state` for what it has already recorded.
+    looks in `run.state` for what it has already recorded. A handoff calls `start` too.
     """
 
     screens_output = False  # if so, no text is streamed before `screen` has seen it
@@ -71,8 +71,12 @@ class Hook:
         """After a step's calls have finished, and before its answer is accepted."""
 
     async def end(self, run: Run, execution: Execution[Any]) -> None:
-        """Before the end is recorded, unless the run was interrupted."""
+        """Before the end is recorded, unless the run was paused, cancelled or hit an outage."""
 
     def for_child(self) -> Hook | None:
         """The hook that sub-agents inherit, if any."""
         return None
+
+    def for_handoff(self) -> Hook | None:
+        """The hook that goes on beside those of an agent that takes over, if any."""
+        return self.for_child()

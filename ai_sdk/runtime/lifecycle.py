@@ -13,10 +13,14 @@ from ai_sdk.core.events import RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus
 from ai_sdk.core.records import ApprovalDecided, Ended, RunResumed, RunStarted, Warned
 from ai_sdk.core.report import execution_of
-from ai_sdk.runtime.hooks import WITHHELD, Stage, Stop
+from ai_sdk.core.step import Step
+from ai_sdk.runtime.hooks import WITHHELD, Hook, Stop
 from ai_sdk.runtime.loop import take_steps
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.screening import screened_task
 from ai_sdk.runtime.unfinished import giving_up
+
+_Opening = Callable[[], Awaitable[None]]
 
 
 async def start(run: Run, started: RunStarted, warning: str | None = None) -> Execution[Any]:
@@ -37,7 +41,7 @@ async def record_start(run: Run, started: RunStarted) -> None:
         for record in giving_up(previous):
             await run.session.append(record)
     try:
-        screened = await _screened(run, started)
+        screened = await screened_task(run, started)
     except Stop:
         await run.record(replace(started, task=WITHHELD, history=(), attachments=()))
         raise
@@ -45,8 +49,9 @@ async def record_start(run: Run, started: RunStarted) -> None:
 
 
 async def resume(run: Run, decisions: Sequence[ApprovalDecided] = ()) -> Execution[Any]:
-    if run.state.is_finished:
-        return run.agent.typed(execution_of(run.state))
+    run.follow_handoffs(len(run.state.steps))
+    if run.state.ended and run.state.is_finished:
+        return await _report(run, run.state.ended)
 
     async def opening() -> None:
         await run.record(RunResumed())
@@ -59,47 +64,75 @@ async def resume(run: Run, decisions: Sequence[ApprovalDecided] = ()) -> Executi
     return await _conduct(run, opening)
 
 
-async def _screened(run: Run, started: RunStarted) -> RunStarted:
-    task = await run.screen("input", started.task)
-    history = []
-    for message in started.history:
-        if message.role == "assistant":
-            content = await run.screen_aside(message.content)
-        else:
-            stage: Stage = "input" if message.role == "user" else "tool_result"
-            content = await run.screen(stage, message.content)
-        history.append(replace(message, content=content))
-    return replace(started, task=task, history=tuple(history))
-
-
-async def _conduct(run: Run, opening: Callable[[], Awaitable[None]]) -> Execution[Any]:
+async def _conduct(run: Run, opening: _Opening) -> Execution[Any]:
     try:
-        ended = await _work(run, opening)
-        if ended.status not in INTERRUPTED:
-            execution = _report(run, ended)
-            for hook in run.hooks:
-                await hook.end(run, execution)
+        ended = await _conclude(run, opening)
+        while ended.status is ExecutionStatus.COMPLETED and run.inbox and run.inbox._unread:
+            ended = await _conclude(run, None)  # it came while the end hooks were at work
     except BaseException as error:
         ended = _ending_of(run, error)
-        with contextlib.suppress(AgentError):  # the first failure is the one to report
-            await _end(run, ended)
+        try:
+            if _is_failure_of_the_work(error):
+                await _tell_hooks(run, ended)
+        finally:
+            with contextlib.suppress(AgentError):  # the first failure is the one to report
+                await _end(run, ended)
         if isinstance(error, AgentError):
-            error.execution = _report(run, ended)
+            error.execution = await _report(run, ended)
         raise
     return await _end(run, ended)
 
 
-async def _work(run: Run, opening: Callable[[], Awaitable[None]]) -> Ended:
+async def _conclude(run: Run, opening: _Opening | None) -> Ended:
     try:
-        async with contextlib.nullcontext() if run.parent else run.session.interrupts.watching():
-            await opening()
+        async with _watching(run):
+            if opening:
+                await opening()
             step = await take_steps(run)
+            ended = await _ending_with(run, step, Ended(status=ExecutionStatus.COMPLETED))
     except Stop as stop:
         ended = Ended(status=stop.status, error=stop.reason)
-        if stop.best:
-            return replace(ended, output=stop.best.proposed_output, confidence=stop.best.confidence)
-        return ended
-    return Ended(status=ExecutionStatus.COMPLETED, output=step.output, confidence=step.confidence)
+        ended = await _ending_with(run, stop.best, ended) if stop.best else ended
+    if ended.status not in INTERRUPTED:
+        await _tell_hooks(run, ended)
+    return ended
+
+
+async def _ending_with(run: Run, step: Step, ended: Ended) -> Ended:
+    if step.number < run.first_step:
+        return ended  # another agent's answer, from before a handoff, may be of another type
+    output = await run.as_stored(step.proposed_output)
+    return replace(ended, output=output, confidence=step.confidence)
+
+
+def _watching(run: Run) -> contextlib.AbstractAsyncContextManager[None]:
+    return run.interrupts.watching() if run.interrupts else contextlib.nullcontext()
+
+
+async def _tell_hooks(run: Run, ended: Ended) -> None:
+    """The run's time and token also bind the end hooks, but no longer change how it ended."""
+    every = dict.fromkeys((*run.hooks, *(hook for agent in run.agents for hook in agent.hooks)))
+    hooks = [hook for hook in every if type(hook).end is not Hook.end]
+    if not hooks:
+        return
+    execution = await _report(run, ended)
+    try:
+        async with _watching(run):
+            for hook in hooks:
+                await hook.end(run, execution)
+    except (Stop, AgentError) as error:
+        if run.session.failure:
+            raise
+        reason = "was cancelled" if isinstance(error, Stop) else "ran out of time"
+        await run.record(Warned(message=f"This run may not be remembered: it {reason} first."))
+
+
+def _is_failure_of_the_work(error: BaseException) -> bool:
+    """A tool gave up, and no outage made it: neither its own, nor that of an agent it ran."""
+    if not isinstance(error, AgentError) or "tool" not in error.metadata or error.retryable:
+        return False
+    is_of_inner_run = error.execution and error.execution.status is ExecutionStatus.FAILED
+    return not is_of_inner_run and not error.code.endswith("_unavailable")
 
 
 def _ending_of(run: Run, error: BaseException) -> Ended:
@@ -115,14 +148,14 @@ def _ending_of(run: Run, error: BaseException) -> Ended:
 async def _end(run: Run, ended: Ended) -> Execution[Any]:
     """Record the end. Listeners hear of it even if the store cannot keep it."""
     if not run.has_started:
-        return _report(run, ended)
+        return await _report(run, ended)
     failure = None
     try:
         await run.session.append(run.stamp(ended))
     except AgentError as error:
         failure = error
         ended = ended if ended.status is ExecutionStatus.FAILED else _ending_of(run, error)
-    execution = _report(run, ended)
+    execution = await _report(run, ended)
     try:
         await run.emit(RunEnded(execution=execution, error_code=ended.error_code))
     except AgentError as error:
@@ -133,7 +166,12 @@ async def _end(run: Run, ended: Ended) -> Execution[Any]:
     return execution
 
 
-def _report(run: Run, ended: Ended) -> Execution[Any]:
-    if run.has_started:
-        return run.agent.typed(execution_of(run.state, ended))
-    return Execution(id=run.id, session_id=run.session.id, status=ended.status, error=ended.error)
+async def _report(run: Run, ended: Ended) -> Execution[Any]:
+    if not run.has_started:
+        return Execution(
+            id=run.id, session_id=run.session.id, status=ended.status, error=ended.error
+        )
+    execution = execution_of(run.state, ended)
+    if run.agent.output is None:
+        return execution
+    return execution.model_copy(update={"final_output": await run.typed(ended.output)})

@@ -4,26 +4,34 @@ from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.executor import run_actions
 from ai_sdk.runtime.hooks import Stop
+from ai_sdk.runtime.prompt import begin_prompt
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.stall import stop_if_stuck
-from ai_sdk.runtime.turn import set_prompt, take_turn
+from ai_sdk.runtime.turn import read_inbox, take_turn
 
 
 async def take_steps(run: Run) -> Step:
     """Return the step whose output completes the run. Every other ending raises `Stop`."""
-    await set_prompt(run)
-    for hook in run.hooks:
-        await hook.start(run)
+    await _begin(run, len(run.state.steps) or 1)
     step = run.state.steps[-1] if run.state.steps else await take_turn(run)
     while True:
         await run_actions(run, step)
         _stop_if_blocked(step)
         for hook in run.hooks:
             await hook.after_step(run, step)
+        await read_inbox(run)
         if step.output is not None:
             return step
         stop_if_stuck(run)
+        if run.follow_handoffs(step.number + 1):
+            await _begin(run, step.number + 1)
         step = await take_turn(run)
+
+
+async def _begin(run: Run, step: int) -> None:
+    await begin_prompt(run, step)
+    for hook in run.hooks:
+        await hook.start(run)
 
 
 def _stop_if_blocked(step: Step) -> None:

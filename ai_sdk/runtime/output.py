@@ -50,14 +50,6 @@ class OutputType(Generic[T]):
             problem = f"The answer could not be validated. {describe(error)}"
         raise ValueError(problem)
 
-    def problem(self, text: str) -> str | None:
-        """What to tell the model if `text` is not of this type."""
-        try:
-            self.parse(text)
-        except ValueError as error:
-            return str(error)
-        return None
-
     def stored(self, text: str, value: T) -> str:
         """The `text` that `value` was parsed from, with its defaults filled in, to be stored.
 

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
@@ -28,28 +28,38 @@ async def is_permitted(run: Run, step: Step, action: Action, validated: dict[str
     question = await _consult_policies(run, action, validated)
     if question is None or verdict:
         return True
-    if run.session.writer is None:
-        raise CallError(
-            "denied",
-            "Denied: the call needs approval, and an agent without a state store cannot pause "
-            f"to wait for one. {question}".strip(),
-        )
+    require_pause(run, "approval", question)
+    await ask(run, action, "approval", question)
+    return False
+
+
+def require_pause(run: Run, needed: str, question: str = "") -> None:
+    """Refuse a call that has to wait, if the run could not go on afterwards."""
+    reasons = (ancestor.cannot_pause for ancestor in run.lineage())
+    if reason := next(filter(None, reasons), None):
+        message = f"Denied: the call needs {needed}, and {reason} {question}"
+        raise CallError("denied", message.strip())
+
+
+async def ask(
+    run: Run, action: Action, kind: Literal["approval", "result"], message: str = ""
+) -> None:
     await run.record(
         ApprovalRequested(
             id=new_id(6),
             call_id=action.id,
             tool=action.tool,
             arguments=action.arguments,
-            message=question,
+            message=message,
+            kind=kind,
         )
     )
-    return False
 
 
 async def _consult_policies(run: Run, action: Action, validated: dict[str, Any]) -> str | None:
     """The question for a person, if a policy has one. Any policy's denial outweighs it."""
     question = None
-    policies = {id(it.agent.policy): it.agent.policy for it in run.lineage() if it.agent.policy}
+    policies = {id(agent.policy): agent.policy for agent in run.governing() if agent.policy}
     for policy in policies.values():
         decision = await _decide(run, policy, action, validated)
         if decision.kind == "deny":
@@ -64,7 +74,7 @@ async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str,
     try:
         arguments = as_the_tool_reads(action.arguments, validated)
         request = PolicyRequest(
-            action.tool, arguments, side_effect, session.id, session.scope, session.deps
+            action.tool, arguments, side_effect, session.id, session.scope, run.deps
         )
         if checked := run.state.steps[-1].checks.get(action.id):
             request = replace(request, doubts=checked.doubts, confidence=checked.confidence)

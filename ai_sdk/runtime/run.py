@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
 
+from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import Event, ModelStarted, TextRetracted
 from ai_sdk.core.execution import ExecutionStatus
@@ -16,10 +17,13 @@ from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.context_manager import transformed
 from ai_sdk.runtime.hooks import WITHHELD, Hook, Observer, Stage, Stop
+from ai_sdk.runtime.inbox import Inbox
 from ai_sdk.runtime.session import Session
 
 E = TypeVar("E", bound=Stamped)
+_NO_STORE = "an agent without a state store cannot pause to wait for one."
 
 
 class Run:
@@ -27,16 +31,36 @@ class Run:
 
     def __init__(self, id: str, agent: Blueprint, session: Session, parent: Run | None = None):
         self.id = id
-        self.agent = agent
         self.session = session
         self.parent = parent
         inherited = [hook.for_child() for hook in parent.hooks] if parent else []
-        self.hooks: tuple[Hook, ...] = (*agent.hooks, *filter(None, inherited))
+        self._inherited_hooks = tuple(filter(None, inherited))
+        self.agents: list[Blueprint] = []  # the one that began the run, then each that took over
+        self._take_over(agent, first_step=1)
         self.observers: tuple[Observer, ...] = tuple(
             dict.fromkeys((*agent.observers, *(parent.observers if parent else ())))
         )
-        self.screens_output = any(hook.screens_output for hook in self.hooks)
+        self.deps: Any = parent.deps if parent else session.deps
+        self.interrupts = None if parent else session.interrupts  # a child is in its parent's
+        self.inbox: Inbox | None = None
+        self.cannot_pause = None if session.writer else _NO_STORE  # why not, if it cannot
+        self._outputs: dict[str, Any] = {}  # by their text, so that validators run once
         self.derived: dict[object, Any] = {}  # a cache for what can be worked out from `state`
+
+    def _take_over(self, agent: Blueprint, first_step: int) -> None:
+        self.agents.append(agent)
+        self.agent = agent
+        self.first_step = first_step
+        self.hooks: tuple[Hook, ...] = (*agent.hooks, *self._inherited_hooks)
+        self.screens_output = any(hook.screens_output for hook in self.hooks)
+        self.screens_arguments = any(hook.screens_arguments for hook in self.hooks)
+
+    def follow_handoffs(self, step: int) -> bool:
+        """Go on as the agent whose turn `step` is. True if that is another one."""
+        due = [h for h in self.state.handoffs if self.first_step <= h.step < step]
+        for handoff in due:
+            self._take_over(self.agent.after(handoff), handoff.step + 1)
+        return bool(due)
 
     @property
     def state(self) -> RunState:
@@ -51,6 +75,16 @@ class Run:
         prompt = self.state.conversation.prompt
         assert prompt, "the loop records the prompt before anything else"
         return prompt
+
+    @property
+    def system_prompt(self) -> str:
+        """The application's own part of the system text."""
+        own = self.agent.system_prompt
+        return own if isinstance(own, str) else self.prompt.instructions or ""
+
+    @property
+    def offered_tools(self) -> list[str]:
+        return [spec.name for spec in self.prompt.tools]
 
     def starting(
         self, task: str, call_id: str | None = None, plan_step: str | None = None
@@ -70,7 +104,7 @@ class Run:
         """The fields of a `RunContext`, for it or a class that extends it."""
         session, state = self.session, self.state
         return {
-            "deps": session.deps,
+            "deps": self.deps,
             "scope": session.scope,
             "session_id": session.id,
             "run_id": self.id,
@@ -81,14 +115,34 @@ class Run:
 
     async def output_of(self, step: Step) -> Any:
         """The step's proposed output, as the agent's output type."""
-        text = step.proposed_output
-        return self.agent.output.parse(text) if self.agent.output and text is not None else text
+        return await self.typed(step.proposed_output)
+
+    async def typed(self, text: str | None) -> Any:
+        """Text as the agent's output type. Raises `ValueError` with what to tell the model."""
+        if self.agent.output is None or text is None:
+            return text
+        if text not in self._outputs:
+            self._outputs[text] = await in_thread(self.agent.output.parse, text)
+        return self._outputs[text]
+
+    async def as_stored(self, text: str | None) -> str | None:
+        """An output's text with its defaults written out, so that it reads the same later."""
+        if self.agent.output is None or text is None:
+            return text
+        value = await self.typed(text)
+        stored = self.agent.output.stored(text, value)
+        self._outputs[stored] = value
+        return stored
 
     def lineage(self) -> Iterator[Run]:
         """This run, its parent, and so on upward."""
         yield self
         if self.parent:
             yield from self.parent.lineage()
+
+    def governing(self) -> Iterator[Blueprint]:
+        """The agents whose policies and budgets hold here."""
+        return (agent for run in self.lineage() for agent in run.agents)
 
     def stamp(self, event: E) -> E:
         parent_id = self.parent.id if self.parent else None
@@ -141,17 +195,21 @@ class Run:
         await asyncio.sleep(0)  # a model that never waits must not starve the other tasks
         self.session.checkpoint()
         self._check_budgets(model)
+        if transform := self.agent.context_manager.transform:
+            request = await transformed(request, transform)
         step = len(self.state.steps) + (purpose != "reflection")
         await self.emit(ModelStarted(step=step, model=model.name, purpose=purpose))
         return await model.complete(request, stream)
 
     def spent_budget(self) -> str | None:
         """Why no further model call may be made, by this run's budget or an ancestor's."""
-        reasons = (run.agent.budget.spent_by(run.state.usage) for run in self.lineage())
+        reasons = (
+            agent.budget.spent_by(run.state.usage) for run in self.lineage() for agent in run.agents
+        )
         return next(filter(None, reasons), None)
 
     def _check_budgets(self, model: ModelRoute) -> None:
-        has_cost_budget = any(run.agent.budget.cost is not None for run in self.lineage())
+        has_cost_budget = any(agent.budget.cost is not None for agent in self.governing())
         if has_cost_budget and (problem := model.missing_prices()):
             raise ConfigurationError(problem)
         if reason := self.spent_budget():

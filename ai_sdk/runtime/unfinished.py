@@ -1,10 +1,8 @@
-"""What becomes of a session's unfinished run: its approvals are decided, or it is given up."""
+"""Gives up a session's unfinished run, so that a new task can follow it."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.records import ApprovalDecided, Ended, ToolFinished
@@ -13,41 +11,6 @@ from ai_sdk.core.step import Step
 from ai_sdk.runtime.executor import OUTCOME_UNKNOWN
 
 _MOVED_ON = "A new task began before this call was approved."
-
-
-def decisions_for(
-    run: RunState, approve: Sequence[str], deny: Mapping[str, str]
-) -> list[ApprovalDecided]:
-    """The records for these approval ids. Repeating a decision, as a retry does, adds none."""
-    if both := set(approve) & deny.keys():
-        raise ConfigurationError(f"Both approved and denied: {', '.join(sorted(both))}.")
-    pending = {request.id: request for request in run.pending()}
-    earlier = dict(_earlier_decisions(run))
-    decisions = []
-    for id, approved in (dict.fromkeys(approve, True) | dict.fromkeys(deny, False)).items():
-        if request := pending.get(id):
-            decision = ApprovalDecided(
-                call_id=request.call_id, approved=approved, reason=deny.get(id, "")
-            )
-            decisions.append(
-                replace(
-                    decision, run_id=request.run_id, parent_id=request.parent_id, at=time.time()
-                )
-            )
-        elif earlier.get(id) is not approved:
-            state = "was already decided otherwise" if id in earlier else "is not pending"
-            raise ConfigurationError(
-                f"The approval {id!r:.80} {state}. Pending: {', '.join(pending) or 'none'}."
-            )
-    return decisions
-
-
-def _earlier_decisions(run: RunState) -> Iterator[tuple[str, bool]]:
-    for step in run.steps:
-        for call_id, decision in step.decisions.items():
-            yield step.approvals[call_id].id, decision.approved
-    for child in run.children:
-        yield from _earlier_decisions(child)
 
 
 def giving_up(run: RunState) -> Iterator[ApprovalDecided | ToolFinished | Ended]:
@@ -71,7 +34,7 @@ def _closing(step: Step) -> Iterator[ApprovalDecided | ToolFinished]:
     for action in step.unfinished:
         if action.id in step.started:
             outcome, reason = "unknown", OUTCOME_UNKNOWN
-        elif action.id in step.approvals and action.id not in step.decisions:
+        elif step.pending(action.id):
             yield ApprovalDecided(call_id=action.id, approved=False, reason=_MOVED_ON)
             outcome, reason = "denied", f"Denied. {_MOVED_ON}"
         else:

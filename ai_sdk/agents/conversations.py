@@ -1,0 +1,71 @@
+"""Reads a stored session as a conversation, and branches one off it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from ai_sdk.agents.sessions import check_scope
+from ai_sdk.core.bridge import in_thread
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.ids import new_id, session_of
+from ai_sdk.core.messages import Message
+from ai_sdk.core.records import Record, RunStarted
+from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.runtime.hooks import WITHHELD
+from ai_sdk.runtime.unfinished import giving_up
+from ai_sdk.stores import StateStore
+
+
+async def history_of(store: StateStore, session_id: str, scope: str | None) -> list[Message]:
+    state = await in_thread(SessionState, await store.aread(session_id))
+    if state.latest is None:
+        return []
+    check_scope(state.latest.started, scope)
+    for record in giving_up(state.latest):  # so that each call has a result
+        state.apply(record)
+    runs = (run for run in state.runs.values() if run.parent is None)
+    return [replace(message, tag=None) for run in runs for message in _said_in(run)]
+
+
+def _said_in(run: RunState) -> Iterator[Message]:
+    """Without what the SDK added or turned back, which would pass for the user's own words."""
+    started = run.started
+    if started.task == WITHHELD:
+        return
+    yield from started.history
+    yield Message("user", started.task, attachments=started.attachments)
+    later = sum(len(step.received) for step in run.steps)
+    yield from (Message("user", each.text) for each in run.received[: len(run.received) - later])
+    for step in run.steps:
+        if step.reply.actions or step.output is not None:
+            yield step.reply.message
+            yield from step.result_messages()
+        yield from (Message("user", each.text) for each in step.received)
+
+
+async def fork(store: StateStore, run_id: str, scope: str | None) -> str:
+    session_id = session_of(run_id) if isinstance(run_id, str) else ""
+    records = await store.aread(session_id) if session_id else []
+    starts = [record for record in records if isinstance(record, RunStarted)]
+    started = next((record for record in starts if record.run_id == run_id), None)
+    if started is None:
+        raise AgentError(f"The store has no execution {run_id!r:.80}.", code="not_found")
+    check_scope(started, scope)
+    if started.parent_id:
+        raise ConfigurationError(f"{run_id} is a sub-agent's run: fork {started.parent_id}.")
+    turns = [record for record in starts if record.parent_id is None]
+    following = next(iter(turns[turns.index(started) + 1 :]), None)
+    kept = takewhile(lambda record: record is not following, records)
+    branch = new_id()
+    async with store.open(branch) as writer:
+        for record in kept:
+            await writer.append(_moved(record, session_id, branch))
+    return branch
+
+
+def _moved(record: Record, old: str, new: str) -> Record:
+    def moved(run_id: str) -> str:
+        return run_id and new + run_id.removeprefix(old)
+
+    parent_id = record.parent_id and moved(record.parent_id)
+    return replace(record, run_id=moved(record.run_id), parent_id=parent_id)
