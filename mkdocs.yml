@@ -17,6 +17,9 @@ nav:
   - Start: index.md
   - Build:
       - agents.md
+      - per-run.md
+      - conversations.md
+      - people.md
       - tools.md
       - toolkits.md
       - models.md
