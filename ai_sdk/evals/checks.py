@@ -14,6 +14,7 @@ from ai_sdk.core.execution import Execution
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.text import shorten
+from ai_sdk.evals.dates import Date, dates_in
 
 if TYPE_CHECKING:
     from ai_sdk.llm import LLMManager, ModelLike
@@ -73,6 +74,13 @@ def number(expected: float, tolerance: float = 0.0) -> Check:
         return bool(results) and abs(results[-1] - expected) <= abs(tolerance) + 1e-9
 
     return _Check(f"number({expected}{f', {tolerance}' if tolerance else ''})", holds)
+
+
+def on_date(expected: Date) -> Check:
+    """For task files: the answer states this date, in any usual way."""
+    return _Check(
+        f"date({expected})", lambda run: any(map(expected.matches, dates_in(answer_of(run))))
+    )
 
 
 def regex(pattern: str) -> Check:

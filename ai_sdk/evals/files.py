@@ -1,4 +1,4 @@
-"""Reads tasks from JSONL and CSV."""
+"""Reads tasks from JSON, JSONL and CSV."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.evals import checks as c
+from ai_sdk.evals.dates import as_date
 from ai_sdk.evals.tasks import Task
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ MAX_BYTES = 100_000_000
 _CHECKS = ("expected", "exact", "contains", "number", "regex", "tools_used", "judge")
 _FIELDS = ("id", "input", "kind", "tolerance", *_CHECKS)
 _SYNONYMS = {"task": "input", "question": "input", "prompt": "input", "answer": "expected"}
+_SPACE = re.compile(r"\s*+")
 _TITLE_ROWS = 20
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d\d?)?")  # not a code such as 007
 
@@ -32,7 +34,7 @@ _Row = tuple[int, list[tuple[str, Any]]]  # its line, and its fields with their 
 def load_tasks(
     path: str | Path, *, checks: Sequence[c.Check] = (), judge_model: ModelLike | None = None
 ) -> list[Task]:
-    """The tasks in a JSONL or CSV file.
+    """The tasks in a JSON, JSONL or CSV file.
 
     Args:
         checks: Added to every task.
@@ -69,19 +71,30 @@ def _read(path: Path) -> str:
 
 
 def _json_rows(text: str) -> Iterator[_Row]:
-    for line, written in enumerate(text.split("\n"), 1):
-        if not written.strip():
-            continue
+    """Objects that follow one another, or that stand in one array."""
+    decoder = json.JSONDecoder(object_pairs_hook=tuple)
+    in_array = text.lstrip().startswith("[")
+    position = _after_space(text, text.index("[") + 1 if in_array else 0)
+    line, counted = 1, 0
+    while position < len(text) and not (in_array and text[position] == "]"):
+        line, counted = line + text.count("\n", counted, position), position
         try:
-            row = json.loads(written, object_pairs_hook=tuple)
+            row, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is too large or too deep")
-            raise ConfigurationError(
-                f"line {line}: This is not JSON ({cause}). Write one object on each line."
-            ) from None
+            raise ConfigurationError(f"line {line}: This is not JSON ({cause}).") from None
         if not isinstance(row, tuple):
-            raise ConfigurationError(f"line {line}: Write one JSON object on each line.")
+            raise ConfigurationError(f"line {line}: Write each task as a JSON object.")
         yield line, list(row)
+        position = _after_space(text, position)
+        position = _after_space(text, position + text.startswith(",", position))
+    if in_array and text[position:].strip() != "]":
+        raise ConfigurationError(f"line {line}: The file must end with the array's closing ].")
+
+
+def _after_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
 
 
 def _csv_rows(text: str) -> Iterator[_Row]:
@@ -110,7 +123,7 @@ def _find_header(text: str) -> tuple[str, int]:
     """The delimiter, and how many lines stand above the names of the columns."""
     for above, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]):
         for delimiter in ",;\t|":
-            if "input" in [_field(it.strip().strip('"')) for it in line.split(delimiter)]:
+            if "input" in [_field(cell.strip().strip('"')) for cell in line.split(delimiter)]:
                 return delimiter, above
     raise ConfigurationError("line 1: No column is named input. Begin with: input,expected")
 
@@ -132,21 +145,32 @@ def _named(fields: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _task(row: dict[str, Any], shared: Sequence[c.Check], judge_model: ModelLike | None) -> Task:
-    checks = [_check(name, row, judge_model) for name in _CHECKS if name in row]
+    checks = _expected(row) if "expected" in row else []
+    checks += [_check(name, row, judge_model) for name in _CHECKS[1:] if name in row]
     if not checks and not shared:
         raise ConfigurationError(f"The task has no check. Give one of {', '.join(_CHECKS)}.")
-    input, id, kind = (_text(row.get(it, "")) for it in ("input", "id", "kind"))
+    input, id, kind = (_text(row.get(name, "")) for name in ("input", "id", "kind"))
     return Task(input, [*checks, *shared], id=id, kind=kind)
+
+
+def _expected(row: dict[str, Any]) -> list[c.Check]:
+    """Numbers are compared as numbers, dates as dates, and the rest as text."""
+    texts = _texts(row["expected"])
+    if len(texts) == 1 and _PLAIN_NUMBER.fullmatch(texts[0]):
+        return [c.number(_number(texts[0]), _number(row.get("tolerance", 0)))]
+    dates = {text: as_date(text) for text in texts}
+    words = [text for text in texts if not dates[text]]
+    checks = [c.contains(*words)] if words else []
+    return checks + [c.on_date(date) for date in dates.values() if date]
 
 
 def _check(name: str, row: dict[str, Any], judge_model: ModelLike | None) -> c.Check:
     value = row[name]
-    texts = [_text(it) for it in (value if isinstance(value, list) else [value])]
-    is_number = len(texts) == 1 and _PLAIN_NUMBER.fullmatch(texts[0])
-    if name == "number" or (name == "expected" and is_number):
-        return c.number(_number(value), _number(row.get("tolerance", 0)))
+    texts = _texts(value)
     match name:
-        case "expected" | "contains":
+        case "number":
+            return c.number(_number(value), _number(row.get("tolerance", 0)))
+        case "contains":
             return c.contains(*texts)
         case "exact":
             return c.exact(_text(value))
@@ -157,6 +181,10 @@ def _check(name: str, row: dict[str, Any], judge_model: ModelLike | None) -> c.C
     if judge_model is None:
         raise ConfigurationError("A judge needs a model: give judge_model, or --judge.")
     return c.judge(_text(value), judge_model)
+
+
+def _texts(value: object) -> list[str]:
+    return [_text(item) for item in (value if isinstance(value, list) else [value])]
 
 
 def _text(value: object) -> str:
