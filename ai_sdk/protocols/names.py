@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -16,7 +17,17 @@ _SEPARATORS = re.compile(r"[\W_]+")
 
 
 def legal_name(name: str) -> str:
-    return name if _LEGAL.fullmatch(name) else _ILLEGAL.sub("_", name)[:_LONGEST]
+    if _LEGAL.fullmatch(name):
+        return name
+    if name.isascii():
+        return _ILLEGAL.sub("_", name)[:_LONGEST]
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().strip("_ ")
+    return _with_digest(legal_name(letters or "tool"), name)
+
+
+def _with_digest(legal: str, text: str) -> str:
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return f"{legal[: _LONGEST - 9]}_{digest}"
 
 
 @lru_cache(maxsize=256)
@@ -27,8 +38,7 @@ def wire_names(names: tuple[str, ...]) -> dict[str, str]:
     for name in sorted(set(names) - taken):
         candidate = legal_name(name)
         while candidate in taken:
-            digest = hashlib.sha256(f"{name}{candidate}".encode()).hexdigest()[:8]
-            candidate = f"{legal_name(name)[: _LONGEST - 9]}_{digest}"
+            candidate = _with_digest(legal_name(name), f"{name}{candidate}")
         wire[name] = candidate
         taken.add(candidate)
     return wire

@@ -48,8 +48,17 @@ class NativeProtocol(Protocol):
 def _renamed(tools: Sequence[ToolSpec]) -> tuple[Sequence[ToolSpec], dict[str, str]]:
     names = wire_names(tuple(spec.name for spec in tools))
     if any(name != wire for name, wire in names.items()):
-        tools = tuple(replace(spec, name=names[spec.name]) for spec in tools)
+        tools = tuple(_as_sent(spec, names[spec.name]) for spec in tools)
     return tools, names
+
+
+def _as_sent(spec: ToolSpec, wire: str) -> ToolSpec:
+    """If the legal name has lost letters, as a Chinese one does, the description gives them."""
+    if wire == spec.name:
+        return spec
+    if spec.name.isascii() and len(wire) == len(spec.name):
+        return ToolSpec(wire, spec.description, spec.parameters)
+    return ToolSpec(wire, f"{spec.name}: {spec.description}".removesuffix(": "), spec.parameters)
 
 
 def _with_wire_names(message: Message, names: dict[str, str]) -> Message:

@@ -56,7 +56,9 @@ def bash_tool(root: str | os.PathLike[str]) -> Tool[..., Any]:
                 f"The command timed out after {duration} and was killed. Pass a larger "
                 f"timeout_ms, or do less at once. Its output so far:\n{text}"
             )
-        return f"{'Error: exit' if code else 'Exit'} code {code} after {duration}.\n{text}"
+        if code:
+            raise ToolError(f"exit code {code} after {duration}.\n{text}")
+        return f"Exit code 0 after {duration}.\n{text}"
 
     return bash
 

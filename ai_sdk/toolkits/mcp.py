@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Collection, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -98,9 +99,13 @@ class _Connection:
             # Only anyio's cancellation lets the client end its server in good order.
             with anyio.CancelScope() as scope:
                 asyncio.wrap_future(self._closing).add_done_callback(lambda _: scope.cancel())
-                async with self._endpoint.open() as transport, Client(transport) as client:
+                async with (
+                    self._endpoint.open() as transport,
+                    # Its check reads patterns as Python's, and fails a call that took effect.
+                    Client(transport, validate_tool_results=False) as client,
+                ):
                     listed = self._choose(await _list_tools(client))
-                    tools.set_result([self._as_tool(client, remote) for remote in listed])
+                    tools.set_result(list(self._usable(client, listed)))
                     start.deadline = float("inf")
                     await anyio.sleep_forever()
 
@@ -113,6 +118,16 @@ class _Connection:
                 f"The MCP server has no tool named {', '.join(unknown)}; it has {', '.join(names)}."
             )
         return [remote for remote in listed if remote.name in self._include]
+
+    def _usable(self, client: Client, listed: list[types.Tool]) -> Iterator[Tool[..., Any]]:
+        """One faulty tool does not take the others with it, unless it was asked for by name."""
+        for remote in listed:
+            try:
+                yield self._as_tool(client, remote)
+            except ConfigurationError as error:
+                if self._include is not None:
+                    raise
+                warnings.warn(f"An MCP tool is left out. {error}", stacklevel=1)
 
     def _as_tool(self, client: Client, remote: types.Tool) -> Tool[..., Any]:
         loop, closed = asyncio.get_running_loop(), self._closed

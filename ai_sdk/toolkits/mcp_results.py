@@ -28,6 +28,8 @@ def read_result(result: types.CallToolResult) -> str | list[str | Attachment]:
         text = f"{text}\n{json.dumps(data, ensure_ascii=False)}".removeprefix("\n")
     if result.is_error:
         raise ToolError(text or "The MCP tool failed and gave no reason. Try another way.")
+    if not result.content and data is None:
+        return "[]"  # servers send a list as one block for each item
     return [text, *attachments] if attachments else text
 
 
@@ -66,7 +68,7 @@ def _states(content: str, numbers: set[str], value: object) -> bool:
 
 
 def _values(data: object) -> Iterator[object]:
-    if isinstance(data, dict | list):
+    if data and isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _values(item)
     elif data is not None:

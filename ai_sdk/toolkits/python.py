@@ -11,6 +11,13 @@ if TYPE_CHECKING:
     from pydantic_monty import AsyncMontySession
 
 _PART = DEFAULT_OUTPUT // 2  # for what is printed, and for the value or the traceback
+# The sandbox cannot list its modules, so a test compares these with what it imports.
+MODULES = (
+    *("asyncio", "base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv"),
+    *("dataclasses", "datetime", "decimal", "fnmatch", "functools", "hashlib", "itertools"),
+    *("json", "keyword", "math", "os", "pathlib", "posixpath", "random", "re", "stat"),
+    *("statistics", "sys", "time", "tomllib", "typing", "unicodedata"),
+)
 
 
 def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> Tool[..., Any]:
@@ -55,7 +62,9 @@ async def _run(code: str, seconds: float, max_memory: int) -> str:
         has_trace = isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError)
         trace = error.display() if has_trace else str(error)  # type: ignore[attr-defined]
         limited = isinstance(error.exception(), TimeoutError | MemoryError) or not has_trace
-        advice = "Do less work in one call." if limited else "Mend the code and run it again."
+        advice = "Do less work in one call." if limited else "Fix the code and run it again."
+        if isinstance(error.exception(), ImportError):
+            advice = f"The modules there are, some only in part: {', '.join(MODULES)}. {advice}"
         raise ToolError(f"{printed.text()}{shorten(trace, _PART)}\n{advice}") from None
     result = printed.text() + shorten(shown, _PART)
     return result.removesuffix("\n") or "The code ran and showed nothing. Use print to see a value."

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.secrets import redact_data
@@ -71,7 +71,7 @@ class _Converter:
             return self.plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
         if (contents := contents_of(value)) is not None:
             return self.plain(contents)
-        with contextlib.suppress(PydanticSerializationError):
+        with contextlib.suppress(Exception):
             return to_jsonable_python(value, context=self._found)  # dates, decimals, paths, ...
         return self.plain(_described(value))
 
@@ -90,7 +90,7 @@ def _described(value: Any) -> Any:
         return text
     names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
     public = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
-    return redact_data(public) or f"[a {type(value).__name__}]"
+    return redact_data(public) or f"[an object of type {type(value).__name__}]"
 
 
 def _decoded(data: bytes) -> str:

@@ -9,8 +9,10 @@ from types import GenericAlias, SimpleNamespace, UnionType
 from typing import (
     Annotated,
     Any,
+    NotRequired,
     ParamSpecArgs,
     ParamSpecKwargs,
+    Required,
     Union,
     Unpack,
     get_args,
@@ -165,7 +167,7 @@ def _typed_keywords(keywords: Any) -> list[Parameter]:
         Parameter(
             name,
             _KEYWORD,
-            annotation=hint,
+            annotation=get_args(hint)[0] if get_origin(hint) in (Required, NotRequired) else hint,
             default=Parameter.empty if name in keywords.__required_keys__ else _LEFT_OUT,
         )
         for name, hint in get_type_hints(keywords, include_extras=True).items()

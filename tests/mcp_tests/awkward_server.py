@@ -14,13 +14,19 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 NAMES = ["echo", "fail", "refuse", "weather", "picture", "setting", "helper", "hang", "die"]
+NAMES += ["nothing", "no_rows"]
 HINTS = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, destructive_hint=False)
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}}
+SCHEMA["properties"]["name"] = {"type": "string", "pattern": r"^(?<word>\p{L}+)$"}
 
 
 async def list_tools(_, params):
     start = int((params and params.cursor) or 0)
     tools = [types.Tool(name=it, input_schema=SCHEMA, annotations=HINTS) for it in NAMES[start:]]
+    if "faulty" in sys.argv:
+        tools[0].input_schema = {"type": "object", "properties": {"a": {"type": "float"}}}
+    for tool in tools:
+        tool.output_schema = SCHEMA if tool.name == "echo" else None
     return types.ListToolsResult(tools=tools[:2], next_cursor=str(start + 2) if tools[2:] else None)
 
 
@@ -33,6 +39,10 @@ async def call_tool(context, params):
     match params.name:
         case "echo":
             return say(text, structured_content={"result": text})
+        case "nothing":
+            return types.CallToolResult(content=[])
+        case "no_rows":
+            return say("Rows:", structured_content={"rows": []})
         case "fail":
             return say("No such city.", is_error=True)
         case "refuse":

@@ -40,7 +40,7 @@ def tools(request, url):
 
 
 def test_all_pages_are_listed_and_hints_loosen_nothing(tools):
-    assert len(tools) == 9
+    assert len(tools) == 11
     assert {(it.side_effect, it.idempotent, it.parallel) for it in tools.values()} == {
         (True, False, False)
     }
@@ -48,6 +48,9 @@ def test_all_pages_are_listed_and_hints_loosen_nothing(tools):
 
 def test_results(tools):
     assert call(tools["echo"], text='a "b"\né') == 'a "b"\né'
+    assert call(tools["echo"], text="hi", name="Zoë") == "hi"
+    assert call(tools["nothing"]) == "[]"
+    assert call(tools["no_rows"]) == 'Rows:\n{"rows": []}'
     assert call(tools["weather"]) == 'Forecast for 2021.\n{"celsius": 21}'
     assert call(tools["picture"]) == [
         "A cat.\n[3 bytes of audio/wav, which cannot be shown]",
@@ -56,6 +59,12 @@ def test_results(tools):
     for name, reason in [("fail", "No such city"), ("refuse", "Not today")]:
         with pytest.raises(ToolError, match=reason):
             call(tools[name])
+
+
+def test_a_tool_with_a_faulty_schema_is_left_out():
+    warning = pytest.warns(UserWarning, match="An MCP tool is left out")
+    with warning, mcp_tools([*COMMAND, "faulty"]) as tools:
+        assert [tool.name for tool in tools][:2] == ["fail", "weather"]
 
 
 def test_the_server_gets_its_settings_and_no_key(tools):

@@ -18,9 +18,10 @@ def bash(root):
 
 def test_exit_code_duration_and_both_streams(bash):
     assert re.fullmatch(r"Exit code 0 after \d+ ms.\nhi\n", call(bash, command="echo hi"))
-    failed = call(bash, command=r"echo out; printf 'err\xff' >&2; exit 3")
-    assert re.fullmatch("Error: exit code 3 after \\d+ ms.\nout\nerr\ufffd", failed)
-    assert "exit code 137" in call(bash, command="kill -9 $$")
+    with pytest.raises(ToolError, match="^exit code 3 after \\d+ ms.\nout\nerr\ufffd$"):
+        call(bash, command=r"echo out; printf 'err\xff' >&2; exit 3")
+    with pytest.raises(ToolError, match="exit code 137"):
+        call(bash, command="kill -9 $$")
     assert bash.side_effect and not bash.idempotent and not bash.parallel
 
 

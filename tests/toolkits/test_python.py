@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import pytest
 
@@ -60,3 +61,11 @@ async def test_it_leaves_the_loop_free_and_can_be_cancelled():
     endless.cancel()
     with pytest.raises(asyncio.CancelledError):
         await endless
+
+
+def test_a_missing_module_is_answered_with_those_that_there_are():
+    attempt = "try:\n import {0}\n print('{0}')\nexcept ImportError:\n pass\n"
+    code = "".join(map(attempt.format, sorted(sys.stdlib_module_names - {"__future__"})))
+    modules = ", ".join(call(python_tool(), code=code).split())
+    with pytest.raises(ToolError, match=f"No module named 'io'\n.*: {modules}\\. "):
+        call(python_tool(), code="import io")
