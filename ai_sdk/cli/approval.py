@@ -1,7 +1,8 @@
-"""Shows a call that waits for approval, exactly and in full, and asks about it."""
+"""Shows a call that waits, exactly and in full, and asks for its approval or its result."""
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
@@ -9,30 +10,61 @@ from rich.text import Text
 
 from ai_sdk.core.execution import Approval
 
+Answers = dict[str, dict[str, Any]]  # the options of `resume`
 
-def show_call(console: Console, approval: Approval) -> None:
-    heading = Text.assemble(("\nApprove ", "bold yellow"), (_visible(approval.tool), "bold"))
-    console.print(heading + Text(f"  {_visible(approval.message)}".rstrip()), soft_wrap=True)
-    for name, value in approval.arguments.items():
+
+def show_call(console: Console, call: Approval) -> None:
+    verb = "Approve" if call.kind == "approval" else "Carry out"
+    heading = Text.assemble((f"\n{verb} ", "bold yellow"), (_visible(call.tool), "bold"))
+    console.print(heading + Text(f"  {_visible(call.message)}".rstrip()), soft_wrap=True)
+    for name, value in call.arguments.items():
         console.print(_argument(name, value), soft_wrap=True)
 
 
-def ask(console: Console) -> tuple[bool, str]:
-    """Whether the call may run and, if not, what the model is to be told."""
-    _discard_typed_input()
-    console.print(Text("Allow? [y/N, or say what to do instead] ", "bold yellow"), end="")
-    answer = input().strip()
-    if answer.lower() in ("y", "yes"):
-        return True, ""
-    return False, "" if answer.lower() in ("n", "no") else answer
+def ask(console: Console, calls: Sequence[Approval]) -> Answers:
+    answers: Answers = {"approve": {}, "deny": {}, "results": {}}
+    for call in calls:
+        option, value = (_decision if call.kind == "approval" else _result)(console, call)
+        answers[option][call.id] = value
+    return answers
 
 
-def _discard_typed_input() -> None:
+def _decision(console: Console, call: Approval) -> tuple[str, Any]:
+    shown = call
+    while True:
+        show_call(console, shown)
+        answer = _prompt(console, "Allow? [y/N, e to edit, or say what to do instead] ").strip()
+        if answer.lower() in ("y", "yes"):
+            return "approve", None if shown == call else shown.arguments
+        if answer.lower() not in ("e", "edit"):
+            return "deny", "" if answer.lower() in ("n", "no") else answer
+        edited = {name: _edited(console, name, value) for name, value in shown.arguments.items()}
+        shown = call.model_copy(update={"arguments": edited})
+
+
+def _edited(console: Console, name: str, value: Any) -> Any:
+    """Text is taken as typed, and any other value as JSON."""
+    typed = _prompt(console, f"{_visible(name)} [Enter keeps it]: ")
+    try:
+        return value if not typed else typed if isinstance(value, str) else json.loads(typed)
+    except ValueError:
+        return typed
+
+
+def _result(console: Console, call: Approval) -> tuple[str, Any]:
+    show_call(console, call)
+    typed = _prompt(console, "Its result? [Enter refuses the call] ").strip()
+    return "results" if typed else "deny", typed
+
+
+def _prompt(console: Console, question: str) -> str:
     """A "y" typed or pasted earlier must not approve a call that nobody has seen."""
     if sys.platform != "win32":
         import termios
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    console.print(Text(question, "bold yellow"), end="")
+    return input()
 
 
 def _argument(name: str, value: Any) -> Text:
@@ -47,4 +79,4 @@ def _argument(name: str, value: Any) -> Text:
 
 def _visible(text: str) -> str:
     """Spell out all that would not be seen, zero-width characters and tabs included."""
-    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -27,13 +27,15 @@ def chat(
     state: options.State = None,
     session: options.Session = None,
     memory: options.Memory = None,
+    interval: options.Interval = None,
+    threshold: options.Threshold = None,
     timeout: options.Timeout = None,
 ) -> None:
     """Talk with an agent, one task a line, in a session that is kept."""
     from ai_sdk.cli.opening import open_terminal
     from ai_sdk.cli.settings import Settings
 
-    settings = Settings(agent, model, base_url, workspace, memory)
+    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
     with open_terminal(settings, state, session, timeout) as terminal:
         if not terminal.can_ask:
             raise typer.Exit(_read_script(terminal))
@@ -83,6 +85,6 @@ def _take(terminal: Terminal, line: str) -> int:
     if line != "/resume":
         return terminal.execute(line) if line else 0
     if terminal.latest_run():
-        return terminal.resume([], {})
+        return terminal.resume({})
     terminal.printer.say("There is nothing to resume yet.")
     return 1

@@ -98,7 +98,7 @@ def _assemble(
         agent = config.with_model(own or load_agent(settings.agent), settings)
     else:
         agent = config.built_in_agent(settings, place)
-    builder = agent.to_builder().with_state_store(store)
+    builder = config.with_gate(agent, settings).to_builder().with_state_store(store)
     if settings.memory:
         from ai_sdk.viewer.memories import Memories
 

@@ -43,4 +43,24 @@ Timeout = Annotated[
     float | None,
     typer.Option(parser=_seconds, metavar="TIME", help="Limit a task: 500ms, 30s, 2m or seconds."),
 ]
+Interval = Annotated[
+    int | None,
+    typer.Option(
+        "--reflection-interval",
+        min=0,
+        metavar="N",
+        help="Also reflect every N steps. 0 makes no judge call at all.",
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        "--confidence-threshold",
+        "--threshold",
+        min=0,
+        max=1,
+        metavar="X",
+        help="What an answer or a write needs, from 0 (no gate) to 1. Else 0.7.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print only the execution, as JSON, on stdout.")]

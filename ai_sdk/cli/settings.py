@@ -29,6 +29,8 @@ class Settings:
     base_url: str | None = None
     workspace: str | None = None
     memory: str | None = None
+    reflection_interval: int | None = None
+    confidence_threshold: float | None = None
 
     def continuing(self, earlier: Settings | None) -> Settings:
         """These options, with the session's earlier ones in the gaps, checked."""
@@ -86,8 +88,8 @@ def absolute(place: str | None) -> str | None:
     return str(Path(place).expanduser().resolve()) if place and "://" not in place else place
 
 
-def _may_hold_key(place: str | None) -> bool:
-    return place is not None and "://" in place and any(mark in place for mark in "@?")
+def _may_hold_key(place: object) -> bool:
+    return isinstance(place, str) and "://" in place and any(mark in place for mark in "@?")
 
 
 def built_in_agent(settings: Settings, state: str) -> Agent[Any]:
@@ -116,5 +118,16 @@ def with_model(agent: Agent[Any], settings: Settings) -> Agent[Any]:
     return agent.to_builder().with_model(model).build()
 
 
+def with_gate(agent: Agent[Any], settings: Settings) -> Agent[Any]:
+    builder = agent.to_builder()
+    if settings.reflection_interval is not None:
+        builder = builder.with_reflection_interval(settings.reflection_interval)
+    if settings.confidence_threshold is not None:
+        stop_after = agent._settings.stop_after
+        builder = builder.with_confidence_threshold(settings.confidence_threshold, stop_after)
+    return builder.build()
+
+
 def _ask_before_side_effects(request: PolicyRequest) -> Decision:
-    return Decision.ask() if request.side_effect else Decision.allow()
+    doubts = " ".join(doubt.reason for doubt in request.doubts)
+    return Decision.ask(doubts) if request.side_effect else Decision.allow()

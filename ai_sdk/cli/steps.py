@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ai_sdk.cli.activity import Activity
+from ai_sdk.core import events as e
 from ai_sdk.core import records as r
-from ai_sdk.core.events import Event, ModelStarted, RunEnded, TextDelta, TextRetracted
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import printable
@@ -45,7 +45,7 @@ class StepPrinter:
     def __exit__(self, *_: object) -> None:
         self._activity.__exit__()
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: e.Event) -> None:
         depth = self._depths.get(event.parent_id, 0) + 1 if event.parent_id else 0
         self._depths[event.run_id] = depth
         self._margin = "  │ " * depth
@@ -55,8 +55,17 @@ class StepPrinter:
                 self._started(event)
             case r.Recalled():
                 self._recalled(event)
+            case r.NotesRecalled():
+                self._row("Notes", "\n".join(note.text for note in event.notes), "blue")
             case r.ModelReplied():
                 self._replied(event)
+            case r.CallChecked():
+                self._row("Doubt", "\n".join(doubt.reason for doubt in event.doubts), "yellow")
+            case r.ApprovalDecided() if event.arguments is not None:
+                self._row("Edited", _as_json(event.arguments), "cyan")
+            case r.HandedOff():
+                self._thresholds[event.run_id] = event.confidence_threshold
+                self._row("Handoff", f"to {event.agent_name}", "bold")
             case r.ToolFinished():
                 self._observed(event)
             case r.StepScored():
@@ -66,12 +75,12 @@ class StepPrinter:
             case r.Advised():
                 self._advised(event)
             case r.Planned():
-                self._row("Plan", "\n".join(f"{it.id}: {it.task}" for it in event.steps))
+                self._row("Plan", "\n".join(f"{step.id}: {step.task}" for step in event.steps))
             case r.Compacted():
                 self._row("Context", "shortened to fit the model's window", "dim")
             case r.Warned():
                 self._row("Warning", event.message, "yellow")
-            case RunEnded() if depth:
+            case e.RunEnded() if depth:
                 self.say(f"{event.execution.agent_name}: {event.execution.status}", "dim")
 
     def say(self, text: str, style: str = "") -> None:
@@ -98,17 +107,19 @@ class StepPrinter:
             Text.assemble(status, (" · " + " · ".join(facts), "dim")), soft_wrap=True
         )
 
-    def _show_activity(self, event: Event) -> None:
+    def _show_activity(self, event: e.Event) -> None:
         match event:
             case r.RunStarted():
                 self._activity.begin("Getting the model ready")
-            case ModelStarted():
+            case e.ModelStarted():
                 self._activity.begin(_DOING[event.purpose])
             case r.ToolStarted():
                 self._activity.begin(f"Running {event.tool}")
-            case TextDelta():
+            case e.TextDelta() | e.ThinkingDelta():
                 self._activity.detail += event.text
-            case TextRetracted() | r.ModelReplied():
+            case e.ToolProgress():
+                self._activity.detail = event.text
+            case e.TextRetracted() | r.ModelReplied():
                 self._activity.detail = ""
 
     def _started(self, event: r.RunStarted) -> None:
@@ -117,9 +128,9 @@ class StepPrinter:
             self._row("Agent", f"{event.agent_name}: {event.task}", "bold")
 
     def _recalled(self, event: r.Recalled) -> None:
-        for it in event.episodes:
-            about = f"{it.used_as}, from a {it.outcome}, similarity {it.similarity:.2f}"
-            self._row("Recalled", f"{it.task} ({about})", "blue")
+        for run in event.episodes:
+            about = f"{run.used_as}, from a {run.outcome}, similarity {run.similarity:.2f}"
+            self._row("Recalled", f"{run.task} ({about})", "blue")
         if not event.episodes:
             self._row("Recalled", "nothing similar", "dim")
 
@@ -141,7 +152,8 @@ class StepPrinter:
     def _observed(self, result: r.ToolFinished) -> None:
         whose = f"{result.tool}: " if (result.run_id, result.call_id) in self._parallel else ""
         text = whose + (result.observation.strip() or "(empty)")
-        self._row("Observation", text, "red" if result.is_error else "")
+        label = "Held" if result.outcome == "held" else "Observation"
+        self._row(label, text, "red" if result.is_error else "")
 
     def _scored(self, run_id: str, confidence: float, *doubts: str) -> None:
         is_low = confidence < self._thresholds.get(run_id, 0.7)
@@ -157,14 +169,18 @@ class StepPrinter:
             self._row("Advice", event.text, "dim")
 
     def _reflected(self, event: r.Reflected) -> None:
-        it = event.reflection
-        if it.readable:
-            self._reviewed.add((event.run_id, it.step))
+        review = event.reflection
+        if review.readable:
+            self._reviewed.add((event.run_id, review.step))
         self._row("Proposes", self._proposed.pop(event.run_id, ""))
-        verdict = f"{it.quality}, score {it.score:.2f}" if it.readable else "no readable verdict"
-        lines = [f"{verdict} (trigger: {it.trigger}) · {_spent(event.usage, event.duration)}"]
-        lines += [f"issue: {issue}" for issue in it.issues]
-        lines += [f"try: {suggestion}" for suggestion in it.suggestions]
+        verdict = (
+            f"{review.quality}, score {review.score:.2f}"
+            if review.readable
+            else "no readable verdict"
+        )
+        lines = [f"{verdict} (trigger: {review.trigger}) · {_spent(event.usage, event.duration)}"]
+        lines += [f"issue: {issue}" for issue in review.issues]
+        lines += [f"try: {suggestion}" for suggestion in review.suggestions]
         self._row("Reflection", "\n".join(lines), "magenta")
         self._scored(event.run_id, event.confidence)
 

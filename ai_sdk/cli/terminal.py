@@ -4,7 +4,7 @@ import shlex
 import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, TextIO
@@ -17,7 +17,7 @@ from ai_sdk.cli import settings as config
 from ai_sdk.cli.steps import StepPrinter
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
-from ai_sdk.core.execution import INTERRUPTED, Execution
+from ai_sdk.core.execution import INTERRUPTED, Approval, Execution
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.display.words import line
 from ai_sdk.stores import StateStore
@@ -53,34 +53,40 @@ class Terminal:
         self._remember_settings()
         return self._drive(partial(self.agent.execute, task, session_id=self.session_id))
 
-    def resume(self, approve: Sequence[str], deny: Mapping[str, str]) -> int:
+    def resume(self, answers: approval.Answers) -> int:
         self._remember_settings()
         if run := self.latest_run():
             doing = "Nothing is left to do for" if run.is_finished else "Going on with"
             self.printer.say(f"{doing}: {line(run.started.task)}", "dim")
-        return self._drive(self._resuming(approve, deny))
+        return self._drive(self._resuming(answers))
 
     def _remember_settings(self) -> None:
         settings = self.settings.storable()
         if settings != config.stored_settings(self.store.read(self.session_id)):
             self.store.append(self.session_id, config.RECORD, asdict(settings))
 
-    def _resuming(self, approve: Sequence[str], deny: Mapping[str, str]) -> Start:
+    def _resuming(self, answers: approval.Answers) -> Start:
         run = self.latest_run()
         scope = run.started.scope if run else None  # who holds the store may act for any user
-        return partial(self.agent.resume, self.session_id, approve=approve, deny=deny, scope=scope)
+        options: dict[str, Any] = {**answers, "scope": scope}
+        return partial(self.agent.resume, self.session_id, **options)
 
     def _drive(self, start: Start) -> int:
         """Run, and go on after each round of approvals. Time at the prompt is not counted."""
-        left = self.timeout
+        left, execution = self.timeout, None
         while True:
             began = time.monotonic()
-            execution = self._watch(start, left)
+            try:
+                execution = self._watch(start, left)
+            except ConfigurationError as error:
+                if execution is None:
+                    raise
+                self.printer.say(error.message, "red")  # a faulty edit: all is still pending
             left = left and max(0.001, left - (time.monotonic() - began))
             if execution.status != "paused" or not self.can_ask:
                 return self._report(execution)
             try:
-                start = self._resuming(*self._ask(execution))
+                start = self._resuming(approval.ask(Console(stderr=True), execution.pending))
             except (EOFError, KeyboardInterrupt):
                 return self._report(execution, calls_are_shown=True)
 
@@ -109,17 +115,6 @@ class Terminal:
             traceback.print_exc()
             return ended[0]
 
-    def _ask(self, execution: Execution[Any]) -> tuple[list[str], dict[str, str]]:
-        console, approve, deny = Console(stderr=True), [], {}
-        for call in execution.pending:
-            approval.show_call(console, call)
-            allowed, reason = approval.ask(console)
-            if allowed:
-                approve.append(call.id)
-            else:
-                deny[call.id] = reason
-        return approve, deny
-
     def _report(self, execution: Execution[Any], calls_are_shown: bool = False) -> int:
         if self.json_output:
             print(execution.model_dump_json(indent=2, ensure_ascii=True), file=self.json_output)
@@ -132,10 +127,10 @@ class Terminal:
         elif execution.error and execution.status not in INTERRUPTED:
             self.printer.say(execution.error)
         if execution.status == "paused":
-            approvals = [word for call in execution.pending for word in ("--approve", call.id)]
-            self.hint("To go on (write --deny for --approve to refuse):", "resume", *approvals)
+            words = [word for call in execution.pending for word in _answer_to(call)]
+            self.hint("To go on (or refuse a call with --deny ID):", "resume", *words)
         elif execution.status in INTERRUPTED:
-            when = "once that is mended" if execution.status == "failed" else "from here"
+            when = "once that is fixed" if execution.status == "failed" else "from here"
             self.hint(f"To go on {when}:", "resume")
         return _EXIT_CODES.get(execution.status, 1)
 
@@ -151,3 +146,7 @@ class Terminal:
         again = "".join(f" (give {flag} again)" for flag in self.settings.unstored_flags())
         self.printer.say(purpose.replace(":", f"{again}:"), "dim")
         self.printer.say("  " + shlex.join(["ai-sdk", command, *words]), "bold")
+
+
+def _answer_to(call: Approval) -> list[str]:
+    return ["--approve", call.id] if call.kind == "approval" else ["--result", f"{call.id}=TEXT"]

@@ -1,10 +1,12 @@
 import json
+import os
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from ai_sdk import Execution
+from ai_sdk.cli import piped
 from tests.support.chat_server import HANG, ChatServer, call, calls, error
 from tests.support.command import ai_sdk, served_by  # noqa: F401
 
@@ -13,7 +15,7 @@ from tests.support.command import ai_sdk, served_by  # noqa: F401
 GOOD = '{"quality": "good", "score": 0.9}'
 APP = """
 from pydantic import BaseModel
-from ai_sdk import AgentBuilder, Decision, JsonlStateStore
+from ai_sdk import AgentBuilder, Decision, JsonlStateStore, Tool
 from ai_sdk.testing import ScriptedModel
 print("noise from an import")
 
@@ -31,6 +33,8 @@ def turn(request):
 payer = AgentBuilder("payer").with_model(ScriptedModel(turn, turn)).with_tools(pay)
 careful = payer.with_policy(lambda call: Decision.ask("Money!"))
 stored = careful.with_state_store(JsonlStateStore("own"))
+external = Tool("pay", "Pay.", None, parameters={"type": "object"})
+remote = AgentBuilder("payer").with_model(ScriptedModel(turn, turn)).with_tools(external)
 typed = AgentBuilder("t").with_model(ScriptedModel('{"name": "Oslo"}')).with_output_type(City)
 buggy = AgentBuilder("b").with_model(ScriptedModel(KeyError("oops")))
 delegating = ScriptedModel(ScriptedModel.call("payer", task="Pay"), "Ok.")
@@ -291,3 +295,72 @@ def test_a_dotenv_in_another_encoding_gets_a_sentence(ai_sdk, tmp_path):
 def test_a_run_that_a_bug_ends_still_prints_its_json(ai_sdk):
     result = ai_sdk("run", "Hi", "--agent", "app:buggy", "--json")
     assert (result.code, json.loads(result.out)["error"]) == (1, "KeyError: 'oops'")
+
+
+@pytest.mark.parametrize(
+    ("words", "stdin", "task"),
+    [
+        (["Sum up"], "  Café\r\nThé\r\n".encode("utf-8-sig"), "Sum up\n\n  Café\nThé"),
+        (["Sum up"], "Café".encode("utf-16"), "Sum up\n\nCafé"),
+        (["Sum up"], b" \n", "Sum up"),
+        (["Sum up", "--no-stdin"], b"left for the shell's loop", "Sum up"),
+        ([], b"Sum up\n", "Sum up"),
+        (["-"], b"Sum up\n", "Sum up"),
+    ],
+)
+def test_piped_text_joins_the_task(ai_sdk, words, stdin, task):
+    with ChatServer(["Fine."]) as server:
+        assert ai_sdk("run", *words, *served_by(server), stdin=stdin).code == 0
+    assert server.requests[0]["messages"][-1]["content"] == task
+
+
+@pytest.mark.parametrize(
+    ("stdin", "says"),
+    [(b"Caf\xe9", "not UTF-8"), (b"a\0b", "not UTF-8"), (b"a" * 10_000_001, "10,000,000 bytes")],
+    ids=["cp1252", "binary", "huge"],
+)
+def test_piped_input_that_is_no_text_is_refused(ai_sdk, stdin, says):
+    result = ai_sdk("run", "Sum up", "--agent", "app:payer", stdin=stdin)
+    assert result.code == 2 and says in result.err
+
+
+def test_a_pipe_that_stays_silent_is_not_waited_for(monkeypatch, capsys):
+    reading, writing = os.pipe()
+    with open(reading) as stdin, open(writing, "w"):
+        monkeypatch.setattr("sys.stdin", stdin)
+        monkeypatch.setattr(piped, "_PATIENCE", 0.01)
+        assert piped.whole_task("Sum up", None) == "Sum up"
+    assert "--stdin waits" in capsys.readouterr().err
+
+
+def test_the_interval_and_the_threshold_take_effect_and_stay_with_the_session(ai_sdk):
+    def model(body):
+        if "tools" not in body:
+            return GOOD
+        is_done = body["messages"][-1]["role"] == "tool"
+        return "It is 42." if is_done else calls(call("run_python", {"code": "6 * 7"}))
+
+    with ChatServer(model) as server:
+        assert "Reflection" not in ai_sdk("run", "6 times 7?", *served_by(server)).out
+        switches = "--reflection-interval", 1, "--confidence-threshold", 0.25
+        ai_sdk("chat", *served_by(server), "--session", "s", *switches, stdin=b"6 times 7?")
+        later = json.loads(ai_sdk("run", "And 7 times 6?", "--session", "s", "--json").out)
+    assert later["confidence_threshold"] == 0.25
+    assert later["reflections"][0]["trigger"] == "interval"
+
+
+def test_a_call_is_approved_with_other_arguments(ai_sdk):
+    paused = ai_sdk("run", "Pay 5", "--agent", "app:careful")
+    *resume, _, id = paused.hint
+    for faulty, says in [("[]", "JSON object"), ('{"amount": "much"}', "amount")]:
+        refused = ai_sdk(*resume, "--edit", f"{id}={faulty}")
+        assert refused.code == 2 and says in refused.err
+    done = ai_sdk(*resume, "--edit", f'{id}={{"amount": 3}}', "--json")
+    assert json.loads(done.out)["traces"][0]["action_input"] == {"amount": 3}
+
+
+def test_an_external_tool_is_given_its_result(ai_sdk):
+    paused = ai_sdk("run", "Pay 5", "--agent", "app:remote")
+    assert paused.code == 3 and "Carry out pay" in paused.out
+    done = ai_sdk(*(word.replace("TEXT", "fee=0") for word in paused.hint), "--json")
+    assert (done.code, json.loads(done.out)["traces"][0]["observation"]) == (0, "fee=0")

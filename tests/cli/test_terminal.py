@@ -112,3 +112,15 @@ agent = AgentBuilder("a").with_model(model).with_tools(download)
     run.expect(r"Running download[^\n]*\n[^\n]*weights:  50%")
     run.sendintr()
     assert finish(run) == 130
+
+
+def test_an_edited_call_is_shown_again_and_a_faulty_edit_is_asked_anew(tmp_path, file):
+    with script(EDIT, "Edited.") as server:
+        run = in_terminal(tmp_path, "run", "Edit a.txt", *served_by(server), "--workspace", ".")
+        for mode in ("no such mode", ""):
+            typed = {"Allow?": "e", "path [": "", "mode [": mode, "old_text [": ""}
+            for question, answer in (typed | {"new_text [": "z", "Allow? ": "y"}).items():
+                run.expect_exact(question)
+                run.sendline(answer)
+        finish(run)
+    assert file.read_text() == "z"

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import shlex
+import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,14 @@ def ai_sdk(tmp_path, monkeypatch, capsys):
 
 def in_terminal(folder, *words):
     env = {**os.environ, "TERM": "xterm", "NO_COLOR": "1"}
-    return pexpect.spawn(EXECUTABLE, list(words), cwd=folder, env=env, encoding="utf-8", timeout=60)
+    options = {"cwd": folder, "env": env, "encoding": "utf-8", "timeout": 60}
+    return pexpect.spawn(EXECUTABLE, list(words), preexec_fn=_heed_signals, **options)
+
+
+def _heed_signals():
+    """A background job ignores Ctrl-C, and its children inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def served_by(server):
