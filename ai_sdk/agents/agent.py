@@ -19,7 +19,6 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.messages import Message
-from ai_sdk.core.state import SessionState
 from ai_sdk.memory import MemoryManager
 from ai_sdk.runtime.blueprint import Blueprint, Handoff
 from ai_sdk.runtime.children import Delegation, run_child
@@ -81,7 +80,7 @@ class Agent(Runner[T]):
     async def aget_execution(self, id: str) -> Execution[T]:
         """Read a run from the store. Raises `AgentError` with the code `not_found` if it is not."""
         store, session_id = self._store, session_of(id)
-        run = SessionState(await store.aread(session_id) if session_id else ()).runs.get(id)
+        run = (await store.aread_state(session_id, id)).runs.get(id) if session_id else None
         if run is None:
             raise AgentError(f"The store has no execution {id!r:.80}.", code="not_found")
         return await in_thread(self._blueprint.execution_of, run)

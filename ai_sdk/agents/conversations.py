@@ -10,14 +10,15 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id, session_of
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import Record, RunStarted
-from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.core.state import RunState
 from ai_sdk.runtime.hooks import WITHHELD
 from ai_sdk.runtime.unfinished import giving_up
 from ai_sdk.stores import StateStore
+from ai_sdk.stores.copying import write_session
 
 
 async def history_of(store: StateStore, session_id: str, scope: str | None) -> list[Message]:
-    state = await in_thread(SessionState, await store.aread(session_id))
+    state = await store.aread_state(session_id)
     if state.latest is None:
         return []
     check_scope(state.latest.started, scope)
@@ -57,9 +58,8 @@ async def fork(store: StateStore, run_id: str, scope: str | None) -> str:
     following = next(iter(turns[turns.index(started) + 1 :]), None)
     kept = takewhile(lambda record: record is not following, records)
     branch = new_id()
-    async with store.open(branch) as writer:
-        for record in kept:
-            await writer.append(_moved(record, session_id, branch))
+    moved = await in_thread(lambda: [_moved(record, session_id, branch) for record in kept])
+    await write_session(store, branch, moved)
     return branch
 
 

@@ -86,17 +86,29 @@ def check_scope(started: RunStarted, scope: str | None) -> None:
 
 @contextlib.asynccontextmanager
 async def open_session(
-    store: StateStore | None, session_id: str, options: RunOptions
+    store: StateStore | None, session_id: str, options: RunOptions, *, recent: bool = True
 ) -> AsyncIterator[Session]:
+    """The session with what its next turn needs or, if not `recent`, with every run."""
     check_session_id(session_id)
-    scope = options.get("scope")
+    scope, deps, on_event = options.get("scope"), options.get("deps"), options.get("on_event")
     interrupts = Interrupts(options.get("timeout"), options.get("cancel"))
-    async with contextlib.nullcontext() if store is None else store.open(session_id) as writer:
-        state = SessionState(writer.records if writer else ())
-        if state.latest:
-            check_scope(state.latest.started, scope)
-        deps, on_event = options.get("deps"), options.get("on_event")
-        yield Session(session_id, state, writer, scope, deps, on_event, interrupts)
+    if store is None:
+        yield Session(session_id, SessionState(), None, scope, deps, on_event, interrupts)
+        return
+    holding = contextlib.AsyncExitStack()
+    try:
+        async with interrupts.overtime():
+            writer = await holding.enter_async_context(store.open(session_id, recent=recent))
+    except TimeoutError:
+        raise interrupts.store_too_slow() from None
+    try:
+        if writer.state.latest:
+            check_scope(writer.state.latest.started, scope)
+        yield Session(session_id, writer.state, writer, scope, deps, on_event, interrupts)
+    finally:
+        with contextlib.suppress(TimeoutError):  # the store lets go of it when it can
+            async with interrupts.overtime():
+                await holding.aclose()
 
 
 def latest_run(agent: Blueprint, session: Session) -> Run:

@@ -8,11 +8,12 @@ import asyncio
 import contextlib
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from ai_sdk.agents import Agent
+from ai_sdk.agents.options import RunOptions
 from ai_sdk.agents.sessions import latest_run, open_session
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
@@ -47,10 +48,9 @@ def is_over(run: RunState) -> bool:
 
 
 def session_from(
-    id: str, records: Sequence[Record], writer: SessionWriter | None = None, deps: Any = None
+    id: str, state: SessionState, writer: SessionWriter | None = None, deps: Any = None
 ) -> Session:
     """The session in the scope that began it."""
-    state = SessionState(records)
     scope = state.latest.started.scope if state.latest else None
     return Session(id, state, writer, scope, deps, None, Interrupts(None, None))
 
@@ -150,7 +150,8 @@ class Orders:
         deadline = time.monotonic() + patience
         while not await is_there(seen):
             try:
-                async with open_session(self._store, seen.id, {"scope": self._scope}) as session:
+                options: RunOptions = {"scope": self._scope}
+                async with open_session(self._store, seen.id, options, recent=False) as session:
                     if not await is_there(session):
                         await write(session)
                     return session
@@ -162,7 +163,7 @@ class Orders:
         return seen
 
     async def _read(self) -> Session:
-        session = session_from(self._session_id, await self._store.aread(self._session_id))
+        session = session_from(self._session_id, await self._store.aread_state(self._session_id))
         if session.state.latest and session.scope != self._scope:
             raise AgentError(
                 f"The session {self._session_id} belongs to another scope: pass the one that "

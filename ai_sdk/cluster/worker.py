@@ -87,8 +87,8 @@ def _worker(
 
 async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
     try:
-        async with shared_store(agent).open(session_id) as writer:
-            session = session_from(session_id, writer.records, writer, deps)
+        async with shared_store(agent).open(session_id, recent=True) as writer:
+            session = session_from(session_id, writer.state, writer, deps)
             if session.state.latest and not is_over(session.state.latest):
                 await resume(latest_run(agent._blueprint, session))
     except asyncio.CancelledError:  # by a client, by the end of a drain, or for a missed heartbeat

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import contextvars
 import functools
+import gc
 import inspect
 import os
 import queue
@@ -19,14 +20,20 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 P = ParamSpec("P")
 S = TypeVar("S")
 T = TypeVar("T")
+_Jobs = queue.SimpleQueue[tuple[asyncio.Future[Any], Callable[[], object]]]
 
 _loops: dict[threading.Thread | None, asyncio.AbstractEventLoop] = {}
-_loops_lock = threading.Lock()
-_idle_threads: list[queue.SimpleQueue[Callable[[], None]]] = []
+_idle_threads: list[_Jobs] = []
 _IDLE_SECONDS = 5
+_open_generators: set[object] = set()
+_collecting = threading.local()
+gc.callbacks.append(lambda phase, _: setattr(_collecting, "now", phase == "start"))
 if hasattr(os, "register_at_fork"):  # a forked child has the loops but not their threads
     os.register_at_fork(after_in_child=_loops.clear)
     os.register_at_fork(after_in_child=_idle_threads.clear)
+
+# The event loops that stand still until this call returns, because it was made on them.
+blocked_loops = contextvars.ContextVar[tuple[asyncio.AbstractEventLoop, ...]]("blocked", default=())
 
 
 class _LoopThread(threading.Thread):
@@ -37,11 +44,13 @@ def _background_loop() -> asyncio.AbstractEventLoop:
     # A blocking call made on one of these loops would wait for itself, so it gets the next.
     thread = threading.current_thread()
     key = thread if isinstance(thread, _LoopThread) else None
-    with _loops_lock:
-        if key not in _loops:
-            _loops[key] = asyncio.new_event_loop()
-            _LoopThread(target=_loops[key].run_forever, name="ai-sdk-loop", daemon=True).start()
-        return _loops[key]
+    if key not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(key, loop) is loop:
+            _LoopThread(target=loop.run_forever, name="ai-sdk-loop", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[key]
 
 
 class Caller:
@@ -49,25 +58,30 @@ class Caller:
 
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._loop: asyncio.AbstractEventLoop | None = None  # the same for all its waits
 
     def relay(self, callback: Callable[[T], object]) -> Callable[[T], Awaitable[object]]:
         """Wrap `callback` so that the coroutine has it run in the waiting thread."""
 
         async def relayed(argument: T) -> object:
             future: Future[object] = Future()
-            self._jobs.put(
-                functools.partial(_settle, future, lambda: callback(argument), Exception)
-            )
+            self._jobs.put(functools.partial(_settle, future, lambda: callback(argument)))
             return await resolve(await asyncio.wrap_future(future))
 
         return relayed
 
     def wait(self, awaitable: Awaitable[T]) -> T:
         """Block for the result. On Ctrl-C, cancel it and let it clean up before raising."""
-        loop = _background_loop()
+        loop = self._loop = self._loop or _background_loop()
+        running = asyncio._get_running_loop()
+        if running is loop:
+            raise RuntimeError("A stream that was begun outside cannot be read in an async tool.")
+        context = contextvars.copy_context()
+        if running:
+            context.run(blocked_loops.set, (*blocked_loops.get(), running))
         outcome: Future[T] = Future()
         outcome.add_done_callback(lambda _: self._jobs.put(None))
-        task = asyncio.run_coroutine_threadsafe(_capture(awaitable, outcome), loop)
+        task = context.run(asyncio.run_coroutine_threadsafe, _capture(awaitable, outcome), loop)
         try:
             self._serve(outcome)
         except BaseException:
@@ -75,6 +89,20 @@ class Caller:
             self._serve(outcome)
             raise
         return outcome.result()
+
+    def clean_up(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Wait for `work` where that is safe, and elsewhere only start it.
+
+        The garbage collector interrupts any code on any thread, and `work` may need that very
+        thread, or a lock that it holds.
+        """
+        loop = self._loop
+        if not (loop and loop in _loops.values() and threading.main_thread().is_alive()):
+            return  # after a fork, and at exit, the loop's thread no longer runs
+        if getattr(_collecting, "now", False) or asyncio._get_running_loop() is loop:
+            asyncio.run_coroutine_threadsafe(outcome_of(work()), loop)
+        else:
+            self.wait(work())
 
     def _serve(self, outcome: Future[Any]) -> None:
         while not outcome.done() and (job := self._jobs.get()):
@@ -88,15 +116,17 @@ async def _capture(awaitable: Awaitable[T], outcome: Future[T]) -> None:
         outcome.set_exception(error)
 
 
-def _settle(future: Future[T], work: Callable[[], T], caught: type[BaseException]) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
-    try:
-        future.set_result(work())
-    except StopIteration as error:  # an asyncio future cannot carry it, and would never finish
-        future.set_exception(RuntimeError(repr(error)))
-    except caught as error:
-        future.set_exception(error)
+def _settle(future: Future[T], work: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(_carriable(error))
+
+
+def _carriable(error: BaseException) -> BaseException:
+    """An asyncio future cannot carry a `StopIteration`, and would never finish."""
+    return RuntimeError(repr(error)) if isinstance(error, StopIteration) else error
 
 
 def wait(awaitable: Awaitable[T]) -> T:
@@ -119,41 +149,72 @@ def blocking(
 
 def iterate(items: AsyncGenerator[T, None], caller: Caller) -> Generator[T, None, None]:
     """The blocking twin of an async generator."""
+
+    async def close() -> None:
+        try:
+            await items.aclose()
+        finally:
+            _open_generators.discard(items)
+
+    _open_generators.add(items)  # or the collector would close it too, as part of the same garbage
     try:
         with contextlib.suppress(StopAsyncIteration):
             while True:
                 yield caller.wait(anext(items))
     finally:
-        if threading.main_thread().is_alive():  # at exit the loop's thread no longer runs
-            caller.wait(items.aclose())
+        caller.clean_up(close)
 
 
-async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run blocking code off the loop.
+def start_thread(
+    function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+) -> asyncio.Future[T]:
+    """Begin blocking code off the loop.
 
     Each call has a daemon thread, idle or new, rather than a place in a bounded pool, so that one
     which hangs neither starves the others nor keeps the process from exiting.
     """
-    future: Future[T] = Future()
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
     work = functools.partial(contextvars.copy_context().run, function, *args, **kwargs)
     try:
         jobs = _idle_threads.pop()
     except IndexError:
         jobs = queue.SimpleQueue()
         threading.Thread(target=_serve_jobs, args=[jobs], name="ai-sdk-work", daemon=True).start()
-    jobs.put(functools.partial(_settle, future, work, BaseException))
-    return await asyncio.wrap_future(future)
+    jobs.put((future, work))
+    return future
 
 
-def _serve_jobs(jobs: queue.SimpleQueue[Callable[[], None]]) -> None:
+async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run blocking code off the loop."""
+    return await start_thread(function, *args, **kwargs)
+
+
+def _serve_jobs(jobs: _Jobs) -> None:
     while True:
         try:
-            jobs.get(timeout=_IDLE_SECONDS)()
-            _idle_threads.append(jobs)
+            _do_job(jobs, *jobs.get(timeout=_IDLE_SECONDS))
         except queue.Empty:
             with contextlib.suppress(ValueError):  # it was taken at this very moment
                 _idle_threads.remove(jobs)
                 return
+
+
+def _do_job(jobs: _Jobs, future: asyncio.Future[Any], work: Callable[[], object]) -> None:
+    settle: Callable[[Any], None]
+    try:
+        settle, outcome = future.set_result, None if future.cancelled() else work()
+    except BaseException as error:
+        settle, outcome = future.set_exception, _carriable(error)
+    _idle_threads.append(jobs)  # first, so that whoever is woken finds this thread free
+    with contextlib.suppress(RuntimeError):  # the loop has closed
+        future.get_loop().call_soon_threadsafe(_unless_cancelled, future, settle, outcome)
+
+
+def _unless_cancelled(
+    future: asyncio.Future[Any], settle: Callable[[Any], None], outcome: Any
+) -> None:
+    if not future.cancelled():
+        settle(outcome)
 
 
 async def resolve(value: T | Awaitable[T]) -> T:

@@ -39,7 +39,8 @@ class Message:
         thought: The reasoning before an answer, which only the text protocols show again.
         provider_fields: What a provider wants back unchanged, such as thinking blocks.
         tag: `task` on a run's task, `recalled` on what memory placed, and `unparsed` on
-            a reply that could not be read and is shown again as it was written.
+            a reply that could not be read and is shown again as it was written. A compaction
+            puts `unconfirmed` on advice and on answers that were not accepted.
     """
 
     role: Literal["system", "user", "assistant", "tool"]
@@ -49,7 +50,7 @@ class Message:
     attachments: tuple[Attachment, ...] = ()
     thought: str = ""
     provider_fields: dict[str, Any] | None = None
-    tag: Literal["task", "recalled", "unparsed"] | None = None
+    tag: Literal["task", "recalled", "unparsed", "unconfirmed"] | None = None
 
 
 @dataclass(frozen=True, slots=True)

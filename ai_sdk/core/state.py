@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Any
 
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import INTERRUPTED
@@ -37,7 +39,9 @@ class Conversation:
         self.add(messages)
         self.messages.extend(reversed(since_task))
 
-    def replace(self, record: r.Compacted) -> None:
+    def replace(self, record: r.Compacted, steps: Iterable[Step]) -> None:
+        """`steps` are those of the run under way, whose call ids stay taken."""
+        self.call_ids = {call.id for step in steps for call in step.reply.message.tool_calls}
         self.messages, self.estimated_tokens, self.counted = [], 0, (0, 0)
         self.learnt_window = record.window or self.learnt_window
         self.add(record.messages)
@@ -45,7 +49,12 @@ class Conversation:
 
 @dataclass(eq=False)
 class RunState:
-    """One run. `previous` is the run before it in the same conversation."""
+    """One run. `previous` is the run before it in the same conversation, unless that was dropped.
+
+    Attributes:
+        inherited: What the model still sees of the dropped runs, as far as it counts as evidence.
+        derived: A cache for what can be worked out from this run. It may last over later turns.
+    """
 
     started: r.RunStarted
     conversation: Conversation
@@ -66,6 +75,9 @@ class RunState:
     ended: r.Ended | None = None
     feedback: r.FeedbackGiven | None = None
     latest_at: float = 0.0
+    compacted: r.Compacted | None = None
+    inherited: tuple[Message, ...] = ()
+    derived: dict[object, Any] = field(default_factory=dict)
     _seen_calls: set[tuple[str, str, str]] = field(default_factory=set)
 
     @property
@@ -80,6 +92,11 @@ class RunState:
     def own_task(self) -> str:
         """The task without the background that a plan's step is also told."""
         return self.started.own_task or self.started.task
+
+    @property
+    def history(self) -> tuple[Message, ...]:
+        """The messages before its task that stand in no `previous` run."""
+        return self.inherited + self.started.history
 
     @property
     def is_finished(self) -> bool:
@@ -136,7 +153,8 @@ class RunState:
                     self.opening_advice = record
                 self.conversation.add([Message("user", record.text)])
             case r.Compacted():
-                self.conversation.replace(record)
+                self.compacted, self.inherited = record, ()
+                self.conversation.replace(record, self.steps)
             case r.Planned():
                 self.plans.append(record)
             case r.Warned():
@@ -183,11 +201,12 @@ class RunState:
 
 
 class SessionState:
-    """Every run of a session, children included, by id."""
+    """A session's runs, children included, by id: all of them, until `drop_old_runs`."""
 
     def __init__(self, records: Iterable[r.Record] = ()) -> None:
         self.runs: dict[str, RunState] = {}
         self.latest: RunState | None = None  # the last run that has no parent
+        self.last_compacted: RunState | None = None  # the last of those that holds a compaction
         for record in records:
             self.apply(record)
 
@@ -202,6 +221,17 @@ class SessionState:
             self.runs[record.run_id].feedback = None
         else:
             self.runs[record.run_id].apply(record)
+        if isinstance(record, r.Compacted) and record.parent_id is None:
+            self.last_compacted = self.runs[record.run_id]
+
+    def drop_old_runs(self) -> None:
+        """Keep the runs from the last compaction on, so that a turn's cost has a bound."""
+        oldest = self.last_compacted
+        if oldest and oldest.compacted:
+            oldest.previous = None
+            oldest.inherited = oldest.inherited or _evidence_in(oldest.compacted.messages)
+            for id in list(takewhile(oldest.id.__ne__, self.runs)):
+                del self.runs[id]
 
     def _add_run(self, started: r.RunStarted) -> None:
         if started.parent_id is None:
@@ -212,3 +242,14 @@ class SessionState:
             run = RunState(started, Conversation(), parent)
             parent.children.append(run)
         self.runs[run.id] = run
+
+
+def _evidence_in(kept: tuple[Message, ...]) -> tuple[Message, ...]:
+    """What a compaction kept from before its run's task, and a summary that it put after."""
+    task = max((n for n, message in enumerate(kept) if message.tag == "task"), default=len(kept))
+    summary = [message for message in kept[task + 1 : task + 2] if message.role == "user"]
+    return tuple(
+        replace(message, content="") if message.tool_calls and message.content else message
+        for message in (*kept[:task], *summary)
+        if message.tag in (None, "task")
+    )

@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.runtime.hooks import Stop
+
+_OVERTIME = 0.5  # seconds
 
 
 class CancelToken:
@@ -47,13 +50,34 @@ class Interrupts:
     @contextlib.asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
         """Break off whatever the block is waiting for, and raise as `check` does."""
-        loop = asyncio.get_running_loop()
-        left = self._timeout and self._timeout - (time.monotonic() - self._began)
-        scope = asyncio.timeout(0 if self._token.cancelled else left)
+        try:
+            async with self._limit(0) as scope:
+                yield
+        except TimeoutError:
+            self._expired = scope.expired()
+            self.check()
+            raise
+
+    def overtime(self) -> AbstractAsyncContextManager[asyncio.Timeout]:
+        """For what is done however the run ends: `TimeoutError` a moment after it had to end."""
+        return self._limit(_OVERTIME)
+
+    def store_too_slow(self) -> AgentError:
+        message = "The state store had not answered when the run had to end. Check it, then resume."
+        has_timed_out = self._timeout and not self._token.cancelled
+        return AgentError(message, code="timeout" if has_timed_out else "store", retryable=True)
+
+    @contextlib.asynccontextmanager
+    async def _limit(self, grace: float) -> AsyncIterator[asyncio.Timeout]:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        left = self._timeout and max(self._timeout - (time.monotonic() - self._began), 0)
+        if self._token.cancelled or (grace and task and task.cancelling()):
+            left = 0
+        scope = asyncio.timeout(None if left is None else left + grace)
 
         def expire() -> None:
             with contextlib.suppress(RuntimeError):  # the block has just ended
-                scope.reschedule(0)
+                scope.reschedule(loop.time() + grace)
 
         def on_cancel() -> None:
             with contextlib.suppress(RuntimeError):  # and its loop has closed
@@ -62,10 +86,6 @@ class Interrupts:
         self._token._watchers.add(on_cancel)
         try:
             async with scope:
-                yield
-        except TimeoutError:
-            self._expired = scope.expired()
-            self.check()
-            raise
+                yield scope
         finally:
             self._token._watchers.discard(on_cancel)

@@ -1,12 +1,15 @@
 """Keeps requests inside the model's window. The log keeps what the model no longer sees."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import AgentError, describe
+from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Message, estimate_tokens, history_fault, text_tokens
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import Compacted, Warned
+from ai_sdk.core.state import RunState
 from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.run import Run
@@ -71,8 +74,30 @@ async def _compact(run: Run, window: int, *, is_learnt: bool = False) -> bool:
     if estimate_tokens(kept) >= conversation.estimated_tokens:
         return False
     record = Compacted(messages=kept, window=window if is_learnt else None)
-    await run.record(await _with_summary(run, record, room) if manager.summarize else record)
+    if manager.summarize:
+        record = await _with_summary(run, record, room)
+    await run.record(replace(record, messages=_tag_unconfirmed(record.messages, run.state)))
     return True
+
+
+def _tag_unconfirmed(messages: Iterable[Message], state: RunState | None) -> tuple[Message, ...]:
+    """Later turns have these messages without their runs, and must not take all for evidence."""
+    texts = set()
+    while state:
+        is_completed = state.ended and state.ended.status is ExecutionStatus.COMPLETED
+        for step in state.steps:
+            texts |= {step.reply.problem, step.advice and step.advice.text}
+            if not step.reply.actions and not (is_completed and step is state.steps[-1]):
+                texts.add(step.reply.message.content)
+        texts.add(state.opening_advice and state.opening_advice.text)
+        state = state.previous
+    return tuple(
+        replace(message, tag="unconfirmed")
+        if message.content in texts
+        and not (message.tag or message.tool_calls or message.tool_call_id)
+        else message
+        for message in messages
+    )
 
 
 async def _shrunk(

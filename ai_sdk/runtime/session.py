@@ -7,8 +7,8 @@ from typing import Any
 
 from ai_sdk.core.bridge import resolve
 from ai_sdk.core.errors import AgentError, describe
-from ai_sdk.core.events import Event, EventHandler
-from ai_sdk.core.records import Record
+from ai_sdk.core.events import Event, EventHandler, RunEnded
+from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
 from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
@@ -17,7 +17,7 @@ from ai_sdk.runtime.hooks import Observer
 
 @dataclass(eq=False)
 class Session:
-    """What a run shares with all its descendants."""
+    """What a run shares with all its descendants. With a writer, `state` is the writer's."""
 
     id: str
     state: SessionState
@@ -38,32 +38,38 @@ class Session:
         self.interrupts.check()
 
     async def append(self, record: Record) -> None:
-        if self.writer:
-            async with self._write_lock:
-                await self._write(self.writer, record)
-        self.state.apply(record)
+        if self.writer is None:
+            self.state.apply(record)
+        elif isinstance(record, Ended):
+            await self._write_end(self.writer, record)
+        else:
+            await self._write(self.writer, record)
 
     async def _write(self, writer: SessionWriter, record: Record) -> None:
-        if self._write_failure:  # a later record could refer to the one that was lost
-            raise self._write_failure
+        async with self._write_lock:
+            if self._write_failure:  # a later record could refer to the one that was lost
+                raise self._write_failure
+            try:
+                await writer.append(record)
+            except AgentError as error:
+                self.failure = self._write_failure = error
+                raise
+
+    async def _write_end(self, writer: SessionWriter, ended: Ended) -> None:
         try:
-            await writer.append(record)
-        except asyncio.CancelledError:
-            self.state.apply(record)  # a writer finishes what it has begun
-            raise
-        except AgentError as error:
-            self.failure = self._write_failure = error
-            raise
-        except Exception as error:
-            message = f"Cannot write to the session {self.id}: {describe(error)}"
-            self.failure = self._write_failure = AgentError(message, code="store")
-            raise self.failure from error
+            async with self.interrupts.overtime():
+                await self._write(writer, ended)
+        except TimeoutError:
+            if self.state.runs[ended.run_id].ended is not ended:
+                raise self.interrupts.store_too_slow() from None
 
     async def publish(self, event: Event, observers: Iterable[Observer]) -> None:
         try:
             for observer in observers:
                 observer(event, self.state.runs[event.run_id])
-            if self.on_event:
+            if self.on_event and isinstance(event, RunEnded):
+                await self._tell_handler_of_end(event)
+            elif self.on_event:
                 await self._tell_handler(event)
         except Exception as error:
             self.on_event = None
@@ -75,3 +81,12 @@ class Session:
         async with self._handler_lock:  # parallel calls must not enter a handler together
             if self.on_event:
                 await resolve(self.on_event(event))
+
+    async def _tell_handler_of_end(self, event: RunEnded) -> None:
+        """The run is over, so a handler that outlasts its time is only left behind."""
+        try:
+            async with self.interrupts.overtime() as scope:
+                await self._tell_handler(event)
+        except TimeoutError:
+            if not scope.expired():
+                raise

@@ -3,6 +3,7 @@
 from ai_sdk.stores.base import StateStore
 from ai_sdk.stores.in_memory import InMemoryStateStore
 from ai_sdk.stores.jsonl import JsonlStateStore
+from ai_sdk.stores.log import SessionLog
 from ai_sdk.stores.postgres import PostgresStateStore
 from ai_sdk.stores.summary import RunSummary, SessionSummary
 
@@ -11,6 +12,7 @@ __all__ = [
     "JsonlStateStore",
     "PostgresStateStore",
     "RunSummary",
+    "SessionLog",
     "SessionSummary",
     "StateStore",
 ]

@@ -1,61 +1,88 @@
-"""The interface of every store, over the few blocking steps in which they differ."""
+"""The interface of every store."""
 
 from __future__ import annotations
 
-import asyncio
 import json
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Sequence
 from contextlib import asynccontextmanager
+from functools import cached_property
 from types import EllipsisType
 from typing import Any, TypeVar
 
 from ai_sdk.core import records as r
 from ai_sdk.core.bridge import blocking, in_thread
-from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import check_session_id
-from ai_sdk.core.store import SessionWriter
-from ai_sdk.stores.history import History, Stored
-from ai_sdk.stores.holding import HOLDS, Hold, LockedLog
+from ai_sdk.core.state import SessionState
+from ai_sdk.stores.history import History
+from ai_sdk.stores.holding import HOLDS, Hold
+from ai_sdk.stores.log import SessionLog
+from ai_sdk.stores.reading import read_recent, read_whole, summary_of
+from ai_sdk.stores.snapshot import Snapshot
 from ai_sdk.stores.summary import SessionSummary
+from ai_sdk.stores.writer import StoreWork, Writer
 
 T = TypeVar("T")
 
 
 class StateStore(ABC):
-    """Keeps sessions, each an append-only log of records. Any thread or event loop may use it."""
+    """Keeps sessions, each an append-only log of records. Any thread or event loop may use it.
 
-    _place: Hashable  # equal for two stores that have the same sessions
-    _appends_block = False  # whether even an append that need not be durable waits for I/O
-
-    @abstractmethod
-    def _lock(self, session_id: str) -> LockedLog:
-        """Raises `session_busy` if another process has it."""
+    A store of your own implements `log` and `session_ids`, which may block.
+    """
 
     @abstractmethod
-    def _is_locked(self, session_id: str) -> bool: ...
+    def log(self, session_id: str) -> SessionLog:
+        """A new handle on a session, which need not exist."""
 
     @abstractmethod
-    def _read(self, session_id: str) -> Stored: ...
+    def session_ids(self) -> Iterable[str]:
+        """Those of all sessions that have a line."""
 
-    @abstractmethod
-    def _summaries(self, scope: str | EllipsisType | None) -> Iterable[SessionSummary]:
-        """At least the sessions of this scope."""
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
 
     @asynccontextmanager
-    async def open(self, session_id: str) -> AsyncIterator[SessionWriter]:
-        """Hold a session as its only writer, as a run does."""
-        hold = HOLDS.join(self._place, self._new_hold(session_id), writer=True)
+    async def open(
+        self, session_id: str, *, recent: bool = False, run_id: str | None = None
+    ) -> AsyncIterator[Writer]:
+        """Hold a session as its only writer.
+
+        With `recent`, the writer's state has only what the next turn needs. With `run_id`, it goes
+        back far enough to have that run. Otherwise it is whole, and the writer has `records` too.
+        """
+        hold, work = HOLDS.join(self._new_hold(session_id), writer=True), StoreWork(self)
+
+        def read() -> tuple[History, Sequence[r.Record]]:
+            return (hold.read_recent(run_id), ()) if recent or run_id else hold.read_whole()
+
         try:
-            yield _Writer(self, hold, await self._finish(hold.records))
+            yield Writer(hold, *await work.finish(work.start(read)), work, self._is_quick)
         finally:
-            await self._finish(lambda: HOLDS.leave(self._place, hold, writer=True))
+            leaving = work.start(lambda: HOLDS.leave(hold, writer=True))
+            if not work.is_stuck:
+                await work.finish(leaving)
 
     async def aread(self, session_id: str) -> list[r.Record]:
         """A session's records, or none if there is no such session. It may be running."""
         check_session_id(session_id)
-        return await self._off_loop(lambda: History(self._read(session_id)).checked().records)
+        return await self._off_loop(lambda: read_whole(self.log(session_id))[1])
+
+    async def aread_state(self, session_id: str, run_id: str | None = None) -> SessionState:
+        """A session's runs: all, or at least those from `run_id` on. It may be running."""
+
+        def read() -> SessionState:
+            log = self.log(session_id)
+            if run_id:
+                recent = read_recent(log, Snapshot.parse(log.load_snapshot(), session_id))
+                if recent and run_id in recent.state.runs:
+                    return recent.state
+            return read_whole(log)[0].state
+
+        check_session_id(session_id)
+        return await self._off_loop(read)
 
     async def alist_sessions(self, scope: str | EllipsisType | None = ...) -> list[SessionSummary]:
         """All sessions, or those of one scope, with the latest change first."""
@@ -67,7 +94,7 @@ class StateStore(ABC):
         """Whether a run in a live process holds the session."""
         if HOLDS.has_writer(self._place, check_session_id(session_id)):
             return True
-        return await self._off_loop(lambda: self._is_locked(session_id))
+        return await self._off_loop(lambda: self.log(session_id).is_locked())
 
     async def aappend(self, session_id: str, name: str, data: Any = None) -> None:
         """Add the application's own JSON data to a session. No model sees it.
@@ -108,76 +135,41 @@ class StateStore(ABC):
     delete = blocking(adelete)
     close = blocking(aclose)
 
-    def _new_hold(self, session_id: str) -> Hold:
-        return Hold(check_session_id(session_id), self._lock)
+    @cached_property
+    def _place(self) -> Hashable:
+        """Equal for two stores that are known to have the same sessions."""
+        return object()
+
+    def _is_quick(self, sync: bool) -> bool:
+        """Whether an append is over so soon that the event loop may make it itself."""
+        return False
+
+    def _summaries(self, scope: str | EllipsisType | None) -> Iterable[SessionSummary]:
+        """At least the sessions of this scope."""
+        for log in map(self.log, self.session_ids()):
+            yield summary_of(log, log.load_snapshot())
 
     def _list(self, scope: str | EllipsisType | None) -> list[SessionSummary]:
-        found = (it for it in self._summaries(scope) if scope in (..., it.scope))
-        return sorted(found, key=lambda it: (it.updated_at, it.id), reverse=True)
+        found = [
+            session
+            for session in self._summaries(scope)
+            if scope in (..., session.scope) and (session.records or session.error)
+        ]
+        return sorted(found, key=lambda session: (session.updated_at, session.id), reverse=True)
 
-    async def _holding(self, session_id: str, work: Callable[[Hold], T], *, writer: bool) -> T:
+    def _new_hold(self, session_id: str) -> Hold:
+        return Hold(self._place, check_session_id(session_id), self.log)
+
+    async def _holding(self, session_id: str, use: Callable[[Hold], T], *, writer: bool) -> T:
         def held() -> T:
-            with HOLDS.joined(self._place, self._new_hold(session_id), writer=writer) as hold:
-                return work(hold)
+            with HOLDS.joined(new, writer=writer) as hold:
+                return use(hold)
 
-        return await self._finish(held)
+        new, work = self._new_hold(session_id), StoreWork(self)
+        return await work.finish(work.start(held))
 
-    def _guarded(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except OSError as error:
-            message = f"{self!r} failed: {describe(error)}. Mend that, then try again or resume."
-            raise AgentError(message, code="store", retryable=True) from error
-
-    async def _off_loop(self, work: Callable[[], T]) -> T:
-        return await in_thread(self._guarded, work)
-
-    async def _finish(self, work: Callable[[], T]) -> T:
-        """Run off the loop. A cancel waits for the work, so that nothing later overtakes it."""
-        task = asyncio.ensure_future(self._off_loop(work))
-        cancelled = None
-        while not task.done():
-            try:
-                await asyncio.wait([task])
-            except asyncio.CancelledError as error:
-                cancelled = error
-        if cancelled:
-            raise cancelled from (None if task.cancelled() else task.exception())
-        return task.result()
-
-
-class _Writer:
-    def __init__(self, store: StateStore, hold: Hold, records: Sequence[r.Record]) -> None:
-        self.records = records
-        self._store = store
-        self._hold = hold
-
-    async def append(self, record: r.Record) -> None:
-        store, hold, durable = self._store, self._hold, _must_survive_power_cut(record)
-
-        def write() -> None:
-            try:
-                hold.append([record], durable)
-            except (TypeError, ValueError, RecursionError) as error:
-                raise AgentError(f"Cannot store a record: {error}.", code="store") from error
-
-        is_quick = not (durable or store._appends_block or getattr(record, "attachments", None))
-        if is_quick and hold.is_loaded and hold.mutex.acquire(blocking=False):
-            try:
-                store._guarded(write)
-            finally:
-                hold.mutex.release()
-        else:
-            await store._finish(write)
-
-
-def _must_survive_power_cut(record: r.Record) -> bool:
-    """Losing any other record only makes a resumed run repeat what is harmless to repeat."""
-    if isinstance(record, r.ToolStarted):
-        return record.side_effect
-    if isinstance(record, r.Ended):
-        return record.parent_id is None
-    return isinstance(record, r.ApprovalDecided | r.FeedbackGiven | r.ApplicationRecord)
+    async def _off_loop(self, step: Callable[[], T]) -> T:
+        return await in_thread(StoreWork(self).run, step)
 
 
 def _application_record(name: str, data: Any) -> r.ApplicationRecord:

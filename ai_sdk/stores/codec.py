@@ -4,17 +4,20 @@ The lines are ASCII, and are written and parsed by `json`, not by pydantic, beca
 what models really send: NUL, lone surrogates, NaN and integers of any width.
 """
 
+import dataclasses
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from datetime import datetime
+from functools import cache, partial
 from typing import Any, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.records import Record
 
-FORMAT = 1
+# A reader of format 1 would overlook what it does not know, such as a call's edited arguments.
+FORMAT = 2
 
 _KINDS: dict[str, type[Record]] = {kind.type: kind for kind in get_args(Record)}
 
@@ -23,27 +26,46 @@ class NewerFormat(ValueError):
     """The line was written by a later version."""
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A record as it is stored: its line, and the bytes of its attachments by their hash."""
+def encode(record: Record, attachments: dict[str, bytes], session_id: str | None = None) -> bytes:
+    """The record's line. Its attachments' bytes go into `attachments`, by their hash.
 
-    line: bytes
-    blobs: dict[str, bytes]
-
-
-def encode(record: Record, session_id: str | None = None) -> Entry:
-    """A session's first line also carries `session_id`."""
-    blobs: dict[str, bytes] = {}
+    A session's first line also carries `session_id`.
+    """
     fields: dict[str, Any] = {"format": FORMAT, "type": record.type}
     if session_id is not None:
         fields["session"] = session_id
-    fields |= _adapter(record.type).dump_python(
-        record, context=blobs, exclude_defaults=True, warnings=False
-    )
-    return Entry(json.dumps(fields, separators=(",", ":")).encode(), blobs)
+    return to_json(fields | _fields_of(attachments, record), attachments).encode()
 
 
-def decode(line: bytes, blobs: Mapping[str, bytes]) -> Record:
+def to_json(value: object, attachments: dict[str, bytes] | None = None) -> str:
+    """One line of JSON, without the fields that have their defaults."""
+    fields_of = partial(_fields_of, {} if attachments is None else attachments)
+    return json.JSONEncoder(separators=(",", ":"), default=fields_of).encode(value)
+
+
+def _fields_of(attachments: dict[str, bytes], value: Any) -> Any:
+    if defaults := _defaults(value.__class__):
+        return {
+            name: field for name, default in defaults if (field := getattr(value, name)) != default
+        }
+    if isinstance(value, Attachment):
+        attachments[value.sha256] = value.data
+        return {"sha256": value.sha256, "media_type": value.media_type, "name": value.name}
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_defaults=True)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"a {type(value).__name__} is not JSON")
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, object]]:
+    if kind is Attachment or not dataclasses.is_dataclass(kind):
+        return []
+    return [(field.name, field.default) for field in dataclasses.fields(kind)]
+
+
+def decode(line: bytes, attachments: Mapping[str, bytes]) -> Record:
     """Raises `ValueError`, saying what is wrong with the line."""
     try:
         fields = json.loads(line)
@@ -56,7 +78,7 @@ def decode(line: bytes, blobs: Mapping[str, bytes]) -> Record:
     if str(fields.get("type")) not in _KINDS:
         raise ValueError(f"{fields.get('type')!r:.40} is not a type of record")
     try:
-        return _adapter(fields["type"]).validate_python(fields, context=blobs)
+        return _adapter(fields["type"]).validate_python(fields, context=attachments)
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

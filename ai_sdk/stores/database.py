@@ -25,7 +25,7 @@ Rows = list[tuple[Any, ...]]
 _POOL_SIZE = 8
 _TAKE = """
     INSERT INTO ai_sdk_sessions (id, fence) SELECT %s, %s WHERE pg_try_advisory_lock(%s)
-    ON CONFLICT (id) DO UPDATE SET fence = excluded.fence RETURNING records, summary"""
+    ON CONFLICT (id) DO UPDATE SET fence = excluded.fence RETURNING records"""
 _TAKE_AGAIN = """
     SELECT pg_try_advisory_lock(held.key)
     FROM unnest(%s::text[], %s::text[], %s::bigint[]) AS held (id, fence, key)
@@ -73,8 +73,8 @@ class Database:
 
         return self._patiently(attempt)
 
-    def take(self, session_id: str, fence: str) -> tuple[int, str | None] | None:
-        """Lock a session and set its fence, unless it is locked. Gives its size and summary."""
+    def take(self, session_id: str, fence: str) -> int | None:
+        """Lock a session and set its fence, unless it is locked. Gives its size."""
 
         def attempt() -> Rows:
             with self._mutex:
@@ -83,7 +83,8 @@ class Database:
                     self._fences[session_id] = fence
                 return rows
 
-        return next(iter(self._patiently(attempt)), None)
+        rows = self._patiently(attempt)
+        return rows[0][0] if rows else None
 
     def give_back(self, session_id: str) -> None:
         with self._mutex, contextlib.suppress(psycopg.Error):  # which ends the lock as well

@@ -1,145 +1,192 @@
-"""The files of one session: its log, its attachments, and the snapshot."""
+"""The files of one session: its log, its attachments, the snapshot and the lock."""
+
+from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import re
-import zlib
-from collections.abc import Iterable
-from typing import BinaryIO
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError
-from ai_sdk.stores.codec import FORMAT, session_named_in
-from ai_sdk.stores.history import Stored
-from ai_sdk.stores.summary import SessionSummary, dump_summary, load_summary
+from ai_sdk.stores import files
+from ai_sdk.stores.codec import session_named_in
+from ai_sdk.stores.log import SessionLog
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 Stamp = tuple[int, int]  # a log's size and time of change
 
-_SNAPSHOT_HEAD = '{{"format": {}, "check": "{:08x}", "summary": '
-_SNAPSHOT_HEAD_SIZE = len(_SNAPSHOT_HEAD.format(FORMAT, 0))
+_WRITER_PATIENCE = 0.25  # seconds: outlasts another process's `is_running` or `append`
+_PROBE_PATIENCE = 0.01  # outlasts another probe
+_SNAPSHOT_OPENING = '{{"log":[{},{}],"snapshot":'
 
 
-class SessionFolder:
+class SessionFolder(SessionLog):
     """Paths are plain strings here: `pathlib` would double the time of a long listing."""
 
     def __init__(self, root: str, session_id: str) -> None:
-        self.session_id = session_id
-        self.path = f"{root}{os.sep}{session_id}"
-        self.log = f"{self.path}{os.sep}records.jsonl"
-        self.snapshot = f"{self.path}{os.sep}snapshot.json"
-        self.attachments = f"{self.path}{os.sep}attachments"
-        self.lock = f"{self.path}{os.sep}lock"
+        super().__init__(session_id)
+        self._root = root
+        self._path = f"{root}{os.sep}{session_id}"
+        self._log = f"{self._path}{os.sep}records.jsonl"
+        self._snapshot = f"{self._path}{os.sep}snapshot.json"
+        self._attachments = f"{self._path}{os.sep}attachments"
+        self._lock_path = f"{self._path}{os.sep}lock"
+        self._lock: BaseFileLock | None = None
+        self._size = 0  # of the log, when its writer last saw it
+        self._may_be_torn = True
+        self._unsynced = [self._path, root]
+
+    def __str__(self) -> str:
+        return self._log
 
     def check(self) -> None:
         """Refuse what is in the session's place but is not the session."""
-        for path in (self.path, self.attachments):
+        if not os.path.lexists(self._path):
+            return
+        for path in (self._path, self._attachments):
             if os.path.islink(path) or os.path.isfile(path):
                 message = f"{path} is a file or a link, not a folder. Move it, or use another id."
                 raise AgentError(message, code="store")
-        with contextlib.suppress(FileNotFoundError), open_private(self.log, "rb") as file:
-            named = session_named_in(file.readline())
+        with contextlib.suppress(FileNotFoundError):
+            named = session_named_in(files.read_first_line(self._log))
             if named not in (None, self.session_id):
                 raise AgentError(
-                    f"{self.path} holds the session {named!r}: the folder was renamed, or this "
+                    f"{self._path} holds the session {named!r}: the folder was renamed, or this "
                     "file system ignores the difference between the two ids. Use another id.",
                     code="store",
                 )
 
     def stamp(self) -> Stamp:
         try:
-            status = os.lstat(self.log)
+            status = os.lstat(self._log)
         except FileNotFoundError:
             return 0, 0
         return status.st_size, status.st_mtime_ns
 
-    def read(self) -> tuple[Stored, bytes]:
-        """The log, and what follows its last newline. That counts as a line if it is whole."""
+    def read(self, last: int | None = None) -> Sequence[bytes]:
+        """What follows the last line break counts as a line if it is whole."""
         try:
-            with open_private(self.log, "rb") as file:
-                *lines, tail = file.read().split(b"\n")
+            data = files.read_end(self._log, last + 1) if last else files.read_file(self._log)
         except FileNotFoundError:
-            lines, tail = [], b""
-        if is_whole(tail):
+            return []
+        *lines, tail = data.split(b"\n")
+        if _is_whole(tail):
             lines.append(tail)
-        return Stored(self.session_id, self.log, lines, _Blobs(self.attachments)), tail
+        return lines[-(last or 0) :]
 
-    def save_blob(self, sha256: str, data: bytes) -> None:
-        path = os.path.join(self.attachments, sha256)
-        if not os.path.lexists(path):
-            os.makedirs(self.attachments, 0o700, exist_ok=True)
-            _replace(path, data, durable=True)
-            sync_folders([self.attachments, self.path])
-
-    def load_snapshot(self, stamp: Stamp) -> SessionSummary | None:
-        """The saved summary, unless it is missing, damaged, or of another state of the log."""
+    def append(self, lines: Sequence[bytes], attachments: Mapping[str, bytes], sync: bool) -> None:
+        for sha256, attached in attachments.items():
+            self._save_attachment(sha256, attached)
+        if self.stamp()[0] != self._size:
+            message = f"{self._log} was changed or removed while this run was writing to it."
+            raise AgentError(message, code="store")
+        data = self._repair_end() + b"\n".join(lines) + b"\n"
         try:
-            with open_private(self.snapshot, "rb") as file:
-                text = file.read().decode()
+            files.write_file(self._log, data, append=True, sync=sync)
+            if sync and self._unsynced:
+                files.sync_folders(self._unsynced)
+                self._unsynced = []
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.truncate(self._log, self._size)
+            raise
+        self._size += len(data)
+        self._may_be_torn = False
+
+    def _repair_end(self) -> bytes:
+        """Cut off a torn last line. One that lacks only its line break is given that."""
+        tail = self._may_be_torn and self._size and files.read_end(self._log, 1)
+        if tail and _is_whole(tail):
+            return b"\n"
+        if tail:
+            self._size -= len(tail)
+            os.truncate(self._log, self._size)
+        return b""
+
+    def _save_attachment(self, sha256: str, data: bytes) -> None:
+        path = os.path.join(self._attachments, sha256)
+        if not os.path.lexists(path):
+            os.makedirs(self._attachments, 0o700, exist_ok=True)
+            files.write_atomically(path, data)
+            files.sync_folders([self._attachments, self._path])
+
+    def read_attachment(self, sha256: str) -> bytes | None:
+        if re.fullmatch("[0-9a-f]{64}", sha256):
+            with contextlib.suppress(FileNotFoundError):
+                return files.read_file(os.path.join(self._attachments, sha256))
+        return None
+
+    def erase(self) -> None:
+        """Only the store's own files go, and the log last, so that a crash hides no data."""
+        if not os.path.lexists(self._log):
+            return
+        if os.path.lexists(self._attachments):
+            shutil.rmtree(self._attachments)
+        for path in (f"{self._snapshot}.tmp", self._snapshot, self._log):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+        self._size = 0
+
+    def lock(self) -> bool:
+        os.makedirs(self._root, 0o700, exist_ok=True)
+        os.makedirs(self._path, 0o700, exist_ok=True)
+        self._lock = _acquire(self._lock_path, _WRITER_PATIENCE)
+        self._size = self.stamp()[0]
+        return self._lock is not None
+
+    def unlock(self) -> None:
+        assert self._lock
+        with contextlib.suppress(OSError):
+            os.unlink(self._lock_path)  # while it is held: whoever waits for it then starts anew
+            if not self._size:
+                os.rmdir(self._path)
+        self._lock.release()
+
+    def is_locked(self) -> bool:
+        if not os.path.exists(self._lock_path):
+            return False
+        if lock := _acquire(self._lock_path, _PROBE_PATIENCE):
+            lock.release()
+        return lock is None
+
+    def save_snapshot(self, snapshot: str) -> None:
+        """Written in place: one that is torn fails its checksum, and the log is read instead."""
+        stamp = self.stamp()
+        if stamp[0] == self._size:
+            text = f"{_SNAPSHOT_OPENING.format(*stamp)}{snapshot}}}\n"
+            files.write_file(self._snapshot, text.encode())
+
+    def load_snapshot(self) -> str | None:
+        return self.snapshot_at(self.stamp())
+
+    def snapshot_at(self, stamp: Stamp) -> str | None:
+        try:
+            text = files.read_file(self._snapshot).decode()
         except (OSError, ValueError):
             return None
-        summary = text[_SNAPSHOT_HEAD_SIZE:-2]
-        return load_summary(summary) if text == self._snapshot_text(summary, stamp) else None
-
-    def save_snapshot(self, summary: SessionSummary) -> None:
-        text = self._snapshot_text(dump_summary(summary), self.stamp())
-        _replace(self.snapshot, text.encode(), durable=False)
-
-    def _snapshot_text(self, summary: str, stamp: Stamp) -> str:
-        check = zlib.crc32(ascii((self.session_id, stamp)).encode() + summary.encode())
-        return f"{_SNAPSHOT_HEAD.format(FORMAT, check)}{summary}}}\n"
+        opening = _SNAPSHOT_OPENING.format(*stamp)
+        return text[len(opening) : -2] if text.startswith(opening) else None
 
 
-class _Blobs(dict[str, bytes]):
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+def _acquire(path: str, patience: float) -> BaseFileLock | None:
+    from filelock import FileLock, Timeout
 
-    def __missing__(self, sha256: str) -> bytes:
-        if re.fullmatch("[0-9a-f]{64}", sha256):
-            path = os.path.join(self._folder, sha256)
-            with contextlib.suppress(FileNotFoundError), open_private(path, "rb") as file:
-                data = file.read()
-                if hashlib.sha256(data).hexdigest() == sha256:
-                    return self.setdefault(sha256, data)
-        raise KeyError(sha256)
+    lock = FileLock(path, mode=0o600, thread_local=False)
+    try:
+        lock.acquire(patience, poll_interval=0.005)
+    except Timeout:
+        return None
+    return lock
 
 
-def is_whole(line: bytes) -> bool:
+def _is_whole(line: bytes) -> bool:
     try:
         json.loads(line)
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def open_private(path: str, mode: str) -> BinaryIO:
-    """Follows no link, and creates for the owner alone."""
-
-    def opener(path: str, flags: int) -> int:
-        return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0), 0o600)
-
-    return open(path, mode, opener=opener)  # type: ignore[return-value]
-
-
-def sync_folders(paths: Iterable[str]) -> None:
-    """Make new names in these folders survive a power cut. Windows neither can nor needs to."""
-    for path in paths if os.name == "posix" else ():
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _replace(path: str, data: bytes, durable: bool) -> None:
-    draft = f"{path}.tmp"
-    try:
-        with open_private(draft, "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)

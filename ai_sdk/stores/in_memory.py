@@ -1,68 +1,74 @@
 """Sessions that last as long as their process."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from ai_sdk.stores.base import StateStore
-from ai_sdk.stores.codec import Entry
-from ai_sdk.stores.history import Stored, summarise
-from ai_sdk.stores.summary import SessionSummary
+from ai_sdk.stores.log import SessionLog
 
-T = TypeVar("T")
+
+@dataclass(eq=False)
+class _Session:
+    lines: list[bytes] = field(default_factory=list)
+    attachments: dict[str, bytes] = field(default_factory=dict)
+    snapshot: str | None = None
 
 
 class InMemoryStateStore(StateStore):
     """Keeps sessions until the process ends, in the same form as the other stores."""
 
     def __init__(self) -> None:
-        self._place = object()
-        self._logs: dict[str, _Log] = {}
+        self._sessions: dict[str, _Session] = {}
+        self._holders: dict[str, SessionLog] = {}
 
-    def __repr__(self) -> str:
-        return "InMemoryStateStore()"
+    def log(self, session_id: str) -> SessionLog:
+        return _Log(session_id, self._sessions, self._holders)
 
-    def _lock(self, session_id: str) -> "_Log":
-        return self._logs.get(session_id) or _Log(session_id, self._logs)
+    def session_ids(self) -> Iterable[str]:
+        return list(self._sessions)
 
-    def _is_locked(self, session_id: str) -> bool:
-        return False
-
-    def _read(self, session_id: str) -> Stored:
-        return self._lock(session_id).read()
-
-    def _summaries(self, scope: object) -> Iterable[SessionSummary]:
-        return [log.summary or summarise(log.read()) for log in list(self._logs.values())]
-
-    async def _finish(self, work: Callable[[], T]) -> T:
-        return work()  # there is no I/O to wait for
+    def _is_quick(self, sync: bool) -> bool:
+        return True
 
 
-@dataclass(eq=False)
-class _Log:
-    session_id: str
-    logs: dict[str, "_Log"]
-    lines: list[bytes] = field(default_factory=list)
-    blobs: dict[str, bytes] = field(default_factory=dict)
-    summary: SessionSummary | None = None
+class _Log(SessionLog):
+    def __init__(
+        self, session_id: str, sessions: dict[str, _Session], holders: dict[str, SessionLog]
+    ) -> None:
+        super().__init__(session_id)
+        self._sessions = sessions
+        self._holders = holders
 
-    def read(self) -> Stored:
-        place = f"The session {self.session_id!r}"
-        return Stored(self.session_id, place, self.lines.copy(), self.blobs)
+    @property
+    def _session(self) -> _Session:
+        return self._sessions.get(self.session_id) or _Session()
 
-    def saved_summary(self) -> SessionSummary | None:
-        return self.summary
+    def read(self, last: int | None = None) -> Sequence[bytes]:
+        return self._session.lines[-(last or 0) :]
 
-    def write(self, entries: Sequence[Entry], durable: bool) -> None:
-        self.summary = None
-        for entry in entries:
-            self.blobs.update(entry.blobs)
-            self.lines.append(entry.line)
-        self.logs[self.session_id] = self
+    def append(self, lines: Sequence[bytes], attachments: Mapping[str, bytes], sync: bool) -> None:
+        session = self._sessions[self.session_id] = self._session
+        session.snapshot = None
+        session.attachments.update(attachments)
+        session.lines += lines
 
-    def erase(self) -> bool:
-        self.lines, self.blobs, self.summary = [], {}, None
-        return self.logs.pop(self.session_id, None) is not None
+    def read_attachment(self, sha256: str) -> bytes | None:
+        return self._session.attachments.get(sha256)
 
-    def release(self, summary: SessionSummary | None) -> None:
-        self.summary = summary
+    def erase(self) -> None:
+        self._sessions.pop(self.session_id, None)
+
+    def lock(self) -> bool:
+        return self._holders.setdefault(self.session_id, self) is self
+
+    def unlock(self) -> None:
+        del self._holders[self.session_id]
+
+    def is_locked(self) -> bool:
+        return self.session_id in self._holders
+
+    def save_snapshot(self, snapshot: str) -> None:
+        self._session.snapshot = snapshot
+
+    def load_snapshot(self) -> str | None:
+        return self._session.snapshot

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
-
-from pydantic import TypeAdapter
 
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.state import RunState
@@ -19,7 +16,15 @@ _TASK_CHARACTERS = 200
 
 @dataclass(frozen=True, slots=True)
 class RunSummary:
-    """A run that has no parent. `status` is `None` while it runs, and after its process died."""
+    """A run that has no parent. `status` is `None` while it runs, and after its process died.
+
+    Attributes:
+        doubt_codes: Of all that checks found in it and in its children, sorted.
+        tools: Those that it and its children started, sorted.
+        effects: The tool of each call with a side effect that they started.
+        held: How many of their calls the gate held.
+        feedback: Whether someone said that it was right; `None` if nobody has.
+    """
 
     id: str
     agent_name: str
@@ -30,6 +35,12 @@ class RunSummary:
     duration: float
     usage: Usage
     steps: int
+    doubt_codes: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    held: int = 0
+    feedback: bool | None = None
+    answered_by: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +61,10 @@ class SessionSummary:
 
 
 def summarise_run(run: RunState) -> RunSummary:
-    task = run.started.task
+    task, family = run.started.task, list(_with_descendants(run))
+    steps = [step for member in family for step in member.steps]
+    doubts = [doubt for step in steps for check in step.checks.values() for doubt in check.doubts]
+    doubts += [doubt for step in steps if step.score for doubt in step.score.findings]
     return RunSummary(
         id=run.id,
         agent_name=run.started.agent_name,
@@ -61,21 +75,23 @@ def summarise_run(run: RunState) -> RunSummary:
         duration=run.duration,
         usage=run.usage,
         steps=len(run.steps),
+        doubt_codes=tuple(sorted({doubt.code for doubt in doubts})),
+        tools=tuple(sorted({call.tool for step in steps for call in step.started.values()})),
+        effects=tuple(tool for member in family for tool in _effects(member)),
+        held=sum(result.outcome == "held" for step in steps for result in step.results.values()),
+        feedback=run.feedback.success if run.feedback else None,
+        answered_by=run.handoffs[-1].agent_name if run.handoffs else run.started.agent_name,
     )
 
 
-def dump_summary(summary: SessionSummary) -> str:
-    return json.dumps(_adapter().dump_python(summary), default=datetime.isoformat)
+def _with_descendants(run: RunState) -> Iterator[RunState]:
+    yield run
+    for child in run.children:
+        yield from _with_descendants(child)
 
 
-def load_summary(text: str) -> SessionSummary | None:
-    """`None` if this version cannot read it: it is a cache, and the log can tell again."""
-    try:
-        return _adapter().validate_python(json.loads(text))
-    except ValueError:
-        return None
-
-
-@cache
-def _adapter() -> TypeAdapter[SessionSummary]:
-    return TypeAdapter(SessionSummary)
+def _effects(run: RunState) -> list[str]:
+    """A call that began a child is not counted: the child's own calls are."""
+    delegating = {child.started.call_id for child in run.children}
+    calls = (call for step in run.steps for call in step.started.values())
+    return [call.tool for call in calls if call.side_effect and call.call_id not in delegating]

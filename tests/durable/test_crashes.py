@@ -50,8 +50,8 @@ def is_killed(agent, session, boundary):
             os.kill(os.getpid(), signal.SIGKILL)
 
     @contextlib.asynccontextmanager
-    async def fatal_open(id):
-        async with really_open(id) as writer:
+    async def fatal_open(id, **how):
+        async with really_open(id, **how) as writer:
             really_append = writer.append
 
             async def append(record):

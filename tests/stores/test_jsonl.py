@@ -54,7 +54,7 @@ def test_the_files_are_the_owners_and_an_attachment_is_stored_once(store):
         f"s/attachments/{image.sha256}": 0o600,
     }
     assert found["s/records.jsonl"].st_size < len(image.data)
-    assert json.loads((store.path / "s/snapshot.json").read_text())["format"] == 1
+    assert json.loads((store.path / "s/snapshot.json").read_text())["snapshot"]["format"] == 2
 
     (store.path / "s/attachments" / image.sha256).write_bytes(b"other")
     assert "line 1: an attachment" in refusal(store.read, "s").message
@@ -99,7 +99,10 @@ def test_a_log_as_an_editor_saves_it_reads_the_same(store, log):
         (b'{"format":1,"type":["what"]}', "not a type"),
         (b'{"format":1,"type":"warned","run_id":"s.1"}', "message: Field required"),
         (b'{"format":1,"type":"warned","run_id":"s.9","message":""}', "no run"),
-        (b'{"format":1,"type":"advised","run_id":"s.1","step":1,"text":""}', "no run or step"),
+        (
+            b'{"format":1,"type":"step_scored","run_id":"s.1","step":1,"confidence":1}',
+            "no run or step",
+        ),
         (b'{"format":1,"type":"application","name":"","at":1e300}', "out of range"),
         (None, "second time"),
     ],
@@ -119,10 +122,10 @@ def test_damage_is_reported_with_its_line_and_left_alone(store, log, line, reaso
 
 
 def test_a_newer_format_is_refused(store, log):
-    log.write_bytes(log.read_bytes() + b'{"format":2,"type":"telepathy"}\n')
+    log.write_bytes(log.read_bytes() + b'{"format":3,"type":"telepathy"}\n')
     error = refusal(store.append, "s", "n")
     assert error.code == "newer_format"
-    assert "format 2" in error.message and "Upgrade" in error.message
+    assert "format 3" in error.message and "Upgrade" in error.message
 
 
 @pytest.mark.parametrize("fault", ["missing", "empty", "edited", "stale", "foreign", "folder"])
@@ -149,7 +152,7 @@ def test_the_snapshot_changes_no_result(store, log, fault):
 
 
 def test_with_a_snapshot_listing_and_appending_do_not_read_the_log(store, log, monkeypatch):
-    monkeypatch.delattr("ai_sdk.stores.history.decode")
+    monkeypatch.delattr("ai_sdk.stores.reading.decode")
     store.append("s", "note")
     assert JsonlStateStore(store.path).list_sessions()[0].records == 4
 

@@ -1,0 +1,109 @@
+"""Appending to a held session from an event loop, which must never wait for a disk or a server."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from ai_sdk.core import records as r
+from ai_sdk.core.bridge import start_thread
+from ai_sdk.core.errors import AgentError, describe
+from ai_sdk.stores.history import History
+from ai_sdk.stores.holding import Hold
+
+T = TypeVar("T")
+
+_PATIENCE = 1.0  # seconds for which a cancel waits for the store
+_BY_PEOPLE = (r.ApprovalDecided, r.FeedbackGiven, r.FeedbackWithdrawn, r.ApplicationRecord)
+
+
+class StoreWork:
+    """Runs a store's blocking steps for one caller, and turns their failures into its error."""
+
+    def __init__(self, store: object) -> None:
+        self._store = store
+        self.is_stuck = False  # a step outlasted a cancel, and goes on with nobody waiting
+
+    def run(self, step: Callable[[], T]) -> T:
+        try:
+            return step()
+        except AgentError:
+            raise
+        except Exception as error:
+            message = f"{self._store!r} failed: {describe(error)}. Fix that, then retry or resume."
+            raise AgentError(message, code="store", retryable=True) from error
+
+    def start(self, step: Callable[[], T]) -> asyncio.Future[T]:
+        running = start_thread(self.run, step)
+        running.add_done_callback(asyncio.Future.exception)  # nobody may be left to ask
+        return running
+
+    async def finish(self, running: asyncio.Future[T]) -> T:
+        """A cancel waits a moment for the step, so that the session can be resumed at once."""
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            until = time.monotonic() + _PATIENCE
+            while not running.done() and (left := until - time.monotonic()) > 0:
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([running], timeout=left)
+            self.is_stuck = not running.done()
+            raise
+
+
+class Writer:
+    """A `SessionWriter`. `records` is what the log held, if it was opened whole."""
+
+    def __init__(
+        self,
+        hold: Hold,
+        history: History,
+        records: Sequence[r.Record],
+        work: StoreWork,
+        is_quick: Callable[[bool], bool],
+    ) -> None:
+        self.records = records
+        self.state = history.state
+        self._hold = hold
+        self._history = history
+        self._work = work
+        self._is_quick = is_quick
+
+    async def append(self, record: r.Record) -> None:
+        hold, work, sync = self._hold, self._work, _must_survive_power_cut(record)
+        if work.is_stuck:
+            raise AgentError("The store does not answer.", code="store", retryable=True)
+        try:
+            self._history.check(record)
+        except ValueError as error:
+            raise AgentError(f"Cannot store a record: {error}.", code="store") from error
+
+        def write() -> None:
+            hold.append([record], sync)
+
+        is_quick = self._is_quick(sync or bool(getattr(record, "attachments", None)))
+        if is_quick and hold.mutex.acquire(blocking=False):
+            try:
+                work.run(write)
+            finally:
+                hold.mutex.release()
+            self.state.apply(record)
+            return
+        writing = work.start(write)
+        try:
+            await work.finish(writing)
+        finally:
+            if not writing.done():
+                hold.is_exact = False
+            elif not writing.exception():
+                self.state.apply(record)
+
+
+def _must_survive_power_cut(record: r.Record) -> bool:
+    """Losing any other record only makes a resumed run repeat what is harmless to repeat."""
+    if isinstance(record, r.ToolStarted):
+        return record.side_effect
+    if isinstance(record, r.Ended):
+        return record.parent_id is None
+    return isinstance(record, _BY_PEOPLE)
