@@ -91,7 +91,7 @@ def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:
     manager, engine = settings.llm_manager, settings.reflection_engine
     manager = manager if isinstance(manager, LLMManager) else LLMManager()
     engine = engine if isinstance(engine, ReflectionEngine) else ReflectionEngine()
-    model = manager.route(settings.model, settings.provider)
+    model = manager.route(settings.model, settings.provider, params=settings.model_params)
     judge = model if engine.model is None else manager.route(engine.model, beside=model)
     if settings.budget.cost is not None:
         for route in (model, judge):

@@ -1,41 +1,48 @@
-"""What the built-in back ends know beyond the public interface."""
+"""What the route asks of a back end, which is more than the public `ModelBackend` offers."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.messages import estimate_tokens, text_tokens
-from ai_sdk.core.model import ModelBackend, ModelRequest
-from ai_sdk.llm.model import Model
-
-# An empty text says that the reply is still arriving, which holds off the timeout.
-OnText: TypeAlias = Callable[[str], Awaitable[None]]
+from ai_sdk.core.model import ModelReply, ModelRequest
+from ai_sdk.llm.pieces import Pieces
 
 
-class Backend(ModelBackend):
-    is_remote = True  # the manager's timeout is for servers
+class Backend(ABC):
+    name: str
+    has_timeout = True
 
-    def __init__(self, model: Model, name: str) -> None:
-        self.name = name
-        self.context_window = model.context_window
-        self.prices = model.prices
+    @property
+    @abstractmethod
+    def context_window(self) -> int | None: ...
 
+    @property
+    @abstractmethod
+    def prices(self) -> tuple[float, float] | None: ...
+
+    @property
+    @abstractmethod
+    def supports_tools(self) -> bool: ...
+
+    @abstractmethod
     async def prepare(self) -> None:
         """Load what is needed to know the model's window and abilities. Cheap once done."""
 
-    def has_prices(self) -> bool:
-        return self.prices is not None
+    @abstractmethod
+    async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
+        """Make one attempt, streaming into `pieces` if that is given."""
 
     def takes(self, media_type: str) -> bool:
         """False only if the model is known not to take this kind of attachment."""
         return True
 
     def check_attachments(self, attachments: Iterable[Attachment]) -> None:
-        for it in attachments:
-            if not self.takes(it.media_type):
+        for file in attachments:
+            if not self.takes(file.media_type):
                 raise AgentError(
-                    f"{self.name} cannot take {it.name or 'the attachment'} ({it.media_type}): "
+                    f"{self.name} cannot take {file.name or 'the attachment'} ({file.media_type}): "
                     "choose a model that can, or pass the content as text.",
                     code="attachments_unsupported",
                 )
@@ -43,4 +50,5 @@ class Backend(ModelBackend):
 
 def request_tokens(request: ModelRequest) -> int:
     """A cautious guess at the size of a request."""
-    return estimate_tokens(request.messages) + sum(text_tokens(repr(it)) for it in request.tools)
+    tools = sum(text_tokens(repr(tool)) for tool in request.tools)
+    return estimate_tokens(request.messages) + tools

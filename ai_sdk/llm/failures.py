@@ -27,10 +27,15 @@ _OVERFLOW = re.compile(
     r"|(?:prompt|input|request) (?:is )?too (?:long|large)|input token count.{0,40}exceeds"
     r"|too many (?:input )?tokens|reduce the length of|max_new_tokens` must be <="
     r"|maximum prompt length|longer than the model|exceeds? the (?:model's )?token limit"
+    r"|exceeded model token limit|prompt exceeds max(?:imum)? length|range of input length"
+    r"|maximum allowed input length"
+    r"|^(?!.*\b(?:tools|images?|files?|max_\w*tokens)\b).*exceeds the limit of"
 )
 _WINDOW = re.compile(
     r"(?:maximum (?:context|prompt|model) length (?:is|of)|context length (?:is|of) only"
-    r"|context (?:size|length) \(|\bn_ctx\W+|tokens > |tokens allowed \(?) ?(\d{3,8})"
+    r"|context (?:size|length) \(|\bn_ctx\W+|tokens > |tokens allowed \(?"
+    r"|\(tpm\): limit|model token limit:|input length should be \[1,|allowed input length of"
+    r"|exceeds the limit of) ?(\d{3,8})"
 )
 _NO_TOOLS = re.compile(
     r"(?:not|n't) support(?:ed)?:? (?:parameters: \[[^\]]*)?\W?(?:tool|function)"
@@ -48,7 +53,18 @@ _UNKNOWN_MODEL = re.compile(
     r"|\bmodels?\b.{0,120}(?:not found|not exist)|not_found_error"
 )
 _POLICY = re.compile(r"content_filter|content_policy_violation|content management policy")
+_TEXT = r'": ?"((?:[^"\\]|\\.)+)'
+_MESSAGE = re.compile(r'"(?:message|error|detail)' + _TEXT)
+_CAUSE = re.compile(r'"raw' + _TEXT)  # OpenRouter's own message is "Provider returned error"
 _RETRY_DELAY = re.compile(r"(?:retrydelay\W+|retry in )(\d{1,6}(?:\.\d+)?)s")
+
+
+class Refusal(AgentError):
+    """`words` are all that the provider said, in lower case."""
+
+    def __init__(self, message: str, words: str = "", **details: Any) -> None:
+        super().__init__(message, **details)
+        self.words = words
 
 
 @dataclass(frozen=True)
@@ -70,7 +86,7 @@ class Endpoint:
 
     def refusal(self, status: int, said: str, headers: Mapping[str, str]) -> AgentError:
         """The error for an HTTP status and the provider's own words."""
-        text = " ".join(said[:8000].lower().split())
+        text = " ".join(redact_keys(said[:8000], *self.keys).lower().split())
         code, retryable, sentence = self._diagnose(status, text)
         metadata: dict[str, Any] = {"status": status, "model": self.model}
         if retryable and (seconds := _retry_after(headers, text)):
@@ -78,7 +94,7 @@ class Endpoint:
         if code == CONTEXT_OVERFLOW and (window := _WINDOW.search(text)):
             metadata["window"] = int(window[1])
         message = f"{sentence} (HTTP {status}: {self._quote(said) or 'no reason given'})."
-        return AgentError(message, code=code, retryable=retryable, metadata=metadata)
+        return Refusal(message, text, code=code, retryable=retryable, metadata=metadata)
 
     def unreachable(self, reason: str) -> AgentError:
         return self._passing(
@@ -104,7 +120,7 @@ class Endpoint:
         if status in (401, 403) or _BAD_KEY.search(text):
             advice = f"set {self.key_variable} or pass api_key"
             return "authentication", False, f"{place} wants a valid key for {model}: {advice}"
-        if status == 429:
+        if status == 429 and "request too large" not in text:  # that one no wait would mend
             advice = "try again later, or lower max_concurrency"
             return "rate_limit", True, f"{model} is over its rate limit: {advice}"
         if _NO_TOOLS.search(text):
@@ -129,12 +145,20 @@ class Endpoint:
 
     def _quote(self, said: str) -> str:
         text = redact_keys(said[:8000], *self.keys)
-        if message := re.search(r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.)+)"', text):
-            text = message[1].replace('\\"', '"').replace("\\n", " ")
+        if message := _field(_MESSAGE, text):
+            cause = _field(_CAUSE, text)
+            text = f"{message}: {_field(_MESSAGE, cause) or cause}" if cause else message
         elif re.search(r"<(?:!doctype|html|body|h1)", text, re.I):
             heading = re.search(r"<(?:title|h1)>([^<]+)", text, re.I)
             text = html.unescape(heading[1]) if heading else "a web page"
         return printable(" ".join(text.split())[:400]).rstrip(".")
+
+
+def _field(pattern: re.Pattern[str], said: str) -> str:
+    """The text of a JSON field. What was said may be cut off, or have other words around it."""
+    if not (found := pattern.search(said)):
+        return ""
+    return re.sub(r'\\(["\\n])', lambda escape: " " if escape[1] == "n" else escape[1], found[1])
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:

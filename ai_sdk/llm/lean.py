@@ -1,156 +1,164 @@
-"""Chat Completions straight over aiohttp: the fast path for `base_url`."""
+"""Chat Completions without litellm: the fast path."""
 
+import functools
 import json
 import os
-import urllib.request
-import weakref
-from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
-import aiohttp
-from yarl import URL
+from pydantic_core import from_json
 
-from ai_sdk.core.errors import ConfigurationError, describe
-from ai_sdk.core.messages import Message, ToolSpec
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.model import ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
+from ai_sdk.core.usage import Usage
 from ai_sdk.llm import catalog
-from ai_sdk.llm.backend import OnText
-from ai_sdk.llm.chat import MAX_RESPONSE_BYTES, ChatBackend
-from ai_sdk.llm.connections import shared_session
-from ai_sdk.llm.failures import Endpoint
-from ai_sdk.llm.model import Model, checked_key
-from ai_sdk.llm.replies import MALFORMED, ReplyReader
-from ai_sdk.llm.wire import Json, chat_message, chat_messages, chat_tools
+from ai_sdk.llm.chat import ChatBackend, Target
+from ai_sdk.llm.encoding import Encoded
+from ai_sdk.llm.failures import Endpoint, Refusal
+from ai_sdk.llm.model import Model, checked_key, checked_url, is_amount
+from ai_sdk.llm.pieces import Pieces
+from ai_sdk.llm.posting import Poster, Response
+from ai_sdk.llm.providers import PROVIDERS, provider_at
+from ai_sdk.llm.replies import MALFORMED, ReplyReader, cache_writes, usage_of
+from ai_sdk.llm.sse import Events
+from ai_sdk.llm.wire import Json
 
+MAX_RESPONSE_BYTES = 64 * 1024 * 1024
+
+_OPENAI_HEADERS = {
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_ORGANIZATION": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
 class LeanBackend(ChatBackend):
-    def __init__(self, model: Model) -> None:
-        super().__init__(model, model.name)
-        base = URL(model.base_url or "")
-        path = base.path.rstrip("/").removesuffix("/chat/completions")
-        self._url = base.with_path(f"{path}/chat/completions", keep_query=True)
-        self._proxy = _proxy_for(base)
-        self._headers = {"Content-Type": "application/json"}
-        key = model.api_key or checked_key(os.environ.get("OPENAI_API_KEY"), "OPENAI_API_KEY")
-        if key and base.user is None:
-            self._headers["Authorization"] = f"Bearer {key}"
-        self._endpoint = Endpoint.at(self.name, model.base_url or "", key, "OPENAI_API_KEY")
-        self._tools: tuple[Sequence[ToolSpec], bytes] = (), b""
-        self._encoded: dict[int, tuple[weakref.ref[Message], bytes]] = {}
+    """For one of `PROVIDERS`, by its name for the model, or else for the server at `base_url`.
 
-    def takes(self, media_type: str) -> bool:
-        return catalog.takes(catalog.openai_facts(self.name.removeprefix("openai/")), media_type)
+    The environment is read at the first call, so an agent may be built before its key is set.
+    """
+
+    def __init__(self, model: Model, name: str, provider: str | None, model_id: str) -> None:
+        super().__init__(model, name)
+        self._provider, self._sent_id = provider, model_id
+        self._other_id: str | None = None
+        self._host = provider or provider_at(model.base_url or "")
+        if not provider and model_id.startswith("openai/"):
+            # The prefix is litellm's way to name the protocol, but also part of some real ids.
+            bare = model_id.removeprefix("openai/")
+            is_real = bare.startswith("gpt-oss") or self._host == "openrouter"
+            self._sent_id, self._other_id = (model_id, bare) if is_real else (bare, model_id)
+        self._facts = catalog.facts_of(self._host or "openai", self._sent_id)
+        self._tariff = catalog.Tariff(self._facts) if catalog.listed_prices(self._facts) else None
+        self._target = Target(self._host, self._sent_id, self._facts)
+
+    @property
+    def target(self) -> Target:
+        return self._target
+
+    async def prepare(self) -> None:
+        _ = self._server
+
+    @functools.cached_property
+    def _server(self) -> tuple[Poster, Endpoint]:
+        provider = PROVIDERS[self._provider or "openai"]
+        names, setting = provider.key_variables, provider.url_variable
+        variable = next(filter(os.environ.get, names), names[0])
+        key = self._model.api_key or checked_key(os.environ.get(variable), variable)
+        address = self._model.base_url or checked_url(os.environ.get(setting), setting)
+        if not (address or provider.url):
+            raise ConfigurationError(f"{self.name} needs its server: set {setting} or base_url.")
+        if not (address or key):
+            message = f"{self.name} needs a key: set {variable}, or pass api_key."
+            raise AgentError(message, code="authentication")
+        url = urlsplit(address := address or provider.url or "")
+        path = url.path.rstrip("/").removesuffix("/chat/completions")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        for setting, header in _OPENAI_HEADERS.items() if self._host == "openai" else ():
+            headers |= {header: value} if (value := os.environ.get(setting)) else {}
+        poster = Poster(url._replace(path=f"{path}/chat/completions").geturl(), headers)
+        return poster, Endpoint.at(self.name, address, key, variable)
+
+    async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
+        sent, other = self._sent_id, self._other_id
+        try:
+            return await super().complete(request, pieces)
+        except Refusal as refusal:
+            is_misspelt = not self._facts or "not a valid model id" in refusal.words
+            if not (other and refusal.code == "unknown_model" and is_misspelt):
+                raise
+            self._sent_id, self._other_id = other, sent
+            return await super().complete(request, pieces)
 
     async def _send(
-        self, request: ModelRequest, options: Json, on_text: OnText | None
+        self, encoded: Encoded, options: Json, pieces: Pieces | None, origin: Json
     ) -> ModelReply:
-        headers = self._headers | options.pop("extra_headers", {})
-        body, session = self._body(request, options), await shared_session()
+        (poster, endpoint), reader = self._server, ReplyReader(pieces)
+        headers = options.pop("extra_headers", None)
+        body = self._body(encoded, options)
         try:
-            async with session.post(
-                self._url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
-            ) as response:
-                return await self._read(response, on_text)
-        except aiohttp.ClientConnectorError as error:
-            raise self._endpoint.unreachable(error.strerror or str(error)) from None
-        except aiohttp.ClientError as error:
-            raise self._endpoint.unreachable(describe(error)) from None
+            async with poster.post(body, MAX_RESPONSE_BYTES, headers) as response:
+                await self._read(response, reader, pieces)
+            return reader.reply(self._usage(reader.counts), origin)
+        except ConfigurationError:
+            raise
+        except OSError as error:
+            raise endpoint.unreachable(error.strerror or str(error)) from None
         except MALFORMED as error:
-            raise self._endpoint.unreadable(str(error)) from None
+            raise endpoint.unreadable(str(error)) from None
 
-    async def _read(self, response: aiohttp.ClientResponse, on_text: OnText | None) -> ModelReply:
-        reader = ReplyReader(self.name)
-        if response.status == 200 and response.content_type == "text/event-stream":
-            is_done = False
-            async for data in _events(response):
-                is_done = is_done or data == b"[DONE]"
-                text = "" if is_done else reader.read(self._decoded(data))
-                if on_text:
-                    await on_text(text)
-            if not (reader.finish or is_done):
-                raise ValueError("the stream ended early")
-            return reader.reply()
-        data = b"".join([piece async for piece in _pieces(response)])
-        if response.status != 200:
-            said = data[:8000].decode(errors="replace")
-            raise self._endpoint.refusal(response.status, said, response.headers)
-        text, reply = reader.read(self._decoded(data)), reader.reply()
-        if on_text:
-            await on_text(text)
-        return reply
-
-    def _decoded(self, data: bytes) -> Json:
-        text = data.decode("utf-8-sig", "replace")
+    def _body(self, encoded: Encoded, options: Json) -> bytes:
+        options |= options.pop("extra_body", None) or {}
+        options["model"] = self._sent_id
         try:
-            body: Json = json.loads(text)
-        except ValueError:
-            raise self._endpoint.unreadable(text or "an empty body") from None
-        if error := body if body.get("object") == "error" else body.get("error"):
-            code: Any = error.get("code") if isinstance(error, dict) else None
-            raise self._endpoint.refusal(code if code in range(400, 600) else 500, text, {})
-        return body
-
-    def _body(self, request: ModelRequest, options: Json) -> bytes:
-        """Each message is encoded once, so that a step costs no more as the run grows."""
-        options |= options.pop("extra_body", {})
-        try:
-            head = _encode({**options, "model": self.name.removeprefix("openai/")})[:-1]
+            head = well_formed(_to_json(options)).encode()[:-1]
         except (TypeError, ValueError) as error:
             raise ConfigurationError(f"The model's parameters must be JSON: {error}.") from None
-        tools, encoded_tools = self._tools
-        if request.tools and request.tools != tools:
-            encoded_tools = b',"tools":' + _encode(chat_tools(request.tools))
-            self._tools = request.tools, encoded_tools
-        messages = b",".join(chat_messages(request.messages, self._message))
-        return b'%b%b,"messages":[%b]}' % (head, encoded_tools if request.tools else b"", messages)
+        tools = b',"tools":[%b]' % encoded.tools if encoded.tools else b""
+        return b'%b%b,"messages":[%b]}' % (head, tools, encoded.messages)
 
-    def _message(self, message: Message) -> bytes:
-        key, cache = id(message), self._encoded
-        if (known := cache.get(key)) is None:
-            alive = weakref.ref(message, lambda _: cache.pop(key, None))
-            known = cache[key] = alive, _encode(chat_message(message, self.name))
-        return known[1]
-
-
-def _encode(value: object) -> bytes:
-    return well_formed(_to_json(value)).encode()
-
-
-def _proxy_for(url: URL) -> str | None:
-    """Looked up once: aiohttp's `trust_env` would do it in a thread for every request."""
-    host = url.host or ""
-    proxy = urllib.request.getproxies().get(url.scheme)
-    if not proxy or host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(host):
+    async def _read(self, response: Response, reader: ReplyReader, pieces: Pieces | None) -> None:
+        if response.status != 200:
+            said = (await response.whole())[:8000].decode(errors="replace")
+            raise self._server[1].refusal(response.status, said, response.headers)
+        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            return reader.read(self._decoded(await response.whole()))
+        events, is_done, is_over = Events(), False, False
+        while not is_over:
+            is_over = not (piece := await response.piece())
+            if (arrived := events.feed(piece or b"\n")) and pieces:
+                pieces.heard()
+            for data in arrived:
+                if not (is_done := is_done or data == b"[DONE]"):
+                    reader.read(self._decoded(data))
+        if not (reader.finish or is_done):
+            raise ValueError("the stream ended early")
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
+    def _decoded(self, data: bytes) -> Json:
+        try:
+            body: Json = from_json(data)
+        except ValueError:  # it is faster than `json`, but takes no lone surrogate and no BOM
+            text = data.decode("utf-8-sig", "replace")
+            try:
+                body = json.loads(text)
+            except ValueError:
+                raise self._server[1].unreadable(text or "an empty body") from None
+        if error := body if body.get("object") == "error" else body.get("error"):
+            code: Any = error.get("code") if isinstance(error, dict) else None
+            status = code if code in range(400, 600) else 500
+            raise self._server[1].refusal(status, data.decode(errors="replace"), {})
+        return body
 
-async def _pieces(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    size = 0
-    while piece := await response.content.readany():
-        if (size := size + len(piece)) > MAX_RESPONSE_BYTES:
-            raise ValueError("the response is over 64 MiB")
-        yield piece
-
-
-async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """The data of each server-sent event. That of an error is put under the key `error`."""
-    unfinished, has_failed = bytearray(), False
-    async for piece in _pieces(response):
-        unfinished += piece
-        if b"\n" in piece:
-            *lines, unfinished = unfinished.split(b"\n")
-            for line in filter(None, lines):
-                field, _, data = bytes(line).partition(b":")
-                if field == b"data" and (data := data.strip()):
-                    is_bare_error = has_failed and b'"error":' not in data
-                    yield b'{"error":%b}' % data if is_bare_error else data
-                elif field == b"error":
-                    yield b'{"error":%b}' % data
-                elif field == b"event":
-                    has_failed = data.strip() == b"error"
-    if unfinished.startswith(b"data:"):
-        yield bytes(unfinished[5:].strip())
+    def _usage(self, counts: Json) -> Usage | None:
+        usage = usage_of(counts) if counts else None
+        if usage is None or self._model.prices:
+            return usage
+        if self._host == "openrouter" and is_amount(counts.get("cost")):
+            return replace(usage, cost=counts["cost"])
+        if self._tariff:
+            return replace(usage, cost=self._tariff.cost(usage, cache_writes(counts)))
+        return usage

@@ -53,6 +53,12 @@ def provider_of(model: Model) -> str:
     return model.provider or (prefix if slash else "openai")
 
 
+def full_name(model: Model) -> str:
+    """The name with its provider in front, if that was given apart."""
+    prefix = f"{model.provider}/" if model.provider else ""
+    return prefix + model.name.removeprefix(prefix)
+
+
 def is_ollama(model: Model) -> bool:
     return provider_of(model) in ("ollama", "ollama_chat")
 

@@ -1,54 +1,74 @@
-"""One model call with its timeout, retries, fallbacks and cost. Nothing else retries."""
+"""One model call with its limits, timeout, retries, fallbacks and cost. Nothing else retries."""
 
 import asyncio
 import contextlib
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.messages import Message, ToolCall, estimate_tokens
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.model import (
     CONTEXT_OVERFLOW,
     TOOLS_UNSUPPORTED,
     Completion,
-    ModelBackend,
     ModelReply,
     ModelRequest,
     TextStream,
 )
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm.backend import Backend, request_tokens
+from ai_sdk.llm.limits import Rate, Slots
 from ai_sdk.llm.model import Model
-from ai_sdk.llm.slots import Slots
+from ai_sdk.llm.pieces import ListenerFailed, Pieces
 
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 8.0
 LONGEST_RETRY_AFTER = 60.0  # past this, a fallback or the error serves the caller better
+_SECOND_LOOK = 0.02
 
 
-class _ListenerFailed(BaseException):
-    """Carries the listener's own error past the code that handles a provider's."""
+@dataclass(frozen=True)
+class CallPolicy:
+    """What a manager demands of every call."""
+
+    timeout: float
+    max_retries: int
+    slots: Slots | None
+    rate: Rate | None
+
+
+@dataclass(frozen=True)
+class Home:
+    """The agent's own model, and those of its parameters that open its server."""
+
+    model: Model | None
+    params: Mapping[str, Any]
 
 
 class ModelRoute:
-    """A model and its fallbacks, as `LLMManager.route` makes them."""
+    """A model and its fallbacks, as `LLMManager.route` makes them.
+
+    `at_home` are the back ends on the agent's own server. They get the home's parameters in a
+    request that has none, such as the judge's.
+    """
 
     def __init__(
         self,
-        backends: Sequence[ModelBackend],
-        lead: Model | None,
-        timeout: float,
-        max_retries: int,
-        slots: Slots | None,
+        backends: Sequence[Backend],
+        policy: CallPolicy,
+        home: Home,
+        at_home: Sequence[Backend],
     ) -> None:
         self.name = backends[0].name
-        self.lead = lead
+        self.home = home
         self._backends = backends
-        self._timeout = timeout
-        self._max_retries = max_retries
-        self._slots = slots or contextlib.nullcontext()
+        self._policy = policy
+        self._at_home = at_home if home.params else ()
 
     @property
     def context_window(self) -> int | None:
@@ -60,32 +80,30 @@ class ModelRoute:
 
     async def prepare(self) -> None:
         """Learn the first model's window and abilities. A fallback is prepared when needed."""
-        if isinstance(first := self._backends[0], Backend):
-            try:
-                await first.prepare()
-            except AgentError:
-                if len(self._backends) == 1:
-                    raise
+        try:
+            await self._backends[0].prepare()
+        except AgentError:
+            if len(self._backends) == 1:
+                raise
 
     def missing_prices(self) -> str | None:
         """Why a cost budget cannot be kept on this route, if it cannot."""
-        for it in self._backends:
-            if not (it.has_prices() if isinstance(it, Backend) else it.prices is not None):
+        for backend in self._backends:
+            if backend.prices is None:
                 return (
-                    f"A cost budget needs prices, and {it.name} has none: pass "
+                    f"A cost budget needs prices, and {backend.name} has none: pass "
                     "Model(name, prices=(input, output)) in dollars for a million tokens."
                 )
         return None
 
     def check_attachments(self, attachments: Sequence[Attachment]) -> None:
-        if isinstance(first := self._backends[0], Backend):
-            first.check_attachments(attachments)
+        self._backends[0].check_attachments(attachments)
 
     async def complete(self, request: ModelRequest, stream: TextStream | None = None) -> Completion:
         started = time.perf_counter()
         try:
             backend, reply = await self._with_fallbacks(request, stream)
-        except _ListenerFailed as failed:
+        except ListenerFailed as failed:
             error = failed.args[0]
         else:
             usage = _usage(backend, request, reply)
@@ -94,7 +112,7 @@ class ModelRoute:
 
     async def _with_fallbacks(
         self, request: ModelRequest, stream: TextStream | None
-    ) -> tuple[ModelBackend, ModelReply]:
+    ) -> tuple[Backend, ModelReply]:
         errors: list[AgentError] = []
         for backend in self._backends:
             try:
@@ -104,22 +122,27 @@ class ModelRoute:
                     raise
                 errors.append(error)
         raise AgentError(
-            " A fallback failed too: ".join(it.message for it in errors),
+            " A fallback failed too: ".join(error.message for error in errors),
             code=errors[0].code,
-            retryable=any(it.retryable for it in errors),
+            retryable=any(error.retryable for error in errors),
             metadata=errors[0].metadata,
         )
 
     async def _with_retries(
-        self, backend: ModelBackend, request: ModelRequest, stream: TextStream | None
+        self, backend: Backend, request: ModelRequest, stream: TextStream | None
     ) -> ModelReply:
-        retries, backoff = self._max_retries, FIRST_BACKOFF
+        if backend in self._at_home:
+            request = replace(request, params={**self.home.params, **request.params})
+        retries, backoff = self._policy.max_retries, FIRST_BACKOFF
         while True:
             try:
-                return await self._attempt(backend, request, stream)
+                await backend.prepare()
+                if stream is None:
+                    return await self._attempt(backend, request, None)
+                return await Pieces(stream).relay(partial(self._attempt, backend, request))
             except AgentError as error:
                 if stream:
-                    await _tell(stream, None)
+                    await _retract(stream)
                 asked = error.metadata.get("retry_after") or 0.0
                 if not (error.retryable and retries) or asked > LONGEST_RETRY_AFTER:
                     raise
@@ -127,66 +150,76 @@ class ModelRoute:
             retries, backoff = retries - 1, min(backoff * 2, LONGEST_BACKOFF)
 
     async def _attempt(
-        self, backend: ModelBackend, request: ModelRequest, stream: TextStream | None
+        self, backend: Backend, request: ModelRequest, pieces: Pieces | None
     ) -> ModelReply:
-        seconds: float | None = self._timeout
-        if isinstance(backend, Backend):
-            await backend.prepare()
-            backend.check_attachments(it for said in request.messages for it in said.attachments)
-            seconds = seconds if backend.is_remote else None
+        slots, rate = self._policy.slots, self._policy.rate
+        async with slots.held() if slots else contextlib.nullcontext():
+            if rate is None:
+                return await self._in_time(backend, request, pieces)
+            booking = await rate.book(request_tokens(request) + _longest_reply(request))
+            reply = await self._in_time(backend, request, pieces)
+            rate.correct(booking, _usage(backend, request, reply).total_tokens)
+            return reply
 
-        async def on_text(text: str) -> None:
-            if deadline.expired():
-                return
-            if text and stream:
-                deadline.reschedule(None)  # a slow reader is not a slow model
-                await _tell(stream, text)
-            deadline.reschedule(seconds and asyncio.get_running_loop().time() + seconds)
-
+    async def _in_time(
+        self, backend: Backend, request: ModelRequest, pieces: Pieces | None
+    ) -> ModelReply:
+        if not backend.has_timeout:
+            return await backend.complete(request, pieces)
+        seconds = self._policy.timeout
         try:
-            async with self._slots, asyncio.timeout(seconds) as deadline:
-                reply = await backend.complete(request, on_text if stream else None)
+            async with asyncio.timeout(None) as deadline:
+                with _Watch(deadline, seconds, pieces):
+                    return await backend.complete(request, pieces)
         except TimeoutError:
             raise AgentError(
-                f"{backend.name} sent nothing for {self._timeout:g} seconds: check its server, "
+                f"{backend.name} sent nothing for {seconds:g} seconds: check its server, "
                 "or raise LLMManager(timeout=...).",
                 code="model_timeout",
                 retryable=True,
             ) from None
-        return reply if isinstance(backend, Backend) else _checked(reply, backend)
 
 
-def _checked(reply: ModelReply, backend: ModelBackend) -> ModelReply:
-    """A provider's own word, such as `max_tokens`, would pass a cut reply off as a whole one."""
-    if not isinstance(reply, ModelReply):
-        wanted = f"a ModelReply, not a {type(reply).__name__}"
-    elif not isinstance(reply.content, str):
-        wanted = 'text as the content, or "" for none'
-    elif reply.stop_reason not in ("end", "length", "refusal"):
-        wanted = f"'end', 'length' or 'refusal' as the stop_reason, not {reply.stop_reason!r:.80}"
-    elif not all(
-        isinstance(it, ToolCall) and isinstance(it.arguments, str) for it in reply.tool_calls
-    ):
-        wanted = "ToolCalls whose arguments are JSON text"
-    else:
-        return reply
-    raise ConfigurationError(f"The back end {backend.name} must return {wanted}.")
+class _Watch:
+    """Ends a call after `seconds` of silence, with one timer however many pieces come."""
+
+    def __init__(self, deadline: asyncio.Timeout, seconds: float, pieces: Pieces | None) -> None:
+        self._deadline, self._seconds, self._pieces = deadline, seconds, pieces
+        self._loop = asyncio.get_running_loop()
+
+    def __enter__(self) -> None:
+        self._timer = self._loop.call_later(self._seconds, self._look, False)
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+
+    def _look(self, was_silent: bool) -> None:
+        """Silence must be seen twice, as user code may have kept the loop from the socket."""
+        now = self._loop.time()
+        left = self._pieces.heard_at + self._seconds - now if self._pieces else 0.0
+        if was_silent and left <= 0:
+            self._deadline.reschedule(now)
+        else:
+            self._timer = self._loop.call_later(max(left, _SECOND_LOOK), self._look, left <= 0)
 
 
-async def _tell(stream: TextStream, text: str | None) -> None:
+async def _retract(stream: TextStream) -> None:
     try:
-        await (stream.retract() if text is None else stream.write(text))
+        await stream.retract()
     except Exception as error:
-        raise _ListenerFailed(error) from None
+        raise ListenerFailed(error) from None
 
 
-def _usage(backend: ModelBackend, request: ModelRequest, reply: ModelReply) -> Usage:
+def _longest_reply(request: ModelRequest) -> int:
+    return request.params.get("max_tokens") or request.params.get("max_completion_tokens") or 0
+
+
+def _usage(backend: Backend, request: ModelRequest, reply: ModelReply) -> Usage:
     told = reply.usage or Usage()
     read, written, cost = told.input_tokens, told.output_tokens, told.cost
     if not told.total_tokens:
-        read = request_tokens(request)
-        written = estimate_tokens([Message("assistant", reply.content, reply.tool_calls)])
-        cost = cost or None
-    if cost is None and backend.prices is not None:
-        cost = (read * backend.prices[0] + written * backend.prices[1]) / 1e6
+        said = Message("assistant", reply.content, reply.tool_calls, thought=reply.thinking)
+        read, written, cost = request_tokens(request), estimate_tokens([said]), cost or None
+    if cost is None and (prices := backend.prices):
+        cost = (read * prices[0] + written * prices[1]) / 1e6
     return Usage(read, written, 1, cost, told.cached_tokens, told.reasoning_tokens)

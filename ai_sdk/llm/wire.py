@@ -1,17 +1,23 @@
-"""Requests in the form of OpenAI's Chat Completions, which litellm takes too."""
+"""A message in the form of OpenAI's Chat Completions, which litellm takes too."""
 
 import base64
 import codecs
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+import hashlib
+from collections.abc import Sequence
+from typing import Any
 
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.messages import Message, ToolSpec
+from ai_sdk.core.messages import Message
 from ai_sdk.core.text import well_formed
+from ai_sdk.llm.providers import Rule
 
-T = TypeVar("T")
 Json = dict[str, Any]
 
+_LONGEST_SHORT_ID = 40
+# What Gemini's documentation offers for a call that the model did not make.
+_STAND_IN_SIGNATURE = {
+    "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+}
 _AUDIO = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3"}
 _TEXT = (
     "text/",
@@ -33,61 +39,58 @@ def kind_of(media_type: str) -> str:
     return "audio" if media_type in _AUDIO else "pdf" if media_type.endswith("/pdf") else "other"
 
 
-def chat_messages(messages: Iterable[Message], convert: Callable[[Message], T]) -> list[T]:
-    """Convert each. A result may hold only text, so attachments follow the step's last result."""
-    converted: list[T] = []
-    held: tuple[Attachment, ...] = ()
-    for message in messages:
-        if held and message.role != "tool":
-            converted.append(convert(_handing_over(held)))
-            held = ()
-        converted.append(convert(message))
-        if message.attachments and message.role == "tool":
-            held += message.attachments
-    return [*converted, convert(_handing_over(held))] if held else converted
-
-
-def _handing_over(attachments: tuple[Attachment, ...]) -> Message:
-    return Message("user", "The tools returned these attachments.", attachments=attachments)
-
-
-def chat_message(message: Message, model: str) -> Json:
-    """A provider's own fields go back only to the `model` that wrote them."""
+def chat_message(message: Message, own: Json, rules: frozenset[Rule]) -> Json:
+    """`own` is what the model that is being called wants back of this message."""
     wire: Json = {"role": message.role, "content": well_formed(message.content)}
     if message.role == "tool":
-        return {**wire, "tool_call_id": message.tool_call_id}
+        wire["tool_call_id"] = _call_id(message.tool_call_id or "", rules)
+        return wire
     if message.attachments:
         text = [{"type": "text", "text": wire["content"]}] if message.content else []
         wire["content"] = [*text, *map(_part, message.attachments)]
-    own = message.provider_fields or {}
-    own = own if own.get("model") == model else {}
+    if message.role != "assistant":
+        return wire
     if message.tool_calls:
-        extras = own.get("calls") or ()
         wire["content"] = wire["content"] or None
-        wire["tool_calls"] = [
-            {
-                **(extras[index] if index < len(extras) else {}),
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": call.arguments},
-            }
-            for index, call in enumerate(message.tool_calls)
-        ]
-    return {**own.get("message", {}), **wire}
+        if wire["content"] is None and Rule.NO_NULL_CONTENT in rules:
+            del wire["content"]
+        wire["tool_calls"] = _calls(message, own.get("calls") or (), rules)
+    return _reasoning(own.get("message") or {}, rules) | wire
 
 
-def chat_tools(tools: Sequence[ToolSpec]) -> list[Json]:
+def _calls(message: Message, extras: Sequence[Json], rules: frozenset[Rule]) -> list[Json]:
+    if Rule.SIGNED_CALLS in rules and not any(extras):
+        extras = [_STAND_IN_SIGNATURE]
     return [
         {
+            **(extras[index] if index < len(extras) else {}),
+            "id": _call_id(call.id, rules),
             "type": "function",
-            "function": {
-                "name": it.name,
-                "description": it.description,
-                "parameters": it.parameters,
-            },
+            "function": {"name": call.name, "arguments": call.arguments},
         }
-        for it in tools
+        for index, call in enumerate(message.tool_calls)
     ]
+
+
+def _call_id(id: str, rules: frozenset[Rule]) -> str:
+    """The same stand-in for a call and its result, and in every request."""
+    is_nine = len(id) == 9 and id.isascii() and id.isalnum()
+    is_refused = len(id) > _LONGEST_SHORT_ID and Rule.SHORT_IDS in rules
+    if is_refused or (not is_nine and Rule.NINE_CHARACTER_IDS in rules):
+        digest = hashlib.sha256(id.encode(errors="replace")).digest()
+        return base64.b32encode(digest)[:9].decode()
+    return id
+
+
+def _reasoning(fields: Json, rules: frozenset[Rule]) -> Json:
+    if Rule.NO_REASONING in rules:
+        return {}
+    text = fields.get("reasoning_content") or fields.get("reasoning")
+    if Rule.REASONING_RENAMED in rules:
+        return {"reasoning": text} if text else {}
+    if Rule.REASONING_IN_EVERY_TURN in rules:
+        return {**fields, "reasoning_content": text or " "}
+    return fields
 
 
 def as_text(attachment: Attachment) -> str:

@@ -1,4 +1,5 @@
 import base64
+import socket
 
 import pytest
 
@@ -16,6 +17,19 @@ def short_backoff(monkeypatch):
     monkeypatch.setattr(route, "FIRST_BACKOFF", 0.001)
 
 
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch, request):
+    """A client that overlooks a mock's address must fail here, and not try the real service."""
+
+    def resolve(host, *args, **kwargs):
+        assert host in ("localhost", "127.0.0.1", b"localhost", b"127.0.0.1"), host
+        return real(host, *args, **kwargs)
+
+    real = socket.getaddrinfo
+    if request.path.name != "test_local.py":  # that one downloads its model
+        monkeypatch.setattr(socket, "getaddrinfo", resolve)
+
+
 @pytest.fixture(params=["lean", "litellm"])
 def client(request):
     return request.param
@@ -30,7 +44,7 @@ def builder_for(client, monkeypatch):
             options["base_url"] = server.url
         else:
             monkeypatch.setenv("OPENAI_API_BASE", server.url)
-        manager = LLMManager(api_key=KEY, **options)
+        manager = LLMManager(api_key=KEY, client=client, **options)
         return ReactAgentBuilder("tester").with_llm_manager(manager).with_model(model)
 
     return make

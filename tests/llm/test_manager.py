@@ -160,10 +160,10 @@ def test_cost_comes_from_the_users_prices_first(builder_for, run):
     assert usage.cost == pytest.approx(0.03)
 
 
-def test_only_litellm_has_prices_of_its_own(builder_for, client, run):
+def test_a_listed_model_has_its_listed_price(builder_for, run):
     with ChatServer(["Hi"]) as server:
         cost = run(builder_for(server).build()).usage.cost
-    assert cost == (None if client == "lean" else pytest.approx((10 * 2.5 + 5 * 10) / 1e6))
+    assert cost == pytest.approx((10 * 2.5 + 5 * 10) / 1e6)
 
 
 def test_an_unknown_price_is_none_and_allows_no_cost_budget(builder_for, run):

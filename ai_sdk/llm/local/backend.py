@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
-from ai_sdk.llm.backend import Backend, OnText
+from ai_sdk.llm.backend import Backend
 from ai_sdk.llm.local.sampling import Sampling
 from ai_sdk.llm.model import Model
+from ai_sdk.llm.pieces import Pieces
 from ai_sdk.llm.wire import is_text
 
 if TYPE_CHECKING:
@@ -22,46 +23,49 @@ _loading = threading.Lock()
 
 
 class LocalBackend(Backend):
-    is_remote = False
-    supports_tools = False
+    has_timeout = False
 
     def __init__(self, model: Model) -> None:
-        self._source = model.name.removeprefix("local/")
-        super().__init__(model, f"local/{self._source}")
-        self.prices = model.prices or (0.0, 0.0)
+        self._model, self._source = model, model.name.removeprefix("local/")
+        self.name = f"local/{self._source}"
         self._engine: Engine | None = None
 
+    @property
+    def context_window(self) -> int | None:
+        known = self._model.context_window, self._engine.window if self._engine else None
+        return min(filter(None, known), default=None)
+
+    @property
+    def prices(self) -> tuple[float, float]:
+        return self._model.prices or (0.0, 0.0)
+
+    @property
+    def supports_tools(self) -> bool:
+        return False
+
     async def prepare(self) -> None:
-        if self._engine is None:
-            self._engine = await in_thread(_shared_engine, self._source)
-            known = filter(None, (self.context_window, self._engine.window))
-            self.context_window = min(known, default=None)
+        self._engine = self._engine or await in_thread(_shared_engine, self._source)
 
     def takes(self, media_type: str) -> bool:
         return is_text(media_type)
 
-    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+    async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
         if request.tools:
             message = f'{self.name} makes no native tool calls: use with_protocol("text").'
             raise AgentError(message, code=TOOLS_UNSUPPORTED)
         assert self._engine, "the route prepares a back end before it calls it"
+        self.check_attachments(file for said in request.messages for file in said.attachments)
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
-        pieces: asyncio.Queue[str | None] = asyncio.Queue()
 
         def write(text: str) -> None:
-            loop.call_soon_threadsafe(pieces.put_nowait, text)
+            if pieces:
+                loop.call_soon_threadsafe(pieces.write, text)
 
-        job = self._engine.submit(request, Sampling.of(request), write, abandoned)
-        reply = asyncio.wrap_future(job)
-        reply.add_done_callback(lambda _: pieces.put_nowait(None))
         try:
-            while (piece := await pieces.get()) is not None:
-                if on_text:
-                    await on_text(piece)
-            return reply.result()
+            job = self._engine.submit(request, Sampling.of(request), write, abandoned)
+            return await asyncio.wrap_future(job)
         finally:
             abandoned.set()
-            reply.cancel()
 
 
 def _shared_engine(source: str) -> Engine:
