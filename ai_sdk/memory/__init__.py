@@ -2,6 +2,7 @@
 
 from ai_sdk.memory.hook import MemoryHook
 from ai_sdk.memory.manager import MemoryManager
+from ai_sdk.memory.notes.hook import NotesHook
 from ai_sdk.memory.store import Entry, VectorStore
 from ai_sdk.runtime.hooks import Hook
 
@@ -9,4 +10,4 @@ __all__ = ["Entry", "MemoryManager", "VectorStore", "memory_hooks"]
 
 
 def memory_hooks(manager: MemoryManager) -> list[Hook]:
-    return [MemoryHook(manager)]
+    return [MemoryHook(manager), NotesHook(manager._relevant_notes)]

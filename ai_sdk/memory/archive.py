@@ -1,21 +1,21 @@
-"""Keeps an agent's catalog and index in step. Everything here blocks."""
+"""Keeps an agent's catalog, index and notes in step. Everything here blocks."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
-from typing import Any
 
-from ai_sdk.core.errors import AgentError
-from ai_sdk.memory.catalog import Catalog, digest, document, key_of
+from ai_sdk.memory.catalog import Catalog, key_of
 from ai_sdk.memory.embedding import Embedder
-from ai_sdk.memory.episode import FORMAT, Episode, Feedback, Match, Use, check_format
-from ai_sdk.memory.index import ACTIVE_SHELVES, SHELVES, Index, shelf_of
-from ai_sdk.memory.matching import RELEVANT, Matcher, by_keywords
+from ai_sdk.memory.episode import Episode, Feedback, Match, Use
+from ai_sdk.memory.header import Header, agent_ids
+from ai_sdk.memory.index import SHELVES, Index, shelf_of
+from ai_sdk.memory.matching import Matcher, by_keywords
+from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.store import VectorStore, batches
 
-_HEADERS = "ai-sdk-memory"  # one entry an agent: the format, the embedder, the index in use
-_NEAREST = 12  # from each shelf
+_NEAREST = {"confirmed": 16, "success": 12, "failure": 16, "retired": 12}
 _BATCH = 500
+
+Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 
 
 class Archive:
@@ -25,6 +25,7 @@ class Archive:
         self._embedder = embedder
         self._matcher = Matcher(embedder)
         self._catalog = Catalog(store, agent_id)
+        self.notebook = Notebook(store, agent_id, embedder, self._generation)
 
     @property
     def catalog(self) -> Catalog:
@@ -33,93 +34,117 @@ class Archive:
         return self._catalog
 
     def agent_ids(self) -> list[str]:
-        entries = self._store.get(_HEADERS, self._store.ids(_HEADERS))
-        return sorted(json.loads(it.fields["header"] or "")["agent_id"] for it in entries)
+        return agent_ids(self._store)
+
+    def scopes(self) -> dict[str | None, int]:
+        counts = dict.fromkeys(self.notebook.scopes(), 0) | self.catalog.scopes()
+        return {scope: counts[scope] for scope in sorted(counts, key=lambda name: name or "")}
 
     def add(self, episodes: Sequence[Episode]) -> int:
-        header = self._header() or self._write_header(generation=0)
-        index = self._matching_index(header)
+        index = Index(self._store, self._agent_id, self._generation())
         for batch in batches(episodes, _BATCH):
-            vectors = self._matcher.vectors(batch)
-            known = {key_of(it.id, it.scope) for it in self._reread(batch)}
-            index.add(batch, vectors)  # first, since a vector without its episode does no harm
-            self._catalog.write(batch)
+            # The vectors go first, since one without its episode does no harm.
+            index.add(batch, self._matcher.vectors(batch))
+            for earlier in self._catalog.write(batch):  # it may have had marks already
+                self._settle(earlier, index, placed=None)
             for episode in batch:
-                if key_of(episode.id, episode.scope) in known:  # it may have had marks already
-                    self._settle(episode, index, placed=None)
+                if episode.feedback and episode.feedback.note:
+                    self.notebook.follow_feedback(episode)
         return len(episodes)
 
     def remember(self, episode: Episode) -> None:
         """Add a run, and count its outcome for the episodes that it was shown."""
         self.add([episode])
         if episode.recalled:
-            for stored in self._reread([episode]):
+            for stored in self._reread(episode):
                 self._count_uses(stored)
 
-    def give_feedback(self, id: str, feedback: Feedback) -> bool:
-        episodes = list(self.catalog.read(self._catalog.keys_for(id)))
+    def set_feedback(self, id: str, scope: Scopes, feedback: Feedback | None) -> bool:
+        """Mark a run's episodes, or with `None` take their marks back."""
+        episodes = self._episodes_of(id, scope)
         for episode in episodes:
-            self._catalog.set_feedback(episode, feedback)
-            self._settle(episode, self._index(), placed=None)
-            self._count_uses(episode.model_copy(update={"feedback": feedback}))
+            mark = feedback
+            if mark and not mark.note.strip() and episode.feedback:
+                mark = mark.model_copy(update={"note": episode.feedback.note})
+            self._catalog.set_feedback(episode, mark)
+            marked = episode.model_copy(update={"feedback": mark})
+            self._settle(marked, self._index(), placed=None)
+            self._count_uses(marked)
+            if (mark and mark.note) != (episode.feedback and episode.feedback.note):
+                self.notebook.follow_feedback(marked)
         return bool(episodes)
 
-    def relevant(self, task: str, scope: str | None, k: int) -> list[Match]:
-        """The episodes worth recalling among the nearest few, or the nearest `k`, best first."""
-        matches = self._find(task, [scope], k, ACTIVE_SHELVES)
-        return [it for it in matches if it.similarity >= RELEVANT and not it.episode.retired]
+    def nearest_active(self, task: str, scopes: Iterable[str | None], k: int) -> list[Match]:
+        """The nearest few of each standing, or the nearest `k`, best first. Do not change them."""
+        counts = {shelf: max(k, count) for shelf, count in _NEAREST.items() if shelf != "retired"}
+        return [match for match in self._find(task, scopes, counts) if not match.episode.retired]
 
     def search(self, text: str, scopes: Iterable[str | None], k: int) -> list[Match]:
-        matches = [by_keywords(text, it) for it in self._find(text, scopes, k, SHELVES)]
-        return sorted(matches, key=lambda it: it.similarity, reverse=True)[:k]
+        found = self._find(text, scopes, {shelf: max(k, _NEAREST[shelf]) for shelf in SHELVES})
+        matches = sorted((by_keywords(text, match) for match in found), key=lambda m: -m.similarity)
+        return [Match(m.episode.model_copy(deep=True), m.similarity) for m in matches[:k]]
 
-    def _find(
-        self, task: str, scopes: Iterable[str | None], k: int, shelves: Sequence[str]
-    ) -> list[Match]:
-        if not (header := self._header()):
-            return []
-        index = self._matching_index(header)
-        query = self._matcher.query(task)
-        vectors = {
-            entry.id: entry.vector
-            for scope in scopes
-            for entry in index.nearest(scope, query.vector.tolist(), max(k, _NEAREST), shelves)
-        }
-        episodes = self._catalog.read(list(vectors))
-        found = [(it, vectors[key_of(it.id, it.scope)]) for it in episodes]
-        return self._matcher.rank(query, found)
-
-    def forget(self, id: str, scope: str | EllipsisType | None) -> int:
-        keys = self.catalog.keys_for(id) if isinstance(scope, EllipsisType) else [key_of(id, scope)]
-        episodes = list(self.catalog.read(keys))
-        for episode in episodes:
-            self._index().remove(episode.scope, [key_of(episode.id, episode.scope)])
+    def forget(self, id: str, scope: Scopes) -> int:
+        episodes = self._episodes_of(id, scope)
+        keys = [key_of(episode.id, episode.scope) for episode in episodes]
+        for episode, key in zip(episodes, keys, strict=True):
+            self._index().remove(episode.scope, key)
+            self.notebook.forget_rule_of(episode)
         self._catalog.delete(keys)
-        return len(episodes)
+        return self._erased(len(keys) + self.notebook.forget(id, scope))
+
+    def forget_note(self, id: str, scope: Scopes) -> int:
+        return self._erased(self.notebook.forget(id, scope))
 
     def forget_scope(self, scope: str | None) -> int:
         keys = self.catalog.keys_in(scope)
         self._index().remove(scope)
         self._catalog.delete(keys)
-        return len(keys)
+        return self._erased(len(keys) + self.notebook.forget_scope(scope))
 
     def reindex(self) -> int:
         """Build the next index beside the one in use, and switch to it with a single write."""
         if not (header := self._header()):
             return 0
         old = self._index()
-        new = Index(self._store, self._agent_id, header["generation"] + 1)
+        new = Index(self._store, self._agent_id, header.generation + 1)
         scopes = self._catalog.scopes()
-        for scope in scopes:
-            new.remove(scope)  # what an interrupted attempt left
+        new.drop(scopes)  # what an interrupted attempt left
         keys = self._catalog.keys()
         self._fill(new, keys)
-        self._write_header(header["generation"] + 1)
+        self._write_header(header.generation + 1)
         added_meanwhile = list(set(self._catalog.keys()) - set(keys))
         self._fill(new, added_meanwhile)
-        for scope in scopes:
-            old.remove(scope)
+        old.drop(scopes)
         return len(keys) + len(added_meanwhile)
+
+    def _find(
+        self, task: str, scopes: Iterable[str | None], counts: Mapping[str, int]
+    ) -> list[Match]:
+        if not (header := self._header()):
+            return []
+        header.check(self._embedder)
+        index = Index(self._store, self._agent_id, header.generation)
+        query = self._matcher.query(task)
+        vectors = {
+            entry.id: entry.vector
+            for scope in scopes
+            for vector in query.vectors
+            for entry in index.nearest(scope, vector.tolist(), counts)
+        }
+        episodes = self._catalog.read_shared(list(vectors))
+        found = [(episode, vectors[key_of(episode.id, episode.scope)]) for episode in episodes]
+        return self._matcher.rank(query, found)
+
+    def _episodes_of(self, id: str, scope: Scopes) -> list[Episode]:
+        catalog = self.catalog
+        keys = catalog.keys_for(id) if isinstance(scope, EllipsisType) else [key_of(id, scope)]
+        return list(catalog.read(keys))
+
+    def _erased(self, count: int) -> int:
+        if count:
+            self._store.erase_deleted()
+        return count
 
     def _fill(self, index: Index, keys: Sequence[str]) -> None:
         for batch in batches(keys, _BATCH):
@@ -128,47 +153,34 @@ class Archive:
 
     def _count_uses(self, run: Episode) -> None:
         use = Use(success=run.outcome == "success", at=run.created_at.timestamp())
-        for shown in self._catalog.read([key_of(id, run.scope) for id in run.recalled]):
-            self._catalog.set_use(shown, run.id, use)
-            self._settle(shown, self._index(), placed=shelf_of(shown))
+        shown = list(self._catalog.read_shared([key_of(id, run.scope) for id in run.recalled]))
+        self._catalog.set_use(shown, run.id, use)
+        index = self._index()
+        for episode in shown:
+            self._settle(episode, index, placed=shelf_of(episode))
 
     def _settle(self, episode: Episode, index: Index, placed: str | None) -> None:
         """Reshelve until a fresh read agrees, as another worker may mark it meanwhile."""
-        while (fresh := self._reread([episode])) and shelf_of(fresh[0]) != placed:
+        while (fresh := self._reread(episode)) and shelf_of(fresh[0]) != placed:
             index.reshelve(fresh[0])
             placed = shelf_of(fresh[0])
 
-    def _reread(self, episodes: Sequence[Episode]) -> list[Episode]:
-        return list(self._catalog.read([key_of(it.id, it.scope) for it in episodes]))
+    def _reread(self, episode: Episode) -> list[Episode]:
+        return list(self._catalog.read_shared([key_of(episode.id, episode.scope)]))
 
-    def _header(self) -> dict[str, Any]:
+    def _header(self) -> Header | None:
         """Read for every operation, so that a worker notices another's `reindex`."""
-        entries = self._store.get(_HEADERS, [digest(self._agent_id)])
-        header: dict[str, Any] = json.loads(entries[0].fields["header"] or "") if entries else {}
-        check_format(header.get("format", FORMAT))
-        return header
+        return Header.read(self._store, self._agent_id)
 
-    def _write_header(self, generation: int) -> dict[str, Any]:
-        header = {
-            "format": FORMAT,
-            "agent_id": self._agent_id,
-            "generation": generation,
-            "embedder": self._embedder.name,
-            "fingerprint": self._embedder.fingerprint.astype(float).round(4).tolist(),
-        }
-        entry = document(digest(self._agent_id), {"header": json.dumps(header)})
-        self._store.put(_HEADERS, [entry])
-        return header
+    def _write_header(self, generation: int) -> Header:
+        return Header.write(self._store, self._agent_id, self._embedder, generation)
 
     def _index(self) -> Index:
-        return Index(self._store, self._agent_id, self._header().get("generation", 0))
+        header = self._header()
+        return Index(self._store, self._agent_id, header.generation if header else 0)
 
-    def _matching_index(self, header: dict[str, Any]) -> Index:
-        if not self._embedder.has_fingerprint(header["fingerprint"]):
-            raise AgentError(
-                f"The memory of {self._agent_id!r} was written with another embedder "
-                f"({header['embedder']}) than this one ({self._embedder.name}); use that one, "
-                "or call reindex() to change over.",
-                code="embedder_changed",
-            )
-        return Index(self._store, self._agent_id, header["generation"])
+    def _generation(self) -> int:
+        """The index to which this embedder's vectors may be added."""
+        header = self._header() or self._write_header(generation=0)
+        header.check(self._embedder)
+        return header.generation

@@ -1,35 +1,30 @@
 """One agent's episodes in a store: the authority, from which the index can be built again.
 
-Workers share it without locks. Whatever changes after an episode is stored (its feedback, each
-use) is a field of its own, so that no write has to read first and none undoes another.
+Workers share it without locks. An episode's feedback is a field of its own, so that no write
+undoes another. Its uses share one field, because Chroma slows down with each name of a field that
+it has ever seen. So each use also leaves a receipt, from which an overwritten one is restored.
 """
 
-import hashlib
+import functools
 import json
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
-from ai_sdk.memory.episode import Episode, Feedback, Use
-from ai_sdk.memory.store import Entry, VectorStore, batches
+from pydantic import TypeAdapter
 
-_USE = "use:"
+from ai_sdk.memory.episode import Episode, Feedback, Use
+from ai_sdk.memory.store import Entry, VectorStore, batches, digest, document
+
 _USES_KEPT = 20
+_OWN_FIELD = "use:"  # how ai_sdk 0.1 kept each use
+_RECEIPT = "receipt-"
 _PAGE = 200
 
-
-def digest(*parts: object) -> str:
-    """A name that any database accepts, and that differs for `None`, `""` and `"None"`."""
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+Fields = Mapping[str, str | None]
 
 
 def key_of(id: str, scope: str | None) -> str:
     """Where an episode is stored. One run may be taught to several scopes."""
     return digest(id, scope)
-
-
-def document(key: str, fields: Mapping[str, str | None]) -> Entry:
-    """An entry that is only read by its key. Equal vectors would slow the store's index."""
-    return Entry(key, [byte + 1.0 for byte in zlib.crc32(key.encode()).to_bytes(4)], fields)
 
 
 class Catalog:
@@ -39,7 +34,7 @@ class Catalog:
 
     def keys(self) -> Sequence[str]:
         """Oldest first, like the two below."""
-        return self._store.ids(self._name)
+        return [key for key in self._store.ids(self._name) if not key.startswith(_RECEIPT)]
 
     def keys_in(self, scope: str | None) -> Sequence[str]:
         return self._store.ids(self._name, ("scope", digest(scope)))
@@ -47,61 +42,129 @@ class Catalog:
     def keys_for(self, id: str) -> Sequence[str]:
         return self._store.ids(self._name, ("id", digest(id)))
 
-    def scopes(self) -> list[str | None]:
-        """Every scope that has an episode, found by reading one episode of each."""
-        scopes: list[str | None] = []
+    def scopes(self) -> dict[str | None, int]:
+        """How many episodes each scope has, found by reading one episode of each."""
+        counts: dict[str | None, int] = {}
         unseen = set(self.keys())
         while unseen:
             for episode in self.read([unseen.pop()]):
-                scopes.append(episode.scope)
-                unseen.difference_update(self.keys_in(episode.scope))
-        return scopes
+                keys = self.keys_in(episode.scope)
+                counts[episode.scope] = len(keys)
+                unseen.difference_update(keys)
+        return counts
 
     def read(self, keys: Sequence[str]) -> Iterator[Episode]:
         """The episodes that exist among `keys`, in that order, fetched as they are needed."""
-        for page in batches(keys, _PAGE):
-            found = {it.id: it.fields for it in self._store.get(self._name, page)}
-            # A mark that raced with `forget` leaves an entry without an episode.
-            yield from (_episode(found[key]) for key in page if "episode" in found.get(key, ()))
+        return map(_episode, self._fields(keys))
 
-    def write(self, episodes: Sequence[Episode]) -> None:
-        """Store episodes. One that is already there keeps the marks that the new copy lacks."""
-        entries = [document(key_of(it.id, it.scope), _fields(it)) for it in episodes]
+    def read_shared(self, keys: Sequence[str]) -> Iterator[Episode]:
+        """The same, but parsed only once for all callers, who must not change them."""
+        return (_shared_episode(frozenset(fields.items())) for fields in self._fields(keys))
+
+    def read_marked(self, keys: Sequence[str]) -> Iterator[Episode]:
+        """Those with feedback."""
+        return (_episode(fields) for fields in self._fields(keys) if "feedback" in fields)
+
+    def write(self, episodes: Sequence[Episode]) -> list[Episode]:
+        """Store episodes, and give those that were there before. They keep their marks."""
+        keyed = {key_of(episode.id, episode.scope): episode for episode in episodes}
+        known = {key_of(old.id, old.scope): old for old in self.read(list(keyed))}
+        entries = [document(key, _fields(new, known.get(key))) for key, new in keyed.items()]
         self._store.put(self._name, entries)
+        return list(known.values())
 
-    def set_feedback(self, episode: Episode, feedback: Feedback) -> None:
-        self._mark(episode, {"feedback": feedback.model_dump_json()})
-
-    def set_use(self, episode: Episode, run_id: str, use: Use) -> None:
-        oldest_first = sorted(episode.uses.keys() - {run_id}, key=lambda it: episode.uses[it].at)
-        dropped = {_USE + it: None for it in oldest_first[: 1 - _USES_KEPT]}
-        self._mark(episode, {**dropped, _USE + run_id: use.model_dump_json()})
-
-    def delete(self, keys: Sequence[str]) -> None:
-        self._store.delete(self._name, keys)
-
-    def _mark(self, episode: Episode, fields: Mapping[str, str | None]) -> None:
+    def set_feedback(self, episode: Episode, feedback: Feedback | None) -> None:
+        fields = {"feedback": feedback.model_dump_json() if feedback else None}
         self._store.put(self._name, [document(key_of(episode.id, episode.scope), fields)])
 
+    def set_use(self, episodes: Sequence[Episode], run_id: str, use: Use) -> None:
+        """Note how a run went that was shown these episodes."""
+        entries = []
+        for episode in episodes:
+            key = key_of(episode.id, episode.scope)
+            receipt = {"receipt_for": key, "uses": _uses_json({run_id: use})}
+            entries.append(document(_RECEIPT + digest(key, run_id), receipt))
+            entries.append(document(key, {"uses": _uses_json(episode.uses | {run_id: use})}))
+        self._store.put(self._name, entries)
+        for episode in episodes:
+            self._restore_uses(key_of(episode.id, episode.scope))
 
-def _fields(episode: Episode) -> dict[str, str]:
-    fixed = set(Episode.model_fields) - {"feedback", "uses"}
+    def delete(self, keys: Sequence[str]) -> None:
+        used = [key for key, fields in self._entries(keys) if "uses" in fields]
+        receipts = [receipt.id for key in used for receipt in self._receipts(key)]
+        self._store.delete(self._name, [*receipts, *keys])
+
+    def _restore_uses(self, key: str) -> None:
+        """Write until a fresh read agrees with the receipts, as other workers write too."""
+        for _, fields in self._entries([key]):
+            receipts = self._receipts(key)
+            uses = _uses(fields)
+            for receipt in receipts:
+                uses |= _uses(receipt.fields)
+            if (whole := _uses_json(uses)) != fields.get("uses"):
+                self._store.put(self._name, [document(key, {"uses": whole})])
+                self._restore_uses(key)
+            elif len(receipts) > 2 * _USES_KEPT:
+                kept = _latest(uses).keys()
+                stale = [old.id for old in receipts if kept.isdisjoint(_uses(old.fields))]
+                self._store.delete(self._name, stale)
+
+    def _receipts(self, key: str) -> Sequence[Entry]:
+        return self._store.get(self._name, self._store.ids(self._name, ("receipt_for", key)))
+
+    def _fields(self, keys: Sequence[str]) -> Iterator[Fields]:
+        return (fields for _, fields in self._entries(keys))
+
+    def _entries(self, keys: Sequence[str]) -> Iterator[tuple[str, Fields]]:
+        for page in batches(keys, _PAGE):
+            found = {entry.id: entry.fields for entry in self._store.get(self._name, page)}
+            # A mark that raced with `forget` leaves an entry without an episode.
+            yield from ((key, found[key]) for key in page if "episode" in found.get(key, ()))
+
+
+def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
     fields = {
         "id": digest(episode.id),
         "scope": digest(episode.scope),
-        "episode": episode.model_dump_json(include=fixed),
-        **{_USE + run_id: use.model_dump_json() for run_id, use in episode.uses.items()},
+        "episode": episode.model_dump_json(
+            include=set(Episode.model_fields) - {"feedback", "uses"}
+        ),
     }
     if episode.feedback:
         fields["feedback"] = episode.feedback.model_dump_json()
+    if episode.uses:
+        fields["uses"] = _uses_json((known.uses if known else {}) | episode.uses)
     return fields
 
 
-def _episode(fields: Mapping[str, str | None]) -> Episode:
-    data = {name: json.loads(text or "null") for name, text in fields.items() if _is_json(name)}
-    uses = {name.removeprefix(_USE): it for name, it in data.items() if name.startswith(_USE)}
-    return Episode(**data["episode"], feedback=data.get("feedback"), uses=uses)
+def _episode(fields: Fields) -> Episode:
+    feedback = json.loads(fields.get("feedback") or "null")
+    uses = _latest(_uses(fields))
+    return Episode(**json.loads(fields["episode"] or ""), feedback=feedback, uses=uses)
 
 
-def _is_json(field: str) -> bool:
-    return field not in ("id", "scope")
+@functools.lru_cache(512)
+def _shared_episode(fields: frozenset[tuple[str, str | None]]) -> Episode:
+    return _episode(dict(fields))
+
+
+@functools.cache
+def _uses_type() -> TypeAdapter[dict[str, Use]]:
+    return TypeAdapter(dict[str, Use])
+
+
+def _uses(fields: Fields) -> dict[str, Use]:
+    uses = {
+        name.removeprefix(_OWN_FIELD): Use.model_validate_json(text)
+        for name, text in fields.items()
+        if name.startswith(_OWN_FIELD) and text
+    }
+    return uses | _uses_type().validate_json(fields.get("uses") or "{}")
+
+
+def _latest(uses: Mapping[str, Use]) -> dict[str, Use]:
+    return dict(sorted(uses.items(), key=lambda item: (item[1].at, item[0]))[-_USES_KEPT:])
+
+
+def _uses_json(uses: Mapping[str, Use]) -> str:
+    return _uses_type().dump_json(_latest(uses)).decode()

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_json
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
-from ai_sdk.core.secrets import redact_keys
-from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.core.text import shorten
+from ai_sdk.memory.storable import MAX_TEXT, storable
 
 FORMAT = 1
-MAX_TEXT = 4_000
 _RETIRING_LOSSES = {"agent": 3, "feedback": 5}
-_TEACH_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}
 
 
 class Feedback(BaseModel):
@@ -43,6 +41,8 @@ class Episode(BaseModel):
     """A finished run. `id` is its execution's id.
 
     Attributes:
+        error: Why the run did not complete.
+        today: The date that the run's system prompt stated.
         recalled: The episodes that this run was shown.
         uses: The latest runs that this episode was shown to, by their ids.
     """
@@ -57,10 +57,12 @@ class Episode(BaseModel):
     task: str = Field(min_length=1)
     answer: str | None = None
     status: ExecutionStatus
+    error: str | None = None
     confidence: float = Field(default=0.0, ge=0, le=1)
     traces: list[ReasoningTrace] = []
     recalled: list[str] = []
     created_at: datetime
+    today: date | None = None
     feedback: Feedback | None = None
     uses: dict[str, Use] = {}
 
@@ -111,41 +113,33 @@ class Match:
     similarity: float
 
 
-def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode | None:
-    """What there is to remember of a run, if anything."""
-    if execution.status in _TEACH_NOTHING or not execution.task.strip():
-        return None
-    output = execution.final_output
-    if output is not None and not isinstance(output, str):
-        output = to_json(storable(output)).decode()
+def teaches_something(execution: Execution[Any]) -> bool:
+    """An outage, a pause or a guardrail says nothing about the work."""
+    return execution.status not in INTERRUPTED | {ExecutionStatus.BLOCKED}
+
+
+def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode:
+    texts = storable(
+        {
+            "task": execution.task,
+            "answer": execution.final_output,
+            "error": execution.error,
+            "traces": [trace.model_dump() for trace in execution.traces],
+        }
+    )
+    if not isinstance(texts["answer"], str | None):
+        texts["answer"] = shorten(to_json(texts["answer"]).decode(), MAX_TEXT)
     return Episode(
         id=execution.id,
         agent_id=agent_id,
         session_id=execution.session_id,
         scope=scope,
-        task=storable(execution.task),
-        answer=storable(output),
         status=execution.status,
         confidence=execution.confidence,
-        traces=[storable(trace.model_dump()) for trace in execution.traces],
-        recalled=[it.id for it in execution.recalled],
+        recalled=[shown.id for shown in execution.recalled],
         created_at=datetime.now(UTC),
+        **texts,
     )
-
-
-def storable(value: Any) -> Any:
-    """`value` as JSON data whose texts are well formed, of bounded length and free of keys."""
-    match value:
-        case str():
-            return well_formed(shorten(redact_keys(value), MAX_TEXT)) if value else value
-        case None | bool() | int() | float():
-            return value
-        case dict():
-            return {well_formed(str(key)): storable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [storable(item) for item in value]
-        case _:
-            return storable(to_jsonable_python(value, bytes_mode="base64", fallback=str))
 
 
 def from_lines(text: str, agent_id: str) -> list[Episode]:

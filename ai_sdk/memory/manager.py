@@ -14,8 +14,19 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.extras import require
+from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
 from ai_sdk.memory.chroma import ChromaFolder, ChromaServer
-from ai_sdk.memory.episode import Episode, Feedback, Match, episode_of, from_lines, storable
+from ai_sdk.memory.episode import (
+    Episode,
+    Feedback,
+    Match,
+    episode_of,
+    from_lines,
+    teaches_something,
+)
+from ai_sdk.memory.notes.note import Note, new_note
+from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore
 
 if TYPE_CHECKING:
@@ -25,13 +36,7 @@ T = TypeVar("T")
 
 _DEFAULT_PATH = ".ai-sdk/memory"
 _THREADS = 4
-_TEXT_FILTERS = ("id", "session_id", "task")
-_CHOICE_FILTERS: dict[str, Sequence[object]] = {
-    "status": list(ExecutionStatus),
-    "outcome": ["success", "failure"],
-    "verdict": ["agent", "feedback"],
-    "retired": [True, False],
-}
+_RELEVANT = 0.28
 
 
 class MemoryManager:
@@ -43,6 +48,7 @@ class MemoryManager:
         url: A server started with `chroma run`, for any number of processes.
         store: Another vector database.
         embedder: A sentence-transformers model name, or a function from texts to vectors.
+        shared_scope: A scope that recall reads beside the run's own.
     """
 
     def __init__(
@@ -53,7 +59,10 @@ class MemoryManager:
         url: str | None = None,
         store: VectorStore | None = None,
         embedder: str | Callable[[list[str]], Any] | None = None,
+        shared_scope: str | None = None,
     ) -> None:
+        if store is None or not callable(embedder):
+            require("memory")
         from ai_sdk.memory.archive import Archive  # numpy
         from ai_sdk.memory.embedding import Embedder
 
@@ -67,9 +76,11 @@ class MemoryManager:
             )
         if not isinstance(store, VectorStore | None):
             raise ConfigurationError(f"store= takes a VectorStore, not a {type(store).__name__}.")
+        check_scope(shared_scope, "shared_scope")
         if store is None:
             store = ChromaFolder.shared(path or _DEFAULT_PATH) if url is None else ChromaServer(url)
         self.agent_id = agent_id
+        self.shared_scope = shared_scope
         self._archive = Archive(store, agent_id, Embedder(embedder))
         self._release = weakref.finalize(self, store.close)
         self._release.atexit = False
@@ -80,42 +91,71 @@ class MemoryManager:
         self, execution: Execution[Any], scope: str | EllipsisType | None = ...
     ) -> bool:
         """Store a run, by default in the scope that it ran in. False if it teaches nothing."""
-        _check("execution", execution, Execution)
-        _check_scope(scope)
-        into = execution.scope if isinstance(scope, EllipsisType) else scope
+        check_type("execution", execution, Execution)
+        check_scope(scope)
+        return teaches_something(execution) and await self._store(execution, scope)
 
-        def work(archive: Archive) -> bool:
-            if episode := episode_of(execution, self.agent_id, into):
-                archive.remember(episode)
-            return episode is not None
+    async def afeedback(
+        self,
+        execution_id: str,
+        success: bool,
+        note: str = "",
+        *,
+        scope: str | EllipsisType | None = ...,
+    ) -> bool:
+        """Say whether a run was right, outranking its own verdict. False if it is not known.
 
-        return await self._run(work)
-
-    async def afeedback(self, execution_id: str, success: bool, note: str = "") -> bool:
-        """Say whether a run was right, outranking its own verdict. False if it is not known."""
-        _check("execution_id", execution_id, str)
-        _check("note", note, str)
+        An empty note keeps the earlier one. With `scope`, only that scope's episode is marked.
+        """
+        check_type("execution_id", execution_id, str)
+        check_type("note", note, str)
+        check_scope(scope)
         feedback = Feedback(success=success, note=storable(note), at=time.time())
-        return await self._run(lambda it: it.give_feedback(execution_id, feedback))
+        return await self._run(lambda archive: archive.set_feedback(execution_id, scope, feedback))
+
+    async def awithdraw_feedback(
+        self, execution_id: str, *, scope: str | EllipsisType | None = ...
+    ) -> bool:
+        """Take back a run's feedback and its note. False if the run is not known."""
+        check_type("execution_id", execution_id, str)
+        check_scope(scope)
+        return await self._run(lambda archive: archive.set_feedback(execution_id, scope, None))
+
+    async def anote(self, text: str, scope: str | None = None, always: bool = False) -> str:
+        """Store a fact or a rule, and give its id. With `always`, every run is shown it."""
+        check_type("text", text, str)
+        check_type("always", always, bool)
+        check_scope(scope)
+        note = new_note(text, scope, always, "application")
+        return (await self._run(lambda archive: archive.notebook.add(note))).id
+
+    async def anotes(self, scope: str | None = None, *, all_scopes: bool = False) -> list[Note]:
+        """The notes, oldest first."""
+        check_scope(scope)
+        return await self._run(lambda archive: archive.notebook.notes(... if all_scopes else scope))
 
     async def arecall_similar_traces(
         self, query: str, k: int = 5, scope: str | None = None
     ) -> list[ReasoningTrace]:
         """Up to `k` traces of the relevant episodes: the nearest first, its steps in order."""
-        _check("query", query, str)
-        _check_scope(scope)
-        matches = await self._relevant(query, scope, _count("k", k))
-        return [trace for match in matches for trace in match.episode.traces][:k]
+        check_type("query", query, str)
+        check_scope(scope)
+        check_count("k", k)
+        matches = await self._relevant(query, scope, k)
+        traces = [trace for m in matches if m.similarity >= _RELEVANT for trace in m.episode.traces]
+        return [trace.model_copy(deep=True) for trace in traces[:k]]
 
     async def asearch(
         self, text: str, k: int = 10, scope: str | None = None, *, all_scopes: bool = False
     ) -> list[Match]:
         """The `k` nearest episodes, however far, and retired ones too."""
-        _check("text", text, str)
-        _check_scope(scope)
-        _count("k", k)
+        check_type("text", text, str)
+        check_scope(scope)
+        check_count("k", k)
         return await self._run(
-            lambda it: it.search(text, it.catalog.scopes() if all_scopes else [scope], k)
+            lambda archive: archive.search(
+                text, archive.catalog.scopes() if all_scopes else [scope], k
+            )
         )
 
     async def aquery(
@@ -128,10 +168,11 @@ class MemoryManager:
         offset: int = 0,
     ) -> list[Episode]:
         """The episodes whose attributes equal those in `where`, the latest stored first."""
-        wanted = _filters(where or {})
-        _check_scope(scope)
-        _count("offset", offset)
-        _count("limit", limit or 0)
+        wanted = where or {}
+        check_filters(wanted)
+        check_scope(scope)
+        check_count("offset", offset)
+        check_count("limit", limit or 0)
 
         def work(archive: Archive) -> list[Episode]:
             by_id = isinstance(id := wanted.get("id"), str)
@@ -149,43 +190,49 @@ class MemoryManager:
 
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
         """How many episodes there are."""
-        _check_scope(scope)
-        return await self._run(lambda it: len(_keys(it, scope, all_scopes)))
+        check_scope(scope)
+        return await self._run(lambda archive: len(_keys(archive, scope, all_scopes)))
+
+    async def ascopes(self) -> dict[str | None, int]:
+        """Each scope that has episodes or notes, with its number of episodes."""
+        return await self._run(lambda archive: archive.scopes())
 
     async def aagent_ids(self) -> list[str]:
         """Every agent that keeps its memory in the same place."""
-        return await self._run(lambda it: it.agent_ids())
+        return await self._run(lambda archive: archive.agent_ids())
 
     async def aforget(
         self, id: str | None = None, *, scope: str | EllipsisType | None = ...
     ) -> int:
-        """Delete one episode, or all of a scope's, and say how many went."""
-        _check_scope(scope)
+        """Delete an episode or a note, or all that a scope has, and say how many went."""
+        check_scope(scope)
         if id is not None:
-            _check("id", id, str)
-            return await self._run(lambda it: it.forget(id, scope))
+            check_type("id", id, str)
+            return await self._run(lambda archive: archive.forget(id, scope))
         if isinstance(scope, EllipsisType):
-            raise ConfigurationError("Say what to forget: an episode's id=, or a scope=.")
-        return await self._run(lambda it: it.forget_scope(scope))
+            raise ConfigurationError(
+                "Say what to forget: an episode's or a note's id=, or a scope=."
+            )
+        return await self._run(lambda archive: archive.forget_scope(scope))
 
     async def areindex(self) -> int:
         """Embed every episode again with this embedder. An interruption loses nothing."""
-        return await self._run(lambda it: it.reindex())
+        return await self._run(lambda archive: archive.reindex())
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
-        _check_scope(scope)
+        check_scope(scope)
 
         def work(archive: Archive) -> str:
             episodes = archive.catalog.read(_keys(archive, scope, all_scopes))
-            return "".join(f"{it.model_dump_json()}\n" for it in episodes)
+            return "".join(f"{episode.model_dump_json()}\n" for episode in episodes)
 
         return await self._run(work)
 
     async def aimport_episodes(self, text: str) -> int:
         """Store what `export_episodes` gave, each in its scope. A bad line stores nothing."""
-        _check("text", text, str)
-        return await self._run(lambda it: it.add(from_lines(text, self.agent_id)))
+        check_type("text", text, str)
+        return await self._run(lambda archive: archive.add(from_lines(text, self.agent_id)))
 
     async def aclose(self) -> None:
         """Close the store. A folder is free once the last manager on it has closed."""
@@ -193,10 +240,14 @@ class MemoryManager:
 
     remember = blocking(aremember)
     feedback = blocking(afeedback)
+    withdraw_feedback = blocking(awithdraw_feedback)
+    note = blocking(anote)
+    notes = blocking(anotes)
     recall_similar_traces = blocking(arecall_similar_traces)
     search = blocking(asearch)
     query = blocking(aquery)
     count = blocking(acount)
+    scopes = blocking(ascopes)
     agent_ids = blocking(aagent_ids)
     forget = blocking(aforget)
     reindex = blocking(areindex)
@@ -216,8 +267,35 @@ class MemoryManager:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
+    async def _remember_ended(self, execution: Execution[Any]) -> None:
+        """Store a run at its end. The loop passes a failed one only if that was no outage."""
+        if execution.status is not ExecutionStatus.BLOCKED:
+            await self._store(execution, ...)
+
+    async def _store(self, execution: Execution[Any], scope: str | EllipsisType | None) -> bool:
+        into = execution.scope if isinstance(scope, EllipsisType) else scope
+        if has_task := bool(execution.task.strip()):
+            await self._run(
+                lambda archive: archive.remember(episode_of(execution, self.agent_id, into))
+            )
+        return has_task
+
     async def _relevant(self, task: str, scope: str | None, k: int = 0) -> list[Match]:
-        return await self._run(lambda it: it.relevant(task, scope, k))
+        """The episodes near enough to recall, and the nearest with feedback. Do not change them."""
+        matches = await self._run(
+            lambda archive: archive.nearest_active(task, self._readable(scope), k)
+        )
+        return [
+            match for match in matches if match.similarity >= _RELEVANT or match.episode.feedback
+        ]
+
+    async def _relevant_notes(self, task: str, scope: str | None) -> list[Note]:
+        return await self._run(
+            lambda archive: archive.notebook.relevant(task, self._readable(scope))
+        )
+
+    def _readable(self, scope: str | None) -> list[str | None]:
+        return [scope] if self.shared_scope in (None, scope) else [scope, self.shared_scope]
 
     async def _run(self, work: Callable[[Archive], T]) -> T:
         """Work off the loop. Runs beyond a few wait here, where that costs no thread."""
@@ -231,34 +309,3 @@ class MemoryManager:
 
 def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str]:
     return archive.catalog.keys() if all_scopes else archive.catalog.keys_in(scope)
-
-
-def _check(name: str, value: object, kind: type) -> None:
-    if not isinstance(value, kind):
-        raise ConfigurationError(f"{name} takes {kind.__name__}, not {type(value).__name__}.")
-
-
-def _check_scope(scope: object) -> None:
-    """A user's number would match nothing, and `forget` would leave all of their episodes."""
-    if scope is not None and scope is not ...:
-        _check("scope", scope, str)
-
-
-def _count(name: str, value: int) -> int:
-    _check(name, value, int)
-    if value < 0:
-        raise ConfigurationError(f"{name} must be 0 or more, not {value}.")
-    return value
-
-
-def _filters(where: Mapping[str, object]) -> Mapping[str, object]:
-    _check("where", where, Mapping)
-    for name, value in where.items():
-        if name in _TEXT_FILTERS:
-            _check(name, value, str)
-        elif value not in _CHOICE_FILTERS.get(name, ()):
-            known = _CHOICE_FILTERS.get(name) or [*_TEXT_FILTERS, *_CHOICE_FILTERS]
-            raise ConfigurationError(
-                f"Cannot query memory by {name}={value!r}; use one of {', '.join(map(str, known))}."
-            )
-    return where

@@ -1,6 +1,5 @@
 """Scores episodes by how nearly their tasks ask the same as a new one, whatever it is about."""
 
-import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ai_sdk.memory.embedding import Embedder, Vectors, unit
-from ai_sdk.memory.episode import Episode, Match, storable
+from ai_sdk.memory.episode import Episode, Match
 from ai_sdk.memory.selection import SHOWN
+from ai_sdk.memory.storable import storable
 from ai_sdk.memory.wording import (
     Pattern,
     Wording,
@@ -24,7 +24,6 @@ from ai_sdk.memory.wording import (
     words_of,
 )
 
-RELEVANT = 0.28  # the floor for `recall_similar_traces`
 _SWAPPED = 0.33  # for "enable ..." beside "disable ...", which embed almost alike
 _MEANING, _WORDS, _SAME_PATTERN = 0.74, 0.12, 0.1  # shares of a score
 _TERMS, _SUBJECT = 0.03, 0.01  # the rest, which only orders episodes of one kind
@@ -36,13 +35,13 @@ _STEM = 5
 @dataclass(frozen=True)
 class Query:
     wording: Wording
-    vector: Vectors
+    vectors: list[Vectors]
 
 
 class Matcher:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._embed_gist = functools.lru_cache(2_048)(lambda text: embedder([text])[0])
+        self._embed_gist = embedder.one
 
     def vectors(self, episodes: Sequence[Episode]) -> list[list[float]]:
         """What the index stores. Changing this changes the stored format."""
@@ -52,14 +51,14 @@ class Matcher:
     def query(self, task: str) -> Query:
         task = storable(task)
         wording = wording_of(task)
-        return Query(wording, self._blend([task], [wording])[0])
+        return Query(wording, [self._blend([task], [wording])[0]])
 
     def rank(self, query: Query, found: Sequence[tuple[Episode, Sequence[float]]]) -> list[Match]:
         """Score episodes, given with their stored vectors, and put the best first."""
         wordings = [_wording(episode) for episode, _ in found]
         compared = _comparable(query.wording, set(wordings))
         pairs = [compared[it] for it in wordings]
-        nearness = [self._embedder.similarity(query.vector, np.asarray(it)) for _, it in found]
+        nearness = [self._embedder.similarity(query.vectors[0], np.asarray(it)) for _, it in found]
         scores = self._score_pairs(dict(zip(pairs, nearness, strict=True)))
         matches = []
         for (episode, _), known, pair, near in zip(found, wordings, pairs, nearness, strict=True):
@@ -90,7 +89,11 @@ class Matcher:
     def _blend(self, tasks: Sequence[str], wordings: Sequence[Wording]) -> Vectors:
         gists = [gist(it.pattern) or task for task, it in zip(tasks, wordings, strict=True)]
         asked = np.stack([self._embed_gist(it) for it in gists])
-        return unit(asked + _TASK_IN_VECTOR * self._embedder(tasks))
+        return unit(
+            asked
+            + _TASK_IN_VECTOR
+            * (self._embedder(tasks) if len(tasks) > 1 else self._embedder.one(tasks[0]))
+        )
 
 
 def by_keywords(text: str, match: Match) -> Match:

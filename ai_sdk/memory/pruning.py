@@ -4,7 +4,8 @@ import re
 from collections.abc import Container, Sequence
 
 from ai_sdk.core.execution import ReasoningTrace
-from ai_sdk.memory.episode import MAX_TEXT, Episode
+from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.storable import MAX_TEXT
 from ai_sdk.memory.wording import content, leaves, words_of
 
 _DEAD_END = re.compile(r"\W{0,3}(error|exception|failed|invalid|not found)\b(\W|$)", re.I)

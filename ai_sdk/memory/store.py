@@ -1,5 +1,8 @@
 """The interface between memory and a vector database."""
 
+import hashlib
+import json
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,8 +47,21 @@ class VectorStore(ABC):
     def delete(self, collection: str, ids: Sequence[str] | None = None) -> None:
         """Remove these entries, or without `ids` the whole collection."""
 
+    def erase_deleted(self) -> None:  # noqa: B027
+        """After `forget`: leave no readable copy of deleted entries, if the database can."""
+
     def close(self) -> None:  # noqa: B027
         """Release connections and locks."""
+
+
+def digest(*parts: object) -> str:
+    """A name that any database accepts, and that differs for `None`, `""` and `"None"`."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def document(key: str, fields: Mapping[str, str | None]) -> Entry:
+    """An entry that is only read by its key. Equal vectors would slow the store's index."""
+    return Entry(key, [byte + 1.0 for byte in zlib.crc32(key.encode()).to_bytes(4)], fields)
 
 
 def batches(items: Sequence[T], size: int) -> Iterator[list[T]]:

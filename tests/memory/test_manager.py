@@ -14,7 +14,8 @@ from pydantic import BaseModel
 
 from ai_sdk import AgentError, ConfigurationError, MemoryManager, VectorStore
 from ai_sdk.memory import Entry
-from ai_sdk.memory.embedding import DEFAULT_MODEL, Embedder
+from ai_sdk.memory.embedding import Embedder
+from ai_sdk.memory.models import DEFAULT_MODEL
 from tests.memory.runs import ids, run, word_counts, wrote
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "memory-format-1"
@@ -148,7 +149,7 @@ def test_any_output_and_text_is_stored_in_bounded_form_without_keys(memory):
     execution = run("a", "Fetch the page \udfff " + "now " * 10**5, call)
     memory.remember(execution.model_copy(update={"final_output": Answer(day=date(2031, 3, 4))}))
     text = memory.export_episodes()
-    assert key not in text and len(text) < 10_000
+    assert key not in text and len(text) < 20_000
     assert json.loads(text)["answer"] == '{"day":"2031-03-04"}'
     assert memory.recall_similar_traces(execution.task)
     for odd in ["", "?!", "\x00", "\ud800"]:

@@ -64,7 +64,7 @@ async def test_workers_share_what_they_learn_and_lose_no_feedback(tmp_path, port
 
 
 def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
-    monkeypatch.setattr("ai_sdk.memory.chroma._REST_AFTER_TIMEOUT", 0)
+    monkeypatch.setattr("ai_sdk.memory.chroma.server._REST_AFTER_TIMEOUT", 0)
     memory = worker(port)
     builder = AgentBuilder("a").with_memory_manager(memory)
 
@@ -79,7 +79,7 @@ def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
     assert len(warnings()) == 2
     with chroma_run(tmp_path, port) as server:
         assert memory.count() == 1
-        monkeypatch.setattr("ai_sdk.memory.chroma._SERVER_TIMEOUT", 1)
+        monkeypatch.setattr("ai_sdk.memory.chroma.server._TIMEOUT", 1)
         connected = worker(port)
         connected.count()
         server.send_signal(signal.SIGSTOP)

@@ -1,0 +1,52 @@
+"""A note as memory keeps it. Field names and defaults are the stored format."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.ids import new_id
+from ai_sdk.memory.storable import MAX_TEXT, storable
+
+Origin = Literal["application", "user", "feedback", "tool"]
+
+
+class Note(BaseModel):
+    """A fact or a rule.
+
+    Attributes:
+        always: Whether every run of the scope is shown it, whatever its task.
+        origin: `application` for `memory.note`, and `feedback` for a rule in a mark's note. What
+            an agent saved is from its `user`, or else counts as from a `tool`.
+    """
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str
+    text: str
+    scope: str | None = None
+    always: bool = False
+    origin: Origin = "application"
+    created_at: datetime
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether it is evidence, and may be a rule."""
+        return self.origin != "tool"
+
+
+def new_note(text: str, scope: str | None, always: bool, origin: Origin) -> Note:
+    text = text.strip()
+    if not 0 < len(text) <= MAX_TEXT:
+        raise ConfigurationError(
+            f"A note has 1 to {MAX_TEXT:,} characters, not {len(text):,}. Keep one fact in each."
+        )
+    return Note(
+        id=f"note-{new_id(5)}",
+        text=storable(text),
+        scope=scope,
+        always=always,
+        origin=origin,
+        created_at=datetime.now(UTC),
+    )

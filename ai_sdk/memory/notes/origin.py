@@ -1,0 +1,66 @@
+"""Tells whether a note that an agent saves comes from its user."""
+
+from collections.abc import Iterator
+
+from ai_sdk.core.state import RunState
+from ai_sdk.memory.notes.note import Origin
+from ai_sdk.memory.wording import content, words_of
+
+_STEM = 5
+_FROM_THE_USER = 0.6  # of a note's words, where a tool could have inspired the rest
+_FRAMING = content(
+    """user customer prefers likes wants said says told asked note remember named called now
+    always""".split()  # noqa: SIM905
+)
+_OWN_TOOLS = ("save_note", "forget_note")
+
+
+def origin_of(text: str, run: RunState) -> Origin:
+    """A sub-agent's task was written by a model, so only the outermost run has a user."""
+    root = run
+    while root.parent:
+        root = root.parent
+    words = _stems(text)
+    added = words - _stems(" ".join(_user_texts(root)))
+    if any(character.isdigit() or not character.isalnum() for character in "".join(added)):
+        return "tool"  # a number, code or address that the user never gave
+    added -= {word[:_STEM] for word in _FRAMING}
+    results = " ".join(_tool_texts(run))
+    if not results and run is root:
+        return "user"
+    is_mostly_theirs = len(added) <= (1 - _FROM_THE_USER) * len(words)
+    return "user" if is_mostly_theirs and added.isdisjoint(_stems(results)) else "tool"
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM] if word.isalpha() else word for word in content(words_of(text))}
+
+
+def _turns(run: RunState | None) -> Iterator[RunState]:
+    while run:
+        yield run
+        run = run.previous
+
+
+def _user_texts(root: RunState) -> Iterator[str]:
+    for turn in _turns(root):
+        yield turn.started.task
+        yield from (message.text for message in turn.received)
+        yield from (message.content for message in turn.started.history if message.role == "user")
+
+
+def _tool_texts(run: RunState) -> Iterator[str]:
+    """Whatever the model has read that neither its user nor the application wrote."""
+    if run.parent:
+        yield from _tool_texts(run.parent)
+    for turn in _turns(run):
+        yield from (message.content for message in turn.started.history if message.role != "user")
+        if turn.started.attachments:
+            yield "attachment"
+        if turn.recalled:
+            yield from (m.content for m in turn.recalled.messages if m.role == "tool")
+        if turn.notes:
+            yield from (note.text for note in turn.notes.notes if not note.is_trusted)
+        for step in turn.steps:
+            yield from step.reply.provider_results
+            yield from (r.observation for r in step.results.values() if r.tool not in _OWN_TOOLS)

@@ -1,0 +1,46 @@
+"""Makes any value fit to keep: JSON data, well formed, of bounded length and free of secrets."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from ai_sdk.core.secrets import MASK, redact_data, secrets_in
+from ai_sdk.core.text import shorten, well_formed
+
+MAX_TEXT = 4_000
+MAX_OBSERVATION = 12_000  # a routine is learnt from which rows were chosen, so it needs them all
+_MAX_SCANNED = 50_000  # a text is redacted before it is cut, as half a secret is hard to tell
+_SHORTEST_SECRET = 4
+_NAMES = ("action", "outcome", "quality", "trigger")  # a trace's fixed words
+
+
+def storable(value: Any) -> Any:
+    """A secret field's value is masked wherever else in `value` it stands."""
+    data = _each_text(value, lambda text, _: well_formed(shorten(text, _MAX_SCANNED)))
+    secrets = {secret for secret in secrets_in(data) if len(secret) >= _SHORTEST_SECRET} - {MASK}
+    longest_first = sorted(secrets, key=len, reverse=True)
+    repeats = rf"(?a)(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)"
+
+    def finished(text: str, field: str) -> str:
+        text = re.sub(repeats, MASK, text) if secrets and field not in _NAMES else text
+        return shorten(text, MAX_OBSERVATION if field == "observation" else MAX_TEXT)
+
+    return _each_text(redact_data(data, *secrets), finished)
+
+
+def _each_text(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
+    match value:
+        case str():
+            return change(value, field)
+        case None | bool() | int() | float():
+            return value
+        case dict():
+            named = ((well_formed(str(key)), item) for key, item in value.items())
+            return {name: _each_text(item, change, name) for name, item in named}
+        case list() | tuple():
+            return [_each_text(item, change, field) for item in value]
+        case _:
+            data = to_jsonable_python(value, bytes_mode="base64", fallback=str)
+            return _each_text(data, change, field)
