@@ -22,6 +22,7 @@ nav:
       - people.md
       - tools.md
       - toolkits.md
+      - knowledge.md
       - models.md
       - protocols.md
       - events.md

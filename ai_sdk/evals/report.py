@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
+from ai_sdk.core.extras import require
 from ai_sdk.evals.results import Result, read_results
 from ai_sdk.evals.summary import Summary, calibration, learning_curve, summarise
 from ai_sdk.evals.tables import tables
@@ -48,6 +49,7 @@ class Report:
 
     def html(self) -> str:
         """One page that loads nothing and runs no script."""
+        require("display")
         from jinja2 import Environment, PackageLoader
 
         pages = Environment(loader=PackageLoader("ai_sdk.evals", "."), autoescape=True)
@@ -71,6 +73,7 @@ class Report:
             yield from (Text.assemble((it.title, "bold"), "  ", (it.note, "dim")), table, Text())
 
     def __str__(self) -> str:
+        require("display")
         from rich.console import Console
 
         text = io.StringIO()

@@ -1,9 +1,11 @@
 """Runs agents on tasks."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -93,12 +95,13 @@ async def _together(workers: Sequence[asyncio.Task[None]]) -> None:
 
 @contextmanager
 def _progress_bar(total: int, done: int, is_wanted: bool) -> Iterator[Callable[[], None]]:
+    if not (is_wanted and sys.stderr and sys.stderr.isatty() and find_spec("rich")):
+        yield lambda: None
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    is_shown = is_wanted and console.is_terminal
-    with Progress(*columns, console=console, transient=True, disable=not is_shown) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         runs = bar.add_task("Evaluating", total=total, completed=done)
         yield lambda: bar.advance(runs)

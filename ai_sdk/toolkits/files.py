@@ -13,6 +13,7 @@ from pydantic import Field
 
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
+from ai_sdk.core.extras import require
 from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.toolkits import edits
@@ -43,6 +44,7 @@ def file_tools(
     Args:
         exclude: What they neither show nor touch: name patterns such as `".env*"`, and `Path`s.
     """
+    require("toolkits")
     workspace = Workspace(root, exclude)
     files, finder = _Files(workspace), Finder(workspace)
     reading = tool(side_effect=False, idempotent=True, parallel=True, timeout=3 * SEARCH_SECONDS)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
+from ai_sdk.core.extras import require
 from ai_sdk.toolkits.mcp_results import read_result
 from ai_sdk.toolkits.mcp_transport import Endpoint
 from ai_sdk.tools import Tool
@@ -42,6 +43,7 @@ def mcp_tools(
         env: For a command: its variables, besides PATH, HOME and the like.
         timeout: Seconds for each call, and for connecting (which gets at least 15).
     """
+    require("mcp")
     if not timeout > 0:
         raise ConfigurationError(f"The MCP timeout must be above 0 seconds, not {timeout}.")
     names = [include] if isinstance(include, str) else include

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.core.extras import require
 from ai_sdk.core.text import shorten
 from ai_sdk.toolkits.output import DEFAULT_OUTPUT, BoundedOutput
 from ai_sdk.tools import Tool, tool
@@ -27,6 +28,7 @@ def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> 
         timeout: Seconds that one call may compute.
         max_memory: Bytes that one call may allocate.
     """
+    require("toolkits")
     if not (timeout > 0 and max_memory > 0):
         raise ConfigurationError("python_tool needs a timeout and a max_memory above 0.")
 

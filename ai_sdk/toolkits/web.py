@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.core.extras import require
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.tools import Tool, tool
 
@@ -83,11 +83,7 @@ def _backend(
         raise ConfigurationError(f"Search with duckduckgo, brave or searxng, not {provider!r}.")
     if api_key or base_url:
         raise ConfigurationError('api_key and base_url need the provider "brave" or "searxng".')
-    if not find_spec("ddgs"):
-        raise ConfigurationError(
-            "DuckDuckGo search needs ai_sdk's search extra: "
-            "run `pip install '.[search]'` in its checkout."
-        )
+    require("search")
     return lambda query, count: in_thread(_duckduckgo, query, count)
 
 

@@ -19,8 +19,8 @@ _STEM_LETTERS = 5
 _MAX_QUERY_CHARS = 2000
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no space between words, and Hangul joins its endings.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = rf"([{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0980-\u0dff])+"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = rf"([{UNSPACED}]+)|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0980-\u0dff])+"
 
 _TERMS: WeakKeyDictionary[_Tool, dict[str, float]] = WeakKeyDictionary()
 
@@ -66,14 +66,19 @@ def _argument_texts(schema: dict[str, Any]) -> Iterator[str]:
             yield from map(str, argument.get("enum", ()))
 
 
-def _terms(text: str) -> Iterator[str]:
-    """Each word and its stem; pairs of characters in scripts without spaces."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)
+def words_of(text: str) -> Iterator[str]:
+    """Its words in lower case; in scripts without spaces, each pair of characters."""
     for word in re.finditer(_WORD, unicodedata.normalize("NFKC", text).casefold()):
         if unspaced := word[1]:
             yield from (unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1)))
         else:
-            yield from (word[0], _stem(word[0]))
+            yield word[0]
+
+
+def _terms(text: str) -> Iterator[str]:
+    """A word that matches whole counts twice: as itself and as its stem."""
+    for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)):
+        yield from (word, _stem(word))
 
 
 @lru_cache(maxsize=8192)

@@ -1,0 +1,150 @@
+"""Keeps the passages in memory, and in step with the files."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ai_sdk.core.errors import ConfigurationError, ToolError, describe
+from ai_sdk.memory.embedding import Embedder, EmbedFunction, Vectors
+from ai_sdk.memory.store import batches
+from ai_sdk.toolkits.knowledge.index import Document, Index, opened
+from ai_sdk.toolkits.knowledge.ranking import Shelf
+from ai_sdk.toolkits.knowledge.reading import Passage, check_size, read_passages
+from ai_sdk.toolkits.knowledge.sources import Listing, Source
+from ai_sdk.toolkits.textfile import file_hash
+
+T = TypeVar("T")
+Report = Callable[[str], None]
+
+_BATCH = 16
+_MAX_PASSAGES = 200_000
+_writing: dict[Path, threading.Lock] = {}  # libraries may share an index
+
+
+class Library:
+    def __init__(self, source: Source, folder: Path, embedder: str | EmbedFunction | None) -> None:
+        self._source, self._folder, self._embedder = source, folder, Embedder(embedder)
+        self._lock = threading.Lock()
+        self._stamps: dict[Path, object] = {}
+        self._documents: dict[Path, Document] = {}
+        self._faults: dict[Path, str] = {}
+        self._listing: Listing | None = None
+        self._shelf: Shelf | None = None
+
+    def refreshed(self, report: Report) -> Shelf:
+        """The passages of the files as they are now."""
+        with self._lock:
+            listing = self._source.listing()
+            stamps = {file: _stamp(file) for file in listing.files.values()}
+            if self._shelf is None or (listing, stamps) != (self._listing, self._stamps):
+                progress = _Progress(report)
+                with (
+                    _writing.setdefault(self._folder, threading.Lock()),
+                    opened(self._folder, self._embedder, progress.tell) as index,
+                ):
+                    self._update(index, listing, stamps, progress)
+                self._shelf = self._shelved(listing)
+                self._listing, self._stamps = listing, stamps
+            return self._shelf
+
+    def _update(
+        self, index: Index, listing: Listing, stamps: dict[Path, object], progress: "_Progress"
+    ) -> None:
+        touched = [file for file in stamps if stamps[file] != self._stamps.get(file)]
+        for file in [*touched, *(self._stamps.keys() - stamps.keys())]:
+            self._documents.pop(file, None)
+            self._faults.pop(file, None)
+            self._stamps.pop(file, None)  # so that it is tried again if this update fails
+        vanished = index.vanished(stamps)
+        stored = index.load([*touched, *vanished])
+        changed = {}
+        for file in touched:
+            if version := self._attempt(file, _version_of):
+                if file in stored and stored[file].version == version:
+                    self._documents[file] = stored.pop(file)
+                else:
+                    changed[file] = version
+        # An edited or moved file keeps the vectors of the passages that are still the same.
+        known = {
+            passage.searched: vector
+            for document in stored.values()
+            for passage, vector in zip(document.passages, document.vectors, strict=True)
+        }
+        names = {file: name for name, file in listing.files.items()}
+        room = _MAX_PASSAGES - sum(len(document.passages) for document in self._documents.values())
+        indexed = 0
+        for number, (file, version) in enumerate(changed.items(), 1):
+            if passages := self._attempt(file, read_passages):
+                if (room := room - len(passages)) < 0:
+                    raise ConfigurationError(f"The documents have over {_MAX_PASSAGES:,} passages.")
+                heading = f"Indexing {names[file]} (file {number:,} of {len(changed):,}"
+                vectors = self._embedded(passages, known, heading, progress)
+                self._documents[file] = Document(version, passages, vectors)
+                index.save(file, self._documents[file])
+                indexed += 1
+        for file in stored.keys() - self._documents.keys():
+            index.delete(file)
+        if indexed:
+            progress.report(f"Indexed {indexed:,} of {len(stamps):,} files.")
+
+    def _attempt(self, file: Path, read: Callable[[Path], T]) -> T | None:
+        try:
+            return read(file)
+        except ToolError as error:
+            self._faults[file] = str(error)
+        except OSError as error:
+            self._faults[file] = f"{error.strerror or error}."
+        except Exception as error:  # whatever a parser makes of a damaged file
+            self._faults[file] = describe(error)
+        return None
+
+    def _embedded(
+        self,
+        passages: list[Passage],
+        known: dict[str, Vectors],
+        heading: str,
+        progress: "_Progress",
+    ) -> Vectors:
+        texts = [passage.searched for passage in passages]
+        new = sorted({*texts} - known.keys(), key=lambda text: (len(text), text))  # less padding
+        for number, batch in enumerate(batches(new, _BATCH)):
+            progress.tell(f"{heading}, {number * _BATCH / len(new):.0%} done)")
+            known.update(zip(batch, self._embedder(batch), strict=True))
+        return np.array([known[text] for text in texts])
+
+    def _shelved(self, listing: Listing) -> Shelf:
+        files = listing.files.items()
+        documents = {name: self._documents[file] for name, file in files if file in self._documents}
+        faults = {name: self._faults[file] for name, file in files if file in self._faults}
+        return Shelf(documents, self._embedder, listing.unread | faults)
+
+
+class _Progress:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._told = -math.inf
+
+    def tell(self, text: str) -> None:
+        """Report, unless the last report was less than a second ago."""
+        if time.monotonic() - self._told >= 1:
+            self._told = time.monotonic()
+            self.report(text)
+
+
+def _stamp(file: Path) -> object:
+    """What changes whenever the file does."""
+    try:
+        status = file.stat()
+    except OSError as error:
+        return error.errno
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _version_of(file: Path) -> str:
+    check_size(file)
+    return file_hash(file)
