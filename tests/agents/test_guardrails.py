@@ -1,6 +1,6 @@
 import pytest
 
-from ai_sdk import Block, Guardrail, JsonlStateStore, MemoryManager
+from ai_sdk import Block, ConfigurationError, Guardrail, JsonlStateStore, MemoryManager
 from ai_sdk.testing import ScriptedModel
 from tests.support.agents import call, files_text, plain, text_of
 
@@ -80,3 +80,39 @@ def test_secret_redaction(monkeypatch):
     agent.execute(f"Use correct-horse, sk-{'a' * 24} or postgres://me:hunter22@db/x")
     sent = model.requests[0].messages[-1].content
     assert sent == "Use [redacted], [redacted] or postgres://me:[redacted]@db/x"
+
+
+class NotAFunction:
+    def __init__(self, text): ...
+
+
+@pytest.mark.parametrize(
+    "guardrail",
+    [
+        *(None, "no swearing", Block("No."), [[1]], {"output": too_rude}, NotAFunction, Guardrail),
+        *(lambda: None, lambda text, context: None, lambda text: (yield), Guardrail.redact_secrets),
+    ],
+)
+def test_a_malformed_guardrail_is_refused(guardrail):
+    with pytest.raises(ConfigurationError, match=r"(?i)guardrail"):
+        plain(ScriptedModel()).with_guardrails(guardrail).build()
+
+
+@pytest.mark.parametrize(
+    ("options", "sent"),
+    [
+        ({"on": "tool_arguments"}, []),
+        ({"on": "tool_arguments", "replace": "***"}, ["It is ***"]),
+        ({}, [f"It is {SECRET}"]),
+    ],
+)
+def test_arguments_are_screened_only_if_asked_and_in_children_too(options, sent):
+    received = []
+
+    def post(lines: list[str]) -> None:
+        received.extend(lines)
+
+    child = plain(ScriptedModel(call("post", lines=[f"It is {SECRET}"]), "Done."), post).build()
+    lead = plain(ScriptedModel(call("clerk", task="Post"), "Done."), child.as_tool(), name="lead")
+    lead.with_guardrails(Guardrail.pattern(SECRET, **options)).build().execute("Go")
+    assert received == sent
