@@ -15,6 +15,7 @@ from ai_sdk.tools.arguments import unreadable_type
 T = TypeVar("T")
 
 _OPENING_FENCE = re.compile(r"`{3,}+(?:json[5c]?)?", re.I)
+_CLOSING_FENCE = re.compile(r'^[ \t]*+```|(?<!`)`{3,}+(?=[^`"]*+\Z)', re.M)  # never in a string
 _KEY = re.compile(r"""[{,]\s*+["']?([^"'{},:]{1,200}+)["']?\s*+:""")
 _MAX_PROBLEMS = 10
 
@@ -81,9 +82,9 @@ class OutputType(Generic[T]):
             is_other_kind = any(_is_mismatch(fault) for fault in error.errors())
             is_faulty = body.startswith(("{", "[")) and self._fields & {*_KEY.findall(body)}
             if is_other_kind and not is_faulty:
-                is_prose = not (text.startswith("```") and text.endswith("```"))
+                is_word = text.startswith("```") and text.endswith("```") and "\n" not in body
                 with contextlib.suppress(ValidationError):
-                    return self._adapter.validate_python(text if is_prose else body)
+                    return self._adapter.validate_python(body if is_word else text)
             raise
 
     def _filled(self, written: Any, whole: Any) -> Any:
@@ -105,5 +106,5 @@ def _unfenced(text: str) -> str:
     if not opening:
         return text
     body = text[opening.end() :]
-    closing = re.search(r"(?<!`)`{3,}+[^`\"]*+\Z", body) or re.search(r"\n```[^`]*+\Z", body)
+    closing = max(_CLOSING_FENCE.finditer(body), key=re.Match.start, default=None)
     return (body[: closing.start()].rstrip() if closing else body).lstrip()

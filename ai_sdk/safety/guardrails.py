@@ -103,6 +103,8 @@ def _malformed(check: object) -> str | None:
         return f"A guardrail needs a function, and {name} is a class."
     if inspect.isgeneratorfunction(check) or inspect.isasyncgenfunction(check):
         return f"The guardrail {name} must return its verdict, not yield it."
+    if getattr(check, "__annotations__", {}).get("return") in (bool, "bool"):
+        return f"The guardrail {name} must return None, new text or Block, not a bool."
     try:
         inspect.signature(check, follow_wrapped=False).bind("text")
     except TypeError as error:

@@ -82,6 +82,9 @@ def test_secret_redaction(monkeypatch):
     assert sent == "Use [redacted], [redacted] or postgres://me:[redacted]@db/x"
 
 
+def is_rude(text) -> bool: ...
+
+
 class NotAFunction:
     def __init__(self, text): ...
 
@@ -89,7 +92,7 @@ class NotAFunction:
 @pytest.mark.parametrize(
     "guardrail",
     [
-        *(None, "no swearing", Block("No."), [[1]], {"output": too_rude}, NotAFunction, Guardrail),
+        *(None, "no swearing", Block("No."), [[1]], is_rude, NotAFunction, Guardrail),
         *(lambda: None, lambda text, context: None, lambda text: (yield), Guardrail.redact_secrets),
     ],
 )

@@ -23,13 +23,16 @@ def test_a_native_calls_thought(content, thinking, thought):
 @pytest.mark.parametrize("size", [1, 3, 100])
 def test_think_tags_are_found_however_the_text_is_cut(size):
     text, stream = (
-        "<think>Is 1 < 2? No <tool_call> then.</think>\nYes.",
+        "<think>Is 1 < 2? No <tool_call> then.</think>\nYes, it is.",
         PROTOCOLS["native"].answer_stream(),
     )
     pieces = [
         (stream.feed(text[n : n + size]), stream.take_thinking()) for n in range(0, len(text), size)
     ]
-    assert [*map("".join, zip(*pieces, strict=True))] == ["Yes.", "Is 1 < 2? No <tool_call> then."]
+    assert [*map("".join, zip(*pieces, strict=True))] == [
+        "Yes, it is.",
+        "Is 1 < 2? No <tool_call> then.",
+    ]
 
 
 def test_think_text_streams_as_thinking():

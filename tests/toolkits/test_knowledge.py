@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +115,8 @@ def test_only_what_changed_is_indexed(docs, capsys):
     for again in search, make(docs, embedder):
         assert "yard" not in again("Bicycles")
         assert again("roof").startswith("[offices.html")
+    stored = b"".join(file.read_bytes() for file in Path("index").rglob("*") if file.is_file())
+    assert b"ninety" in stored and b"Bicycles" not in stored
     assert len(embedder.texts) == 1
 
 

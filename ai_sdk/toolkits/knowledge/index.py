@@ -64,7 +64,7 @@ class Index:
         return [file for file in files if not os.path.exists(file)]
 
     def save(self, file: Path, document: Document) -> None:
-        self.delete(file)
+        self._delete(file)
         shared = {
             "file": os.fsencode(file).hex(),  # a path need not be valid text
             "version": document.version,
@@ -80,7 +80,14 @@ class Index:
         ]
         self._store.put(self._name, entries)
 
-    def delete(self, file: Path) -> None:
+    def erase(self, files: Collection[Path]) -> None:
+        """Leave no text of these files in the folder."""
+        for file in files:
+            self._delete(file)
+        if files:
+            self._store.erase_deleted()
+
+    def _delete(self, file: Path) -> None:
         if ids := self._ids.pop(_key(file), None):
             self._store.delete(self._name, ids)
 

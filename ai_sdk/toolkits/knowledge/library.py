@@ -1,5 +1,6 @@
 """Keeps the passages in memory, and in step with the files."""
 
+import contextlib
 import math
 import threading
 import time
@@ -20,6 +21,7 @@ from ai_sdk.toolkits.textfile import file_hash
 
 T = TypeVar("T")
 Report = Callable[[str], None]
+_Stamp = tuple[int, ...]
 
 _BATCH = 16
 _MAX_PASSAGES = 200_000
@@ -28,9 +30,10 @@ _writing: dict[Path, threading.Lock] = {}  # libraries may share an index
 
 class Library:
     def __init__(self, source: Source, folder: Path, embedder: str | EmbedFunction | None) -> None:
-        self._source, self._folder, self._embedder = source, folder, Embedder(embedder)
+        self._source, self._folder = source, folder
+        self._given = self._embedder = Embedder(embedder)
         self._lock = threading.Lock()
-        self._stamps: dict[Path, object] = {}
+        self._stamps: dict[Path, _Stamp] = {}
         self._documents: dict[Path, Document] = {}
         self._faults: dict[Path, str] = {}
         self._listing: Listing | None = None
@@ -42,6 +45,9 @@ class Library:
             listing = self._source.listing()
             stamps = {file: _stamp(file) for file in listing.files.values()}
             if self._shelf is None or (listing, stamps) != (self._listing, self._stamps):
+                if not self._documents:
+                    self._embedder = self._given.suited_to(_sample(stamps))
+                    self._stamps = {}
                 progress = _Progress(report)
                 with (
                     _writing.setdefault(self._folder, threading.Lock()),
@@ -53,7 +59,7 @@ class Library:
             return self._shelf
 
     def _update(
-        self, index: Index, listing: Listing, stamps: dict[Path, object], progress: "_Progress"
+        self, index: Index, listing: Listing, stamps: dict[Path, _Stamp], progress: "_Progress"
     ) -> None:
         touched = [file for file in stamps if stamps[file] != self._stamps.get(file)]
         for file in [*touched, *(self._stamps.keys() - stamps.keys())]:
@@ -87,8 +93,7 @@ class Library:
                 self._documents[file] = Document(version, passages, vectors)
                 index.save(file, self._documents[file])
                 indexed += 1
-        for file in stored.keys() - self._documents.keys():
-            index.delete(file)
+        index.erase(stored.keys() - self._documents.keys())
         if indexed:
             progress.report(f"Indexed {indexed:,} of {len(stamps):,} files.")
 
@@ -136,13 +141,24 @@ class _Progress:
             self.report(text)
 
 
-def _stamp(file: Path) -> object:
-    """What changes whenever the file does."""
+def _stamp(file: Path) -> _Stamp:
+    """Its size, and whatever else changes when the file does."""
     try:
         status = file.stat()
     except OSError as error:
-        return error.errno
+        return 0, error.errno or 0
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _sample(stamps: dict[Path, _Stamp]) -> str:
+    """Text from a few files of middling size, to tell the documents' language by."""
+    files, texts = sorted(stamps, key=lambda file: stamps[file][0]), []
+    for file in files[max(len(files) // 2 - 2, 0) :][:5]:
+        with contextlib.suppress(Exception):  # it is named when it is indexed
+            check_size(file)
+            passages = read_passages(file)
+            texts.append(passages[len(passages) // 2].text)
+    return "\n".join(texts)
 
 
 def _version_of(file: Path) -> str:

@@ -42,7 +42,8 @@ class Shelf:
 
 
 def best_passages(query: str, shelf: Shelf, limit: int) -> list[tuple[str, Passage]]:
-    meaning, words = _similarities(query, shelf), _shares_of_words(query, shelf)
+    meaning = shelf.embedder.similarities(shelf.vectors, shelf.embedder([query])[0])
+    words = _shares_of_words(query, shelf)
     scores = (meaning + _WORDS_WEIGHT * words) * (np.maximum(meaning, words) >= _UNRELATED)
     for _, holders in _codes(query, shelf):
         scores[holders] += 2  # above any passage without it
@@ -56,14 +57,6 @@ def best_passages(query: str, shelf: Shelf, limit: int) -> list[tuple[str, Passa
 def absent_codes(query: str, shelf: Shelf) -> list[str]:
     """A passage about ERR-4021 is near to ERR-4012, and must not be taken for it."""
     return [code for code, holders in _codes(query, shelf) if not holders]
-
-
-def _similarities(query: str, shelf: Shelf) -> Vectors:
-    """On a scale where unrelated texts get about 0, as in `Embedder.similarity`."""
-    first, second = shelf.embedder.fingerprint
-    unrelated = min(max(float(first @ second), 0.0), 0.8)
-    cosines: Vectors = shelf.vectors @ shelf.embedder([query])[0]
-    return np.maximum((cosines - unrelated) / (1 - unrelated), 0)
 
 
 def _shares_of_words(query: str, shelf: Shelf) -> Vectors:
