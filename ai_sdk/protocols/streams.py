@@ -69,6 +69,8 @@ class AnswerStream(ABC):
         """The answer's part of this piece, which holds no thinking."""
 
     def _without_tags(self, text: str) -> tuple[str, bool]:
+        if not (self._is_thinking or "<" in text or "[" in text):
+            return text, False
         kept, position = [], 0
         for tag in _TAG.finditer(text):
             if self._is_thinking:
@@ -109,6 +111,8 @@ class _LineStream(AnswerStream):
         self._head: str | None = ""  # None once the line's kind is known
 
     def _answer_in(self, text: str) -> str:
+        if self._head is None and "\n" not in text:  # most pieces: the middle of a line
+            return text if self._in_answer else ""
         shown = []
         for piece in re.findall(r"[^\n]*+\n|[^\n]++", text):
             if self._is_silent:

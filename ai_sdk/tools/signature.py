@@ -20,7 +20,6 @@ from typing import (
     get_type_hints,
 )
 
-import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 from pydantic.fields import FieldInfo
 
@@ -31,6 +30,7 @@ from ai_sdk.tools.arguments import ModelArguments, unreadable_type
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _KEYWORD = Parameter.KEYWORD_ONLY
 _LEFT_OUT = object()  # the default of an optional argument that has none to show
+_SECTION = re.compile(r"^[:@]|::|:[ \t]*$|---", re.M)  # as each style marks one
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(?:Optional\[)?(?:\w+\.)*ToolContext\b")
 
 
@@ -44,7 +44,7 @@ def name_of(func: Callable[..., Any]) -> str:
 
 def description_of(func: Callable[..., Any]) -> str:
     """The docstring without its sections on arguments, results and errors."""
-    return (_docstring(func).description or "").strip()
+    return _docstring(func)[0]
 
 
 class Signature:
@@ -90,7 +90,7 @@ class Signature:
 
     def arguments(self) -> ModelArguments:
         """The parameters that the model fills in, as a pydantic model."""
-        documented = {p.arg_name.lstrip("*"): p.description for p in _docstring(self._func).params}
+        documented = _docstring(self._func)[1]
         offered = [p for p in self._named if p.name not in self.context_names]
         if self._args:
             self._spread = self._args.name
@@ -182,12 +182,22 @@ def _unwrap_partial(func: Callable[..., Any]) -> tuple[Callable[..., Any], set[s
     return func, fixed
 
 
-def _docstring(func: Callable[..., Any]) -> docstring_parser.Docstring:
+def _docstring(func: Callable[..., Any]) -> tuple[str, dict[str, str | None]]:
+    """The function's description, and those of its parameters."""
     target = _unwrap_partial(func)[0]
     text = inspect.getdoc(target)
     if text is None and inspect.isfunction(type(target).__call__):
         text = inspect.getdoc(type(target).__call__)
-    return docstring_parser.parse(text or "")
+    return _parsed(text) if text and _SECTION.search(text) else ((text or "").strip(), {})
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(docstring: str) -> tuple[str, dict[str, str | None]]:
+    import docstring_parser  # takes longer than making a tool, and most docstrings have no sections
+
+    parsed = docstring_parser.parse(docstring)
+    parameters = {p.arg_name.lstrip("*"): p.description for p in parsed.params}
+    return (parsed.description or "").strip(), parameters
 
 
 def _enclosing_names(module: dict[str, Any]) -> dict[str, Any]:
