@@ -29,9 +29,10 @@ _COMMANDS = (
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        print(f"ai-sdk {version('ai-sdk')}")
+        installed = [*distributions(name="ai-sdk"), *distributions(name="ai-sdk-slim")]
+        print(f"ai-sdk {installed[0].version}")
         raise typer.Exit
 
 

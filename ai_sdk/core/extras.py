@@ -8,7 +8,7 @@ from ai_sdk.core.errors import ConfigurationError
 # Each extra of slim/pyproject.toml, with the modules by which it is known to be there.
 EXTRAS = {
     "ag-ui": ("ag_ui", "sse_starlette"),
-    "cli": ("typer", "rich", "dotenv", "jinja2"),
+    "cli": ("typer", "rich", "dotenv"),
     "cluster": ("temporalio", "psycopg", "prometheus_client"),
     "display": ("rich", "jinja2"),
     "knowledge": ("chromadb", "pypdfium2", "semantic_text_splitter", "markdownify"),
@@ -18,7 +18,8 @@ EXTRAS = {
     "memory": ("chromadb", "onnxruntime"),
     "observe": ("structlog", "prometheus_client", "opentelemetry"),
     "search": ("ddgs",),
-    "toolkits": ("pydantic_monty", "re2"),
+    "toolkits": ("pydantic_monty", "re2", "aiohttp"),
+    "viewer": ("aiohttp", "jinja2"),
 }
 _NOT_IN_THE_WHOLE = ("cluster", "search")
 
