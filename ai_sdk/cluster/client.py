@@ -6,11 +6,12 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ai_sdk.agents import Agent
 from ai_sdk.agents.history import History, read_history
 from ai_sdk.agents.options import RunOptions, TaskOptions, answers_in, check_options
+from ai_sdk.agents.sessions import session_named
 from ai_sdk.cluster.following import end_event, logged_events
 from ai_sdk.cluster.orders import PATIENCE, Orders, is_over, shared_store
 from ai_sdk.cluster.temporal import DEFAULT_QUEUE, Workflows, task_queue
@@ -131,14 +132,19 @@ class ClusterClient(Generic[T]):
         self,
         session_id: str,
         *,
-        approve: Iterable[str] = (),
+        approve: Iterable[str] | Mapping[str, Mapping[str, Any] | None] = (),
         deny: Iterable[str] | Mapping[str, str] = (),
+        results: Mapping[str, Any] | None = None,
         scope: str | None = None,
     ) -> None:
-        """Decide approvals, and queue a run that was paused, cancelled or has failed."""
+        """Answer what a run waits for, as `Agent.resume` does, and queue it.
+
+        It may also have been cancelled, or have failed. Its own id serves for the session's.
+        """
         await self._workflows.connected()
-        answers = answers_in({"approve": approve, "deny": deny})
-        if await Orders(self._agent, session_id, scope).decide(answers):
+        answers = answers_in({"approve": approve, "deny": deny, "results": results or {}})
+        named, session_id = session_id, await session_named(self._store, session_id)
+        if await Orders(self._agent, session_id, scope).decide(answers, named):
             await self._workflows.wake(session_id)
 
     async def acancel(self, session_id: str, *, scope: str | None = None) -> Execution[T]:

@@ -106,11 +106,13 @@ class Orders:
         latest = (await self._amend(run.session, is_there, write)).state.latest
         return latest is not None and latest.ended is None
 
-    async def decide(self, answers: Mapping[str, Answer]) -> bool:
+    async def decide(self, answers: Mapping[str, Answer], named: str) -> bool:
         """Record the decisions, and lift a cancel. True if the run has work left."""
 
         async def lacking(session: Session) -> list[Record]:
             run = latest_run(self._agent, session)
+            if named not in (session.id, run.id):
+                raise ConfigurationError(f"Only the session's last run, {run.id}, can go on.")
             lifting = [run.stamp(RunResumed())] if _is_called_off(run.state) else []
             return [*await decisions_for(run, answers), *lifting]
 

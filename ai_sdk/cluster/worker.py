@@ -46,7 +46,7 @@ async def serve(
     for agent in agents:
         await shared_store(agent).ais_running("any")  # fail now, rather than each run
     client = await connect(address)
-    workers = [_worker(client, it, queue, concurrency, drain, deps) for it in agents]
+    workers = [_worker(client, agent, queue, concurrency, drain, deps) for agent in agents]
     running = [asyncio.create_task(worker.run()) for worker in workers]
     on_ready()
     stopping = asyncio.create_task(stop.wait())

@@ -5,7 +5,16 @@ import os
 
 from pydantic import BaseModel
 
-from ai_sdk import AgentBuilder, Guardrail, MemoryManager, PostgresStateStore, ToolContext, tool
+from ai_sdk import (
+    AgentBuilder,
+    Decision,
+    Guardrail,
+    MemoryManager,
+    PostgresStateStore,
+    Tool,
+    ToolContext,
+    tool,
+)
 from tests.durable import office
 from tests.memory.runs import word_counts
 from tests.support.chat_server import call, calls, error
@@ -15,6 +24,11 @@ DEPS = {"colour": "violet"}
 
 class Count(BaseModel):
     count: int
+
+
+def greet(name: str = "Ann") -> str:
+    """Greet someone."""
+    return f"Hello, {name}."
 
 
 def model(body):
@@ -54,10 +68,16 @@ def agents(dsn, model_url, folder, chroma_url):
             builder.with_tools(wait, context).with_guardrails(*guardrails).with_state_store(store)
         )
 
+    locate = Tool("locate", "Ask the device where it is.", None, parameters={"type": "object"})
+    desk = clerk("desk").with_tools(locate, greet, clerk("expert").build().as_handoff("expert"))
+    desk = desk.with_policy(
+        lambda call: (Decision.ask if call.tool == "greet" else Decision.allow)()
+    )
     memory = MemoryManager("learner", url=chroma_url, embedder=word_counts)
     return {
         "clerk": clerk("clerk").build(),
         "counter": clerk("counter").with_output_type(Count).build(),
+        "desk": desk.build(),
         "learner": clerk("learner").with_memory_manager(memory).build(),
         "traveller": office.traveller(model_url, ledger).with_state_store(store).build(),
     }

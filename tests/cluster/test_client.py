@@ -22,7 +22,7 @@ def cluster(services, tmp_path_factory):
         port = free_port()
         cluster.metrics = lambda: httpx.get(f"http://127.0.0.1:{port}/metrics").text
         options = ("--metrics-port", port, "--deps", "tests.cluster.served:DEPS")
-        with cluster.worker(*options, names=("clerk", "counter", "traveller")) as worker:
+        with cluster.worker(*options, names=("clerk", "counter", "desk", "traveller")) as worker:
             yield cluster
             assert "Traceback" not in worker.log.read_text()
 
@@ -201,3 +201,30 @@ def test_an_unknown_session_is_an_error(cluster):
         with pytest.raises(AgentError) as caught:
             attempt("unknown")
         assert caught.value.code == "not_found"
+
+
+def test_edited_arguments_are_validated_here_and_run_there(cluster):
+    client = cluster.client("desk")
+    paused = client.result(client.submit("call greet"))
+    id = paused.pending[0].id
+    with pytest.raises(ConfigurationError, match="not valid"):
+        client.resume(paused.id, approve={id: {"name": []}})
+    for _ in range(2):
+        client.resume(paused.id, approve={id: {"name": "Bo"}})
+    assert client.result(paused.session_id).final_output == "Hello, Bo."
+
+
+def test_an_external_result_passes_the_guardrails_and_reaches_a_worker(cluster):
+    client = cluster.client("desk")
+    session = client.submit("call locate")
+    (waiting,) = client.result(session).pending
+    for _ in range(2):
+        client.resume(session, results={waiting.id: "At 123456789."})
+    assert (waiting.kind, client.result(session).final_output) == ("result", "At [id].")
+
+
+def test_a_handoff_is_followed(cluster):
+    client = cluster.client("desk")
+    events = list(client.follow(client.submit("call expert")))
+    assert "handed_off" in [event.type for event in events]
+    assert events[-1].execution.answered_by == "expert"
