@@ -14,7 +14,10 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
 nav:
-  - Start: index.md
+  - Start:
+      - index.md
+      - install.md
+      - porting.md
   - Build:
       - agents.md
       - per-run.md

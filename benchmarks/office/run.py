@@ -41,6 +41,7 @@ if __name__ == "__main__":
     parser.add_argument("arm", choices=OURS + PEERS)
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--rounds", type=int, default=2, help="tasks of each kind")
+    parser.add_argument("--first", type=int, help="only so many of the sample")
     options = parser.parse_args()
-    tasks = sample(options.seed, options.rounds)
+    tasks = sample(options.seed, options.rounds)[: options.first]
     asyncio.run(measure(options.arm, options.url, options.folder, tasks))
