@@ -106,8 +106,10 @@ def _earlier(asked: ui.RunAgentInput, new: int) -> list[Message]:
 def _context(asked: ui.RunAgentInput, latest: RunState | None = None) -> list[Message]:
     """What the front end shows, as the user's words: it is no more to be trusted than they are."""
     lines = [f"{entry.description}: {entry.value}" for entry in asked.context or ()]
+    while latest and not latest.started.history:
+        latest = latest.previous
     message = Message("user", "\n".join(["Context from the application:", *lines]))
-    is_known = latest is not None and latest.started.history[-1:] == (message,)
+    is_known = latest is not None and latest.started.history[-1] == message
     return [message] if lines and not is_known else []
 
 
