@@ -1,6 +1,7 @@
 """The task that every contender gets: follow a chain of keys, one tool call for each link."""
 
 MAX_STEPS = 1000  # each library's own limit is raised to this
+PIECES = 500  # of a streamed reply
 MODEL = "gpt-4o"
 KEY = "not-a-real-key"
 TOOL_SCHEMA = {

@@ -2,102 +2,139 @@
 
 import asyncio
 import importlib
+import itertools
 import json
 import os
 import re
+import statistics
 import sys
 import time
-from pathlib import Path
 
-from chain import answer, task
+from chain import PIECES, answer, task
 
 SAMPLE_SECONDS = 0.5  # whole runs are repeated until they have taken this much CPU
+STREAMED_STEPS = 3
+JOBS = itertools.count(1)
 
 
 def megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    with open("/proc/self/status") as status:
+        return int(re.search(rf"{field}:\s*(\d+)", status.read())[1]) / 1024
 
 
 def check(given, job, steps):
-    if given != answer(job, steps):
-        raise SystemExit(f"Run {job} gave {given!r}.")
+    if not given.endswith(answer(job, steps)):
+        raise SystemExit(f"Run {job} gave {given[-200:]!r}.")
 
 
-def solve(agent, job, steps):
-    check(agent.run(task(job, steps)), job, steps)
+def check_pieces(pieces, job, steps):
+    if len(pieces) < (PIECES - 2) * steps:
+        raise SystemExit(f"Run {job} came in only {len(pieces)} pieces.")
+    check("".join(pieces), job, steps)
 
 
-async def asolve(agent, job, steps):
-    check(await agent.arun(task(job, steps)), job, steps)
+def solve(agent, steps, session=None):
+    job = next(JOBS)
+    check(agent.run(task(job, steps), session or f"s{job}"), job, steps)
 
 
-def first_answer(agent):
-    solve(agent, 0, 1)
+async def asolve(agent, steps, session=None):
+    job = next(JOBS)
+    check(await agent.arun(task(job, steps), session or f"s{job}"), job, steps)
+
+
+def stream(agent, steps):
+    job = next(JOBS)
+    check_pieces(list(agent.stream(task(job, steps), f"s{job}")), job, steps)
+
+
+async def astream(agent, steps):
+    job = next(JOBS)
+    check_pieces([text async for text in agent.astream(task(job, steps), f"s{job}")], job, steps)
+
+
+def cpu(call, *arguments):
+    """Milliseconds, over all threads."""
+    began = time.process_time()
+    call(*arguments)
+    return (time.process_time() - began) * 1000
+
+
+def cpu_a_step(call, steps):
+    runs = []
+    while sum(runs) < SAMPLE_SECONDS * 1000:
+        runs.append(cpu(call, steps))
+    return statistics.mean(runs) / steps
+
+
+def ways(make, blocking, not_blocking, *, methods=("run", "arun")):
+    """Each of the contender's two calls, warmed up. Some clients cannot change their event loop."""
+    run = asyncio.new_event_loop().run_until_complete
+    calls = {"blocking": blocking, "async": lambda *given: run(not_blocking(*given))}
+    for (way, call), method in zip(calls.items(), methods, strict=True):
+        if hasattr(agent := make(), method):
+            call(agent, 2)
+            yield way, lambda *given, call=call, agent=agent: call(agent, *given)
+
+
+def first_answer(make):
+    solve(make(), 1)
     return {"answered_at": time.time(), "start_cpu": time.process_time()}
 
 
-def cpu_a_step(agent):
-    """Milliseconds over all threads, after a run to warm up, with each of the two calls."""
-    figures = {}
-    with asyncio.Runner() as runner:
-        calls = {"async": lambda *run: runner.run(asolve(*run)), "blocking": solve}
-        for way, call in calls.items():
-            agent = type(agent)(sys.argv[3])  # some clients cannot move to another event loop
-            call(agent, 0, 10)
-            for steps in (10, 100):
-                began, runs = time.process_time(), 0
-                while (spent := time.process_time() - began) < SAMPLE_SECONDS:
-                    call(agent, steps + (runs := runs + 1), steps)
-                figures[f"{way}_{steps}"] = spent / steps / runs * 1000
-    return figures
-
-
-async def beside_bare_litellm(agent):
-    """In one process and run by run, because the difference is smaller than a machine's drift."""
-    from contenders.bare import Litellm
-
-    sides, seconds = (agent, Litellm(sys.argv[3])), [0.0, 0.0]
-    for job in range(31):
-        for index, side in enumerate(sides):
-            began = time.process_time()
-            await asolve(side, job, 10)
-            await asyncio.sleep(0.01)  # litellm logs after a call, and the caller pays for that
-            seconds[index] += (time.process_time() - began) * bool(job)
-    return {"to_bare_litellm": seconds[0] / seconds[1]}
-
-
-async def at_once(agent, runs):
-    await asolve(agent, 0, 5)
-    began, cpu = time.perf_counter(), time.process_time()
-    await asyncio.gather(*(asolve(agent, job, 5) for job in range(runs)))
+def steps(make):
     return {
-        f"seconds_{runs}": time.perf_counter() - began,
-        f"cpu_{runs}": time.process_time() - cpu,
-        f"megabytes_{runs}": megabytes("VmHWM"),
+        f"{way}_{length}": cpu_a_step(call, length)
+        for way, call in ways(make, solve, asolve)
+        for length in (10, 100)
     }
 
 
-def in_a_row(agent):
-    figures = {}
-    for job in range(1, 10_001):
-        solve(agent, job, 3)
-        if job in (1000, 10_000):
-            figures[f"megabytes_after_{job}"] = megabytes("VmRSS")
-            figures[f"descriptors_after_{job}"] = len(os.listdir("/proc/self/fd"))
+def streamed(make):
+    calls = ways(make, stream, astream, methods=("stream", "astream"))
+    return {f"{way}_streamed": cpu_a_step(call, STREAMED_STEPS) for way, call in calls}
+
+
+def chat(make):
+    """A turn has one call and an answer. The figure is the median of turns 95 to 105."""
+    return {
+        f"{way}_chat": statistics.median([cpu(call, 2, way) for _ in range(105)][94:])
+        for way, call in ways(make, solve, asolve)
+    }
+
+
+async def at_once(agent, runs):
+    await asolve(agent, 5)
+    began = time.process_time()
+    await asyncio.gather(*(asolve(agent, 5) for _ in range(runs)))
+    each = (time.process_time() - began) * 1000 / runs
+    return {f"each_of_{runs}": each, f"megabytes_{runs}": megabytes("VmHWM")}
+
+
+def in_a_row(make):
+    agent, figures = make(), {}
+    for run in range(1, 10_001):
+        solve(agent, 3)
+        if run in (1000, 10_000):
+            figures[f"megabytes_after_{run}"] = megabytes("VmRSS")
+            figures[f"descriptors_after_{run}"] = len(os.listdir("/proc/self/fd"))
     return figures
 
 
 MEASURES = {
     "start": first_answer,
-    "steps": cpu_a_step,
-    "500": lambda agent: asyncio.run(at_once(agent, 500)),
-    "5000": lambda agent: asyncio.run(at_once(agent, 5000)),
+    "steps": steps,
+    "streamed": streamed,
+    "chat": chat,
+    "500": lambda make: asyncio.run(at_once(make(), 500)),
+    "5000": lambda make: asyncio.run(at_once(make(), 5000)),
     "row": in_a_row,
-    "litellm": lambda agent: asyncio.run(beside_bare_litellm(agent)),
 }
 
 if __name__ == "__main__":
-    contender, measure, url = sys.argv[1:]
+    contender, what, url = sys.argv[1:]
     module, name = contender.split(":")
-    agent = getattr(importlib.import_module(f"contenders.{module}"), name)(url)
-    print(f"\n{json.dumps(MEASURES[measure](agent))}")
+    kind = getattr(importlib.import_module(f"contenders.{module}"), name)
+    measure = MEASURES.get(what) or getattr(importlib.import_module("growth"), what)
+    print(f"\n{json.dumps(measure(lambda *more: kind(url, *more)))}", flush=True)
+    os._exit(0)  # a peer's database thread would keep the process alive

@@ -5,8 +5,14 @@ import json
 import re
 import sys
 
+from chain import PIECES
+
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 _KEY = re.compile(rb"job(\d+)-(\d+)")
+_STREAM = re.compile(rb'"stream": *true')
+_WORDS = ("and ", "so ", "we ", "go ", "on ", "from ", "one ", "key ", "to ", "another, ")
+_USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+_HEAD = {"id": "chatcmpl-1", "created": 1, "model": "gpt-4o"}
 
 
 def reply(body: bytes) -> dict:
@@ -26,18 +32,43 @@ def reply(body: bytes) -> dict:
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def completion(message: dict) -> bytes:
-    finish = "tool_calls" if "tool_calls" in message else "stop"
-    return json.dumps(
-        {
-            "id": "chatcmpl-1",
-            "object": "chat.completion",
-            "created": 1,
-            "model": "gpt-4o",
-            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-            "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
-        }
-    ).encode()
+def finish_reason(message: dict) -> str:
+    return "tool_calls" if "tool_calls" in message else "stop"
+
+
+def whole(message: dict) -> list[bytes]:
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason(message)}
+    body = json.dumps({**_HEAD, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    return [head % len(body) + body.encode()]
+
+
+def event(data: str) -> bytes:
+    line = f"data: {data}\n\n".encode()
+    return b"%x\r\n%b\r\n" % (len(line), line)
+
+
+def piece(delta: dict, finish: str | None = None, **rest) -> bytes:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    return event(
+        json.dumps({**_HEAD, "object": "chat.completion.chunk", "choices": [choice], **rest})
+    )
+
+
+_FILLER = [piece({"content": _WORDS[n % len(_WORDS)]}) for n in range(PIECES - 1)]
+
+
+def streamed(message: dict) -> list[bytes]:
+    """A word a piece, and then the call or the answer."""
+    calls = [{"index": 0, **call} for call in message.get("tool_calls", ())]
+    return [
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n",
+        piece({"role": "assistant", "content": ""}),
+        *_FILLER,
+        piece({"tool_calls": calls} if calls else {"content": message["content"]}),
+        piece({}, finish_reason(message), usage=_USAGE),
+        event("[DONE]") + b"0\r\n\r\n",
+    ]
 
 
 class Connection(asyncio.Protocol):
@@ -50,11 +81,9 @@ class Connection(asyncio.Protocol):
         self.received += data
         head, has_head, body = self.received.partition(b"\r\n\r\n")
         if has_head and len(body) >= int(_LENGTH.search(head)[1]):
-            self.received, answer = b"", completion(reply(body))
-            self.transport.write(
-                b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
-                b"Content-Length: %d\r\n\r\n%b" % (len(answer), answer)
-            )
+            self.received = b""
+            for part in (streamed if _STREAM.search(body) else whole)(reply(body)):
+                self.transport.write(part)
 
 
 async def main():

@@ -4,73 +4,88 @@ import contextlib
 from importlib.metadata import version
 
 PEERS = ("agno", "langchain", "openai-agents", "pydantic-ai", "smolagents")
+OURS, REMEMBERING, STORELESS = "ai_sdk", "ai_sdk, with memory", "ai_sdk, without a store"
 COLUMNS = {
-    "10 steps: ms a step (async / blocking)": "{async_10:.2f} / {blocking_10:.2f}",
-    "100 steps: ms a step (async / blocking)": "{async_100:.2f} / {blocking_100:.2f}",
-    "First answer: s (CPU s)": "{start:.2f} ({start_cpu:.2f})",
-    "500 runs: s (CPU s)": "{seconds_500:.1f} ({cpu_500:.1f})",
-    "500 runs: MB": "{megabytes_500:.0f}",
+    "A step of 10 (ms)": ("blocking_10", "async_10"),
+    "A step of 100 (ms)": ("blocking_100", "async_100"),
+    "A streamed step (ms)": ("blocking_streamed", "async_streamed"),
+    "Turn 100 of a chat (ms)": ("blocking_chat", "async_chat"),
+    "Start to first answer (s)": ("start_cpu",),
 }
-# The figures of each ratio to the best peer, and the most that it may be.
+STEP_10, STEP_100, STREAMED, CHAT, START = COLUMNS.values()
+# Our contender, its figures, whom it is set against, and the most that the ratio may be.
 RATIOS = {
-    "CPU a step, 10 steps": (("async_10", "blocking_10"), 0.5),
-    "CPU a step, 100 steps": (("async_100", "blocking_100"), 0.25),
-    "Process start to first answer": (("start",), 0.5),
-    "The same in CPU time": (("start_cpu",), 0.5),
-    "500 runs at once, time": (("seconds_500",), 0.35),
-    "500 runs at once, CPU time": (("cpu_500",), 0.35),
-    "500 runs at once, memory": (("megabytes_500",), 1),
+    "A step of 10": (OURS, STEP_10, PEERS, 0.35),
+    "A step of 100": (OURS, STEP_100, PEERS, 0.15),
+    "Start to first answer": (OURS, START, PEERS, 0.4),
+    "The same by the clock": (OURS, ("start",), PEERS, 0.4),
+    "A streamed step": (OURS, STREAMED, PEERS, 0.35),
+    "Turn 100 of a chat": (OURS, CHAT, PEERS, 0.25),
+    "With memory, a step of 10": (REMEMBERING, STEP_10, PEERS, 1.0),
+    "With memory, the start": (REMEMBERING, START, PEERS, 1.25),
+    "Without a store, a step of 10": (STORELESS, STEP_10, ("bare aiohttp",), 2.0),
+    "Without a store, a step of 100": (STORELESS, STEP_100, ("bare aiohttp",), 2.0),
+}
+# A figure of ours in milliseconds, another that it is set against, and the most for the ratio.
+GROWTH = {
+    "Each of 5,000 runs at once": ("each_of_5000", "each of 500", "each_of_500", 1.2),
+    "Turn 1,000": ("turn_1000", "a context just filled", "turn_filled", 2.0),
+    "Turn 3,000": ("turn_3000", "a context just filled", "turn_filled", 2.0),
+    "Turn 1,000, in a new process": ("fresh_1000", "the same there", "fresh_filled", 2.0),
 }
 ALONE = (
-    "5,000 runs at once, none lost or mixed: {seconds_5000:.1f} s ({cpu_5000:.1f} CPU s), "
-    "{megabytes_5000:.0f} MB",
+    "The event loop's longest stretch, with 20 KB results: {blocked:.0f} ms (target: 50)",
+    "300 tools from JSON Schemas: {tools_300:.0f} ms (target: 100)",
+    "500 runs at once take {megabytes_500:.0f} MB, and 5,000 take {megabytes_5000:.0f} MB",
     "From run 1,000 to run 10,000 in a row: {megabytes_after_1000:.1f} to "
     "{megabytes_after_10000:.1f} MB, {descriptors_after_1000} to {descriptors_after_10000} "
     "descriptors",
-    "`import ai_sdk`: {import_package:.3f} s; with the usual five names: {import_names:.2f} s",
-    "The CLI's first request with memory on: {cli:.2f} s ({cli_cpu:.2f} CPU s)",
 )
-
-
-def _filled(template, figures):
-    try:
-        return template.format(**figures)
-    except KeyError:  # it was left out of this run
-        return ""
 
 
 def _markdown(head, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
 
 
+def _values(results, name, figures):
+    return [results[name][figure] for figure in figures if figure in results.get(name, ())]
+
+
 def table(results):
-    rows = [[name, *(_filled(it, own) for it in COLUMNS.values())] for name, own in results.items()]
-    return _markdown(["", *COLUMNS], rows)
+    def cell(name, figures):
+        return " / ".join(f"{value:.3g}" for value in _values(results, name, figures))
+
+    rows = [[name, *(cell(name, figures) for figures in COLUMNS.values())] for name in results]
+    return _markdown(["", *COLUMNS], [row for row in rows if any(row[1:])])
 
 
-def _ratios(results):
-    """Our dearer call is compared with the cheapest call of any peer."""
-    for title, (figures, most) in RATIOS.items():
-        with contextlib.suppress(KeyError):
-            best, peer = min((results[name][it], name) for name in PEERS for it in figures)
-            yield title, peer, max(results["ai_sdk"][it] for it in figures) / best, most
-    with contextlib.suppress(KeyError):
-        ratio = results["ai_sdk, litellm"]["to_bare_litellm"]
-        yield "CPU a step through litellm", "bare litellm", ratio, 1.2
+def _ratios(results, ours):
+    """Our dearer call is set against the cheapest call of any rival."""
+    for title, (name, figures, rivals, most) in RATIOS.items():
+        theirs = [(value, rival) for rival in rivals for value in _values(results, rival, figures)]
+        if theirs and (own := _values(results, name, figures)):
+            yield title, max(own), *min(theirs), most
+    for title, (figure, against, base, most) in GROWTH.items():
+        with contextlib.suppress(KeyError):  # it was left out of this run
+            yield title, ours[figure], ours[base], against, most
 
 
 def targets(results):
+    ours = {figure: value for own in results.values() for figure, value in own.items()}
     rows = [
-        [title, rival, f"{ratio:.2f}", str(most), "yes" if ratio <= most else "no"]
-        for title, rival, ratio, most in _ratios(results)
+        [title, f"{own:.3g}", f"{best:.3g} ({rival})", f"{own / best:.2f}", str(most)]
+        + ["yes" if own / best <= most else "no"]
+        for title, own, best, rival, most in _ratios(results, ours)
     ]
-    alone = filter(None, (_filled(it, results.get("ai_sdk", {})) for it in ALONE))
-    ratios = _markdown(["Measure", "Against", "Ratio", "Target", "Met"], rows)
-    return "\n".join([ratios, "", *(f"- {it}." for it in alone)])
+    lines = [_markdown(["Measure", "Ours", "Against", "Ratio", "Target", "Met"], rows), ""]
+    for sentence in ALONE:
+        with contextlib.suppress(KeyError):
+            lines.append(f"- {sentence.format(**ours)}.")
+    return "\n".join(lines)
 
 
 def versions():
-    return ", ".join(f"{it} {version(it.replace('-ai', '-ai-slim'))}" for it in PEERS)
+    return ", ".join(f"{peer} {version(peer.replace('-ai', '-ai-slim'))}" for peer in PEERS)
 
 
 def chart(results, path):
@@ -78,20 +93,11 @@ def chart(results, path):
     from matplotlib.figure import Figure
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "speed", "font.size": 10})
-    panels = {
-        "CPU a step, 10 steps (ms)": ("async_10", "blocking_10"),
-        "CPU a step, 100 steps (ms)": ("async_100", "blocking_100"),
-        "Start to first answer (s)": ("start",),
-        "500 runs at once (CPU s)": ("cpu_500",),
-    }
-    names = ["ai_sdk", *PEERS, "bare aiohttp"]
-    colours = ["#1f6feb", *["#8c959f"] * len(PEERS), "#d0d7de"]
+    panels = {title: figures for title, figures in COLUMNS.items() if figures != STEP_100}
+    names, colours = [OURS, *PEERS], ["#1f6feb", *["#8c959f"] * len(PEERS)]
     figure = Figure(figsize=(8, 4.6), layout="constrained")
     for axes, (title, figures) in zip(figure.subplots(2, 2).flat, panels.items(), strict=True):
-        values = [
-            (max if name == "ai_sdk" else min)(results[name][it] for it in figures)
-            for name in names
-        ]
+        values = [(max if name == OURS else min)(_values(results, name, figures)) for name in names]
         axes.bar_label(axes.barh(names, values, color=colours), fmt="%.3g", padding=3)
         axes.set(xticks=[], xlim=(0, max(values) * 1.18))
         axes.set_title(title, loc="left", fontsize=10, fontweight="bold")

@@ -1,15 +1,30 @@
 from agno.agent import Agent
+from agno.db.sqlite import SqliteDb
 from agno.models.openai import OpenAIChat
-from chain import KEY, MODEL, lookup
+from chain import KEY, MAX_STEPS, MODEL, lookup
 
 
 class Peer:
     def __init__(self, url):
-        model = OpenAIChat(MODEL, base_url=url, api_key=KEY)
-        self.agent = Agent(model=model, tools=[lookup], telemetry=False)
+        self.agent = Agent(
+            model=OpenAIChat(MODEL, base_url=url, api_key=KEY),
+            tools=[lookup],
+            db=SqliteDb(db_file="sessions.db"),
+            add_history_to_context=True,
+            num_history_runs=MAX_STEPS,
+            telemetry=False,
+        )
 
-    def run(self, task):
-        return self.agent.run(task).content
+    def run(self, task, session):
+        return self.agent.run(task, session_id=session).content
 
-    async def arun(self, task):
-        return (await self.agent.arun(task)).content
+    async def arun(self, task, session):
+        return (await self.agent.arun(task, session_id=session)).content
+
+    def stream(self, task, session):
+        for event in self.agent.run(task, session_id=session, stream=True):
+            yield event.content or ""
+
+    async def astream(self, task, session):
+        async for event in self.agent.arun(task, session_id=session, stream=True):
+            yield event.content or ""

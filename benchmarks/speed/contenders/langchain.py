@@ -1,16 +1,48 @@
+import sqlite3
+from functools import cached_property
+
 from chain import KEY, MAX_STEPS, MODEL, lookup
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.sqlite import SqliteSaver
 
-LIMITS = {"recursion_limit": MAX_STEPS}
+
+def config(session):
+    return {"recursion_limit": MAX_STEPS, "configurable": {"thread_id": session}}
 
 
 class Peer:
+    """Its blocking and its async calls each need a checkpointer of their own kind."""
+
     def __init__(self, url):
-        self.agent = create_agent(ChatOpenAI(model=MODEL, base_url=url, api_key=KEY), [lookup])
+        self.model = ChatOpenAI(model=MODEL, base_url=url, api_key=KEY)
 
-    def run(self, task):
-        return self.agent.invoke({"messages": [task]}, LIMITS)["messages"][-1].content
+    @cached_property
+    def agent(self):
+        saver = SqliteSaver(sqlite3.connect("sessions.db", check_same_thread=False))
+        return create_agent(self.model, [lookup], checkpointer=saver)
 
-    async def arun(self, task):
-        return (await self.agent.ainvoke({"messages": [task]}, LIMITS))["messages"][-1].content
+    @cached_property
+    def async_agent(self):
+        import aiosqlite
+        from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+        saver = AsyncSqliteSaver(aiosqlite.connect("async.db"))
+        return create_agent(self.model, [lookup], checkpointer=saver)
+
+    def run(self, task, session):
+        return self.agent.invoke({"messages": [task]}, config(session))["messages"][-1].content
+
+    async def arun(self, task, session):
+        state = await self.async_agent.ainvoke({"messages": [task]}, config(session))
+        return state["messages"][-1].content
+
+    def stream(self, task, session):
+        asked = {"messages": [task]}, config(session)
+        for message, _ in self.agent.stream(*asked, stream_mode="messages"):
+            yield message.content
+
+    async def astream(self, task, session):
+        asked = {"messages": [task]}, config(session)
+        async for message, _ in self.async_agent.astream(*asked, stream_mode="messages"):
+            yield message.content

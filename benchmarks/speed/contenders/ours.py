@@ -1,38 +1,62 @@
-from chain import KEY, MAX_STEPS, MODEL, lookup
+from chain import MAX_STEPS, MODEL, lookup
 
 import ai_sdk
-from ai_sdk import LLMManager, ReactAgentBuilder
+from ai_sdk import ReactAgentBuilder, tool
 
 
-class Lean:
-    """The defaults: confidence is computed for each step, and the gate is on."""
+class Readme:
+    """The README's example without its memory. The mock's address is in OPENAI_BASE_URL."""
 
-    def __init__(self, url):
-        builder = ReactAgentBuilder("bench").with_model(MODEL).with_tools(lookup)
-        self.agent = self.configured(builder.with_max_iterations(MAX_STEPS), url).build()
+    def __init__(self, url, function=lookup):
+        builder = (
+            ReactAgentBuilder("bench").with_model(f"openai/{MODEL}").with_tools(tool(function))
+        )
+        builder = builder.with_confidence_threshold(0.7).with_max_iterations(MAX_STEPS)
+        self.agent = self.configured(builder).build()
 
-    def configured(self, builder, url):
-        return builder.with_llm_manager(LLMManager(base_url=url, api_key=KEY))
+    def configured(self, builder):
+        return builder.with_state_store(ai_sdk.JsonlStateStore("state"))
 
-    def run(self, task):
-        return self.agent.execute(task).final_output
+    def options(self, session):
+        return {"session_id": session} if self.agent.state_store else {}
 
-    async def arun(self, task):
-        return (await self.agent.aexecute(task)).final_output
+    def run(self, task, session):
+        return self.agent.execute(task, **self.options(session)).raise_for_status().final_output
+
+    async def arun(self, task, session):
+        execution = await self.agent.aexecute(task, **self.options(session))
+        return execution.raise_for_status().final_output
+
+    def stream(self, task, session):
+        for event in self.agent.stream(task, **self.options(session)):
+            if event.type == "text_delta":
+                yield event.text
+
+    async def astream(self, task, session):
+        async for event in self.agent.astream(task, **self.options(session)):
+            if event.type == "text_delta":
+                yield event.text
 
 
-class Stored(Lean):
-    def configured(self, builder, url):
-        return super().configured(builder, url).with_state_store(ai_sdk.JsonlStateStore("state"))
-
-
-class Remembering(Lean):
-    def configured(self, builder, url):
+class Remembering(Readme):
+    def configured(self, builder):
         memory = ai_sdk.MemoryManager("bench", path="memory")
-        return super().configured(builder, url).with_memory_manager(memory)
+        return super().configured(builder).with_memory_manager(memory)
 
 
-class Litellm(Lean):
-    def configured(self, builder, url):
-        """litellm finds the mock through OPENAI_API_BASE."""
-        return builder.with_llm_manager(LLMManager(api_key=KEY))
+class Storeless(Readme):
+    def configured(self, builder):
+        return builder
+
+
+class Litellm(Readme):
+    def configured(self, builder):
+        return super().configured(builder).with_llm_manager(ai_sdk.LLMManager(client="litellm"))
+
+
+class SmallWindow(Readme):
+    """Its context fills at about turn 60."""
+
+    def configured(self, builder):
+        manager = ai_sdk.ContextManager(max_tokens=6000)
+        return super().configured(builder).with_context_manager(manager)
