@@ -40,6 +40,7 @@ nav:
       - testing.md
   - Run:
       - sessions.md
+      - stores.md
       - context.md
       - safety.md
       - cli.md

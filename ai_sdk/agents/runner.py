@@ -11,10 +11,10 @@ from ai_sdk.agents.nesting import refuse_blocking
 from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions
 from ai_sdk.agents.sessions import resume_session, run_task
 from ai_sdk.agents.settings import Settings
-from ai_sdk.agents.streams import events_of
-from ai_sdk.core.bridge import Caller, iterate, resolve
+from ai_sdk.agents.streams import EventStream
+from ai_sdk.core.bridge import Caller, iterate
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.events import Event, EventHandler, RunEnded
+from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import Execution
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.stores import StateStore
@@ -100,14 +100,15 @@ class Runner(Generic[T]):
 
     def _iterate(self, work: _Work, options: RunOptions) -> Generator[Event, None, None]:
         caller = _caller_for(options)
-        with contextlib.closing(iterate(_events(work, options), caller)) as events:
-            for event in events:
-                yield self._note_end(event)
+        with contextlib.closing(iterate(_batches(work, options), caller)) as batches:
+            for batch in batches:
+                yield from map(self._note_end, batch)
 
     async def _aiterate(self, work: _Work, options: RunOptions) -> AsyncGenerator[Event, None]:
-        async with contextlib.aclosing(_events(work, options)) as events:
-            async for event in events:
-                yield self._note_end(event)
+        async with contextlib.aclosing(_batches(work, options)) as batches:
+            async for batch in batches:
+                for event in batch:
+                    yield self._note_end(event)
 
     def _note_end(self, event: Event) -> Event:
         if isinstance(event, RunEnded) and event.parent_id is None:
@@ -115,20 +116,9 @@ class Runner(Generic[T]):
         return event
 
 
-def _events(work: _Work, options: RunOptions) -> AsyncGenerator[Event, None]:
-    async def heard_by(handler: EventHandler) -> None:
-        has_ended = False
-
-        def hear(event: Event) -> object:
-            nonlocal has_ended
-            has_ended = isinstance(event, RunEnded)
-            return handler(event)
-
-        execution = await work({**options, "on_event": hear})
-        if not has_ended:  # a run that had finished before it was resumed
-            await resolve(handler(RunEnded(run_id=execution.id, execution=execution)))
-
-    return events_of(heard_by, options.get("on_event"))
+def _batches(work: _Work, options: RunOptions) -> AsyncGenerator[list[Event], None]:
+    stream = EventStream(lambda hear: work({**options, "on_event": hear}), options.get("on_event"))
+    return stream.batches()
 
 
 def _caller_for(options: RunOptions) -> Caller:

@@ -105,8 +105,9 @@ class Caller:
             self.wait(work())
 
     def _serve(self, outcome: Future[Any]) -> None:
-        while not outcome.done() and (job := self._jobs.get()):
-            job()
+        while not outcome.done():
+            if job := self._jobs.get():  # `None` only wakes it, and may be an earlier wait's
+                job()
 
 
 async def _capture(awaitable: Awaitable[T], outcome: Future[T]) -> None:

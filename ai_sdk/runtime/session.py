@@ -1,6 +1,7 @@
 """An open session: the one way into its log, and out to its listeners."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,13 @@ from ai_sdk.core.state import SessionState
 from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.hooks import Observer
+
+
+class LaggingHandler(ABC):
+    """An event handler that may return before it has dealt with the pieces of a reply."""
+
+    @abstractmethod
+    async def catch_up(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -76,6 +84,11 @@ class Session:
             message = f"The event handler failed on {event.type}: {describe(error)}"
             self.failure = AgentError(message, code="event_handler")
             raise self.failure from error
+
+    async def catch_up(self) -> None:
+        """Wait until the handler has dealt with every event so far."""
+        if isinstance(self.on_event, LaggingHandler):
+            await self.on_event.catch_up()
 
     async def _tell_handler(self, event: Event) -> None:
         async with self._handler_lock:  # parallel calls must not enter a handler together

@@ -31,6 +31,7 @@ async def take_turn(run: Run) -> Step:
         reply = replace(reply, answer=None, problem=str(problem))
     if text:
         await text.settle(reply, completion.reply.thinking)
+        await run.session.catch_up()  # whoever leaves a stream halfway does not want the reply
     await run.record(reply)
     return run.state.steps[-1]
 

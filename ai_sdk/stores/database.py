@@ -78,6 +78,8 @@ class Database:
 
         def attempt() -> Rows:
             with self._mutex:
+                if session_id in self._fences:  # the server would grant our connection's lock again
+                    return []
                 rows = self._on_locks(_TAKE, session_id, fence, self._key(session_id))
                 if rows:
                     self._fences[session_id] = fence

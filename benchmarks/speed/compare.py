@@ -57,7 +57,7 @@ def collect(asked, url, samples):
     """Each sample goes to disk at once, so that a broken-off run loses little."""
     for number in range(1, asked.rounds + 1):
         due = [what for what in asked.measures if number == 1 or what not in LONG]
-        for what in (what for what in due for _ in range(STARTS if what == "start" else 1)):
+        for what in due + ["start"] * (STARTS - 1) * ("start" in due):
             print(f"Round {number} of {asked.rounds}: {what}", file=sys.stderr, flush=True)
             for name in (name for name in asked.only if what in CONTENDERS[name][1]):
                 python = sys.executable if name in report.PEERS else asked.python

@@ -70,14 +70,17 @@ def _ratios(results, ours):
             yield title, ours[figure], ours[base], against, most
 
 
+def _met(ratio, most):
+    return f"{most}: {'met' if ratio <= most else 'missed'}"
+
+
 def targets(results):
     ours = {figure: value for own in results.values() for figure, value in own.items()}
     rows = [
-        [title, f"{own:.3g}", f"{best:.3g} ({rival})", f"{own / best:.2f}", str(most)]
-        + ["yes" if own / best <= most else "no"]
+        [title, f"{own:.3g}", f"{best:.3g} ({rival})", f"{own / best:.2f}", _met(own / best, most)]
         for title, own, best, rival, most in _ratios(results, ours)
     ]
-    lines = [_markdown(["Measure", "Ours", "Against", "Ratio", "Target", "Met"], rows), ""]
+    lines = [_markdown(["Measure", "Ours", "Against", "Ratio", "Target"], rows), ""]
     for sentence in ALONE:
         with contextlib.suppress(KeyError):
             lines.append(f"- {sentence.format(**ours)}.")
