@@ -23,7 +23,8 @@ from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
 from ai_sdk.runtime.permission import ask, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
-from ai_sdk.tools import Tool, render_result
+from ai_sdk.tools import Tool
+from ai_sdk.tools.results import arender_result
 
 OUTCOME_UNKNOWN = (
     "The call was interrupted and its outcome is unknown: it may or may not have taken effect. "
@@ -155,7 +156,7 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
     fatal = None
     try:
         value = await invoke(run, result.step, result.call_id, tool, arguments)
-        text, attachments = render_result(value)
+        text, attachments = await arender_result(value)
         run.agent.model.check_attachments(attachments)
         result = replace(result, observation=text, attachments=attachments)
         result = replace(result, outcome="ok" if attachments else outcome_of(text))

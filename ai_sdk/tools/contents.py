@@ -1,6 +1,7 @@
 """What tables, rows, arrays and lazy results hold. They are known by shape, not imported."""
 
 import asyncio
+import contextlib
 import inspect
 import itertools
 import operator
@@ -16,6 +17,7 @@ from ai_sdk.core import bridge
 SCALARS = (str, int, float, bool, type(None))
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>;,:])")
 MAX_DEPTH = 64
+_SMALL = 2000  # values
 _MAX_ITEMS = 1_000_000  # of one lazy result, which may have no end
 
 
@@ -29,37 +31,62 @@ async def result_of(call: Callable[[], Any], *, is_async: bool) -> Any:
         was_awaited = True
     if isinstance(result, AsyncIterable) and not isinstance(result, Iterable):
         return await _collected(result)
-    if not was_awaited or _is_flat(result):
+    if not was_awaited or is_small_data(result):
         return result
     if hasattr(result, "fetchall"):  # a cursor that was opened on the loop's thread
         return _evaluated(result, set())
     return await bridge.in_thread(_evaluated, result, set())
 
 
-def contents_of(value: Any) -> Any:
-    """A table, a row, an array or a lazy result as lists and dicts; None for anything else."""
+def is_small_data(value: Any) -> bool:
+    """Whether it is JSON data of a size that is quicker to handle at once than in a thread."""
+    values = [value]
+    for item in values:  # which grows
+        if type(item) in (dict, list, tuple) and len(values) + len(item) <= _SMALL:
+            values += item.values() if type(item) is dict else item
+        elif type(item) not in SCALARS:
+            return False
+    return True
+
+
+def contents_of(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """A table, a row, an array or a lazy result as lists and dicts; None for anything else.
+
+    Each item is converted before the next is asked for, which may use it up, as `groupby` does.
+    """
+    if type(value).__name__ == "LazyFrame":  # of polars
+        value = value.collect()
+    with contextlib.suppress(Exception):  # it only looked like one of them
+        if (data := _as_data(value)) is not None:
+            return convert(data)
+    if not _hides_its_items(value):
+        return None
+    items = [convert(item) for item in itertools.islice(value, _MAX_ITEMS + 1)]
+    _check_count(items)
+    return items
+
+
+def _as_data(value: Any) -> Any:
     kind = type(value)
-    if hasattr(kind, "itertuples") or hasattr(kind, "iloc"):
+    if hasattr(kind, "iloc"):
         return _pandas_table(value)
     if hasattr(kind, "iter_rows") and hasattr(kind, "schema"):  # a polars DataFrame
         return {"columns": value.columns, "rows": list(value.iter_rows())}
     if hasattr(kind, "_asdict") and not isinstance(value, tuple):  # a row of SQLAlchemy's
         return value._asdict()
-    if hasattr(kind, "keys") and hasattr(kind, "__getitem__"):  # a mapping, or a row of sqlite3's
-        names = list(value.keys())
-        if isinstance(value, Mapping) or len(set(names)) == len(names):
-            return {name: value[name] for name in names}
-        return list(zip(names, value, strict=True))  # a join can repeat a column's name
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(kind, "keys") and kind.__name__ in ("Row", "Record"):  # of sqlite3, of asyncpg
+        pairs = list(zip(value.keys(), value, strict=True))
+        return named if len(named := dict(pairs)) == len(pairs) else pairs  # a join repeats names
+    if hasattr(kind, "dtype") and getattr(value.dtype, "names", None):  # numpy's records
+        return {"columns": value.dtype.names, "rows": value.reshape(-1).tolist()}
     if hasattr(kind, "dtype") and getattr(value.dtype, "kind", "") in ("M", "m"):
         return value.astype(str).tolist()  # numpy's own list would have nanoseconds for dates
     for method in "tolist", "to_pylist", "to_list":  # numpy and torch, pyarrow, polars
         if hasattr(kind, method) and not isinstance(value, memoryview):
             return getattr(value, method)()
-    if not _hides_its_items(value):
-        return None
-    items = list(itertools.islice(value, _MAX_ITEMS + 1))
-    _check_count(items)
-    return items
+    return None
 
 
 def _pandas_table(value: Any) -> dict[str, Any]:
@@ -88,7 +115,7 @@ def _hides_its_items(value: Any) -> bool:
 
 def _evaluated(value: Any, within: set[int]) -> Any:
     """The value with its contents in the place of whatever in it is lazy or a table."""
-    if _is_flat(value) or id(value) in within or len(within) > MAX_DEPTH:
+    if type(value) in SCALARS or id(value) in within or len(within) > MAX_DEPTH:
         return value
     within = within | {id(value)}
     if isinstance(value, dict | list | tuple):
@@ -97,15 +124,8 @@ def _evaluated(value: Any, within: set[int]) -> Any:
         if all(map(operator.is_, before, after)):
             return value
         return dict(zip(value, after, strict=True)) if isinstance(value, dict) else after
-    contents = contents_of(value)
-    return value if contents is None else _evaluated(contents, within)
-
-
-def _is_flat(value: Any) -> bool:
-    if isinstance(value, dict | list | tuple):
-        items = value.values() if isinstance(value, dict) else value
-        return all(type(item) in SCALARS for item in items)
-    return type(value) in SCALARS
+    contents = contents_of(value, lambda item: _evaluated(item, within))
+    return value if contents is None else contents
 
 
 async def _collected(source: AsyncIterable[Any]) -> list[Any]:

@@ -10,10 +10,20 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from ai_sdk.core import bridge
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.secrets import redact_data
 from ai_sdk.core.text import well_formed
-from ai_sdk.tools.contents import ADDRESS, MAX_DEPTH, SCALARS, contents_of
+from ai_sdk.tools.contents import ADDRESS, MAX_DEPTH, SCALARS, contents_of, is_small_data
+
+_MAX_OBJECTS_DEEP = 4
+
+
+async def arender_result(value: object) -> tuple[str, tuple[Attachment, ...]]:
+    """`render_result`, off the event loop unless the value is small."""
+    if is_small_data(value):
+        return render_result(value)
+    return await bridge.in_thread(render_result, value)
 
 
 def render_result(value: object) -> tuple[str, tuple[Attachment, ...]]:
@@ -44,6 +54,8 @@ class _Converter:
     def __init__(self, found: list[Attachment]) -> None:
         self._found = found
         self._open: set[int] = set()
+        self._shown: dict[int, Any] = {}  # kept, so that no id is used again
+        self._objects_deep = 0
 
     def plain(self, value: Any) -> Any:
         if type(value) in SCALARS:
@@ -69,11 +81,27 @@ class _Converter:
             return to_jsonable_python(value, fallback=self.plain, context=self._found)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return self.plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
-        if (contents := contents_of(value)) is not None:
-            return self.plain(contents)
+        if (contents := contents_of(value, self.plain)) is not None:
+            return contents
         with contextlib.suppress(Exception):
             return to_jsonable_python(value, context=self._found)  # dates, decimals, paths, ...
-        return self.plain(_described(value))
+        return self._object(value)
+
+    def _object(self, value: Any) -> Any:
+        """Objects refer to one another without end, so those inside another are shown once."""
+        described = _described(value)
+        if isinstance(described, str):
+            return described
+        if self._objects_deep >= _MAX_OBJECTS_DEEP or (
+            self._objects_deep and id(value) in self._shown
+        ):
+            return "..."
+        self._shown[id(value)] = value
+        self._objects_deep += 1
+        try:
+            return self.plain(described)
+        finally:
+            self._objects_deep -= 1
 
     def _key(self, key: Any) -> str | int | float | None:
         plain = self.plain(key)
@@ -86,10 +114,19 @@ def _described(value: Any) -> Any:
         return f"{type(value).__name__}: {value}"
     if inspect.isroutine(value):
         return f"[the function {value.__name__}]"
-    if not ADDRESS.search(text := str(value)):
-        return text
-    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    public = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+    text = str(value)
+    if not (ADDRESS.search(text) and text.startswith("<")):
+        return ADDRESS.sub("", text)
+    if hasattr(value, "itertext"):  # an XML element
+        from xml.etree.ElementTree import tostring
+
+        return tostring(value, encoding="unicode")
+    public = {}
+    stored = [name for name in getattr(value, "__dict__", ()) if not name.startswith("_")]
+    for name in stored or dir(value):  # slots and properties, if there is nothing else
+        with contextlib.suppress(Exception):  # from a property
+            if not name.startswith("_") and not callable(attribute := getattr(value, name)):
+                public[name] = attribute
     return redact_data(public) or f"[an object of type {type(value).__name__}]"
 
 

@@ -1,10 +1,12 @@
 import dataclasses
 import datetime
 import decimal
+import itertools
 import json
 import pathlib
 import sqlite3
 import types
+from xml.etree import ElementTree
 
 import pytest
 from pydantic import BaseModel, SecretStr
@@ -168,6 +170,13 @@ def test_rows_and_lazy_results_show_their_contents(function):
     assert seen(function) == [{"id": 1, "name": "Ana"}]
 
 
+def test_objects_that_all_know_each_other_are_shown_in_bounded_space():
+    crowd = [Person() for _ in range(30)]
+    for person in crowd:
+        person.friends = list(crowd)
+    assert len(seen(lambda: crowd[0])["friends"]) == 30
+
+
 def test_no_result_is_an_address_and_a_lazy_error_is_an_error():
     assert seen(lambda: [object(), seen, iter([1])]) == [
         "[an object of type object]",
@@ -175,4 +184,6 @@ def test_no_result_is_an_address_and_a_lazy_error_is_an_error():
         [1],
     ]
     assert seen(lambda: query("select 1 as id, 2 as id")) == [[["id", 1], ["id", 2]]]
+    assert seen(lambda: itertools.groupby("aab")) == [["a", ["a", "a"]], ["b", ["b"]]]
+    assert seen(lambda: [ElementTree.fromstring('<a b="1">c</a>')]) == ['<a b="1">c</a>']
     assert "ZeroDivisionError" in seen(lambda: {"rows": (1 / n for n in (1, 0))})
