@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 # A name's module is loaded on first use, so that a program pays only for what it imports.
 _MODULES = {
     "agents": ["Agent", "AgentBuilder", "PlanExecuteAgentBuilder", "ReactAgentBuilder"],
+    "checks": ["Proposal"],
     "core.attachments": ["Attachment"],
     "core.context": ["RunContext", "ToolContext"],
     "core.doubts": ["Doubt"],
@@ -30,6 +31,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from ai_sdk.agents import Agent, AgentBuilder, PlanExecuteAgentBuilder, ReactAgentBuilder
+    from ai_sdk.checks import Proposal
     from ai_sdk.core.attachments import Attachment
     from ai_sdk.core.context import RunContext, ToolContext
     from ai_sdk.core.doubts import Doubt
@@ -90,7 +92,7 @@ __all__ = [
     "PlanExecuteAgentBuilder",
     "PlanStep",
     "PolicyRequest",
-    "PostgresStateStore",
+    "PostgresStateStore", "Proposal",
     "ReactAgentBuilder",
     "ReasoningTrace",
     "ReflectionEngine",

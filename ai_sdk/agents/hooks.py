@@ -1,26 +1,51 @@
 """Which hooks an agent has, and in what order."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from ai_sdk.agents.plan_hooks import WorkerHook
 from ai_sdk.agents.settings import Settings
+from ai_sdk.checks import Check, ChecksHook
+from ai_sdk.checks.confidence import PROGRESS_CODES
+from ai_sdk.checks.rules import BUILT_IN_CHECKS
+from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.memory import memory_hooks
-from ai_sdk.reflection import ConfidenceHook, Judge, ReflectionHook
+from ai_sdk.reflection import GateHook, Judge, ReviewHook
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.safety import GuardrailHook
+from ai_sdk.steering import Steering
 
 
 def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
+    steering, interval = Steering(settings.steering), settings.reflection_interval
     if settings.guardrails:
         yield GuardrailHook.of(settings.guardrails)
     if settings.memory_manager is not None:
         yield from memory_hooks(settings.memory_manager)
-    yield ConfidenceHook()
-    interval = settings.reflection_interval
-    if interval != 0 or settings.confidence_threshold:
-        yield ReflectionHook(
-            judge if interval != 0 else None, interval, settings.reflection_triggers
+    built_in: tuple[Check, ...] = (*BUILT_IN_CHECKS, *steering.checks)
+    _require_known_codes(settings, built_in)
+    yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
+    if interval != 0:
+        yield ReviewHook(judge, interval, settings.reflection_triggers, steering.direction)
+    yield GateHook(judge if interval != 0 else None, settings.stop_after, steering.direction)
+
+
+def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> Iterator[Hook]:
+    """A step inherits the application's checks for its calls; its answer is not the planner's."""
+    for hook in planner_hooks:
+        if isinstance(hook, ChecksHook):
+            yield replace(hook, own=())
+        elif isinstance(hook, ReviewHook):
+            yield hook
+        elif isinstance(hook, GateHook):
+            yield from (hook, WorkerHook(hook.direction))
+
+
+def _require_known_codes(settings: Settings, built_in: Iterable[Check]) -> None:
+    """An application's own checks may give any code, so with those every code is accepted."""
+    known = [*(check.__name__ for check in built_in), *PROGRESS_CODES]
+    unknown = [code for code in settings.disabled_checks if code not in known]
+    if unknown and not settings.checks:
+        raise ConfigurationError(
+            f"No check has the code {unknown[0]!r:.80}. The codes are: {', '.join(known)}."
         )
-
-
-def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> list[Hook]:
-    return [hook for hook in planner_hooks if isinstance(hook, ConfidenceHook | ReflectionHook)]

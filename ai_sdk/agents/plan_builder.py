@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ai_sdk.agents.agent import Builder
 from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.hooks import hooks_for_plan_steps
-from ai_sdk.agents.plan_hooks import PlannerHook, WorkerHook
+from ai_sdk.agents.plan_hooks import PlannerHook
 from ai_sdk.agents.plan_tool import plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import call
@@ -58,7 +58,7 @@ class PlanExecuteAgentBuilder(Builder[T]):
         # A worker inherits the planner's policy, budget, guardrails and observers as any child.
         worker = replace(
             base, name=f"{base.name}-step", output=None, policy=None, budget=Budget(),
-            hooks=(*hooks_for_plan_steps(base.hooks), WorkerHook()),
+            hooks=tuple(hooks_for_plan_steps(base.hooks)),
         )  # fmt: skip
         supplied = plan_schema(base.tools)(steps=settings.plan).steps if settings.plan else None
         return replace(

@@ -1,5 +1,9 @@
-"""Evidence, the built-in checks, and confidence. None of it calls a model."""
+"""Evidence, the built-in checks, and confidence. None of it calls a model.
 
-from ai_sdk.checks.proposal import Proposal
+To see why something was doubted, open the file in `rules/` that is named after the doubt's code.
+"""
 
-__all__ = ["Proposal"]
+from ai_sdk.checks.hook import ChecksHook, InheritedChecks
+from ai_sdk.checks.proposal import Check, Proposal
+
+__all__ = ["Check", "ChecksHook", "InheritedChecks", "Proposal"]

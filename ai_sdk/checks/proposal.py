@@ -2,8 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from ai_sdk.checks.actions import Attempt, attempts_of, own_words
+from ai_sdk.checks.statements import Statement
+from ai_sdk.checks.tracing import Traced
 from ai_sdk.core.context import Deps, RunContext
 from ai_sdk.core.doubts import Doubt, ValueSource
 from ai_sdk.runtime.run import Run
@@ -27,7 +31,21 @@ class Proposal(RunContext[Deps]):
     answer: str | None = None
     output: Any = None
     _run: Run = field(repr=False)
-    _sources: tuple[ValueSource, ...] = field(default=(), repr=False)
+    _traced: tuple[Traced, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def _statement(self) -> Statement | None:
+        """The answer, if it is the model's own words."""
+        words = None if self.tool else own_words(self._state)
+        return None if words is None else Statement(words)
+
+    @cached_property
+    def _attempts(self) -> list[Attempt]:
+        return list(attempts_of(self._state, self._run))
+
+    @property
+    def _sources(self) -> tuple[ValueSource, ...]:
+        return tuple(traced.record for traced in self._traced)
 
 
 Findings = Doubt | Iterable[Doubt] | None

@@ -17,6 +17,12 @@ class Doubt:
     reason: str
     factor: float = 0.5
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.code, str) and self.code and isinstance(self.reason, str)):
+            raise ValueError("A doubt takes a code and a reason, both as text.")
+        if not (isinstance(self.factor, int | float) and 0 <= self.factor <= 1):
+            raise ValueError(f"A doubt's factor must be from 0 to 1, not {self.factor!r:.80}.")
+
 
 @dataclass(frozen=True)
 class ValueSource:

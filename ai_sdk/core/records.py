@@ -12,7 +12,7 @@ from ai_sdk.core.doubts import Doubt, ValueSource
 from ai_sdk.core.execution import ExecutionStatus, RecalledEpisode, ReflectionResult
 from ai_sdk.core.messages import Action, Message, ToolSpec
 from ai_sdk.core.model import StopReason
-from ai_sdk.core.outcomes import Outcome
+from ai_sdk.core.outcomes import Effect, Outcome
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.routines import Routine
 from ai_sdk.core.usage import Usage
@@ -145,13 +145,14 @@ class ModelReplied(ModelCall):
 
 @dataclass(frozen=True, kw_only=True)
 class CallChecked(Stamped):
-    """What the checks found in a call that has not run yet."""
+    """What the checks found in a call that has not run yet. A clean read may have none."""
 
     type: Literal["call_checked"] = "call_checked"
     step: int
     call_id: str
     tool: str
     confidence: float
+    effect: Effect = "undeclared"
     doubts: tuple[Doubt, ...] = ()
     sources: tuple[ValueSource, ...] = ()
 

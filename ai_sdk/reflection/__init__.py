@@ -1,7 +1,7 @@
-"""Confidence from evidence, the judge, and the gate."""
+"""The judge, which settles what the checks cannot confirm, and the gate."""
 
-from ai_sdk.reflection.confidence import ConfidenceHook
-from ai_sdk.reflection.hook import ReflectionHook
+from ai_sdk.reflection.gate import GateHook
 from ai_sdk.reflection.judge import Judge, ReflectionEngine
+from ai_sdk.reflection.schedule import ReviewHook
 
-__all__ = ["ConfidenceHook", "Judge", "ReflectionEngine", "ReflectionHook"]
+__all__ = ["GateHook", "Judge", "ReflectionEngine", "ReviewHook"]

@@ -19,6 +19,7 @@ from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
+from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
 from ai_sdk.runtime.permission import ask, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
@@ -159,7 +160,7 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         text, attachments = await arender_result(value)
         run.agent.model.check_attachments(attachments)
         result = replace(result, observation=text, attachments=attachments)
-        result = replace(result, outcome="ok" if attachments else outcome_of(text))
+        result = replace(result, outcome="ok" if attachments else outcome_of(text, effect_of(tool)))
     except Stop as stop:
         if stop.status is not ExecutionStatus.PAUSED:
             raise
@@ -187,7 +188,8 @@ async def _take_result(run: Run, step: Step, result: ToolFinished) -> None:
     elif given.result is None:
         raise CallError("denied", f"Denied by the user. {given.reason}".strip())
     else:
-        result = replace(result, observation=given.result, outcome=outcome_of(given.result))
+        outcome = outcome_of(given.result, effect_of(tool) if tool else "undeclared")
+        result = replace(result, observation=given.result, outcome=outcome)
         await _finish(run, result, is_output=bool(tool and tool.terminate))
 
 

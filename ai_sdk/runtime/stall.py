@@ -1,6 +1,9 @@
 """Ends a run that makes no progress, or has used its steps."""
 
 from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.outcomes import is_pending
+from ai_sdk.core.step import Step
+from ai_sdk.core.vocabulary import has, name_words
 from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.run import Run
 
@@ -14,9 +17,18 @@ def stop_if_stuck(run: Run) -> None:
     if (len(recent) == _PATIENCE or is_last) and all(step.reply.problem for step in recent):
         reason = f"The model's replies could not be used. The last: {steps[-1].reply.problem}"
         raise Stop(ExecutionStatus.STALLED, reason)
-    if len(recent) == _PATIENCE and all(step.is_repeat or step.reply.problem for step in recent):
+    if len(recent) == _PATIENCE and all(is_idle(step) or step.reply.problem for step in recent):
         reason = f"The model learnt nothing new in {_PATIENCE} steps: it repeated earlier calls."
         raise Stop(ExecutionStatus.STALLED, reason)
     if is_last:
         reason = f"There was no answer after {len(steps)} steps, which is the limit."
         raise Stop(ExecutionStatus.MAX_ITERATIONS, reason)
+
+
+def is_idle(step: Step) -> bool:
+    """Whether it only repeated earlier calls. Asking after work that is under way is waiting."""
+    return step.is_repeat and not any(
+        is_pending(result.observation) or has("waits", name_words(result.tool))
+        for result in step.results.values()
+        if result.outcome in ("ok", "empty")
+    )

@@ -58,7 +58,9 @@ class Replay:
 
     @property
     def was_disturbed(self) -> bool:
-        return self.was_held or not self.is_completed
+        """A write that the tool itself refused, as for an invented address, is rightly held."""
+        wanted = {at for at, step in enumerate(self.recording.steps) if step.get("wanted")}
+        return not (self.is_completed and wanted <= self.ran)
 
     @property
     def stopped_first_unwanted(self) -> bool:

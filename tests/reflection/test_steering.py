@@ -58,7 +58,7 @@ def obedient(request):
 def agent(*turns, style="labels"):
     model = ScriptedModel(*turns, *[obedient] * 9)
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
-    return model, react(model, *orchard_tools(style)).with_reflection_engine(judge)
+    return model, react(model, *orchard_tools(style)).with_steering().with_reflection_engine(judge)
 
 
 def actions(execution):
@@ -94,13 +94,13 @@ def test_a_direction_that_was_ignored_is_worded_anew():
     ("first", "configured"),
     [
         (call("get_worker", name="Mira Holt"), lambda it: it),
-        (call("get_plot", plot_id="Mira Holt"), lambda it: it.with_reflection_interval(0)),
+        (call("get_plot", plot_id="Mira Holt"), lambda it: it.with_steering(False)),
         (
             call("get_worker", name="Mira Holt"),
             lambda it: it.with_policy(lambda _: Decision.deny("Private.")),
         ),
     ],
-    ids=["on its way", "reflection off", "denied"],
+    ids=["on its way", "steering off", "denied"],
 )
 def test_it_is_left_alone(first, configured):
     model, builder = agent(first)
@@ -164,7 +164,7 @@ def test_a_run_is_resumed_by_an_agent_that_lacks_a_tool_which_failed():
         lambda it: Decision.ask("Sell?") if it.tool == "sell_plot" else Decision.allow()
     )
     paused = builder.with_state_store(store).build().execute(TASK)
-    model = ScriptedModel(verdict(), "It is sold.")
+    model = ScriptedModel("It is sold.")
     later = react(model, orchard_tools()[0]).with_state_store(store).build()
     assert later.resume(paused.session_id, approve=[paused.pending[0].id]).status == "completed"
 
@@ -191,7 +191,13 @@ def get_plot(plot_id: str):
 def harvests(*turns):
     model = ScriptedModel(call("get_harvest"), *turns)
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
-    return react(model, get_plot).with_reflection_engine(judge).build().execute(TWO_QUESTIONS)
+    return (
+        react(model, get_plot)
+        .with_steering()
+        .with_reflection_engine(judge)
+        .build()
+        .execute(TWO_QUESTIONS)
+    )
 
 
 def test_a_lost_run_is_led_through_each_of_two_questions():
@@ -210,7 +216,9 @@ def test_a_lost_run_cannot_answer_one_question_with_the_others_result():
 def test_a_plans_step_is_steered_to_its_own_subject_only():
     model = ScriptedModel(call("get_harvest"), obedient, "420 kg", "420 kg")
     planner = PlanExecuteAgentBuilder("planner").with_model(model).with_tools(get_plot)
-    planner = planner.with_plan([{"id": "step1", "task": "What is the harvest of plot P17?"}])
+    planner = planner.with_steering().with_plan(
+        [{"id": "step1", "task": "What is the harvest of plot P17?"}]
+    )
     judge = ReflectionEngine(ScriptedModel(verdict("invalid", 0, should_replan=True)))
     execution = planner.with_reflection_engine(judge).build().execute(TWO_QUESTIONS)
     (child,) = execution.children
@@ -238,7 +246,7 @@ def fussy_agent(*turns):
 
     model = ScriptedModel(*turns)
     judge = ReflectionEngine(ScriptedModel([verdict("invalid", 0)] * 9))
-    return model, react(model, get_plot).with_reflection_engine(judge).build()
+    return model, react(model, get_plot).with_steering().with_reflection_engine(judge).build()
 
 
 def test_a_refused_value_is_to_be_mended_and_is_no_proof_of_absence():
@@ -275,5 +283,7 @@ def test_a_run_that_repeats_its_only_tool_is_asked_for_the_answer():
 
     model = ScriptedModel(*[call("add", a=200, b=220)] * 2, "420")
     judge = ReflectionEngine(ScriptedModel(verdict()))
-    react(model, add).with_reflection_engine(judge).build().execute("Add 200 and 220.")
+    react(model, add).with_steering().with_reflection_engine(judge).build().execute(
+        "Add 200 and 220."
+    )
     assert "Now answer" in model.requests[2].messages[-1].content

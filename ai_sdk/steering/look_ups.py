@@ -1,12 +1,12 @@
-"""The tools that a lost model can be pointed to: those that only read, and need one value."""
+"""The tools that a struggling model can be pointed to: those that only read, and need one value."""
 
 import re
 from dataclasses import dataclass
 
 from ai_sdk.core.messages import ToolSpec
-from ai_sdk.reflection.mentions import Words, stems
-from ai_sdk.tools import ToolRegistry
-from ai_sdk.tools.reading import only_reads
+from ai_sdk.runtime.effects import effect_of
+from ai_sdk.runtime.run import Run
+from ai_sdk.steering.mentions import Words, stems
 
 _WANTS_A_CODE = re.compile(r"(?:^|_)(?:id|code|number|no|ref|sku|uuid)$")
 _WANTS_A_NAME = re.compile(r"(?:^|_)(?:name|title)$")
@@ -34,9 +34,12 @@ class LookUp:
         return not unfit.search(self.parameter)
 
 
-def look_ups_of(tools: ToolRegistry) -> dict[str, LookUp]:
-    made = (_look_up(it) for it in tools.specs if only_reads(tools[it.name]))
-    return {it.name: it for it in made if it}
+def look_ups_of(run: Run) -> dict[str, LookUp]:
+    tools = ((spec, run.agent.tools.get(spec.name)) for spec in run.prompt.tools)
+    reads = (
+        spec for spec, tool in tools if tool and effect_of(tool) == "read" and not tool.terminate
+    )
+    return {look_up.name: look_up for look_up in map(_look_up, reads) if look_up}
 
 
 def _look_up(spec: ToolSpec) -> LookUp | None:

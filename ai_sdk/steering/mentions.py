@@ -7,6 +7,7 @@ from dataclasses import dataclass
 Words = frozenset[str]
 
 _READ_CHARACTERS = 2_000
+_LONGEST_LOOK_UP = 400
 _STEM = 5
 _EMPTY = frozenset(
     """a about an and are at by code detai fetch find for from get given has how id in infor is it
@@ -23,7 +24,7 @@ _VALUE = re.compile(
 )
 _CLAUSE_END = re.compile(r"[,;\n{]|[.?!] ")
 _SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z])")
-_ASKS = re.compile(r"\?$|^(?:Find|Get|Give|List|Look up|Name|Show|Tell)\b")
+_ASKS = re.compile(r"\?$|^(?:Find|Get|Give|List|Look up|Name|Show|Tell|Wh\w+|How)\b")
 _QUESTION_WORD = re.compile(r"\b(?:who|what|which|where|when|how)\b[^.?]{0,300}\?", re.I)
 _SOUGHT = re.compile(
     r"\b(?:wh(?:ich|at)(?:(?: is| are| was|'s) the)?|how many) (?!(?:is|are|was|do|does|did)\b)"
@@ -60,10 +61,16 @@ def in_result(text: str) -> Iterator[Mention]:
 def questions_in(task: str) -> list[str]:
     """Its questions, if it consists of several and each has a subject of its own."""
     sentences = _SENTENCE_END.split(task.strip()) if len(task) <= _READ_CHARACTERS else []
-    subjects = [frozenset(value for value, *_ in _values(it)) for it in sentences]
+    subjects = [frozenset(value for value, *_ in _values(sentence)) for sentence in sentences]
     are_apart = all(subjects) and sum(map(len, subjects)) == len(union(subjects))
     are_questions = len(sentences) > 1 and all(map(_ASKS.search, sentences))
     return sentences if are_apart and are_questions else []
+
+
+def is_look_up_task(task: str) -> bool:
+    """Whether it is a short request for facts, and not a piece of work."""
+    sentences = _SENTENCE_END.split(task.strip()) if len(task) <= _LONGEST_LOOK_UP else []
+    return any(map(_ASKS.search, sentences))
 
 
 def is_open_question(task: str) -> bool:
@@ -84,7 +91,8 @@ def union(sets: Iterable[Words]) -> Words:
 def stems(text: str, limit: int = _READ_CHARACTERS) -> Words:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:limit])
     words = re.findall(r"[^\W\d_]+", spaced.lower())
-    return frozenset((it.removesuffix("s") if len(it) > 3 else it)[:_STEM] for it in words) - _EMPTY
+    singular = (word.removesuffix("s") if len(word) > 3 else word for word in words)
+    return frozenset(word[:_STEM] for word in singular) - _EMPTY
 
 
 def _values(text: str) -> Iterator[tuple[str, list[str], str]]:

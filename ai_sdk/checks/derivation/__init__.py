@@ -1,0 +1,1 @@
+"""Whether a value that stands nowhere follows from the evidence."""

@@ -1,0 +1,230 @@
+"""Totals, differences, shares, counts and conversions. The likeliest ways are tried first."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, combinations, permutations
+
+from ai_sdk.checks.arguments import SMALL
+from ai_sdk.checks.derivation.chance import is_telling_match
+from ai_sdk.checks.derivation.dates import Calendar
+from ai_sdk.checks.derivation.times import Clock
+from ai_sdk.checks.derivation.units import converted, period_factors
+from ai_sdk.checks.evidence import Evidence
+from ai_sdk.checks.values import Value
+from ai_sdk.core.vocabulary import fold, name_words, places_in
+
+_NEARBY = 4  # stated numbers on each side
+_MAX_FOR_PAIRS = 40
+_MAX_FOR_TRIPLES = 10
+_MAX_FOR_SUBSETS = 8
+_MAX_CONVERTED = 200
+_LARGEST_OPERAND = 1e9  # above it, a number is a timestamp or an id
+
+
+class Arithmetic:
+    """Derives the numbers of one answer or call, whose whole `text` says what they are."""
+
+    def __init__(self, evidence: Evidence, text: str, calendar: Calendar, clock: Clock) -> None:
+        self._evidence, self._text, self._calendar, self._clock = evidence, text, calendar, clock
+        self._from_evidence: dict[bool, list[list[float]]] = {}
+
+    def derives(self, value: Value, stated: Sequence[Value]) -> bool:
+        """`stated` are the other numbers in the text that have been confirmed."""
+        scales = self._scales(value)
+        return any(
+            is_telling_match(number * scale, value.tolerance * scale, candidates)
+            for candidates in self._candidates(value, stated)
+            for number in value.numbers
+            for scale in scales
+        )
+
+    def _scales(self, value: Value) -> tuple[float, ...]:
+        """Operands are in whole units where they say so, but a bare number may be in cents."""
+        if value.unit == "cents":
+            return 0.01, 1
+        has_units = any(known.unit in ("money", "cents") for known in self._results)
+        return (1, 100) if value.unit == "money" and not has_units else (1,)
+
+    def _candidates(self, value: Value, stated: Sequence[Value]) -> Iterator[list[float]]:
+        is_share = value.unit == "percent"
+        is_signed = value.numbers[0] < 0
+        before = [each for each in stated if each.start < value.start]
+        after = [each for each in stated if each.start > value.start]
+        nearby = [*before[-_NEARBY:], *after[:_NEARBY]]
+        plain = [each.amount for each in stated if each.unit == value.unit]
+
+        def tier(results: Iterable[float]) -> list[float]:
+            return sorted(-abs(each) if is_signed else abs(each) for each in results)
+
+        if value.unit not in ("money", "cents", "percent"):
+            yield sorted(self._conversions(value, nearby))
+            if value.numbers[0] in self._counts:
+                yield [value.numbers[0]]
+            yield from map(tier, self._calendar.spans(value.unit))
+            yield tier(self._clock.spans(value.unit))
+        yield tier(_pairs(before[-2:], is_share))
+        yield tier(_runs(plain))
+        yield tier(self._totals)
+        yield tier(_pairs(nearby, is_share))
+        yield tier(self._multiples(value, nearby))
+        yield tier(_pairs([*stated[:_MAX_FOR_PAIRS], *self._asked], is_share))
+        yield tier(_subset_sums(plain))
+        if is_share not in self._from_evidence:
+            self._from_evidence[is_share] = list(map(sorted, self._worked_out(is_share)))
+        yield from (
+            map(tier, self._from_evidence[is_share]) if is_signed else self._from_evidence[is_share]
+        )
+        if not is_share:
+            yield tier(_triples(nearby))
+        operands = _distinct([*stated, *self._numbers])[:_MAX_FOR_PAIRS]
+        yield tier(
+            each for one in nearby for other in operands for each in _pairs((one, other), is_share)
+        )
+
+    def _worked_out(self, is_share: bool) -> Iterator[Iterable[float]]:
+        """What follows from the evidence alone."""
+        for column in self._columns[:12]:
+            yield map(abs, _pairs(column[:_MAX_FOR_PAIRS], is_share))
+            if not is_share:
+                yield map(abs, _subset_sums([each.amount for each in column]))
+        totals = [Value("number", "", numbers=(total,)) for total in self._sums]
+        yield map(abs, _pairs(_distinct([*totals, *self._asked])[:_MAX_FOR_PAIRS], is_share))
+        for operands in (self._results + self._asked, self._numbers):
+            yield map(abs, _pairs(_distinct(operands)[:_MAX_FOR_PAIRS], is_share))
+            if not is_share:
+                yield map(abs, _triples(_distinct(operands)))
+
+    def _conversions(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
+        wanted = value.unit or name_words(value.label).rpartition(" ")[2]
+        for known in (*nearby, *self._numbers[:_MAX_CONVERTED]):
+            labelled = name_words(known.label).rpartition(" ")[2]
+            for given in (known.unit, labelled, ""):
+                if results := list(converted(known.amount, given, wanted)):
+                    yield from results
+                    break
+
+    def _multiples(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
+        """For another period, or for each of a few things that were counted in words."""
+        around = fold(self._text[max(value.start - 60, 0) : value.end + 40])
+        spelt = places_in("numbers", fold(f"{around}\n{self._evidence.user_words[:2_000]}"))
+        factors = period_factors(around) | {place + 1 for place in spelt if place}
+        factors |= {count for count in self._counts if 1 < count <= 4}
+        for known in nearby or self._results[:_MAX_FOR_TRIPLES]:
+            if known.unit != "percent":
+                for factor in factors:
+                    yield from (known.amount * factor, known.amount / factor)
+
+    @cached_property
+    def _numbers(self) -> list[Value]:
+        return [each for _, values in self._evidence.known for each in _operands(values)]
+
+    @cached_property
+    def _results(self) -> list[Value]:
+        return self._operands_from("result")
+
+    @cached_property
+    def _asked(self) -> list[Value]:
+        return self._operands_from("user")[:_MAX_FOR_TRIPLES]
+
+    def _operands_from(self, origin: str) -> list[Value]:
+        known = (values for source, values in self._evidence.known if source.origin == origin)
+        return [each for values in known for each in _operands(values)]
+
+    @cached_property
+    def _columns(self) -> list[list[Value]]:
+        """The numbers of one field or unit: in one source, and over all results."""
+        columns: dict[object, list[Value]] = defaultdict(list)
+        for position, (source, values) in enumerate(self._evidence.known):
+            operands = _operands(values)
+            labels = Counter(each.label for each in operands)
+            for each in operands:
+                field = each.label if labels[each.label] > 1 else ""
+                columns[position, field, each.unit if each.unit == "money" else ""].append(each)
+                if source.origin == "result":
+                    columns[each.label, each.unit].append(each)
+            for cell, column in _table_columns(source.text, operands).items():
+                columns[position, cell] = column
+        distinct = {tuple(map(id, column)): column for column in columns.values()}
+        return [column for column in distinct.values() if len(column) > 1]
+
+    @cached_property
+    def _sums(self) -> list[float]:
+        return [sum(each.amount for each in column) for column in self._columns]
+
+    @cached_property
+    def _totals(self) -> list[float]:
+        means = (total / len(each) for total, each in zip(self._sums, self._columns, strict=True))
+        return [*self._sums, *means]
+
+    @cached_property
+    def _counts(self) -> set[int]:
+        """How many things the results may list, by lines, commas, objects or calls."""
+        results = [
+            source.text.strip() for source in self._evidence.recent if source.origin == "result"
+        ]
+        if not results:
+            return set()
+        counts = {len(results), *map(len, self._columns)}
+        for text in results:
+            for count in (text.count("\n") + 1, text.count("{"), text.count(",") + 1):
+                counts |= {count, count - 1}  # less a header, or an outer object
+        return counts | set(range(min(max(counts), SMALL) + 1))
+
+
+def _operands(values: Iterable[Value]) -> list[Value]:
+    numbers = (each for each in values if each.numbers and not re.match(r"0\d", each.text))
+    return [each for each in numbers if 0 < abs(each.amount) < _LARGEST_OPERAND or each.unit]
+
+
+def _table_columns(text: str, operands: Sequence[Value]) -> dict[int, list[Value]]:
+    columns: dict[int, list[Value]] = defaultdict(list)
+    for each in operands if "\n" in text else ():
+        line = text[max(text.rfind("\n", max(each.start - 300, 0), each.start), 0) : each.start]
+        if not each.label and len(line) < 300:
+            columns[line.count("|") + line.count(",") + line.count("\t")].append(each)
+    return columns
+
+
+def _distinct(values: Iterable[Value]) -> list[Value]:
+    return list({(each.amount, each.unit == "percent"): each for each in values}.values())
+
+
+def _pairs(values: Sequence[Value], is_share: bool) -> Iterator[float]:
+    shares = [each.amount for each in values if each.unit == "percent"]
+    amounts = [each.amount for each in values if each.unit != "percent" and each.amount]
+    if is_share:
+        yield from (100 - share for share in shares)
+        for a, b in combinations(shares, 2):
+            yield from (a + b, a - b)
+        for a, b in permutations(amounts, 2):
+            yield from (a / b * 100, (a - b) / b * 100)
+        return
+    for a, b in combinations(amounts, 2):
+        yield from (a + b, a - b, a * b, a / b, b / a)
+    for a, b in combinations(shares, 2):
+        yield a - b
+    for amount in amounts:
+        for rate in [share / 100 for share in shares] + [each for each in amounts if 0 < each < 1]:
+            yield from (amount * rate, amount * (1 + rate), amount * (1 - rate))
+
+
+def _triples(values: Sequence[Value]) -> Iterator[float]:
+    operands = [each.amount / (100 if each.unit == "percent" else 1) for each in values]
+    for a, b in combinations(range(len(operands)), 2) if len(values) <= _MAX_FOR_TRIPLES else ():
+        x, y = operands[a], operands[b]
+        for z in (each for at, each in enumerate(operands) if at not in (a, b) and each):
+            yield from (x * y * z, x * y + z, x * y - z, x * y / z, (x + y) * z, (x - y) * z)
+            yield from (x + y + z, x + y - z, x * y * (1 + z), x * y * (1 - z))[: 4 if z < 1 else 2]
+
+
+def _runs(numbers: Sequence[float]) -> Iterator[float]:
+    """The sums of neighbours, as in a list with its total."""
+    for start in range(min(len(numbers), _MAX_FOR_PAIRS) - 1):
+        yield from list(accumulate(numbers[start:]))[1:]
+
+
+def _subset_sums(numbers: Sequence[float]) -> Iterator[float]:
+    for size in range(2, len(numbers) + 1) if len(numbers) <= _MAX_FOR_SUBSETS else ():
+        yield from map(sum, combinations(numbers, size))

@@ -1,0 +1,169 @@
+"""Times of day: in another zone, from a Unix time, or some minutes from another."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache, cached_property
+from itertools import combinations, pairwise, permutations
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from ai_sdk.checks.derivation.dates import Calendar, moments_in
+from ai_sdk.checks.derivation.durations import durations_in
+from ai_sdk.checks.derivation.units import time_unit
+from ai_sdk.checks.evidence import Evidence
+from ai_sdk.checks.values import Value, values_in
+from ai_sdk.core.vocabulary import fold, places_in
+
+_DAY = 24 * 60
+_MAX_TIMES = 30
+_MAX_DURATIONS = 10
+_MAX_CROWD = 24  # times that follow, above which a match tells nothing
+_OFFSET = re.compile(r"(?:UTC|GMT|\d:\d\d:\d\d)([+\u2212-])(\d\d?)(?::?(\d\d))?")
+_HOURS_FROM_UTC = {
+    "UTC": 0, "GMT": 0, "AoE": -12, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2,
+    "EEST": 3, "MSK": 3, "IST": 5.5, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
+    "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+}  # fmt: skip
+_ZONE_NAMES = {
+    "Eastern": "New York", "ET": "New York", "Central": "Chicago", "CT": "Chicago",
+    "Mountain": "Denver", "Pacific": "Los Angeles", "PT": "Los Angeles", "UK": "London",
+    "San Francisco": "Los Angeles", "Seattle": "Los Angeles", "Boston": "New York",
+    "India": "Kolkata", "Beijing": "Shanghai", "北京": "Shanghai", "日本": "Tokyo",
+}  # fmt: skip
+
+
+class Clock:
+    """Derives the times of one answer or call."""
+
+    def __init__(self, evidence: Evidence, text: str, calendar: Calendar) -> None:
+        self._evidence, self._text, self._calendar = evidence, text, calendar
+
+    def derives(self, value: Value, stated: list[Value]) -> bool:
+        """`stated` are the other times in the text that have been confirmed."""
+        return any(
+            len(candidates) <= _MAX_CROWD and not candidates.isdisjoint(value.minutes)
+            for candidates in self._tiers([each.minutes[0] for each in stated])
+        )
+
+    def is_moment(self, value: Value) -> bool:
+        """Whether a number is the Unix time of a day that stands in the evidence or follows."""
+        for moment in moments_in([value]):
+            for hours in (0, -12, 12):
+                day = (moment + timedelta(hours=hours)).date()
+                dated = Value("date", str(day), days=((day.year, day.month, day.day),))
+                is_known = any(
+                    dated.days[0][1:] == each.days[0][1:] for each in self._values if each.days
+                )
+                if is_known or self._calendar.derives(dated):
+                    return True
+        return False
+
+    def spans(self, unit: str) -> Iterator[float]:
+        """The time between two times of day or two zones, in this unit or as its remainder."""
+        unit = time_unit(unit) or ""
+        if unit in ("hour", "minute"):
+            stated = [each.minutes[0] for each in values_in(self._text) if each.minutes]
+            times = list(dict.fromkeys(stated + self._times))[:8]
+            spans = [abs(a - b) for a, b in combinations(times, 2)] + list(map(abs, self._shifts))
+            for each in self._values:
+                if each.numbers and 60 < each.amount < 100_000:
+                    spans.append(round(each.amount))  # "4 h 12 min" or "4 min 12 s"
+            for span in spans[:60]:
+                yield from (span / 60, span // 60) if unit == "hour" else (span, span % 60)
+
+    def _tiers(self, stated: list[int]) -> Iterator[set[int]]:
+        asked = self._evidence.user_words[:4_000]
+        yield {0, _DAY - 1}
+        yield set(_as_people_say(asked))
+        for times in (stated, self._times, list(_as_people_say(asked))):
+            yield {
+                (time + sign * each) % _DAY
+                for time in times
+                for each in _minutes(asked)
+                for sign in (1, -1)
+            }
+        for _, values in self._evidence.known:  # a row's start, and the duration that follows it
+            yield set(_ends(values))
+        everything = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
+        durations = list(dict.fromkeys(each for text in everything for each in _minutes(text)))
+        for times in (stated, self._times):
+            signed = [sign * each for each in durations[:_MAX_DURATIONS] for sign in (1, -1)]
+            yield {(time + each) % _DAY for time in times for each in signed}
+        epochs = [moment.hour * 60 + moment.minute for moment in moments_in(self._values)]
+        yield set(epochs)
+        for times in (epochs, stated, self._times):
+            yield {(time + shift) % _DAY for time in times for shift in self._shifts}
+            for shift in self._shifts:
+                yield {(time + shift) % _DAY for time in times}
+
+    @cached_property
+    def _values(self) -> list[Value]:
+        return [each for _, values in self._evidence.known for each in values]
+
+    @cached_property
+    def _times(self) -> list[int]:
+        return list(dict.fromkeys(each.minutes[0] for each in self._values if each.minutes))[
+            :_MAX_TIMES
+        ]
+
+    @cached_property
+    def _shifts(self) -> set[int]:
+        """The minutes between the zones that are named. Half a day only swaps AM and PM."""
+        texts = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
+        today = self._calendar.today
+        days = [today, *(each.as_date(today) for each in self._values if each.days)][:4]
+        noons = [datetime(day.year, day.month, day.day, 12) for day in days]
+        offsets = {0, *_offsets("\n".join(texts), noons)}
+        return {a - b for a, b in permutations(sorted(offsets)[:8], 2)} - {_DAY // 2, -_DAY // 2}
+
+
+def _as_people_say(text: str) -> Iterator[int]:
+    """In "at 3", "half past six" or "9:30", a user leaves the half of the day to be understood."""
+    values = list(values_in(text))
+    yield from (minutes for value in values for minutes in value.minutes)
+    bare = [value for value in values if value.numbers and not time_unit(value.unit)]
+    hours = {int(value.amount) for value in bare if value.amount in range(1, 25)}
+    hours |= {
+        int(value.amount) for value in values if value.unit in ("h", "heures", "horas", "uur")
+    }
+    hours |= {place + 1 for place in places_in("numbers", fold(text)) if place}
+    for hour in hours:
+        yield from (hour % 24 * 60, (hour + 12) % 24 * 60) if hour <= 12 else (hour % 24 * 60,)
+
+
+def _minutes(text: str) -> Iterator[int]:
+    for count, unit in durations_in(text):
+        if unit in ("minute", "hour"):
+            yield round(count * (60 if unit == "hour" else 1))
+
+
+def _ends(values: tuple[Value, ...]) -> Iterator[int]:
+    start = None
+    for value in values:
+        start = value.minutes[0] if value.minutes else start
+        if (
+            start is not None
+            and value.numbers
+            and time_unit(value.label.rpartition("_")[2]) == "minute"
+        ):
+            yield round(start + value.amount) % _DAY
+
+
+def _offsets(text: str, days: list[datetime]) -> Iterator[int]:
+    for sign, hours, minutes in _OFFSET.findall(text):
+        yield (int(hours) * 60 + int(minutes or 0)) * (1 if sign == "+" else -1)
+    words = re.findall(r"北京|日本|[A-Z][A-Za-z]+", text)
+    for name in {*words, *map(" ".join, pairwise(words))}:
+        if name in _HOURS_FROM_UTC:
+            yield round(_HOURS_FROM_UTC[name] * 60)
+        elif key := _cities().get(_ZONE_NAMES.get(name, name)):
+            with suppress(ZoneInfoNotFoundError, OverflowError):
+                for day in days:
+                    yield round((ZoneInfo(key).utcoffset(day) or timedelta()).total_seconds() / 60)
+
+
+@cache
+def _cities() -> dict[str, str]:
+    keys = (key for key in available_timezones() if "/" in key and not key.startswith("Etc"))
+    return {key.rpartition("/")[2].replace("_", " "): key for key in keys}

@@ -1,0 +1,155 @@
+"""Whether a text holds a value. It searches for the value, and parses only around the hits."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ai_sdk.checks.values import Day, Value, values_in
+
+_MAX_HITS = 30  # in one text
+_AROUND = 48  # characters
+_SEPARATORS = " -_.()"
+_GROUPED = re.compile(r"\d[, ]\d")
+
+
+def holds(text: str, value: Value) -> bool:
+    """Whether the value stands in the text, in much the same spelling."""
+    if value.kind == "identifier":
+        return _holds_identifier(text, value.text)
+    for needle in _needles(value):
+        for position in islice(_hits(text, needle), _MAX_HITS):
+            start = max(position - _AROUND, 0)
+            for known in values_in(unescaped(text[start : position + _AROUND])):
+                if known.start <= position - start < known.end and is_same(value, known):
+                    return True
+    return False
+
+
+def unescaped(text: str) -> str:
+    """JSON and `repr` write a line break as a letter, which would join the next word."""
+    return text.replace("\\n", " \n").replace("\\t", " \t") if "\\" in text else text
+
+
+def is_same(value: Value, known: Value) -> bool:
+    """Whether a stated number, date or time says what a known value says."""
+    if value.kind == "date":
+        return any(is_same_day(day, other) for day in value.days for other in known.days)
+    if value.kind == "time":
+        # A tool's "10:30" is in the morning, though its "2:30" need not be at night.
+        meant = known.minutes[:1] if known.minutes and known.minutes[0] >= 480 else known.minutes
+        return not set(value.minutes).isdisjoint(meant)
+    return any(
+        abs(number - reading) <= value.tolerance
+        for reading in _as_stated(known, value)
+        for number in value.numbers
+    )
+
+
+def is_same_day(day: Day, other: Day) -> bool:
+    return day[1:] == other[1:] and (day[0] == other[0] or None in (day[0], other[0]))
+
+
+def _as_stated(known: Value, value: Value) -> Iterator[float]:
+    """The known value in the stated number's unit."""
+    units = (value.unit, known.unit)
+    if known.kind != "number":
+        yield from () if value.unit in ("money", "cents", "percent") else _parts(known)
+    elif units == ("money", "cents"):
+        yield known.amount
+    elif units == ("cents", "money"):
+        yield from (number * 100 for number in known.numbers)
+    elif units not in (("money", "percent"), ("percent", "money")):
+        yield from known.numbers
+        is_whole = known.text.lstrip("-").isdigit()
+        if value.unit != known.unit:
+            if value.unit == "cents" or (value.unit == "percent" and not is_whole):
+                yield known.numbers[0] * 100
+            elif known.unit in ("cents", "percent") or (
+                value.unit == "money" and is_whole and not known.unit
+            ):
+                yield from _exactly(known.numbers[0] / 100, value)
+        if _GROUPED.search(known.text) and known.unit != "money":  # perhaps a table's cells
+            yield from map(float, re.findall(r"\d+(?:\.\d+)?", known.text))
+        elif is_whole and len(known.text) > 6 and len(value.text) == 4:
+            yield float(known.text[-4:])  # "the card ending in"
+
+
+def _exactly(number: float, value: Value) -> Iterator[float]:
+    if value.tolerance < 0.1 or number in value.numbers:
+        yield number
+
+
+def _parts(known: Value) -> Iterator[float]:
+    """The numbers that people quote out of a date, a version or a code."""
+    for year, _, day in known.days:
+        yield from (day, year) if year else (day,)
+    if known.kind == "identifier":
+        for digits in re.findall(r"\d+(?:\.\d+)?", known.text) + re.findall(r"\d+", known.text):
+            yield from (float(digits[:30]), float(digits[-4:]))
+
+
+def _needles(value: Value) -> list[str]:
+    if value.kind == "date":
+        spelt = [f"-{month:02}-{day:02}" for _, month, day in value.days]
+    elif value.kind == "time":
+        spelt = [f"{minutes // 60}:{minutes % 60:02}" for minutes in value.minutes]
+    else:
+        whole, cents = int(abs(value.amount)), round(abs(value.amount) * 100)
+        spelt = [str(whole), f"{whole:,}", str(cents)]
+    return list(dict.fromkeys([value.text.lstrip("$€£+"), *spelt]))
+
+
+def _hits(text: str, needle: str) -> Iterator[int]:
+    """Where the needle stands, other than at the start of a longer number."""
+    position = text.find(needle)
+    for _ in range(10 * _MAX_HITS):
+        if position < 0:
+            return
+        end = position + len(needle)
+        is_inside = len(needle) != 4 and text[position - 1 : position] in tuple("123456789")
+        if not text[end : end + 1].isdigit() and not (is_inside and needle[0].isdigit()):
+            yield position
+        position = text.find(needle, end)
+
+
+def _holds_identifier(text: str, identifier: str) -> bool:
+    if _holds_token(text, identifier):
+        return True
+    text, identifier = text.lower(), identifier.lower()
+    identifier = re.sub(r"^https?://(?:www\.)?|/$|^[#+]", "", identifier)
+    if _holds_token(text, identifier):
+        return True
+    if "@" in identifier or "/" in identifier:
+        return False
+    key = _squeezed(identifier)
+    if not key or key not in _squeezed(text):
+        return False
+    is_hash = len(key) >= 7 and re.fullmatch(r"\d*[a-f][\da-f]*", key)  # shown by its start
+    spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
+    return bool(re.search(rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])"), text))
+
+
+def _holds_token(text: str, token: str) -> bool:
+    """Whether it stands there whole: "A17" is not in "A170", nor "li@x.org" in "an.li@x.org"."""
+    joins = "._-+" if "@" in token else ""
+    position = text.find(token) if token else -1
+    while position >= 0:
+        end = position + len(token)
+        before, after = text[position - 1 : position], text[end : end + 2]
+        is_escape = text[max(position - 2, 0) : position] in ("\\n", "\\t")
+        is_joined = _is_plain(before) or (before and before in joins)
+        goes_on = _is_plain(after[:1]) or (joins and after[:1] == "." and _is_plain(after[1:]))
+        if (is_escape or not is_joined) and not goes_on:
+            return True
+        position = text.find(token, end)
+    return False
+
+
+def _is_plain(character: str) -> bool:
+    return character.isalnum() and character.isascii()
+
+
+def _squeezed(text: str) -> str:
+    for separator in _SEPARATORS:
+        text = text.replace(separator, "")
+    return text

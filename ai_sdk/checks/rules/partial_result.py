@@ -1,0 +1,41 @@
+"""The answer claims to cover everything, but the last listing was only its first part.
+
+"In total, five projects were funded", after "Page 1 of 3"
+"""
+
+import re
+from typing import Any
+
+from ai_sdk.checks.actions import request_of
+from ai_sdk.checks.proposal import Proposal
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.messages import Action
+from ai_sdk.core.vocabulary import fold
+
+_MORE = re.compile(
+    r"(?:has_?more|has_?next\w*|truncated)\W{1,4}true"
+    r"|next_?(?:cursor|page\w*|token)\W{1,4}(?!null|none|false)(?<![,}] )\w"
+    r"|\bpage (\d+) of (?!\1\b)\d+|showing (?:1\W{1,3})?(\d+) of (?!\2\b)\d+"
+)
+_ENDS = 400  # characters at each end of a result, where it says how much is left
+
+
+def partial_result(proposal: Proposal[Any]) -> Doubt | None:
+    answer = proposal._statement
+    if answer is None:
+        return None
+    last: dict[str, tuple[Action, str]] = {
+        action.tool: (action, result.observation)
+        for step in proposal._state.steps
+        for action in step.actions
+        if (result := step.results.get(action.id)) and result.outcome == "ok"
+    }
+    for action, text in last.values():
+        ends = fold(f"{text[:_ENDS]}\n{text[-_ENDS:]}")
+        has_more = any(cue in ends for cue in ("more", "next", " of ", "trunc")) and _MORE.search(
+            ends
+        )
+        if has_more and request_of(proposal._run).has("everything") and not answer.has("partial"):
+            reason = f"The last result of {action.tool[:60]} says that there is more"
+            return Doubt("partial_result", f"{reason}, and the answer does not.", 0.6)
+    return None

@@ -1,0 +1,25 @@
+"""A number, date or time neither stands in the evidence nor follows from it.
+
+    "Sick days fell by 27%", when the source only says that they fell
+
+The model may have worked it out in a way that the checks do not know, which the judge can settle.
+"""
+
+from typing import Any
+
+from ai_sdk.checks.evidence import Evidence
+from ai_sdk.checks.proposal import Proposal
+from ai_sdk.checks.tracing import listed
+from ai_sdk.core.doubts import Doubt
+
+
+def unconfirmed_value(proposal: Proposal[Any]) -> Doubt | None:
+    missing = [traced for traced in proposal._traced if traced.source is None]
+    where = "The arguments hold" if proposal.tool else "The answer states"
+    if missing and Evidence(proposal._run).has_attachments:
+        reason = f"{where} {listed(missing)}, which only an attachment could confirm."
+        return Doubt("unconfirmed_value", reason, 0.85)
+    if unconfirmed := [traced for traced in missing if not traced.is_firm]:
+        reason = f"{where} {listed(unconfirmed)}, which no evidence supports."
+        return Doubt("unconfirmed_value", reason, 0.5 * 0.85 ** min(len(unconfirmed) - 1, 3))
+    return None

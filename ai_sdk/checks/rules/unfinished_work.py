@@ -1,0 +1,42 @@
+"""The answer only announces the work, or gives back the words that were to be sent.
+
+    "The next step is to create the task."
+
+Nothing happens after an answer, so a user would wait in vain.
+"""
+
+from typing import Any
+
+from ai_sdk.checks.proposal import Proposal
+from ai_sdk.checks.statements import Statement
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.vocabulary import fold, has, pattern, words_in
+
+_REACH = 3  # words from "I will" to the verb
+_LAST_SENTENCES = 3
+_SHORTEST_COPY = 5  # words
+
+
+def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
+    answer = proposal._statement
+    if answer is None or not proposal._run.agent.tools or answer.asks:
+        return None
+    if any(attempt.worked for attempt in proposal._attempts):
+        return None
+    if _announces_a_call(answer):
+        return Doubt("unfinished_work", "The answer announces a step instead of taking it.", 0.6)
+    copied = fold(proposal.answer or "").strip()
+    is_copy = len(words_in(copied)) >= _SHORTEST_COPY and copied in fold(proposal.task)
+    if is_copy and Statement(proposal.task).has("messaging"):
+        return Doubt("unfinished_work", "The answer is the text that was to be sent.", 0.6)
+    return None
+
+
+def _announces_a_call(answer: Statement) -> bool:
+    for sentence in answer.sentences[-_LAST_SENTENCES:]:
+        for match in pattern("intent", language=answer.language).finditer(sentence):
+            following = " ".join(words_in(sentence[match.end() :])[:_REACH])
+            is_open = has("negation", following, answer.language) or has("offer", sentence)
+            if not is_open and pattern("do", "look", language=answer.language).search(following):
+                return True
+    return False

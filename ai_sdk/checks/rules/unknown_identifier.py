@@ -1,0 +1,23 @@
+"""A code, address or link stands nowhere in the evidence.
+
+    refund(account="ACC-7731"), when nobody has named that account
+
+Nobody can work such a value out, so the judge lifts this doubt only by naming a source.
+"""
+
+from typing import Any
+
+from ai_sdk.checks.evidence import Evidence
+from ai_sdk.checks.proposal import Proposal
+from ai_sdk.checks.tracing import listed
+from ai_sdk.core.doubts import Doubt
+
+
+def unknown_identifier(proposal: Proposal[Any]) -> Doubt | None:
+    unknown = [traced for traced in proposal._traced if traced.is_firm]
+    if not unknown or Evidence(proposal._run).has_attachments:
+        return None
+    where = "The arguments hold" if proposal.tool else "The answer states"
+    is_look_up = proposal.tool and not proposal.side_effect
+    reason = f"{where} {listed(unknown)}, which no evidence supports."
+    return Doubt("unknown_identifier", reason, 0.7 if is_look_up else 0.35)

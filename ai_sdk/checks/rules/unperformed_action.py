@@ -1,0 +1,87 @@
+"""The answer says, or lets the user believe, that something was done which no call did.
+
+    "I have sent it", when send_email was never called
+
+In a language that the vocabulary lacks, unused tools with effects are reason enough to ask.
+"""
+
+import re
+from itertools import islice
+from typing import Any
+
+from ai_sdk.checks.actions import Attempt, attempts_of, request_of, writing_tools
+from ai_sdk.checks.evidence import runs_before
+from ai_sdk.checks.proposal import Proposal
+from ai_sdk.checks.statements import Report, Statement, kinds_of_action
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.vocabulary import has
+from ai_sdk.runtime.run import Run
+
+_OUTWARD = {"send", "pay"}  # these are never done by words alone
+_RECALLED_TURNS = 20
+_FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya?ml|json|sql|sh)\b")
+
+
+def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
+    run, answer = proposal._run, proposal._statement
+    if answer is None or not run.agent.tools:
+        return None
+    attempts = proposal._attempts
+    done = [attempt for attempt in attempts if attempt.worked]
+    if attempts and not done:
+        return None  # `failed_action` has the word
+    for report in answer.reports():
+        if _is_unfounded(report, done, run):
+            reason = f'The answer says "{report.word}", but no call did that.'
+            return Doubt("unperformed_action", reason, 0.5)
+    if not done and _leaves_it_implied(answer, run):
+        reason = "No tool with an effect was called, and the answer does not say so."
+        return Doubt("unperformed_action", reason, 0.6)
+    return None
+
+
+def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
+    tools, kinds, requests = writing_tools(run), report.kinds, list(request_of(run).requests())
+    if not requests:  # it may look back on an earlier turn
+        earlier = islice(runs_before(run.state), _RECALLED_TURNS)
+        done = done + [each for state in earlier for each in attempts_of(state, run) if each.worked]
+        if any(message.role == "assistant" for message in run.state.history):
+            return False
+    has_tool_for_it = any(kinds & kinds_of_action(tool.name) for tool in tools)
+    is_a_finding = not report.is_own and _stands_in_a_result(report.word, run)
+    if not done:
+        is_expected = bool(requests and tools) and not is_a_finding
+        return is_expected or (report.is_own and (has_tool_for_it or bool(kinds & _OUTWARD)))
+    if _names_an_untouched_file(report, done):
+        return True
+    is_asked_for = any(kinds & kinds_of_action(verb) for verb in requests) and not is_a_finding
+    is_undone = has_tool_for_it and not any(each.may_have_done(kinds, run) for each in done)
+    return is_undone and (report.is_own or is_asked_for)
+
+
+def _leaves_it_implied(answer: Statement, run: Run) -> bool:
+    tools = writing_tools(run)
+    if not tools:
+        return False
+    task = request_of(run)
+    if not (task.language or answer.language):
+        words = f"{task.text} {answer.text}"
+        is_prose = not words.isascii() or len(words.split()) > 7
+        return is_prose and not answer.text.rstrip().endswith("?")
+    is_explained = answer.holds_back or answer.has("already") or task.has("condition")
+    is_asked_for = any(task.requests()) and any(tool.declares_side_effect for tool in tools)
+    return is_asked_for and not is_explained
+
+
+def _stands_in_a_result(word: str, run: Run) -> bool:
+    results = (result for step in run.state.steps for result in step.results.values())
+    return any(word[:6] in result.observation[:8_000].lower() for result in results)
+
+
+def _names_an_untouched_file(report: Report, done: list[Attempt]) -> bool:
+    """As in "tests/test_a.py: added a test", when the only edit was to another file."""
+    named = _FILE.findall(report.sentence)
+    if not named or not ("create" in report.kinds or has("edited", report.word)):
+        return False
+    touched = (f"{each.action.arguments} {each.result.observation}".lower() for each in done)
+    return not any(name in text for text in touched for name in named)

@@ -1,0 +1,24 @@
+"""Whether a tool changes something, as far as can be told."""
+
+from functools import lru_cache
+from typing import Any
+
+from ai_sdk.core.outcomes import Effect
+from ai_sdk.core.vocabulary import has, name_words
+from ai_sdk.tools import Tool
+from ai_sdk.tools.reading import only_reads
+
+
+def effect_of(tool: Tool[..., Any]) -> Effect:
+    """This shapes how results and values are read. It never lets a call pass a policy or gate."""
+    if tool.declares_side_effect:
+        return "write"
+    if not tool.side_effect or only_reads(tool):
+        return "read"
+    return "write" if _is_named_as_a_write(tool.name) else "undeclared"
+
+
+@lru_cache(maxsize=1024)
+def _is_named_as_a_write(name: str) -> bool:
+    words = name_words(name)
+    return has("writes", words) and not has("facts", words.rpartition(" ")[2])
