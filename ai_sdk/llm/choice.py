@@ -5,6 +5,7 @@ import sys
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import ModelReply, ModelRequest
+from ai_sdk.llm import catalog
 from ai_sdk.llm.backend import Backend
 from ai_sdk.llm.chat import ChatBackend
 from ai_sdk.llm.lean import LeanBackend
@@ -33,7 +34,10 @@ class EitherClient(Backend):
         self._lean, self._litellm, self._is_direct = lean, litellm, is_direct
         target = lean.target
         is_chat = target.facts.get("mode", "chat") == "chat" and "responses/" not in target.model
-        self._needs_litellm = not is_chat or any(map(os.environ.get, _LITELLM_VARIABLES))
+        is_alias = catalog.is_alias(target.provider or "openai", target.model)
+        self._needs_litellm = (
+            is_alias or not is_chat or any(map(os.environ.get, _LITELLM_VARIABLES))
+        )
         self._plain_params = PLAIN_PARAMS.union(PROVIDERS[target.provider or "openai"].params)
 
     @property
@@ -67,9 +71,8 @@ class EitherClient(Backend):
             except AgentError:
                 if not self._is_beyond_lean(request):  # as the refusal may just have shown
                     raise
-        if Rule.TOOLS_THROUGH_RESPONSES in self._lean.rules - self._litellm.rules:
-            self._litellm.obey(Rule.TOOLS_THROUGH_RESPONSES)
         await self._litellm.prepare()
+        self._litellm.terms.rules |= self._lean.terms.rules & {Rule.TOOLS_THROUGH_RESPONSES}
         return await self._litellm.complete(request, pieces)
 
     def _is_beyond_lean(self, request: ModelRequest) -> bool:
@@ -80,7 +83,7 @@ class EitherClient(Backend):
             return True
         if not request.tools:
             return False
-        return Rule.TOOLS_THROUGH_RESPONSES in self._lean.rules or (
+        return Rule.TOOLS_THROUGH_RESPONSES in self._lean.terms.rules or (
             target.provider == "openai"
             and needs_responses_api(target.model, params.get("reasoning_effort"))
         )

@@ -18,6 +18,7 @@ import httptools
 
 MAX_CONNECTIONS = 512  # half of the usual limit on descriptors
 _IDLE_SECONDS = 15
+_LONGEST_HEAD = 2**18
 
 
 class Connection(asyncio.Protocol):
@@ -37,7 +38,7 @@ class Connection(asyncio.Protocol):
 
     async def send(self, request: bytes) -> None:
         """Returns when the response's head has come."""
-        self.status, self._is_whole = 0, False
+        self.status, self._head_size, self._is_whole = 0, 0, False
         self.headers: dict[str, str] = {}
         self.transport.write(request)
         while not self.status:
@@ -81,7 +82,10 @@ class Connection(asyncio.Protocol):
             return self.close()
         try:
             self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self._head_size += 0 if self.status else len(data)
+            if self._head_size > _LONGEST_HEAD:
+                raise ValueError("its headers do not end")
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade, ValueError) as error:
             self._failure = ValueError(f"it does not speak HTTP: {error}")
             self.close()
         return self._wake()

@@ -39,6 +39,7 @@ class CustomBackend(Backend):
         reply = await self._own.complete(request, on_text if pieces else None)
         if wanted := _wanted_instead(reply):
             raise ConfigurationError(f"The back end {self.name} must return {wanted}.")
+        self.name = self._own.name  # it may name the model that answered
         if pieces:
             pieces.think(reply.thinking)
         return reply

@@ -51,7 +51,7 @@ class Encoder:
         self, model: str, rules: frozenset[Rule], check: Callable[[Iterable[Attachment]], None]
     ) -> None:
         """A provider's own fields go back only to the `model` that wrote them."""
-        self.rules = rules
+        self._rules = rules
         self._model = model
         self._check = check
         self._kept: dict[int, _Kept] = {}
@@ -68,7 +68,7 @@ class Encoder:
     ) -> Encoded:
         """`own_tools` are the provider's. `afresh` leaves out all earlier thinking."""
         listed = b",".join(filter(None, (self._tools(tools), *map(encode, own_tools))))
-        seed = zlib.crc32(listed) if Rule.THINKING_BOUND_TO_PREFIX in self.rules else None
+        seed = zlib.crc32(listed) if Rule.THINKING_BOUND_TO_PREFIX in self._rules else None
         encoded = Encoded(listed, b"", seed)
         if afresh:
             return self._extended(encoded, messages, len(messages))
@@ -115,13 +115,13 @@ class Encoder:
     def _extended(self, encoded: Encoded, messages: Sequence[Message], stale: int) -> Encoded:
         """The first `stale` messages go without their thinking."""
         parts, checksum = [encoded.messages] if encoded.messages else [], encoded.checksum
-        for at, message in _in_legal_order(messages, self.rules):
+        for at, message in _in_legal_order(messages, self._rules):
             if message.attachments:
                 self._check(message.attachments)
             own = self._own(message)
             if at < stale or (checksum is not None and own.get(PREFIX, checksum) != checksum):
                 own = {}
-            parts.append(part := encode(chat_message(message, own, self.rules)))
+            parts.append(part := encode(chat_message(message, own, self._rules)))
             checksum = None if checksum is None else zlib.crc32(part, checksum)
         return Encoded(encoded.tools, b",".join(parts), checksum)
 

@@ -1,6 +1,5 @@
 """Turns what a provider says into an error that tells the loop, or the user, what to do."""
 
-import html
 import math
 import re
 import time
@@ -16,13 +15,14 @@ from ai_sdk.core.text import printable
 
 CONTENT_REFUSED = "content_refused"
 
-_QUOTA = re.compile(
+# Left uncompiled: that would cost each start some milliseconds, and most runs meet no failure.
+_QUOTA = (
     r"insufficient[_ ](?:quota|balance|credits|funds)|credit balance is too low"
     r"|billing_hard_limit|billing_not_active|exceeded your current quota(?!.*retry ?(?:in|delay))"
     r"|budget has been exceeded|specified api usage limits"
 )
-_BAD_KEY = re.compile(r"api[_ ]key[_ ](?:not valid|invalid|expired)|invalid[_ ]api[_ ]key")
-_OVERFLOW = re.compile(
+_BAD_KEY = r"api[_ ]key[_ ](?:not valid|invalid|expired)|invalid[_ ]api[_ ]key"
+_OVERFLOW = (
     r"context[_ ](?:length|window|size|limit)|contextwindowexceeded|maximum model length"
     r"|(?:prompt|input|request) (?:is )?too (?:long|large)|input token count.{0,40}exceeds"
     r"|too many (?:input )?tokens|reduce the length of|max_new_tokens` must be <="
@@ -31,35 +31,35 @@ _OVERFLOW = re.compile(
     r"|maximum allowed input length"
     r"|^(?!.*\b(?:tools|images?|files?|max_\w*tokens)\b).*exceeds the limit of"
 )
-_WINDOW = re.compile(
+_WINDOW = (
     r"(?:maximum (?:context|prompt|model) length (?:is|of)|context length (?:is|of) only"
     r"|context (?:size|length) \(|\bn_ctx\W+|tokens > |tokens allowed \(?"
     r"|\(tpm\): limit|model token limit:|input length should be \[1,|allowed input length of"
     r"|exceeds the limit of) ?(\d{3,8})"
 )
-_NO_TOOLS = re.compile(
+_NO_TOOLS = (
     r"(?:not|n't) support(?:ed)?:? (?:parameters: \[[^\]]*)?\W?(?:tool|function)"
     r"|\b(?:tools?|function[_ ]call(?:ing|s)?)(?:[_ ](?:use|calling|calls))?\W{0,2} (?:is |are )?"
     r"(?:currently )?(?:not (?:supported|enabled)|unsupported)|enable-auto-tool-choice"
     r"|tools param requires|no endpoints found that support tool"
     r"|(?:unsupported|unknown|unrecognized)[\w ]{0,30}:? \W?tools\b(?![.\[])"
 )
-_NO_ATTACHMENTS = re.compile(
+_NO_ATTACHMENTS = (
     r"image_url is only supported|not (?:a )?multimodal|not support (?:image|vision|multimodal)"
     r"|image input is not supported|support image input|missing data required for image"
 )
-_UNKNOWN_MODEL = re.compile(
+_UNKNOWN_MODEL = (
     r"model_not_found|(?:unknown|invalid|no such) model|not a valid model"
     r"|\bmodels?\b.{0,120}(?:not found|not exist)|not_found_error"
 )
-_POLICY = re.compile(r"content_filter|content_policy_violation|content management policy")
+_POLICY = r"content_filter|content_policy_violation|content management policy"
 _TEXT = r'": ?"((?:[^"\\]|\\.)+)'
-_MESSAGE = re.compile(r'"(?:message|error|detail)' + _TEXT)
-_CAUSE = re.compile(r'"raw' + _TEXT)  # OpenRouter's own message is "Provider returned error"
-_RETRY_DELAY = re.compile(r"(?:retrydelay\W+|retry in )(\d{1,6}(?:\.\d+)?)s")
+_MESSAGE = r'"(?:message|error|detail)' + _TEXT
+_CAUSE = r'"raw' + _TEXT  # OpenRouter's own message is "Provider returned error"
+_RETRY_DELAY = r"(?:retrydelay\W+|retry in )(\d{1,6}(?:\.\d+)?)s"
 
 
-class Refusal(AgentError):
+class ProviderError(AgentError):
     """`words` are all that the provider said, in lower case."""
 
     def __init__(self, message: str, words: str = "", **details: Any) -> None:
@@ -91,10 +91,10 @@ class Endpoint:
         metadata: dict[str, Any] = {"status": status, "model": self.model}
         if retryable and (seconds := _retry_after(headers, text)):
             metadata["retry_after"] = seconds
-        if code == CONTEXT_OVERFLOW and (window := _WINDOW.search(text)):
+        if code == CONTEXT_OVERFLOW and (window := re.search(_WINDOW, text)):
             metadata["window"] = int(window[1])
         message = f"{sentence} (HTTP {status}: {self._quote(said) or 'no reason given'})."
-        return Refusal(message, text, code=code, retryable=retryable, metadata=metadata)
+        return ProviderError(message, text, code=code, retryable=retryable, metadata=metadata)
 
     def unreachable(self, reason: str) -> AgentError:
         return self._passing(
@@ -115,31 +115,31 @@ class Endpoint:
 
     def _diagnose(self, status: int, text: str) -> tuple[str, bool, str]:
         model, place = self.model, self.place
-        if status == 402 or _QUOTA.search(text):
+        if status == 402 or re.search(_QUOTA, text):
             return "quota", False, f"The quota for {model} is used up: add credit at {place}"
-        if status in (401, 403) or _BAD_KEY.search(text):
+        if status in (401, 403) or re.search(_BAD_KEY, text):
             advice = f"set {self.key_variable} or pass api_key"
             return "authentication", False, f"{place} wants a valid key for {model}: {advice}"
         if status == 429 and "request too large" not in text:  # that one no wait would mend
             advice = "try again later, or lower max_concurrency"
             return "rate_limit", True, f"{model} is over its rate limit: {advice}"
-        if _NO_TOOLS.search(text):
+        if re.search(_NO_TOOLS, text):
             advice = 'use with_protocol("text")'
             return TOOLS_UNSUPPORTED, False, f"{model} makes no native tool calls: {advice}"
-        if status == 413 or _OVERFLOW.search(text):
+        if status == 413 or re.search(_OVERFLOW, text):
             advice = "shorten the task, the prompt or the tools"
             return CONTEXT_OVERFLOW, False, f"The request is too long for {model}: {advice}"
-        if _NO_ATTACHMENTS.search(text):
+        if re.search(_NO_ATTACHMENTS, text):
             advice = "choose a model that can"
             return "attachments_unsupported", False, f"{model} cannot take attachments: {advice}"
         if status >= 500 or status in (408, 409, 425) or "tool_use_failed" in text:
             return "provider", True, f"{place} failed to run {model}: try again later"
-        if _UNKNOWN_MODEL.search(text):
+        if re.search(_UNKNOWN_MODEL, text):
             return "unknown_model", False, f"{place} has no model {model}: check the name"
         if status in (404, 405) or status < 400:
             advice = "check the model's name and base_url, which often ends in /v1"
             return "unknown_model", False, f"{place} does not serve {model} there: {advice}"
-        if _POLICY.search(text):
+        if re.search(_POLICY, text):
             return CONTENT_REFUSED, False, f"{place} refused the content"
         return "bad_request", False, f"{place} refused the request for {model}"
 
@@ -147,16 +147,18 @@ class Endpoint:
         text = redact_keys(said[:8000], *self.keys)
         if message := _field(_MESSAGE, text):
             cause = _field(_CAUSE, text)
-            text = f"{message}: {_field(_MESSAGE, cause) or cause}" if cause else message
+            text = f"{message} - {_field(_MESSAGE, cause) or cause}" if cause else message
         elif re.search(r"<(?:!doctype|html|body|h1)", text, re.I):
+            import html
+
             heading = re.search(r"<(?:title|h1)>([^<]+)", text, re.I)
             text = html.unescape(heading[1]) if heading else "a web page"
         return printable(" ".join(text.split())[:400]).rstrip(".")
 
 
-def _field(pattern: re.Pattern[str], said: str) -> str:
+def _field(pattern: str, said: str) -> str:
     """The text of a JSON field. What was said may be cut off, or have other words around it."""
-    if not (found := pattern.search(said)):
+    if not (found := re.search(pattern, said)):
         return ""
     return re.sub(r'\\(["\\n])', lambda escape: " " if escape[1] == "n" else escape[1], found[1])
 
@@ -172,7 +174,7 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
             seconds = parsedate_to_datetime(value).timestamp() - time.time()
         else:
             seconds = float(
-                delay[1] if not value and (delay := _RETRY_DELAY.search(text)) else value
+                delay[1] if not value and (delay := re.search(_RETRY_DELAY, text)) else value
             )
     except ValueError:
         return None

@@ -1,8 +1,8 @@
 """Chat Completions without litellm: the fast path."""
 
-import functools
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,23 +14,24 @@ from ai_sdk.core.model import ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import catalog
-from ai_sdk.llm.chat import ChatBackend, Target
+from ai_sdk.llm.chat import ChatBackend
+from ai_sdk.llm.costs import Tariff, usage_of
 from ai_sdk.llm.encoding import Encoded
-from ai_sdk.llm.failures import Endpoint, Refusal
+from ai_sdk.llm.failures import Endpoint, ProviderError
 from ai_sdk.llm.model import Model, checked_key, checked_url, is_amount
 from ai_sdk.llm.pieces import Pieces
 from ai_sdk.llm.posting import Poster, Response
-from ai_sdk.llm.providers import PROVIDERS, provider_at
-from ai_sdk.llm.replies import MALFORMED, ReplyReader, cache_writes, usage_of
+from ai_sdk.llm.providers import PROVIDERS, Provider, provider_at
+from ai_sdk.llm.replies import MALFORMED, ReplyReader
 from ai_sdk.llm.sse import Events
+from ai_sdk.llm.terms import Target
 from ai_sdk.llm.wire import Json
 
 MAX_RESPONSE_BYTES = 64 * 1024 * 1024
 
 _OPENAI_HEADERS = {
-    "OPENAI_ORG_ID": "OpenAI-Organization",
-    "OPENAI_ORGANIZATION": "OpenAI-Organization",
-    "OPENAI_PROJECT_ID": "OpenAI-Project",
+    "OpenAI-Organization": ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID"),
+    "OpenAI-Project": ("OPENAI_PROJECT_ID",),
 }
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
@@ -38,13 +39,14 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan
 class LeanBackend(ChatBackend):
     """For one of `PROVIDERS`, by its name for the model, or else for the server at `base_url`.
 
-    The environment is read at the first call, so an agent may be built before its key is set.
+    The environment is read for each call, so a key may be set late or be changed.
     """
 
     def __init__(self, model: Model, name: str, provider: str | None, model_id: str) -> None:
         super().__init__(model, name)
         self._provider, self._sent_id = provider, model_id
         self._other_id: str | None = None
+        self._settings: tuple[str | None, str | None] | None = None
         self._host = provider or provider_at(model.base_url or "")
         if not provider and model_id.startswith("openai/"):
             # The prefix is litellm's way to name the protocol, but also part of some real ids.
@@ -52,7 +54,7 @@ class LeanBackend(ChatBackend):
             is_real = bare.startswith("gpt-oss") or self._host == "openrouter"
             self._sent_id, self._other_id = (model_id, bare) if is_real else (bare, model_id)
         self._facts = catalog.facts_of(self._host or "openai", self._sent_id)
-        self._tariff = catalog.Tariff(self._facts) if catalog.listed_prices(self._facts) else None
+        self._tariff = Tariff(self._facts) if catalog.listed_prices(self._facts) else None
         self._target = Target(self._host, self._sent_id, self._facts)
 
     @property
@@ -60,15 +62,16 @@ class LeanBackend(ChatBackend):
         return self._target
 
     async def prepare(self) -> None:
-        _ = self._server
-
-    @functools.cached_property
-    def _server(self) -> tuple[Poster, Endpoint]:
         provider = PROVIDERS[self._provider or "openai"]
-        names, setting = provider.key_variables, provider.url_variable
-        variable = next(filter(os.environ.get, names), names[0])
-        key = self._model.api_key or checked_key(os.environ.get(variable), variable)
-        address = self._model.base_url or checked_url(os.environ.get(setting), setting)
+        key = self._model.api_key or _from_environment(provider.key_variables)
+        address = self._model.base_url or _from_environment(provider.url_variables)
+        if self._settings != (key, address):
+            self._connect(provider, key, address)
+            self._settings = key, address
+
+    def _connect(self, provider: Provider, key: str | None, address: str | None) -> None:
+        variable, setting = provider.key_variables[0], " or ".join(provider.url_variables)
+        key, address = checked_key(key, variable), checked_url(address, setting)
         if not (address or provider.url):
             raise ConfigurationError(f"{self.name} needs its server: set {setting} or base_url.")
         if not (address or key):
@@ -77,16 +80,17 @@ class LeanBackend(ChatBackend):
         url = urlsplit(address := address or provider.url or "")
         path = url.path.rstrip("/").removesuffix("/chat/completions")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        for setting, header in _OPENAI_HEADERS.items() if self._host == "openai" else ():
-            headers |= {header: value} if (value := os.environ.get(setting)) else {}
-        poster = Poster(url._replace(path=f"{path}/chat/completions").geturl(), headers)
-        return poster, Endpoint.at(self.name, address, key, variable)
+        for header, variables in _OPENAI_HEADERS.items():
+            if self._host == "openai" and (value := _from_environment(variables)):
+                headers[header] = value
+        self._poster = Poster(url._replace(path=f"{path}/chat/completions").geturl(), headers)
+        self._endpoint = Endpoint.at(self.name, address, key, variable)
 
     async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
         sent, other = self._sent_id, self._other_id
         try:
             return await super().complete(request, pieces)
-        except Refusal as refusal:
+        except ProviderError as refusal:
             is_misspelt = not self._facts or "not a valid model id" in refusal.words
             if not (other and refusal.code == "unknown_model" and is_misspelt):
                 raise
@@ -96,11 +100,13 @@ class LeanBackend(ChatBackend):
     async def _send(
         self, encoded: Encoded, options: Json, pieces: Pieces | None, origin: Json
     ) -> ModelReply:
-        (poster, endpoint), reader = self._server, ReplyReader(pieces)
+        endpoint, reader = self._endpoint, ReplyReader(pieces)
         headers = options.pop("extra_headers", None)
+        if not isinstance(headers, Mapping | None):
+            raise ConfigurationError("extra_headers must be a dict from names to values.")
         body = self._body(encoded, options)
         try:
-            async with poster.post(body, MAX_RESPONSE_BYTES, headers) as response:
+            async with self._poster.post(body, MAX_RESPONSE_BYTES, headers) as response:
                 await self._read(response, reader, pieces)
             return reader.reply(self._usage(reader.counts), origin)
         except ConfigurationError:
@@ -123,7 +129,7 @@ class LeanBackend(ChatBackend):
     async def _read(self, response: Response, reader: ReplyReader, pieces: Pieces | None) -> None:
         if response.status != 200:
             said = (await response.whole())[:8000].decode(errors="replace")
-            raise self._server[1].refusal(response.status, said, response.headers)
+            raise self._endpoint.refusal(response.status, said, response.headers)
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             return reader.read(self._decoded(await response.whole()))
         events, is_done, is_over = Events(), False, False
@@ -146,11 +152,11 @@ class LeanBackend(ChatBackend):
             try:
                 body = json.loads(text)
             except ValueError:
-                raise self._server[1].unreadable(text or "an empty body") from None
+                raise self._endpoint.unreadable(text or "an empty body") from None
         if error := body if body.get("object") == "error" else body.get("error"):
             code: Any = error.get("code") if isinstance(error, dict) else None
             status = code if code in range(400, 600) else 500
-            raise self._server[1].refusal(status, data.decode(errors="replace"), {})
+            raise self._endpoint.refusal(status, data.decode(errors="replace"), {})
         return body
 
     def _usage(self, counts: Json) -> Usage | None:
@@ -160,5 +166,9 @@ class LeanBackend(ChatBackend):
         if self._host == "openrouter" and is_amount(counts.get("cost")):
             return replace(usage, cost=counts["cost"])
         if self._tariff:
-            return replace(usage, cost=self._tariff.cost(usage, cache_writes(counts)))
+            return replace(usage, cost=self._tariff.cost(usage, counts))
         return usage
+
+
+def _from_environment(variables: tuple[str, ...]) -> str | None:
+    return next(filter(None, map(os.environ.get, variables)), None)

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from ai_sdk.core.bridge import blocked_loops
+
 MINUTE = 60.0
 _LONGEST_NAP = 0.25  # a call in flight may turn out smaller than its estimate
 
@@ -20,16 +22,19 @@ class Slots:
         self._free = count
         self._waiting: deque[Future[None]] = deque()
         self._users: Counter[asyncio.AbstractEventLoop] = Counter()  # holding or waiting
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the collector may end an abandoned call at any moment
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         turn: Future[None] = Future()
         with self._lock:
+            if not self._free and any(map(self._users.get, blocked_loops.get())):
+                turn.cancel()  # it takes the place of a call that cannot go on until it returns
+            else:
+                self._waiting.append(turn)
+                self._hand_out()
             self._users[loop] += 1
-            self._waiting.append(turn)
-            self._hand_out()
         try:
             if not turn.done():
                 await asyncio.wrap_future(turn)

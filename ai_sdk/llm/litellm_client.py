@@ -11,13 +11,15 @@ from typing import Any
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import ModelReply
-from ai_sdk.llm.chat import ChatBackend, Target
+from ai_sdk.llm.chat import ChatBackend
+from ai_sdk.llm.costs import Tariff, usage_of
 from ai_sdk.llm.encoding import Encoded
 from ai_sdk.llm.failures import Endpoint
 from ai_sdk.llm.model import Model, full_name, is_amount
 from ai_sdk.llm.pieces import Pieces
-from ai_sdk.llm.providers import Rule, provider_at
-from ai_sdk.llm.replies import MALFORMED, ReplyReader, usage_of
+from ai_sdk.llm.providers import PROVIDERS, Rule, provider_at
+from ai_sdk.llm.replies import MALFORMED, ReplyReader
+from ai_sdk.llm.terms import Target
 from ai_sdk.llm.wire import Json
 
 # Without these, importing litellm fetches files and loads a `.env` from above its own folder.
@@ -55,6 +57,8 @@ class LitellmTarget(Target):
 
 
 class LitellmBackend(ChatBackend):
+    has_responses_api = True
+
     def __init__(self, model: Model, name: str, shared_key: str | None, lead: Model) -> None:
         """`shared_key` was meant for `lead`, so it is used only if their provider is the same."""
         super().__init__(model, name)
@@ -96,6 +100,9 @@ class LitellmBackend(ChatBackend):
         connection, litellm = self.target.connection, load_litellm()
         if connection["api_key"] or connection["api_base"] or litellm.api_key:
             return
+        known = PROVIDERS.get(self.target.provider)
+        if known and any(map(os.environ.get, known.key_variables)):  # litellm checks only the first
+            return
         missing = litellm.validate_environment(connection["model"])["missing_keys"]
         if missing and all(variable.endswith("_API_KEY") for variable in missing):
             raise AgentError(
@@ -123,6 +130,8 @@ class LitellmBackend(ChatBackend):
         if usage is None or self._model.prices:
             return reply
         cost = response._hidden_params.get("response_cost") if self.prices else None
+        if cost and usage.output_tokens != reader.counts.get("completion_tokens"):
+            cost = Tariff(target.facts).cost(usage, reader.counts)  # it overlooked the thinking
         if target.provider == "openrouter" and is_amount(reader.counts.get("cost")):
             cost = reader.counts["cost"]
         return replace(reply, usage=replace(usage, cost=cost))
@@ -139,7 +148,9 @@ class LitellmBackend(ChatBackend):
             has_own = any(tool.get("type") != "function" for tool in tools)
             address = arguments["api_base"] or os.environ.get("OPENAI_API_BASE")
             is_openais = not address or provider_at(address) == "openai"  # a gateway may lack it
-            is_responses = (has_own and is_openais) or Rule.TOOLS_THROUGH_RESPONSES in self.rules
+            is_responses = (
+                has_own and is_openais
+            ) or Rule.TOOLS_THROUGH_RESPONSES in self.terms.rules
             if is_responses and target.provider in ("openai", "azure"):
                 model = target.model.removeprefix("responses/")
                 arguments["model"] = f"{target.provider}/responses/{model}"
@@ -204,6 +215,9 @@ async def _read_stream(stream: Any, reader: ReplyReader, pieces: Pieces) -> Any:
         await stream.aclose()
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise ValueError("the stream ended early")  # litellm would pass it off as finished
+    told = next(filter(None, (getattr(c, "usage", None) for c in reversed(stream.chunks))), None)
+    if told and told.total_tokens > reader.counts.get("total_tokens", 0):
+        reader.counts["total_tokens"] = told.total_tokens  # litellm puts its own sum in its place
     if "thinking_blocks" in reader.fields:  # they come in pieces, and must go back whole
         whole = load_litellm().stream_chunk_builder(chunks).choices[0].message
         reader.fields["thinking_blocks"] = whole.thinking_blocks

@@ -24,7 +24,7 @@ class Pieces:
         self._waiting: deque[tuple[bool, str]] = deque()
         self._arrived = asyncio.Event()
         self.heard_at = 0.0
-        self.has_begun = False
+        self.has_text = False
 
     def heard(self) -> None:
         """Note that the reply is still arriving, which holds off the timeout."""
@@ -33,7 +33,7 @@ class Pieces:
     def write(self, text: str) -> None:
         if text:
             self._waiting.append((False, text))
-            self.has_begun = True
+            self.has_text = True
             self._arrived.set()
 
     def think(self, text: str) -> None:

@@ -11,6 +11,7 @@ import re
 import ssl
 import zlib
 from collections.abc import AsyncIterator, Mapping
+from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from ai_sdk.core.bridge import in_thread
@@ -89,14 +90,17 @@ class Poster:
         url, first = self._url, self._proxy or self._url
         trust = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
         tls = await in_thread(_tls, *trust) if "https" in (url.scheme, first.scheme) else None
+        loop = asyncio.get_running_loop()
+        can_race = isinstance(loop, asyncio.BaseEventLoop) and not _is_loopback(first)  # not uvloop
+        racing: dict[str, Any] = {"happy_eyeballs_delay": 0.25} if can_race else {}
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                _, connection = await asyncio.get_running_loop().create_connection(
+                _, connection = await loop.create_connection(
                     Connection,
                     first.hostname or "",
                     _port(first),
                     ssl=tls if first.scheme == "https" else None,
-                    happy_eyeballs_delay=None if _is_loopback(first) else 0.25,
+                    **racing,
                 )
                 if self._proxy and tls and url.scheme == "https":
                     await _tunnel(connection, self._proxy, url, tls)

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
 
-class Rule(Enum):
+class Rule(StrEnum):
     """A demand on requests. Its value matches the refusal of a request that breaks it.
 
     A gateway can hide who serves a model, so a rule is also learnt from its refusal.
@@ -40,7 +40,7 @@ class Provider:
 
     url: str | None
     key_variables: tuple[str, ...]
-    url_variable: str
+    url_variables: tuple[str, ...]
     params: tuple[str, ...] = ()
     takes_schemas: bool = True
     rules: tuple[Rule, ...] = ()
@@ -61,7 +61,7 @@ PROVIDERS = {
     "openai": Provider(
         "https://api.openai.com/v1",
         ("OPENAI_API_KEY",),
-        "OPENAI_API_BASE",
+        ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
         params=(
             *_COMMON,
             *("max_completion_tokens", "prompt_cache_key", "store", "user"),
@@ -71,14 +71,14 @@ PROVIDERS = {
     "cerebras": Provider(
         "https://api.cerebras.ai/v1",
         ("CEREBRAS_API_KEY",),
-        "CEREBRAS_API_BASE",
+        ("CEREBRAS_API_BASE",),
         params=("reasoning_effort", "response_format", "seed", "user"),
         rules=(Rule.REASONING_RENAMED,),
     ),
     "deepseek": Provider(
         "https://api.deepseek.com/beta",
         ("DEEPSEEK_API_KEY",),
-        "DEEPSEEK_API_BASE",
+        ("DEEPSEEK_API_BASE",),
         params=_COMMON,
         takes_schemas=False,
         rules=(Rule.REASONING_IN_EVERY_TURN,),
@@ -86,35 +86,35 @@ PROVIDERS = {
     "groq": Provider(
         "https://api.groq.com/openai/v1",
         ("GROQ_API_KEY",),
-        "GROQ_API_BASE",
+        ("GROQ_API_BASE",),
         params=(*_COMMON, "reasoning_effort"),
         rules=(Rule.REASONING_RENAMED,),
     ),
-    "hosted_vllm": Provider(None, ("HOSTED_VLLM_API_KEY",), "HOSTED_VLLM_API_BASE", _COMMON),
-    "lm_studio": Provider(None, ("LM_STUDIO_API_KEY",), "LM_STUDIO_API_BASE", _COMMON),
+    "hosted_vllm": Provider(None, ("HOSTED_VLLM_API_KEY",), ("HOSTED_VLLM_API_BASE",), _COMMON),
+    "lm_studio": Provider(None, ("LM_STUDIO_API_KEY",), ("LM_STUDIO_API_BASE",), _COMMON),
     "mistral": Provider(
         "https://api.mistral.ai/v1",
         ("MISTRAL_API_KEY",),
-        "MISTRAL_API_BASE",
+        ("MISTRAL_API_BASE",),
         params=("parallel_tool_calls",),
         rules=(Rule.NO_REASONING, Rule.NO_USER_AFTER_RESULT, Rule.NINE_CHARACTER_IDS),
     ),
     "nvidia_nim": Provider(
-        "https://integrate.api.nvidia.com/v1", ("NVIDIA_NIM_API_KEY",), "NVIDIA_NIM_API_BASE"
+        "https://integrate.api.nvidia.com/v1", ("NVIDIA_NIM_API_KEY",), ("NVIDIA_NIM_API_BASE",)
     ),
     "openrouter": Provider(
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY", "OR_API_KEY"),
-        "OPENROUTER_API_BASE",
+        ("OPENROUTER_API_BASE",),
         params=(*_COMMON, "reasoning_effort"),
     ),
     "together_ai": Provider(
         "https://api.together.ai/v1",
         ("TOGETHER_API_KEY", "TOGETHER_AI_API_KEY", "TOGETHERAI_API_KEY", "TOGETHER_AI_TOKEN"),
-        "TOGETHER_AI_API_BASE",
+        ("TOGETHER_AI_API_BASE",),
         params=_COMMON,
     ),
-    "xai": Provider("https://api.x.ai/v1", ("XAI_API_KEY",), "XAI_API_BASE"),
+    "xai": Provider("https://api.x.ai/v1", ("XAI_API_KEY",), ("XAI_API_BASE",)),
 }
 
 _OPENAI_REASONING = r"^(ft:)?(gpt-[5-9]|o\d)"

@@ -194,29 +194,6 @@ class ReplyReader:
         )
 
 
-def usage_of(counts: Json) -> Usage:
-    read, written = _count(counts, "prompt_tokens"), _count(counts, "completion_tokens")
-    cached = _count(counts.get("prompt_tokens_details"), "cached_tokens")
-    reasoning = _count(counts.get("completion_tokens_details"), "reasoning_tokens")
-    # Gemini and xAI count thinking in the total, but not in the completion.
-    unlisted = max(_count(counts, "total_tokens") - read - written, 0) if read else 0
-    return Usage(
-        read,
-        written + unlisted,
-        cached_tokens=min(cached or _count(counts, "prompt_cache_hit_tokens"), read),
-        reasoning_tokens=min(reasoning or unlisted, written + unlisted),
-    )
-
-
-def cache_writes(counts: Json) -> int:
-    """The input tokens that the provider put into its cache, which some charge more for."""
-    return _count(counts.get("prompt_tokens_details"), "cache_write_tokens")
-
-
-def _count(counts: Json | None, name: str) -> int:
-    return max(int(counts.get(name) or 0), 0) if counts else 0
-
-
 def _finish_of(choice: Json) -> str:
     """litellm reports several failures as "stop", with the provider's own word beside it."""
     own = str((choice.get(_BY_LITELLM) or {}).get("native_finish_reason")).lower()

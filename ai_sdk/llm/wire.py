@@ -3,7 +3,6 @@
 import base64
 import codecs
 import hashlib
-from collections.abc import Sequence
 from typing import Any
 
 from ai_sdk.core.attachments import Attachment
@@ -54,12 +53,14 @@ def chat_message(message: Message, own: Json, rules: frozenset[Rule]) -> Json:
         wire["content"] = wire["content"] or None
         if wire["content"] is None and Rule.NO_NULL_CONTENT in rules:
             del wire["content"]
-        wire["tool_calls"] = _calls(message, own.get("calls") or (), rules)
+        wire["tool_calls"] = _calls(message, own, rules)
     return _reasoning(own.get("message") or {}, rules) | wire
 
 
-def _calls(message: Message, extras: Sequence[Json], rules: frozenset[Rule]) -> list[Json]:
-    if Rule.SIGNED_CALLS in rules and not any(extras):
+def _calls(message: Message, own: Json, rules: frozenset[Rule]) -> list[Json]:
+    extras = own.get("calls") or ()
+    is_signed = any(extras) or "reasoning_details" in own.get("message", ())
+    if Rule.SIGNED_CALLS in rules and not is_signed:
         extras = [_STAND_IN_SIGNATURE]
     return [
         {

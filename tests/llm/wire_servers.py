@@ -67,6 +67,7 @@ class AnthropicServer(_WireServer):
         for index, block in enumerate(blocks):
             blank = {"text": "", "thinking": "", "signature": "", "input": {}}
             empty = {name: blank.get(name, value) for name, value in block.items()}
+            empty |= {"citations": []} if "citations" in block else {}
             yield {"type": "content_block_start", "index": index, "content_block": empty}
             for delta in self._deltas(block):
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
@@ -79,6 +80,8 @@ class AnthropicServer(_WireServer):
         for name in ("text", "thinking"):
             for half in _halves(block[name]) if name in block else ():
                 yield {"type": f"{name}_delta", name: half}
+        for citation in block.get("citations", ()):
+            yield {"type": "citations_delta", "citation": citation}
         if "signature" in block:
             yield {"type": "signature_delta", "signature": block["signature"]}
         for half in _halves(json.dumps(block["input"])) if "input" in block else ():
@@ -139,3 +142,48 @@ class OllamaServer(_WireServer):
 
     def line(self, event):
         return json.dumps(event) + "\n"
+
+
+class ResponsesServer(_WireServer):
+    """OpenAI for a model that takes tools only here. A turn is a list of texts and calls."""
+
+    @property
+    def url(self):
+        return f"{self.origin}/v1"
+
+    async def handle(self, request):
+        if request.path == "/v1/responses":
+            return await super().handle(request)
+        await self.receive(request)
+        refusal = (
+            "Function tools with reasoning_effort are not supported for gpt-5.6 in "
+            "/v1/chat/completions. To use function tools, use /v1/responses."
+        )
+        return web.json_response({"error": {"message": refusal}}, status=400)
+
+    def whole(self, turn):
+        usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+        head = {"id": "resp_1", "object": "response", "created_at": 1, "status": "completed"}
+        return {**head, "model": "gpt-5.6", "output": list(map(self._item, turn)), "usage": usage}
+
+    def _item(self, said):
+        if isinstance(said, str):
+            content = [{"type": "output_text", "text": said, "annotations": []}]
+            fields = {"type": "message", "role": "assistant", "content": content}
+        else:
+            fields = {"type": "function_call", "call_id": "call_1", **said["function"]}
+        return {"id": "item_1", "status": "completed", **fields}
+
+    def events(self, turn):
+        response = self.whole(turn)
+        yield {"type": "response.created", "response": {**response, "output": []}}
+        for index, (said, item) in enumerate(zip(turn, response["output"], strict=True)):
+            at = {"output_index": index, "item_id": "item_1", "content_index": 0}
+            is_text = isinstance(said, str)
+            empty = {"content": []} if is_text else {"arguments": ""}
+            yield {"type": "response.output_item.added", **at, "item": {**item, **empty}}
+            kind = "output_text" if is_text else "function_call_arguments"
+            for half in _halves(said if is_text else item["arguments"]):
+                yield {"type": f"response.{kind}.delta", **at, "delta": half}
+            yield {"type": "response.output_item.done", **at, "item": item}
+        yield {"type": "response.completed", "response": response}

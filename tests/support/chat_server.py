@@ -54,6 +54,8 @@ def calls(*tool_calls, content=None, **fields):
 class LoopbackServer:
     """Serves `handle` in a thread of its own for the length of a `with` block."""
 
+    tls = None
+
     def __init__(self, turns=()):
         self.script = turns if callable(turns) else list(turns)
         self.requests = []  # the JSON bodies
@@ -81,8 +83,8 @@ class LoopbackServer:
             app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
-        self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096, ssl_context=self.tls).start()
+        self.origin = f"http{'s' * bool(self.tls)}://127.0.0.1:{self._runner.addresses[0][1]}"
 
     async def receive(self, request):
         body = await request.json()
@@ -112,6 +114,8 @@ def respond(raw):
 class ChatServer(LoopbackServer):
     """`refused` holds the reason for each request that no provider would have taken."""
 
+    pause = 0  # seconds between the pieces of a stream
+
     def __init__(self, turns=()):
         super().__init__(turns)
         self.refused = []
@@ -120,11 +124,14 @@ class ChatServer(LoopbackServer):
     def url(self):
         return f"{self.origin}/v1"
 
+    def objection(self, body):
+        return invalid_request(body)
+
     async def handle(self, request):
         if request.path != "/v1/chat/completions":
             return web.Response(status=404, text="404 page not found")
         body = await self.receive(request)
-        if problem := invalid_request(body):
+        if problem := self.objection(body):
             self.refused.append(problem)
             return respond(error(400, problem, type="invalid_request_error"))
         turn = await self.next_turn(body)
@@ -135,7 +142,7 @@ class ChatServer(LoopbackServer):
         then = turn.then if isinstance(turn, Broken) else None
         completion = _completion(turn.turn if then else turn, body, len(self.requests))
         if body.get("stream"):
-            return await _stream(request, _chunks(completion, body), then)
+            return await _stream(request, _chunks(completion, body), then, self.pause)
         if then == "error":
             return web.json_response(_OVERLOADED)
         if then:
@@ -157,13 +164,15 @@ async def _break_off(request, response, how):
     return response
 
 
-async def _stream(request, chunks, then):
+async def _stream(request, chunks, then, pause):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     if then:
         chunks = chunks[: len(chunks) // 2] + [_OVERLOADED] * (then == "error")
     for chunk in chunks:
         await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
+        if pause:
+            await asyncio.sleep(pause)
     if then:
         await asyncio.sleep(0.05)  # so that the client reads the first half before it breaks
         return await _break_off(request, response, then)
@@ -194,7 +203,8 @@ def _chunks(completion, body):
     choice = completion["choices"][0]
     message = dict(choice["message"])
     content, tool_calls = message.pop("content", None), message.pop("tool_calls", None)
-    deltas = [message, *({"content": it} for it in _pieces(content or ""))]
+    details = [{"reasoning_details": [it]} for it in _halved(message.pop("reasoning_details", ()))]
+    deltas = [message, *details, *({"content": it} for it in _pieces(content or ""))]
     for index, it in enumerate(tool_calls or ()):
         function = it["function"]
         opening = {**it, "index": index, "function": {"name": function["name"], "arguments": ""}}
@@ -211,6 +221,14 @@ def _chunks(completion, body):
     return chunks
 
 
+def _halved(details):
+    """As OpenRouter streams them: the text in pieces, and then the signature."""
+    for detail in details:
+        head = {name: value for name, value in detail.items() if name not in ("text", "signature")}
+        yield from ({**head, "text": piece} for piece in _pieces(detail.get("text", "")))
+        yield {**head, "signature": detail["signature"]} if "signature" in detail else head
+
+
 def _pieces(text):
     size = max(4, len(text) // 50)
     return [text[start : start + size] for start in range(0, len(text), size)]
@@ -225,7 +243,7 @@ def invalid_request(body):
     if not body.get("messages") or body.get("tools") == []:
         return "An empty array is not allowed."
     for it in body.get("tools") or ():
-        if not _LEGAL_NAME.fullmatch(it["function"]["name"]):
+        if it["type"] == "function" and not _LEGAL_NAME.fullmatch(it["function"]["name"]):
             return f"Illegal function name {it['function']['name']!r}."
     used, waiting = set(), set()
     for index, message in enumerate(body["messages"]):
