@@ -11,7 +11,6 @@ from itertools import count, islice
 from ai_sdk import JsonlStateStore, Message, ToolCall, Usage
 from ai_sdk.core import records as r
 from ai_sdk.core.messages import Action
-from ai_sdk.core.state import SessionState
 
 SAMPLES = 300
 
@@ -47,8 +46,7 @@ async def seconds(work) -> float:
 
 async def opening(store: JsonlStateStore) -> float:
     async def open_and_replay() -> None:
-        async with store.open("open") as writer:
-            SessionState(writer.records)
+        await store.aread_state("open")
 
     await fill(store, "open", 10_000)
     return statistics.median([await seconds(open_and_replay()) for _ in range(5)])

@@ -7,6 +7,8 @@ Outside migration there are only single statements, so a frozen process holds no
 
 import contextlib
 import hashlib
+import math
+import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -40,6 +42,10 @@ class Database:
         self._settings: dict[str, Any] = {
             "connect_timeout": 5,
             "application_name": "ai_sdk",
+            # Without these, a server that has lost its power or its network is awaited for hours.
+            "keepalives_idle": math.ceil(lease / 2),
+            "keepalives_interval": 1,
+            "tcp_user_timeout": int(lease * 1000),
             **_parse(dsn),
             "client_encoding": "utf8",
             "autocommit": True,
@@ -56,12 +62,18 @@ class Database:
         self._pool = ConnectionPool(
             kwargs=self._settings, min_size=1, max_size=_POOL_SIZE, timeout=lease, open=True
         )
-        self.closing = threading.Event()
+        self._is_closing = False
+        self._wake_keeper: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._keeper = threading.Thread(target=self._keep, name="ai-sdk-lease", daemon=True)
         self._keeper.start()
 
+    def begin_closing(self) -> None:
+        """Takes no lock, since the garbage collector may call it on a thread that holds one."""
+        self._is_closing = True
+        self._wake_keeper.put(None)
+
     def close(self) -> None:
-        self.closing.set()
+        self.begin_closing()
         self._keeper.join()
 
     def query(self, statement: str, *values: Any) -> Rows:
@@ -121,16 +133,19 @@ class Database:
 
     def _keep(self) -> None:
         pause = self._lease / 4
-        while not self.closing.wait(0.2 if self._locks.closed and self._fences else pause):
-            with self._mutex, contextlib.suppress(psycopg.Error):
-                self._on_locks("SELECT")
+        while not self._is_closing:
+            try:
+                self._wake_keeper.get(timeout=0.2 if self._locks.closed and self._fences else pause)
+            except queue.Empty:
+                with self._mutex, contextlib.suppress(psycopg.Error):
+                    self._on_locks("SELECT")
         self._pool.close()
         with self._mutex:
             self._locks.close()
 
     def _patiently(self, attempt: Callable[[], Rows]) -> Rows:
         deadline = time.monotonic() + self._lease
-        while not self.closing.is_set():
+        while not self._is_closing:
             try:
                 return attempt()
             except psycopg.Error as error:

@@ -95,7 +95,7 @@ class PostgresStateStore(StateStore):
         with self._mutex:
             if os.getpid() not in self._by_process:
                 database = self._by_process[os.getpid()] = Database(self._dsn, self._lease)
-                weakref.finalize(self, database.closing.set).atexit = False
+                weakref.finalize(self, database.begin_closing).atexit = False
             return self._by_process[os.getpid()]
 
     def _summaries(self, scope: str | EllipsisType | None) -> Iterator[SessionSummary]:

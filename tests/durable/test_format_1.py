@@ -7,7 +7,7 @@ import pytest
 
 from ai_sdk import Decision, JsonlStateStore
 from ai_sdk.testing import ScriptedModel
-from tests.support.agents import react, text_of
+from tests.support.agents import plain, react, text_of
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "session-format-1"
 
@@ -64,3 +64,29 @@ def test_it_is_resumed(old_store):
     ]
     log = "ticket-7/records.jsonl"
     assert (old_store.path / log).read_bytes().startswith((FIXTURE / log).read_bytes())
+
+
+def test_a_long_one_that_paused_in_a_sub_agent_goes_on(tmp_path):
+    def pay(number: int) -> str:
+        """Pay an order."""
+        return f"Paid {number}."
+
+    fixture = FIXTURE.with_name("session-format-1-long")
+    store = JsonlStateStore(shutil.copytree(fixture, tmp_path / "state"))
+    (before,) = store.list_sessions("ann")
+    assert [run.feedback for run in before.runs] == [False] + [None] * 11
+    assert (before.runs[0].effects, before.runs[-1].status) == (("order",), "paused")
+
+    cashier = plain(ScriptedModel("Paid 110."), pay, name="cashier").build()
+    model = ScriptedModel("Paid 110.", "It is PK7110.")
+    agent = react(model, cashier.as_tool()).with_state_store(store).build()
+    (approval,) = agent.get_execution(before.runs[-1].id).pending
+    paid = agent.resume("long", scope="ann", approve=[approval.id])
+    assert (paid.status, paid.children[0].traces[0].observation) == ("completed", "Paid 110.")
+    assert agent.execute("Its parcel?", session_id="long", scope="ann").status == "completed"
+
+    (after,) = store.list_sessions("ann")
+    assert (after.runs[:11], after.runs[11].effects) == (before.runs[:11], ("pay",))
+    assert agent.get_history("long", scope="ann")[0].content == "Order 100?"
+    log = "long/records.jsonl"
+    assert (store.path / log).read_bytes().startswith((fixture / log).read_bytes())

@@ -1,5 +1,6 @@
 """What only a database server can do to a session."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -14,7 +15,9 @@ from ai_sdk.cluster.services import free_port
 from ai_sdk.core.bridge import wait
 from ai_sdk.stores import schema
 from ai_sdk.stores.database import Database
+from ai_sdk.testing import ScriptedModel
 from tests.stores.samples import Child, awrite, started, warned, whole_run, write
+from tests.support.agents import call, plain
 
 system = pytest.mark.system
 
@@ -92,6 +95,51 @@ async def test_a_writer_rides_out_a_restart_and_locks_again(dsn, postgres):
         while not other.is_running("s"):
             time.sleep(0.1)
     assert other.read("s") == [started("s"), warned("s", "after")]
+
+
+def paying(store, while_paying):
+    def pay() -> str:
+        """Pay."""
+        paid.append(while_paying())
+        return "Paid."
+
+    paid, model = [], ScriptedModel(call("pay"), "Done.")
+    return plain(model, pay).with_state_store(store).build(), paid
+
+
+@system
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGQUIT], ids=["in order", "as in a crash"])
+def test_a_run_rides_out_a_restart(dsn, postgres, how):
+    def stop():
+        postgres.process.send_signal(how)
+        postgres.process.wait()
+        restart.start()
+
+    restart = threading.Timer(0.3, postgres.start)
+    agent, paid = paying(PostgresStateStore(dsn), stop)
+    execution = agent.execute("Pay.", session_id="s")
+    restart.join()
+    assert (execution.status, len(paid)) == ("completed", 1)
+    assert agent.get_execution(execution.id) == execution
+
+
+@system
+@pytest.mark.parametrize(("lease", "timeout", "code"), [(1, None, "store"), (60, 1, "timeout")])
+def test_a_run_ends_while_the_server_is_away_and_goes_on_later(dsn, postgres, lease, timeout, code):
+    agent, paid = paying(PostgresStateStore(dsn, lease=lease), postgres.stop)
+    agent.state_store.read("s")
+    try:
+        with pytest.raises(AgentError) as caught:
+            agent.execute("Pay.", session_id="s", timeout=timeout)
+    finally:
+        postgres.start()
+    assert (caught.value.code, caught.value.retryable) == (code, True)
+    for _ in range(100):  # until the pool has connected again, and the session is let go of
+        with contextlib.suppress(AgentError):
+            execution = agent.resume("s")
+            break
+        time.sleep(0.1)
+    assert (execution.status, len(paid)) == ("completed", 1)
 
 
 @system
