@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 
-from ai_sdk.memory.catalog import Catalog, key_of
+from ai_sdk.memory.catalog import Catalog, key_of, use_entries
 from ai_sdk.memory.embedding import Embedder
-from ai_sdk.memory.episode import Episode, Feedback, Match, Use
+from ai_sdk.memory.episode import Episode, Feedback, Match
 from ai_sdk.memory.header import Header, agent_ids
 from ai_sdk.memory.index import SHELVES, Index, shelf_of
 from ai_sdk.memory.matching import Matcher, by_keywords
@@ -43,35 +43,38 @@ class Archive:
     def add(self, episodes: Sequence[Episode]) -> int:
         index = Index(self._store, self._agent_id, self._generation())
         for batch in batches(episodes, _BATCH):
-            # The vectors go first, since one without its episode does no harm.
-            index.add(batch, self._matcher.vectors(batch))
-            for earlier in self._catalog.write(batch):  # it may have had marks already
+            loose = index.place(batch, self._matcher.vectors(batch))
+            for earlier in self._catalog.write(batch, loose):  # it may have had marks already
                 self._settle(earlier, index, placed=None)
             for episode in batch:
                 if episode.feedback and episode.feedback.note:
                     self.notebook.follow_feedback(episode)
         return len(episodes)
 
-    def remember(self, episode: Episode) -> None:
+    def remember(self, run: Episode) -> None:
         """Add a run, and count its outcome for the episodes that it was shown."""
-        self.add([episode])
-        if episode.recalled:
-            for stored in self._reread(episode):
-                self._count_uses(stored)
+        index = Index(self._store, self._agent_id, self._generation())
+        loose = index.place([run], self._matcher.vectors([run]))
+        shown = self._shown_to(run)
+        for earlier in self._catalog.write([run], [*loose, *use_entries(shown, run)]):
+            self._settle(run, index, placed=None)
+            if earlier.feedback:  # which outranks the outcome that was just counted
+                self.set_feedback(run.id, run.scope, earlier.feedback)
+        self._settle_uses(shown, index)
 
     def set_feedback(self, id: str, scope: Scopes, feedback: Feedback | None) -> bool:
         """Mark a run's episodes, or with `None` take their marks back."""
-        episodes = self._episodes_of(id, scope)
+        episodes, index = self._episodes_of(id, scope), self._index()
         for episode in episodes:
-            mark = feedback
-            if mark and not mark.note.strip() and episode.feedback:
-                mark = mark.model_copy(update={"note": episode.feedback.note})
-            self._catalog.set_feedback(episode, mark)
+            mark, earlier_note = feedback, episode.feedback.note if episode.feedback else ""
+            if mark and not mark.note.strip():
+                mark = mark.model_copy(update={"note": earlier_note})
             marked = episode.model_copy(update={"feedback": mark})
-            self._settle(marked, self._index(), placed=None)
-            self._count_uses(marked)
-            if (mark and mark.note) != (episode.feedback and episode.feedback.note):
-                self.notebook.follow_feedback(marked)
+            shown = self._shown_to(marked)
+            self._catalog.write_feedback(marked, list(use_entries(shown, marked)))
+            self._settle(marked, index, placed=None)
+            self._settle_uses(shown, index)
+            self.notebook.follow_feedback(marked)
         return bool(episodes)
 
     def nearest_active(self, task: str, scopes: Iterable[str | None], k: int) -> list[Match]:
@@ -87,8 +90,8 @@ class Archive:
     def forget(self, id: str, scope: Scopes) -> int:
         episodes = self._episodes_of(id, scope)
         keys = [key_of(episode.id, episode.scope) for episode in episodes]
-        for episode, key in zip(episodes, keys, strict=True):
-            self._index().remove(episode.scope, key)
+        for episode in episodes:
+            self._index().remove(episode)
             self.notebook.forget_rule_of(episode)
         self._catalog.delete(keys)
         return self._erased(len(keys) + self.notebook.forget(id, scope))
@@ -98,7 +101,7 @@ class Archive:
 
     def forget_scope(self, scope: str | None) -> int:
         keys = self.catalog.keys_in(scope)
-        self._index().remove(scope)
+        self._index().drop([scope])
         self._catalog.delete(keys)
         return self._erased(len(keys) + self.notebook.forget_scope(scope))
 
@@ -129,8 +132,7 @@ class Archive:
         vectors = {
             entry.id: entry.vector
             for scope in scopes
-            for vector in query.vectors
-            for entry in index.nearest(scope, vector.tolist(), counts)
+            for entry in index.nearest(scope, query.vectors.tolist(), counts)
         }
         episodes = self._catalog.read_shared(list(vectors))
         found = [(episode, vectors[key_of(episode.id, episode.scope)]) for episode in episodes]
@@ -151,12 +153,14 @@ class Archive:
             if episodes := list(self._catalog.read(batch)):
                 index.add(episodes, self._matcher.vectors(episodes))
 
-    def _count_uses(self, run: Episode) -> None:
-        use = Use(success=run.outcome == "success", at=run.created_at.timestamp())
-        shown = list(self._catalog.read_shared([key_of(id, run.scope) for id in run.recalled]))
-        self._catalog.set_use(shown, run.id, use)
-        index = self._index()
+    def _shown_to(self, run: Episode) -> list[Episode]:
+        """Only those of its own scope: a run changes nothing in the shared one."""
+        keys = {key_of(id, run.scope) for id in run.recalled if id != run.id}
+        return list(self._catalog.read_shared(list(keys)))
+
+    def _settle_uses(self, shown: Sequence[Episode], index: Index) -> None:
         for episode in shown:
+            self._catalog.restore_uses(episode)
             self._settle(episode, index, placed=shelf_of(episode))
 
     def _settle(self, episode: Episode, index: Index, placed: str | None) -> None:

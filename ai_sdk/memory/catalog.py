@@ -11,15 +11,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import TypeAdapter
 
-from ai_sdk.memory.episode import Episode, Feedback, Use
+from ai_sdk.memory.episode import Episode, Use
 from ai_sdk.memory.store import Entry, VectorStore, batches, digest, document
 
 _USES_KEPT = 20
 _OWN_FIELD = "use:"  # how ai_sdk 0.1 kept each use
-_RECEIPT = "receipt-"
 _PAGE = 200
 
 Fields = Mapping[str, str | None]
+
+
+def collection_of(agent_id: str) -> str:
+    """Holds episodes, receipts and loose vectors, so that a run is stored by one write."""
+    return f"episodes-{digest(agent_id)}"
 
 
 def key_of(id: str, scope: str | None) -> str:
@@ -30,11 +34,11 @@ def key_of(id: str, scope: str | None) -> str:
 class Catalog:
     def __init__(self, store: VectorStore, agent_id: str) -> None:
         self._store = store
-        self._name = f"episodes-{digest(agent_id)}"
+        self._name = collection_of(agent_id)
 
     def keys(self) -> Sequence[str]:
         """Oldest first, like the two below."""
-        return [key for key in self._store.ids(self._name) if not key.startswith(_RECEIPT)]
+        return [key for key in self._store.ids(self._name) if "/" not in key]
 
     def keys_in(self, scope: str | None) -> Sequence[str]:
         return self._store.ids(self._name, ("scope", digest(scope)))
@@ -65,37 +69,26 @@ class Catalog:
         """Those with feedback."""
         return (_episode(fields) for fields in self._fields(keys) if "feedback" in fields)
 
-    def write(self, episodes: Sequence[Episode]) -> list[Episode]:
+    def write(self, episodes: Sequence[Episode], beside: Sequence[Entry] = ()) -> list[Episode]:
         """Store episodes, and give those that were there before. They keep their marks."""
         keyed = {key_of(episode.id, episode.scope): episode for episode in episodes}
         known = {key_of(old.id, old.scope): old for old in self.read(list(keyed))}
         entries = [document(key, _fields(new, known.get(key))) for key, new in keyed.items()]
-        self._store.put(self._name, entries)
+        self._store.put(self._name, [*beside, *entries])
         return list(known.values())
 
-    def set_feedback(self, episode: Episode, feedback: Feedback | None) -> None:
-        fields = {"feedback": feedback.model_dump_json() if feedback else None}
-        self._store.put(self._name, [document(key_of(episode.id, episode.scope), fields)])
-
-    def set_use(self, episodes: Sequence[Episode], run_id: str, use: Use) -> None:
-        """Note how a run went that was shown these episodes."""
-        entries = []
-        for episode in episodes:
-            key = key_of(episode.id, episode.scope)
-            receipt = {"receipt_for": key, "uses": _uses_json({run_id: use})}
-            entries.append(document(_RECEIPT + digest(key, run_id), receipt))
-            entries.append(document(key, {"uses": _uses_json(episode.uses | {run_id: use})}))
-        self._store.put(self._name, entries)
-        for episode in episodes:
-            self._restore_uses(key_of(episode.id, episode.scope))
+    def write_feedback(self, episode: Episode, beside: Sequence[Entry]) -> None:
+        fields = {"feedback": episode.feedback.model_dump_json() if episode.feedback else None}
+        self._store.put(self._name, [*beside, document(key_of(episode.id, episode.scope), fields)])
 
     def delete(self, keys: Sequence[str]) -> None:
         used = [key for key, fields in self._entries(keys) if "uses" in fields]
         receipts = [receipt.id for key in used for receipt in self._receipts(key)]
         self._store.delete(self._name, [*receipts, *keys])
 
-    def _restore_uses(self, key: str) -> None:
+    def restore_uses(self, episode: Episode) -> None:
         """Write until a fresh read agrees with the receipts, as other workers write too."""
+        key = key_of(episode.id, episode.scope)
         for _, fields in self._entries([key]):
             receipts = self._receipts(key)
             uses = _uses(fields)
@@ -103,7 +96,7 @@ class Catalog:
                 uses |= _uses(receipt.fields)
             if (whole := _uses_json(uses)) != fields.get("uses"):
                 self._store.put(self._name, [document(key, {"uses": whole})])
-                self._restore_uses(key)
+                self.restore_uses(episode)
             elif len(receipts) > 2 * _USES_KEPT:
                 kept = _latest(uses).keys()
                 stale = [old.id for old in receipts if kept.isdisjoint(_uses(old.fields))]
@@ -120,6 +113,15 @@ class Catalog:
             found = {entry.id: entry.fields for entry in self._store.get(self._name, page)}
             # A mark that raced with `forget` leaves an entry without an episode.
             yield from ((key, found[key]) for key in page if "episode" in found.get(key, ()))
+
+
+def use_entries(shown: Sequence[Episode], run: Episode) -> Iterator[Entry]:
+    """What notes how a run went that was shown these. `restore_uses` follows the write."""
+    use = {run.id: Use(success=run.outcome == "success", at=run.created_at.timestamp())}
+    for episode in shown:
+        key = key_of(episode.id, episode.scope)
+        yield document(f"{key}/{digest(run.id)}", {"receipt_for": key, "uses": _uses_json(use)})
+        yield document(key, {"uses": _uses_json(episode.uses | use)})
 
 
 def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:

@@ -12,13 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, describe
-from ai_sdk.memory.models import DEFAULT_MODEL, MULTILINGUAL_MODEL, EmbedFunction, is_english, load
+from ai_sdk.memory.language import is_english
+from ai_sdk.memory.models import DEFAULT_MODEL, MULTILINGUAL_MODEL, EmbedFunction, load
 from ai_sdk.memory.store import batches
 
 Vectors = NDArray[np.float32]
 
 _BATCH = 64
 _CACHED = 2_048
+_ONE_LANGUAGE = {MULTILINGUAL_MODEL: 0.2}  # what two requests share by being in one language
 # Part of the stored format: their vectors identify an embedder, whatever its name.
 _PROBES = ["Which train leaves first tomorrow?", "Purple lichen covers old granite walls."]
 
@@ -31,7 +33,9 @@ class Embedder:
         self.name = self._source if isinstance(self._source, str) else "a function"
         self._multilingual = Embedder(MULTILINGUAL_MODEL) if source is None else None
         self._fingerprint: Vectors | None = None
-        self.one = functools.lru_cache(_CACHED)(self._one)  # a run embeds its task thrice
+        self.one = functools.lru_cache(_CACHED)(
+            self._one
+        )  # recall and storing ask for the same texts
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         try:
@@ -57,13 +61,18 @@ class Embedder:
         own = self.fingerprint
         return own.shape == np.shape(other) and bool(np.linalg.norm(own - other) < 0.05)
 
+    @property
+    def unrelated(self) -> float:
+        """The cosine of texts that have nothing in common; some models give those 0.7."""
+        return min(max(float(self.fingerprint[0] @ self.fingerprint[1]), 0.0), 0.8)
+
     def similarity(self, a: Vectors, b: Vectors) -> float:
         return float(self.similarities(a, b))
 
     def similarities(self, vectors: Vectors, to: Vectors) -> Vectors:
-        """Cosines on a scale where unrelated texts get about 0; some models give those 0.7."""
-        unrelated = min(max(float(self.fingerprint[0] @ self.fingerprint[1]), 0.0), 0.8)
-        return np.asarray((vectors @ to - unrelated) / (1 - unrelated), np.float32).clip(0, 1)
+        """Cosines on a scale where texts that say different things get about 0."""
+        zero = max(self.unrelated, _ONE_LANGUAGE.get(self.name, 0.0))
+        return np.asarray((cosines(vectors, to) - zero) / (1 - zero), np.float32).clip(0, 1)
 
     def _one(self, text: str) -> Vectors:
         return np.asarray(self([text])[0])
@@ -72,6 +81,11 @@ class Embedder:
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+
+def cosines(vectors: ArrayLike, to: ArrayLike) -> Vectors:
+    """Of unit vectors. Not with `@`, whose threads cost more than they save on a busy machine."""
+    return np.asarray(np.einsum("...i,i", vectors, np.asarray(to, np.float32)), np.float32)
 
 
 def packed(vector: ArrayLike) -> str:

@@ -15,6 +15,7 @@ from ai_sdk.core.text import shorten
 from ai_sdk.memory.storable import MAX_TEXT, storable
 
 FORMAT = 1
+_TEXTS = {"task", "answer", "error", "traces", "feedback"}
 _RETIRING_LOSSES = {"agent": 3, "feedback": 5}
 
 
@@ -99,6 +100,11 @@ class Episode(BaseModel):
     def retired(self) -> bool:
         return self.misled - self.helped >= _RETIRING_LOSSES[self.verdict]
 
+    def without_secrets(self) -> Episode:
+        """For an episode that may be from elsewhere, or from a version that knew fewer."""
+        texts = self.model_dump(include=_TEXTS, exclude_defaults=True)
+        return Episode(**dict(self) | storable(texts))
+
     def _counted_uses(self) -> list[Use]:
         # Once marked wrong it is a lesson, which is not to blame for its time as an example.
         since = self.feedback.at if self.feedback and not self.feedback.success else 0.0
@@ -124,7 +130,7 @@ def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> E
             "task": execution.task,
             "answer": execution.final_output,
             "error": execution.error,
-            "traces": [trace.model_dump() for trace in execution.traces],
+            "traces": [trace.model_dump(exclude_defaults=True) for trace in execution.traces],
         }
     )
     if not isinstance(texts["answer"], str | None):
@@ -157,7 +163,9 @@ def from_lines(text: str, agent_id: str) -> list[Episode]:
                 f"Line {number} is not an exported episode ({cause}), so nothing was imported."
             ) from None
         check_format(episode.format)
-        episodes[episode.id, episode.scope] = episode.model_copy(update={"agent_id": agent_id})
+        episodes[episode.id, episode.scope] = episode.without_secrets().model_copy(
+            update={"agent_id": agent_id}
+        )
     return list(episodes.values())
 
 

@@ -1,19 +1,25 @@
 """The vectors by which episodes are found.
 
-Each scope has collections of its own: no search can reach another's, and none needs a filter,
-which would be forty times slower. Within a scope each standing has a shelf, so that many
-failures cannot crowd out the one success, nor many self-judged successes the confirmed one.
+Each scope has shelves of its own, so no search can reach another's. There is one for each standing,
+so that many failures cannot crowd out the one success, nor many self-judged ones the confirmed.
+
+A shelf's latest vectors are loose: entries beside the episodes, which are compared one by one. Only
+once they are many do they move to a collection of the shelf's own, since an open one takes Chroma
+2.6 MB and four descriptors however little it holds. Readers look in both places, the loose first.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ai_sdk.memory.catalog import key_of
+import numpy as np
+
+from ai_sdk.memory.catalog import collection_of, key_of
+from ai_sdk.memory.embedding import cosines, packed, unpacked
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.pool import Pool
-from ai_sdk.memory.store import Entry, VectorStore, digest
+from ai_sdk.memory.store import Entry, VectorStore, digest, document
 
 SHELVES = ("confirmed", "success", "failure", "retired")
+_MOST_LOOSE = 128
 
 
 def shelf_of(episode: Episode) -> str:
@@ -26,44 +32,87 @@ class Index:
     """One generation of an agent's vectors. `reindex` builds the next beside it."""
 
     def __init__(self, store: VectorStore, agent_id: str, generation: int) -> None:
+        self._store = store
         self._owner = (agent_id, generation)
-        self._pool = Pool(store, f"pool-{digest(*self._owner)}")
+        self._host = collection_of(agent_id)
 
     def add(self, episodes: Sequence[Episode], vectors: Iterable[Sequence[float]]) -> None:
+        self._store.put(self._host, self.place(episodes, vectors))
+
+    def place(self, episodes: Sequence[Episode], vectors: Iterable[Sequence[float]]) -> list[Entry]:
+        """Like `add`, but loose entries are given back, to be written with the episodes."""
         shelves = defaultdict(list)
         for episode, vector in zip(episodes, vectors, strict=True):
             entry = Entry(key_of(episode.id, episode.scope), vector)
-            shelves[self._name(episode.scope, shelf_of(episode))].append(entry)
-        for name, entries in shelves.items():
-            self._pool.put(name, entries)
+            shelves[self._tag(episode.scope), shelf_of(episode)].append(entry)
+        return [
+            loose for (tag, shelf), new in shelves.items() for loose in self._place(tag, shelf, new)
+        ]
 
     def nearest(
-        self, scope: str | None, vector: Sequence[float], counts: Mapping[str, int]
-    ) -> list[Entry]:
-        """The nearest of each shelf in `counts`, as many as it says."""
-        return [
-            entry
-            for shelf, k in counts.items()
-            for entry in self._pool.nearest(self._name(scope, shelf), vector, k)
-        ]
+        self, scope: str | None, vectors: Sequence[Sequence[float]], counts: Mapping[str, int]
+    ) -> Iterator[Entry]:
+        """For each vector, the nearest of each shelf in `counts`, as many as it says."""
+        tag = self._tag(scope)
+        loose_ids = self._loose_ids(tag)
+        for shelf, k in counts.items():
+            loose = self._read_loose([id for id in loose_ids if id.startswith(shelf)])
+            for vector in vectors:
+                indexed = self._store.nearest(f"{shelf}-{tag}", vector, k)
+                yield from _nearest([*loose, *indexed], vector, k)
 
     def reshelve(self, episode: Episode) -> None:
         """Move an episode's vector to where it now belongs, copying before removing."""
-        key = key_of(episode.id, episode.scope)
-        target = self._name(episode.scope, shelf_of(episode))
-        for name in (self._name(episode.scope, shelf) for shelf in SHELVES):
-            if name != target and (entries := self._pool.get(name, key)):
-                self._pool.put(target, entries)
-                self._pool.delete(name, key)
+        for shelf in set(SHELVES) - {shelf_of(episode)}:
+            name, key = f"{shelf}-{self._tag(episode.scope)}", key_of(episode.id, episode.scope)
+            for entry in self._read_loose([f"{name}/{key}"]) or self._store.get(name, [key]):
+                self.add([episode], [entry.vector])
+                self.remove(episode, [shelf])
 
-    def remove(self, scope: str | None, key: str | None = None) -> None:
-        """Remove this vector, or all of the scope's."""
-        for shelf in SHELVES:
-            self._pool.delete(self._name(scope, shelf), key)
+    def remove(self, episode: Episode, shelves: Iterable[str] = SHELVES) -> None:
+        for shelf in shelves:
+            name, key = f"{shelf}-{self._tag(episode.scope)}", key_of(episode.id, episode.scope)
+            for collection, id in ((self._host, f"{name}/{key}"), (name, key)):
+                if self._store.get(collection, [id]):  # a write costs ten reads
+                    self._store.delete(collection, [id])
 
     def drop(self, scopes: Iterable[str | None]) -> None:
-        """Remove the whole generation, which has vectors of these scopes."""
-        self._pool.drop(self._name(scope, shelf) for scope in scopes for shelf in SHELVES)
+        """Remove all that these scopes have."""
+        tags = list(map(self._tag, scopes))
+        self._store.delete(self._host, [id for tag in tags for id in self._loose_ids(tag)])
+        for tag in tags:
+            for shelf in SHELVES:
+                self._store.delete(f"{shelf}-{tag}")
 
-    def _name(self, scope: str | None, shelf: str) -> str:
-        return f"{shelf}-{digest(*self._owner, scope)}"
+    def _place(self, tag: str, shelf: str, entries: Sequence[Entry]) -> list[Entry]:
+        name = f"{shelf}-{tag}"
+        loose_ids = [id for id in self._loose_ids(tag) if id.startswith(shelf)]
+        if len(loose_ids) + len(entries) <= _MOST_LOOSE:
+            return [
+                document(f"{name}/{entry.id}", {"loose": tag, "vector": packed(entry.vector)})
+                for entry in entries
+            ]
+        moving = {entry.id: entry for entry in (*self._read_loose(loose_ids), *entries)}
+        self._store.put(name, list(moving.values()))
+        self._store.delete(self._host, loose_ids)
+        return []
+
+    def _loose_ids(self, tag: str) -> Sequence[str]:
+        return self._store.ids(self._host, ("loose", tag))
+
+    def _read_loose(self, ids: Sequence[str]) -> list[Entry]:
+        return [
+            Entry(entry.id.partition("/")[2], unpacked(entry.fields["vector"] or ""))  # type: ignore[arg-type]
+            for entry in self._store.get(self._host, ids)
+        ]
+
+    def _tag(self, scope: str | None) -> str:
+        return digest(*self._owner, scope)
+
+
+def _nearest(entries: Sequence[Entry], vector: Sequence[float], k: int) -> list[Entry]:
+    distinct = list({entry.id: entry for entry in entries}.values())  # one may just be moving
+    if len(distinct) <= k:
+        return distinct
+    nearness = cosines([entry.vector for entry in distinct], vector)
+    return [distinct[position] for position in np.argsort(-nearness, kind="stable")[:k]]

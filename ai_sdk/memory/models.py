@@ -1,4 +1,7 @@
-"""The embedding models that memory loads by name."""
+"""The embedding models that memory loads by name.
+
+The two defaults give the vectors of sentence-transformers, without the seconds that torch takes.
+"""
 
 import functools
 import threading
@@ -14,12 +17,8 @@ EmbedFunction = Callable[[list[str]], Any]
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
-_MAX_TOKENS = 256  # as sentence-transformers has it; the export's tokenizer file says 128
+_MAX_TOKENS = {_ONNX_EXPORT: 256, MULTILINGUAL_MODEL: 128}  # as sentence-transformers has them
 _loading: dict[str, threading.Lock] = {}
-
-
-def is_english(text: str) -> bool:
-    return True
 
 
 def load(name: str) -> EmbedFunction:
@@ -27,45 +26,63 @@ def load(name: str) -> EmbedFunction:
         return _load(name)
 
 
+def is_english_word(word: str) -> bool:
+    """Whether the default model knows it whole, or with a common ending."""
+    stems = (word.removesuffix(ending) for ending in ("", "s", "ed", "ing"))
+    return any(_tokenizer(_ONNX_EXPORT).token_to_id(stem) is not None for stem in stems)
+
+
 @functools.cache
 def _load(name: str) -> EmbedFunction:
-    if name in (DEFAULT_MODEL, DEFAULT_MODEL.partition("/")[2]):
-        return _MiniLM()
+    if DEFAULT_MODEL in (name, f"sentence-transformers/{name}"):
+        return functools.partial(_embed, _tokenizer(_ONNX_EXPORT), _onnx_encoder())
+    if MULTILINGUAL_MODEL in (name, f"sentence-transformers/{name}"):
+        from ai_sdk.memory.bert import Bert
+
+        files = (
+            _download(MULTILINGUAL_MODEL, file) for file in ("model.safetensors", "config.json")
+        )
+        return functools.partial(_embed, _tokenizer(MULTILINGUAL_MODEL), Bert(*files))
     require("local")
     from sentence_transformers import SentenceTransformer
 
     return functools.partial(SentenceTransformer(name).encode, show_progress_bar=False)
 
 
-class _MiniLM:
-    """The default model through ONNX: the same vectors without the seconds that torch takes."""
-
-    def __init__(self) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        self._tokenizer = Tokenizer.from_file(_download("tokenizer.json"))
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._tokenizer.enable_padding()
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # its own threads spin while idle, and texts are short
-        self._session = onnxruntime.InferenceSession(
-            _download("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
-        )
-
-    def __call__(self, texts: list[str]) -> Any:
-        encoded = self._tokenizer.encode_batch(texts)
-        ids = np.array([it.ids for it in encoded], dtype=np.int64)
-        mask = np.array([it.attention_mask for it in encoded], dtype=np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, inputs)[0]
-        return (tokens * mask[..., None]).sum(axis=1)  # the mean, but for its length
+def _embed(tokenizer: Any, encoder: Callable[[Any, Any], Any], texts: list[str]) -> Any:
+    encoded = tokenizer.encode_batch(texts)
+    ids = np.array([text.ids for text in encoded], dtype=np.int64)
+    mask = np.array([text.attention_mask for text in encoded], dtype=np.int64)
+    return (encoder(ids, mask) * mask[..., None]).sum(axis=1)  # the mean, but for its length
 
 
-def _download(file: str) -> str:
-    """A file of the export, without a request if it is in the cache."""
+def _onnx_encoder() -> Callable[[Any, Any], Any]:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # its own threads spin while idle, and texts are short
+    session = onnxruntime.InferenceSession(
+        _download(_ONNX_EXPORT, "onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
+    )
+    return lambda ids, mask: session.run(
+        None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    )[0]
+
+
+@functools.cache
+def _tokenizer(repository: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(_download(repository, "tokenizer.json"))
+    tokenizer.enable_truncation(_MAX_TOKENS[repository])
+    tokenizer.enable_padding()
+    return tokenizer
+
+
+def _download(repository: str, file: str) -> str:
+    """A model's file, without a request if it is in the cache."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(_ONNX_EXPORT, file)
-    return cached if isinstance(cached, str) else str(hf_hub_download(_ONNX_EXPORT, file))
+    cached = try_to_load_from_cache(repository, file)
+    return cached if isinstance(cached, str) else str(hf_hub_download(repository, file))

@@ -1,6 +1,7 @@
 """Tells what a task asks from the values (names, ids, numbers) that it asks about."""
 
 import re
+import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -11,16 +12,28 @@ Pattern = tuple[str, ...]
 
 _WORDS_AT_EACH_END = 40  # in a long task the question comes first or last
 _MAX_VALUE_WORDS = 4
-_WORD = re.compile(r"\w+(?:[-.@/:+]\w+)*")
-_TOKEN = re.compile(
-    rf"""(?P<quoted>"[^"\n]{{1,200}}"|\u201c[^\u201d\n]{{1,200}}\u201d|`[^`\n]{{1,200}}`
-        |(?<!\w)'[^'\n]{{1,200}}'(?!\w))
-    |(?P<word>{_WORD.pattern})
-    |(?P<stop>[.!?:\n])""",
-    re.VERBOSE,
+_MARKS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff"  # not in \w
+_HAN = r"\u3005\u3400-\u9fff"
+_HIRAGANA, _KATAKANA = r"\u3041-\u309f", r"\u30a1-\u30fa\u30fc"
+_THAI_LIKE = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # also Lao, Burmese and Khmer
+_UNSPACED = f"{_HAN}{_HIRAGANA}{_KATAKANA}{_THAI_LIKE}"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
+# Where a script has no spaces, a sign or a run of kana stands in for a word.
+_WORD = (
+    rf"[{_HAN}]|[{_HIRAGANA}]+|[{_KATAKANA}]+|[{_THAI_LIKE}](?:(?!\w)[{_THAI_LIKE}])*"
+    r"|[가-힣]+?(?=(?:의|에게|한테|에서?|[을를은는이가와과])\b)"  # Korean, without its particle
+    rf"|{_LETTER}+(?:[-.@/:+]{_LETTER}+)*"
 )
-_ID_LIKE = re.compile(r"[0-9.@/_]")
-_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")  # Chinese and Japanese: a word a sign
+_ASCII_WORD = re.compile(r"\w+(?:[-.@/:+]\w+)*")
+_QUOTED = (
+    r""""[^"\n]{1,200}"|`[^`\n]{1,200}`|(?<!\w)'[^'\n]{1,200}'(?!\w)"""
+    r"|[\u201c\u201e«「『《][^\u201c\u201d»」』》\n]{1,200}[\u201c\u201d»」』》]"
+)
+_STOP = r"[.!?:\n。]"
+_ID_LIKE = re.compile(r"[\d.@/_]")
+_GERMAN = re.compile(  # where every noun has a capital
+    r"\b(?:der|die|das|de[mns]|eine[mnrs]?|meine[mnrs]?|für|und|ist|von|vom|zum|zur|im) [A-ZÄÖÜ]"
+)
 _FILLERS = frozenset(
     """a about am an and any are as at be been by can could d did do does find for from get give
     had has have he her his i in into is it its know let like ll look m me my need of on or our
@@ -47,7 +60,9 @@ class Wording:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(_UNSPACED.sub(r" \1 ", text).casefold())
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold())
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -66,7 +81,14 @@ def content(words: Iterable[str]) -> set[str]:
 
 def gist(pattern: Pattern) -> str:
     """A pattern as it is embedded. Slots and filler words would make all questions look alike."""
-    return " ".join(it for it in pattern if it != SLOT and it not in _FILLERS) or " ".join(pattern)
+    text = " ".join([word for word in pattern if word != SLOT and word not in _FILLERS] or pattern)
+    return text if text.isascii() else re.sub(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])", "", text)
+
+
+def without_ids(task: str) -> tuple[str, list[str]]:
+    """The task with a zero for each word that has a digit, and those words."""
+    pattern = r"(?a)[\w.:/-]{0,64}\d[\w:/-]*+(?:\.\w++)*+"
+    return re.sub(pattern, "0", task), re.findall(pattern, task)
 
 
 def wording_of(task: str, arguments: Iterable[str] = ()) -> Wording:
@@ -126,9 +148,12 @@ def _read(task: str) -> tuple[list[str], set[int]]:
     """A task's words, and the positions of those whose shape makes them values."""
     found: list[tuple[str, bool]] = []
     opens_sentence = True
-    for token in _TOKEN.finditer(_UNSPACED.sub(r" \1 ", task)):
+    word_pattern = _ASCII_WORD.pattern if task.isascii() else _WORD
+    tokens = f"(?P<quoted>{_QUOTED})|(?P<word>{word_pattern})|(?P<stop>{_STOP})"
+    shows_names = not _GERMAN.search(task)
+    for token in re.finditer(tokens, unicodedata.normalize("NFKC", task)):
         if word := token["quoted"] or token["word"]:
-            is_name = word[0].isupper() and word != "I" and not opens_sentence
+            is_name = shows_names and word[0].isupper() and word != "I" and not opens_sentence
             found.append(
                 (word.casefold(), bool(token["quoted"] or is_name or _ID_LIKE.search(word)))
             )
@@ -142,16 +167,19 @@ def _copied(words: list[str], arguments: Iterable[str]) -> set[int]:
     singular = tuple(map(_singular, words))
     return {
         position
-        for start in range(len(words))
-        for end in range(start + 1, min(start + _MAX_VALUE_WORDS, len(words)) + 1)
-        if singular[start:end] in phrases
-        for position in range(start, end)
+        for length in set(map(len, phrases))
+        for start in range(len(words) - length + 1)
+        if singular[start : start + length] in phrases
+        for position in range(start, start + length)
     }
 
 
 def _may_be_value(words: Sequence[str]) -> bool:
     """Whether this could be a name, rather than a piece of the question."""
-    return len(words) <= _MAX_VALUE_WORDS and _FILLERS.isdisjoint(words)
+    is_in_letters = bool(words) and not words[0].isascii() and re.match(f"[{_THAI_LIKE}]", words[0])
+    return len(words) <= _MAX_VALUE_WORDS * (3 if is_in_letters else 1) and _FILLERS.isdisjoint(
+        words
+    )
 
 
 def _masked(words: Sequence[str], values: Container[int]) -> Pattern:

@@ -13,7 +13,7 @@ from typing import Any
 
 import chromadb_rust_bindings as bindings
 
-from ai_sdk.memory.chroma.base import COSINE, NoCollection
+from ai_sdk.memory.chroma.base import SETTINGS, NoCollection
 
 _DATABASE = {"tenant": "default_tenant", "database": "default_database"}
 _FILES_AN_INDEX = 5
@@ -27,6 +27,15 @@ _BLANK_DELETED = f"""
     ) AS deleted
     WHERE embeddings_queue.topic = deleted.topic AND embeddings_queue.id = deleted.id
         AND seq_id < deleted.at
+"""
+# Without a guess at the table's size, SQLite answers a filter by scanning the whole collection.
+_GUIDE_PLANNER = """
+    BEGIN;
+    ANALYZE sqlite_master;
+    INSERT INTO sqlite_stat1
+        SELECT 'embeddings', 'sqlite_autoindex_embeddings_1', '100000 50000 1'
+        WHERE NOT EXISTS (SELECT * FROM sqlite_stat1 WHERE tbl = 'embeddings');
+    COMMIT;
 """
 
 
@@ -45,6 +54,7 @@ class Engine:
             persist_path=str(folder),
             hnsw_cache_size=_open_file_limit() // _FILES_AN_INDEX,
         )
+        self._execute(_GUIDE_PLANNER)
         # Known beforehand, since the engine imports chromadb to say that one is missing.
         listed = self._bindings.list_collections(None, 0, **_DATABASE)
         self._ids = {collection.name: str(collection.id) for collection in listed}
@@ -53,7 +63,9 @@ class Engine:
         if collection not in self._ids:
             if method != "upsert":
                 raise NoCollection
-            created = self._bindings.create_collection(collection, json.dumps(COSINE), **_DATABASE)
+            created = self._bindings.create_collection(
+                collection, json.dumps(SETTINGS), **_DATABASE
+            )
             self._ids[collection] = str(created.id)
         if method == "drop":
             self._bindings.delete_collection(collection, **_DATABASE)
@@ -72,9 +84,11 @@ class Engine:
 
     def erase_deleted(self) -> None:
         """Deleted text stays in the log and in free pages, until the file is written anew."""
+        self._execute(f"{_BLANK_DELETED}; VACUUM")
+
+    def _execute(self, script: str) -> None:
         with closing(sqlite3.connect(self._file, isolation_level=None)) as database:
-            database.execute(_BLANK_DELETED)
-            database.execute("VACUUM")
+            database.executescript(script)
 
 
 def _open_file_limit() -> int:

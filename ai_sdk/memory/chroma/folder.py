@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.memory.chroma.base import Chroma
+from ai_sdk.memory.chroma.cache import EntryCache
+from ai_sdk.memory.store import Entry
 
 if TYPE_CHECKING:
     from ai_sdk.memory.chroma.engine import Engine
@@ -30,6 +32,7 @@ class ChromaFolder(Chroma):
         self._users = 0
         self._engine: Engine | None = None
         self._turn = threading.RLock()  # SQLite would make them take turns too, by sleeping
+        self._cache = EntryCache()
         self._erasing = folder / "ai-sdk.erasing"
         self._lock = FileLock(folder / "ai-sdk.lock", thread_local=False)
         try:
@@ -54,6 +57,16 @@ class ChromaFolder(Chroma):
             store._users += 1
             return store
 
+    def get(self, collection: str, ids: Sequence[str]) -> list[Entry]:
+        with self._own_turn():
+            missing = [id for id in dict.fromkeys(ids) if self._cache.lacks(collection, id)]
+            found = {entry.id: entry for entry in super().get(collection, missing)}
+            for id in missing:
+                self._cache.add(collection, id, found.get(id))
+            entries = [self._cache.get(collection, id) for id in ids]
+            self._cache.trim()
+        return [entry for entry in entries if entry]
+
     def erase_deleted(self) -> None:
         import sqlite3
 
@@ -75,18 +88,18 @@ class ChromaFolder(Chroma):
         with self._turn, self._sharing:
             if not self._users and self._lock.is_locked:
                 del self._shared[self._pid, self._folder]
-                self._engine = None
+                self._engine, self._cache = None, EntryCache()
                 self._lock.release()
 
     def _send(self, collection: str, method: str, **arguments: Any) -> Any:
         with self._opened() as engine:
+            if method in ("upsert", "delete", "drop"):
+                self._cache.discard(collection, arguments.get("ids"))
             return engine.send(collection, method, **arguments)
 
     @contextmanager
     def _opened(self) -> Iterator[Engine]:
-        if self._pid != os.getpid():  # a forked child
-            raise self._locked()
-        with self._turn:
+        with self._own_turn():
             if not self._users:  # work that a run abandoned has woken up
                 raise AgentError(f"The memory in {self._place} is closed.", code="memory_closed")
             if self._engine is None:
@@ -96,6 +109,11 @@ class ChromaFolder(Chroma):
                 if self._erasing.exists():
                     self.erase_deleted()
             yield self._engine
+
+    def _own_turn(self) -> threading.RLock:
+        if self._pid != os.getpid():  # a forked child
+            raise self._locked()
+        return self._turn
 
     def _locked(self) -> AgentError:
         return AgentError(

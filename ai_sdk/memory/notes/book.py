@@ -7,16 +7,18 @@ from types import EllipsisType
 import numpy as np
 
 from ai_sdk.memory.catalog import key_of
-from ai_sdk.memory.embedding import Embedder, Vectors, packed, unpacked
+from ai_sdk.memory.embedding import Embedder, Vectors, cosines, packed, unpacked
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.notes.reading import holds_always, is_rule, subject_of
+from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import VectorStore, digest, document
+from ai_sdk.memory.wording import without_ids
 
 _VECTOR = "vector:"
 _CACHED = 20_000
-_RELEVANT = 0.15
-_MOST_RELEVANT = 8
+_RELEVANT = 0.045  # low, as an allergy is only faintly like a recipe, and to miss it costs most
+_MOST_RELEVANT = 12
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,15 @@ class Notebook:
 
     def follow_feedback(self, episode: Episode) -> None:
         """Keep a note for as long as the episode's feedback states a rule."""
-        self.forget_rule_of(episode)
-        if episode.feedback and is_rule(text := episode.feedback.note):
-            rule = new_note(text[:3_000], episode.scope, holds_always(text), "feedback")
-            self._put(rule, episode=key_of(episode.id, episode.scope))
+        text = episode.feedback.note.strip()[:MAX_TEXT] if episode.feedback else ""
+        key = key_of(episode.id, episode.scope)
+        earlier = [page.note for page in self._read(self._ids("episode", key))]
+        if [note.text for note in earlier] != [text]:
+            if is_rule(text):
+                self._put(
+                    new_note(text, episode.scope, holds_always(text), "feedback"), episode=key
+                )
+            self._delete([note.id for note in earlier])
 
     def relevant(self, task: str, scopes: Iterable[str | None]) -> list[Note]:
         """The notes that always hold, newest first, and then those nearest to the task."""
@@ -95,6 +102,7 @@ class Notebook:
         """A note and a task are compared by an embedder that understands both."""
         if not pages:
             return []
+        task = storable(task)
         groups: dict[Embedder, list[_Page]] = {}
         for_task = self._embedder.suited_to(task)
         for page in pages:
@@ -103,7 +111,8 @@ class Notebook:
             groups.setdefault(embedder, []).append(page)
         scored: list[tuple[float, Note]] = []
         for embedder, group in groups.items():
-            scores = embedder.similarities(self._vectors(group, embedder), embedder.one(task))
+            nearness = cosines(self._vectors(group, embedder), embedder.one(without_ids(task)[0]))
+            scores = (nearness - embedder.unrelated) / (1 - embedder.unrelated)
             scored += zip(scores.tolist(), (page.note for page in group), strict=True)
         return scored
 
