@@ -47,7 +47,7 @@ _SECRET_FIELD = (
     r"|(?<!page_)(?<!next_)(?<!continuation_)(?<![a-z])token(?!s)|(?:access|auth|api)token"
     r"|(?<![a-z])(?:pwd|pin|otp|cvv|cvc)(?!s)|(?:db|smtp|user|admin)_pass"
     r"|(?:pin|otp|security|recovery)_code|contraseña|kennwort|mot_de_passe|senha|пароль|密码|パスワード"
-    r")s?(?:_?(?:\d++|confirm(?:ation)?|hash|value))?$"
+    r")s?(?:_?(?:\d++|confirm(?:ation)?|hash|value|new|old))?$"
 )
 _FIELD = (
     r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<flag>--)?"
@@ -55,7 +55,9 @@ _FIELD = (
     r"(?:(?P<quote>\\{0,3}[\"'])?\*{0,2} {0,9}(?P<sign>=>|[:=\uff1a](?!=))\*{0,2}[ \t]{0,40}+"
     r"|(?P<tag>>)(?=[^<>\n]{1,200}+</)| (?:is|to):? |(?(flag) |(?!)))"
 )
-_QUOTED_VALUE = r"""\\"((?:[^"\\\n]|\\[^"])*+)\\"|"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)\'"""
+_QUOTED_VALUE = (
+    r"""\\"((?:[^"\\\n]|\\[^"])*+)\\"|"((?:[^"\\\n]|\\.)*+)(?:"|$)|'((?:[^'\\\n]|\\.)*+)\'"""
+)
 _BARE_VALUE = r"(?:(?:Basic|Bearer|Token) )?((?:[^\s\"'\\&;,<]|[&;,](?![\w-]{1,40}=|[\s\"']|$))++)"
 # Code and messages that speak of a secret without holding one.
 _NO_SECRET = (
@@ -90,8 +92,9 @@ def redact_data(value: Any, *known: str | None) -> Any:
 def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
     """The values of the secret fields in data or text: `known` ones, where text repeats them."""
     if isinstance(value, Mapping):
+        names = _secret_fields(value)
         for name, item in value.items():
-            yield from secrets_in(item, is_secret or is_secret_field(str(name)))
+            yield from secrets_in(item, is_secret or name in names)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from secrets_in(item, is_secret)
@@ -111,10 +114,20 @@ def _is_distinctive(secret: str, known: Iterable[str | None]) -> bool:
     return len(secret) >= _SHORTEST_SECRET or (is_mixed and secret in known)
 
 
+def _secret_fields(data: Mapping[Any, Any]) -> set[Any]:
+    """Also the value in a pair such as `{"field": "password", "value": "hunter2"}`."""
+    names = {name for name in data if is_secret_field(str(name))}
+    labels = (data.get(key) for key in ("name", "key", "field", "label", "selector"))
+    if "value" in data and any(isinstance(text, str) and is_secret_field(text) for text in labels):
+        names.add("value")
+    return names
+
+
 def _redact_data(value: Any, known: list[str], is_secret: bool) -> Any:
     if isinstance(value, Mapping):
+        names = _secret_fields(value)
         return {
-            name: _redact_data(item, known, is_secret or is_secret_field(str(name)))
+            name: _redact_data(item, known, is_secret or name in names)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):

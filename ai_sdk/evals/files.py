@@ -41,7 +41,9 @@ def load_tasks(
         judge_model: Grades the tasks that have a `judge` field.
     """
     text = _read(Path(path))
-    is_json = text.lstrip().startswith(("{", "[")) or Path(path).suffix.lower() == ".jsonl"
+    is_json = text.lstrip().startswith(("{", "[")) or str(path).lower().endswith(
+        (".json", ".jsonl")
+    )
     tasks = []
     try:
         for line, fields in _json_rows(text) if is_json else _csv_rows(text):

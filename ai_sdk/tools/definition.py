@@ -1,4 +1,4 @@
-"""`Tool` and the `@tool` decorator."""
+"""`Tool`: a function with its name, description and arguments."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import inspect
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Protocol, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
@@ -18,7 +18,7 @@ from ai_sdk.core.messages import ToolSpec
 from ai_sdk.tools.arguments import Arguments, ModelArguments
 from ai_sdk.tools.contents import result_of
 from ai_sdk.tools.json_schema import SchemaArguments
-from ai_sdk.tools.signature import Signature, description_of, name_of
+from ai_sdk.tools.signature import Signature
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -220,63 +220,3 @@ def _arguments_of(
     else:
         arguments = signature.arguments()
     return arguments
-
-
-class _Decorator(Protocol):
-    def __call__(self, func: Callable[P, R], /) -> Tool[P, R]: ...
-
-
-@overload
-def tool(
-    func: Callable[P, R],
-    /,
-    *,
-    name: str | None = ...,
-    description: str | None = ...,
-    args_schema: type[BaseModel] | None = ...,
-    parameters: dict[str, Any] | None = ...,
-    parallel: bool = ...,
-    idempotent: bool = ...,
-    terminate: bool = ...,
-    side_effect: bool | None = ...,
-    timeout: float | None = ...,
-) -> Tool[P, R]: ...
-@overload
-def tool(
-    *,
-    name: str | None = ...,
-    description: str | None = ...,
-    args_schema: type[BaseModel] | None = ...,
-    parameters: dict[str, Any] | None = ...,
-    parallel: bool = ...,
-    idempotent: bool = ...,
-    terminate: bool = ...,
-    side_effect: bool | None = ...,
-    timeout: float | None = ...,
-) -> _Decorator: ...
-def tool(
-    func: Callable[..., Any] | None = None,
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    **options: Any,
-) -> Any:
-    """Make a `Tool` of a function or method, as `@tool` or `@tool(parallel=True, ...)`.
-
-    The name, the descriptions and the arguments come from the function unless they are given.
-    The options are `Tool`'s. Given a `Tool`, it makes a copy that differs in what is given.
-    """
-
-    def decorate(func: Callable[..., Any]) -> Tool[..., Any]:
-        if not callable(func):
-            raise ConfigurationError(
-                f"@tool takes a function, not {func!r:.80}; to name a tool, use @tool(name=...)."
-            )
-        if isinstance(func, Tool):
-            text = func.description if description is None else description
-            return Tool(name or func.name, text, func.func, **{**func._options, **options})
-        text = description_of(func) if description is None else description
-        return Tool(name_of(func) if name is None else name, text, func, **options)
-
-    return decorate if func is None else decorate(func)

@@ -6,7 +6,8 @@ from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import ToolSpec
-from ai_sdk.tools.definition import Tool, tool
+from ai_sdk.tools.decorator import tool
+from ai_sdk.tools.definition import Tool
 from ai_sdk.tools.signature import name_of
 
 _NAMES_TOOL = re.compile(r"\bTool\[")
@@ -25,7 +26,7 @@ class ToolRegistry(Mapping[str, Tool[..., Any]]):
                 problems.append(error.message)
         if problems:
             raise ConfigurationError(" ".join(dict.fromkeys(problems)))
-        self._specs = tuple(it.spec for it in self._tools.values())
+        self._specs = tuple(made.spec for made in self._tools.values())
 
     def _add(self, item: Callable[..., Any]) -> None:
         if not callable(item):

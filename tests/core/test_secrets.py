@@ -53,6 +53,7 @@ def test_ordinary_text_is_left_alone(text):
 
 def test_a_key_that_was_cut_off_and_a_number_are_masked():
     assert BODY not in redact_keys(PEM[:120])
+    assert redact_keys('{"password": "hunt') == '{"password": "[redacted]'
     assert json.loads(redact_keys('{"pin": 4821}')) == {"pin": "[redacted]"}
 
 
@@ -63,3 +64,8 @@ def test_data_is_masked_by_name_at_any_depth_and_where_the_value_is_repeated():
         "auth": [{"Password": "[redacted]", "pin": "[redacted]"}],
         "said": "Tried [redacted]",
     }
+
+
+def test_a_value_is_masked_by_the_name_beside_it():
+    form = [{"field": "#password", "value": "swordfish"}, {"field": "user", "value": "me"}]
+    assert [entry["value"] for entry in redact_data(form)] == ["[redacted]", "me"]
