@@ -56,21 +56,23 @@ def exact(expected: str) -> Check:
 
 def contains(*texts: str) -> Check:
     """The answer has each text as whole words, in any case: "4" is not in "42" or "4.5"."""
-    patterns = [_whole(_plain(_required("contains", it))) for it in texts or [""]]
+    patterns = [_whole(_plain(_required("contains", text))) for text in texts or [""]]
     return _Check(
         f"contains({_listed(texts)})",
-        lambda run: all(it.search(_plain(answer_of(run))) for it in patterns),
+        lambda run: all(pattern.search(_plain(answer_of(run))) for pattern in patterns),
     )
 
 
 def number(expected: float, tolerance: float = 0.0) -> Check:
     """The last number in the answer, leaving out those that the task gave, is this one."""
-    if not all(isinstance(it, int | float) and math.isfinite(it) for it in (expected, tolerance)):
+    if not all(
+        isinstance(value, int | float) and math.isfinite(value) for value in (expected, tolerance)
+    ):
         raise ConfigurationError(f"number() takes finite numbers, not {expected!r}, {tolerance!r}.")
 
     def holds(run: Execution[Any]) -> bool:
         stated, given = _numbers(answer_of(run)), set(_numbers(run.task)) - {expected}
-        results = [it for it in stated if it not in given]
+        results = [value for value in stated if value not in given]
         return bool(results) and abs(results[-1] - expected) <= abs(tolerance) + 1e-9
 
     return _Check(f"number({expected}{f', {tolerance}' if tolerance else ''})", holds)
@@ -94,7 +96,7 @@ def regex(pattern: str) -> Check:
 
 def tools_used(*names: str) -> Check:
     """The run, or a sub-agent of it, called each of these tools without an error."""
-    wanted = {_required("tools_used", it) for it in names or [""]}
+    wanted = {_required("tools_used", name) for name in names or [""]}
     return _Check(f"tools_used({_listed(names)})", lambda run: wanted <= set(_tools_of(run)))
 
 
@@ -107,7 +109,7 @@ def judge(criteria: str, model: "ModelLike", *, llm: "LLMManager | None" = None)
 
     async def holds(run: Execution[Any]) -> bool:
         case = {"task": run.task, "answer": answer_of(run)}
-        text = to_json({key: shorten(it, _JUDGED_CHARS) for key, it in case.items()}).decode()
+        text = to_json({key: shorten(text, _JUDGED_CHARS) for key, text in case.items()}).decode()
         await route.prepare()
         request = ModelRequest([system, Message("user", text)], temperature=0)
         reply = (await route.complete(request)).reply
@@ -173,6 +175,6 @@ def _numbers(text: str) -> list[float]:
 
 
 def _tools_of(execution: Execution[Any]) -> Iterator[str]:
-    yield from (it.action for it in execution.traces if it.action and not it.is_error)
+    yield from (trace.action for trace in execution.traces if trace.action and not trace.is_error)
     for child in execution.children:
         yield from _tools_of(child)

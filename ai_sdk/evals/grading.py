@@ -64,7 +64,7 @@ def _measured(blank: Result, execution: Execution[Any]) -> Result:
 
 
 def _steps(execution: Execution[Any]) -> int:
-    return len({it.step for it in execution.traces}) + sum(map(_steps, execution.children))
+    return len({trace.step for trace in execution.traces}) + sum(map(_steps, execution.children))
 
 
 def _with(result: Result, **fields: object) -> Result:

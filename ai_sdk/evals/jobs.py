@@ -51,7 +51,7 @@ def jobs_for(
 ) -> list[Job]:
     """Task by task, so that an interrupted evaluation still has pairs to compare."""
     named, listed = _named(agents), _checked(tasks)
-    if feedback and (lacking := [name for name, it in named.items() if it.memory is None]):
+    if feedback and (lacking := [name for name, agent in named.items() if agent.memory is None]):
         raise ConfigurationError(f"feedback needs a memory to teach; {lacking[0]!r} has none.")
     digests = {name: _agent_digest(agent) for name, agent in named.items()}
 
@@ -81,7 +81,7 @@ def _named(agents: Configuration | Mapping[str, Configuration]) -> dict[str, Age
         return {agent.name: agent}
     if not agents:
         raise ConfigurationError("There is no agent to evaluate.")
-    return {str(name): _built(it) for name, it in agents.items()}
+    return {str(name): _built(agent) for name, agent in agents.items()}
 
 
 def _built(agent: object) -> Agent[Any]:
@@ -95,16 +95,16 @@ def _built(agent: object) -> Agent[Any]:
 
 def _checked(given: Iterable[Task]) -> Sequence[Task]:
     tasks = list(given) if isinstance(given, Iterable) else []
-    if not tasks or not all(isinstance(it, Task) for it in tasks):
+    if not tasks or not all(isinstance(task, Task) for task in tasks):
         raise ConfigurationError("Give a list of Task objects; load_tasks reads them from a file.")
-    [(id, count)] = Counter(it.id for it in tasks).most_common(1)
+    [(id, count)] = Counter(task.id for task in tasks).most_common(1)
     if count > 1:
         raise ConfigurationError(f"{count} tasks are called {id!r:.80}; give each its own id.")
     return tasks
 
 
 def _task_digest(task: Task) -> str:
-    return _digest(task.input, [label_of(it) for it in checks_of(task)], _specs(task.tools))
+    return _digest(task.input, [label_of(check) for check in checks_of(task)], _specs(task.tools))
 
 
 def _agent_digest(agent: Agent[Any]) -> str:
@@ -124,7 +124,7 @@ def _agent_digest(agent: Agent[Any]) -> str:
 
 
 def _specs(tools: Iterable[object]) -> list[object]:
-    return [it.spec if isinstance(it, Tool) else label_of(it) for it in tools]
+    return [tool.spec if isinstance(tool, Tool) else label_of(tool) for tool in tools]
 
 
 def _digest(*parts: object) -> str:

@@ -26,8 +26,8 @@ class Report:
     def __init__(self, results: Iterable[Result]) -> None:
         self.results = list(results)
         self._groups: dict[str, list[Result]] = {}
-        for it in self.results:
-            self._groups.setdefault(it.configuration, []).append(it)
+        for result in self.results:
+            self._groups.setdefault(result.configuration, []).append(result)
         self.summaries: dict[str, Summary] = {
             name: summarise(group) for name, group in self._groups.items()
         }
@@ -39,12 +39,12 @@ class Report:
 
     def markdown(self) -> str:
         def row(cells: Sequence[str]) -> str:
-            return "| " + " | ".join(_MARKUP.sub(r"\\\g<0>", it) for it in cells) + " |\n"
+            return "| " + " | ".join(_MARKUP.sub(r"\\\g<0>", cell) for cell in cells) + " |\n"
 
         return "# Evaluation\n" + "".join(
-            f"\n## {it.title}\n\n{it.note}\n\n"
-            + "".join(map(row, [it.header, ["---"] * len(it.header), *it.rows]))
-            for it in tables(self._groups, self.summaries)
+            f"\n## {table.title}\n\n{table.note}\n\n"
+            + "".join(map(row, [table.header, ["---"] * len(table.header), *table.rows]))
+            for table in tables(self._groups, self.summaries)
         )
 
     def html(self) -> str:
@@ -56,8 +56,8 @@ class Report:
         return pages.get_template("report.html").render(
             tables=tables(self._groups, self.summaries),
             summaries=self.summaries,
-            calibration={name: calibration(it) for name, it in self._groups.items()},
-            curves={name: learning_curve(it) for name, it in self._groups.items()},
+            calibration={name: calibration(results) for name, results in self._groups.items()},
+            curves={name: learning_curve(results) for name, results in self._groups.items()},
         )
 
     def __rich_console__(self, *_: object) -> Iterator[object]:
@@ -65,12 +65,16 @@ class Report:
         from rich.table import Column, Table
         from rich.text import Text
 
-        for it in tables(self._groups, self.summaries):
-            columns = [Column(Text(name), overflow="fold") for name in it.header]
+        for part in tables(self._groups, self.summaries):
+            columns = [Column(Text(name), overflow="fold") for name in part.header]
             table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for row in it.rows:
+            for row in part.rows:
                 table.add_row(*map(Text, row))
-            yield from (Text.assemble((it.title, "bold"), "  ", (it.note, "dim")), table, Text())
+            yield from (
+                Text.assemble((part.title, "bold"), "  ", (part.note, "dim")),
+                table,
+                Text(),
+            )
 
     def __str__(self) -> str:
         require("display")

@@ -45,7 +45,7 @@ async def aevaluate(
             raise ConfigurationError(f"{name} must be a whole number above 0, not {count!r:.40}.")
     jobs = jobs_for(agents, tasks, repeats, feedback)
     with open_log(results) as log:
-        pending = [it for it in jobs if not it.is_done(log)]
+        pending = [job for job in jobs if not job.is_done(log)]
         with _progress_bar(len(jobs), len(jobs) - len(pending), progress) as advance:
             queue = iter(pending)
 
@@ -55,7 +55,7 @@ async def aevaluate(
                     advance()
 
             await _together([asyncio.create_task(work()) for _ in pending[:concurrency]])
-        return Report(log.results[it.blank.key] for it in jobs)
+        return Report(log.results[job.blank.key] for job in jobs)
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, Report]]) -> Callable[P, Report]:

@@ -56,23 +56,23 @@ class Difference:
 def summarise(results: Sequence[Result]) -> Summary:
     rates = _rates(results)
     rate = fmean(rates.values())
-    failures = Counter(it.failure for it in results if it.failure)
-    costs = [it.cost for it in results if it.model_calls]
-    right = [it for it in results if it.correct]
+    failures = Counter(result.failure for result in results if result.failure)
+    costs = [result.cost for result in results if result.model_calls]
+    right = [result for result in results if result.correct]
     auroc, threshold = _separation(_answered(results))
     return Summary(
         tasks=len(rates),
         runs=len(results),
         pass_rate=rate,
         interval=_wilson(rate, len(rates)),
-        steps=fmean(it.steps for it in results),
-        model_calls=fmean(it.model_calls for it in results),
-        tokens=fmean(it.tokens for it in results),
+        steps=fmean(result.steps for result in results),
+        model_calls=fmean(result.model_calls for result in results),
+        tokens=fmean(result.tokens for result in results),
         cost=sum(filter(None, costs)) / len(results) if costs and None not in costs else None,
-        seconds=fmean(it.seconds for it in results),
+        seconds=fmean(result.seconds for result in results),
         failures=dict(failures.most_common()),
         confidently_wrong=failures["wrong"] / len(results),
-        turned_away=fmean(not it.passed for it in right) if right else None,
+        turned_away=fmean(not result.passed for result in right) if right else None,
         auroc=auroc,
         threshold=threshold,
     )
@@ -86,8 +86,8 @@ def difference(results: Sequence[Result], baseline: Sequence[Result]) -> Differe
     # Agresti and Min's interval: two imagined tasks keep it honest where every task agrees.
     size = len(gaps) + 2
     centre = sum(gaps) / size
-    margin = _Z * math.sqrt(((sum(it * it for it in gaps) + 1) / size - centre**2) / size)
-    better, worse = sum(it > 0 for it in gaps), sum(it < 0 for it in gaps)
+    margin = _Z * math.sqrt(((sum(gap * gap for gap in gaps) + 1) / size - centre**2) / size)
+    better, worse = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     interval = max(-1.0, centre - margin), min(1.0, centre + margin)
     return Difference(fmean(gaps), interval, better, worse, _sign_test(better, worse))
 
@@ -95,17 +95,21 @@ def difference(results: Sequence[Result], baseline: Sequence[Result]) -> Differe
 def calibration(results: Sequence[Result]) -> list[tuple[float, float, int]]:
     """For each band of confidence that has answers: its mean, the share right, and the count."""
     bands = defaultdict(list)
-    for it in _answered(results):
-        bands[min(int(it.confidence * _BANDS), _BANDS - 1)].append(it)
+    for result in _answered(results):
+        bands[min(int(result.confidence * _BANDS), _BANDS - 1)].append(result)
     return [
-        (fmean(it.confidence for it in band), fmean(it.correct for it in band), len(band))
+        (
+            fmean(result.confidence for result in band),
+            fmean(result.correct for result in band),
+            len(band),
+        )
         for _, band in sorted(bands.items())
     ]
 
 
 def learning_curve(results: Sequence[Result], points: int = 6) -> list[tuple[int, float]]:
     """For each stretch of runs with feedback: how many have run by its end, and its pass rate."""
-    verdicts = [it.passed for it in results if it.feedback]
+    verdicts = [result.passed for result in results if result.feedback]
     size = max(1, math.ceil(len(verdicts) / points))
     return [
         (min(start + size, len(verdicts)), fmean(verdicts[start : start + size]))
@@ -115,13 +119,17 @@ def learning_curve(results: Sequence[Result], points: int = 6) -> list[tuple[int
 
 def _rates(results: Iterable[Result]) -> dict[str, float]:
     verdicts = defaultdict(list)
-    for it in results:
-        verdicts[it.task].append(it.passed)
+    for result in results:
+        verdicts[result.task].append(result.passed)
     return {task: fmean(passed) for task, passed in verdicts.items()}
 
 
 def _answered(results: Iterable[Result]) -> list[Result]:
-    return [it for it in results if it.answer is not None and it.failure not in BREAKDOWNS]
+    return [
+        result
+        for result in results
+        if result.answer is not None and result.failure not in BREAKDOWNS
+    ]
 
 
 def _wilson(rate: float, size: int) -> tuple[float, float]:
@@ -141,15 +149,15 @@ def _sign_test(better: int, worse: int) -> float:
 
 def _separation(answers: Sequence[Result]) -> tuple[float | None, float | None]:
     """AUROC, and the threshold that keeps most right answers for the wrong ones it lets in."""
-    right = sum(it.correct for it in answers)
+    right = sum(answer.correct for answer in answers)
     wrong = len(answers) - right
     if not right or not wrong:
         return None, None
     area, best, threshold = 0.0, 0, None
     right_above = wrong_above = 0
-    ranked = sorted(answers, key=lambda it: -it.confidence)
-    for confidence, group in groupby(ranked, key=lambda it: it.confidence):
-        tied = Counter(it.correct for it in group)
+    ranked = sorted(answers, key=lambda answer: -answer.confidence)
+    for confidence, group in groupby(ranked, key=lambda answer: answer.confidence):
+        tied = Counter(answer.correct for answer in group)
         area += tied[False] * (right_above + tied[True] / 2)
         right_above, wrong_above = right_above + tied[True], wrong_above + tied[False]
         if (gain := right_above * wrong - wrong_above * right) > best:

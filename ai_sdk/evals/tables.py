@@ -21,8 +21,8 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def __post_init__(self) -> None:
-        self.header = [_cell(it) for it in self.header]
-        self.rows = [[_cell(it) for it in row] for row in self.rows]
+        self.header = [_cell(text) for text in self.header]
+        self.rows = [[_cell(text) for text in row] for row in self.rows]
 
 
 def tables(groups: Groups, summaries: Mapping[str, Summary]) -> list[Table]:
@@ -36,20 +36,20 @@ def tables(groups: Groups, summaries: Mapping[str, Summary]) -> list[Table]:
         _kinds(groups),
         _failures(groups),
     ]
-    return [it for it in found if it.rows]
+    return [table for table in found if table.rows]
 
 
 def _pass_rates(summaries: Mapping[str, Summary]) -> Table:
     rows = [
         [
             name,
-            f"{it.pass_rate:.0%}",
-            "{:.0%} to {:.0%}".format(*it.interval),
-            str(it.tasks),
-            str(it.runs),
-            ", ".join(f"{count} {failure}" for failure, count in it.failures.items()),
+            f"{summary.pass_rate:.0%}",
+            "{:.0%} to {:.0%}".format(*summary.interval),
+            str(summary.tasks),
+            str(summary.runs),
+            ", ".join(f"{count} {failure}" for failure, count in summary.failures.items()),
         ]
-        for name, it in summaries.items()
+        for name, summary in summaries.items()
     ]
     header = ["Configuration", "Passed", "95% interval", "Tasks", "Runs", "Failures"]
     return Table("Pass rate", "A run passes if it completed and every check held.", header, rows)
@@ -60,14 +60,14 @@ def _differences(groups: Groups) -> Table:
     rows = [
         [
             name,
-            f"{it.mean * 100:+.0f}",
-            f"{it.interval[0] * 100:+.0f} to {it.interval[1] * 100:+.0f}",
-            str(it.better),
-            str(it.worse),
-            f"{it.p_value:.2g}",
+            f"{change.mean * 100:+.0f}",
+            f"{change.interval[0] * 100:+.0f} to {change.interval[1] * 100:+.0f}",
+            str(change.better),
+            str(change.worse),
+            f"{change.p_value:.2g}",
         ]
         for name in others
-        if (it := difference(groups[name], groups[first]))
+        if (change := difference(groups[name], groups[first]))
     ]
     note = "Task by task, against the first configuration. p is from a sign test."
     header = ["Configuration", "Points", "95% interval", "Better on", "Worse on", "p"]
@@ -78,13 +78,13 @@ def _effort(summaries: Mapping[str, Summary]) -> Table:
     rows = [
         [
             name,
-            f"{it.steps:.1f}",
-            f"{it.model_calls:.1f}",
-            f"{it.tokens:,.0f}",
-            _optional("${:.4f}", it.cost),
-            f"{it.seconds:.1f}",
+            f"{summary.steps:.1f}",
+            f"{summary.model_calls:.1f}",
+            f"{summary.tokens:,.0f}",
+            _optional("${:.4f}", summary.cost),
+            f"{summary.seconds:.1f}",
         ]
-        for name, it in summaries.items()
+        for name, summary in summaries.items()
     ]
     header = ["Configuration", "Steps", "Model calls", "Tokens", "Cost", "Seconds"]
     return Table("Effort", "Means for a run.", header, rows)
@@ -94,12 +94,12 @@ def _confidence(summaries: Mapping[str, Summary]) -> Table:
     rows = [
         [
             name,
-            f"{it.confidently_wrong:.0%}",
-            _optional("{:.0%}", it.turned_away),
-            _optional("{:.2f}", it.auroc),
-            _optional("{:.2f}", it.threshold),
+            f"{summary.confidently_wrong:.0%}",
+            _optional("{:.0%}", summary.turned_away),
+            _optional("{:.2f}", summary.auroc),
+            _optional("{:.2f}", summary.threshold),
         ]
-        for name, it in summaries.items()
+        for name, summary in summaries.items()
     ]
     note = "Confidently wrong: completed, yet wrong. AUROC: 0.5 is chance, 1 is perfect."
     header = ["Configuration", "Confidently wrong", "Right, turned away", "AUROC", "Best threshold"]
@@ -129,10 +129,10 @@ def _learning(groups: Groups) -> Table:
 def _kinds(groups: Groups) -> Table:
     verdicts: dict[str, dict[str, list[bool]]] = {}
     for name, results in groups.items():
-        for it in results:
-            verdicts.setdefault(it.kind, {}).setdefault(name, []).append(it.passed)
+        for result in results:
+            verdicts.setdefault(result.kind, {}).setdefault(name, []).append(result.passed)
     rows = [
-        [kind, *(f"{sum(row[it])}/{len(row[it])}" if it in row else "" for it in groups)]
+        [kind, *(f"{sum(row[name])}/{len(row[name])}" if name in row else "" for name in groups)]
         for kind, row in verdicts.items()
         if kind
     ]
@@ -142,8 +142,8 @@ def _kinds(groups: Groups) -> Table:
 def _failures(groups: Groups) -> Table:
     def rows() -> Iterator[list[str]]:
         for name, results in groups.items():
-            for it in [it for it in results if it.failure][:_FAILURES_SHOWN]:
-                yield [name, it.task, it.answer or "", f"{it.failure}: {it.detail}"]
+            for result in [result for result in results if result.failure][:_FAILURES_SHOWN]:
+                yield [name, result.task, result.answer or "", f"{result.failure}: {result.detail}"]
 
     note = f"Up to {_FAILURES_SHOWN} for each configuration."
     return Table("Failed runs", note, ["Configuration", "Task", "Answer", "Why"], list(rows()))

@@ -104,7 +104,7 @@ class Protocol(ABC):
         if reply.stop_reason == "length" or size > _MAX_REPLY_CHARS:
             raise Unreadable("Your reply was cut off at the length limit, so keep it shorter.")
         if reply.tool_calls:
-            reading = Reading(text, tuple(_native_call(it, toolbox) for it in reply.tool_calls))
+            reading = Reading(text, tuple(_native_call(call, toolbox) for call in reply.tool_calls))
         elif text:
             callable_in_text = toolbox if self.lists_tools else Toolbox(())
             output = output_schema and read_output(text, output_schema, callable_in_text)

@@ -34,7 +34,7 @@ def read_step(text: str, toolbox: Toolbox) -> Reading:
         return Reading(answer=text)
     if (bare := unfenced(text)).startswith("<"):  # a call's tags, with a fence around them
         text = bare
-    label = next((it for it in LABEL.finditer(text) if kind_of(it) != "thought"), None)
+    label = next((mark for mark in LABEL.finditer(text) if kind_of(mark) != "thought"), None)
     limit = label.start() if label else len(text)
     # A thought that leads up to an Action may show other calls on the way.
     may_precede = not (label and kind_of(label) == "action" and LABEL.search(text, 0, limit))

@@ -141,7 +141,8 @@ def _named_values(spec: ToolSpec, text: str) -> dict[str, Any] | None:
     named = {line[1]: line[2].strip() for line in lines if line and line[1] in properties}
     others = re.compile(rf"[,; ](?:{'|'.join(map(re.escape, properties))}) ?[=:]")
     is_plain = all(
-        it and not it.startswith(QUOTES) and not others.search(it) for it in named.values()
+        value and not value.startswith(QUOTES) and not others.search(value)
+        for value in named.values()
     )
     if len(named) < len(lines) or not is_plain:
         raise _needs_object(spec)

@@ -70,15 +70,16 @@ def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) ->
     if section.kind == "observation" and not is_nothing(section.text):
         raise made_up_observation()
     if section.kind == "action":
-        following = next((it for it in later if it.kind != "thought"), None)
+        following = next((other for other in later if other.kind != "thought"), None)
         given = following.rest if following and following.kind == "input" else None
         return read_action(section.rest, given, toolbox)
     if section.kind not in ("answer", "finalanswer"):
         return Reading()
     call = next(
-        (it for it in later if it.kind == "action" and names_a_tool(it.text, toolbox)), None
+        (other for other in later if other.kind == "action" and names_a_tool(other.text, toolbox)),
+        None,
     )
-    if section.kind == "answer" and (call or any(it.kind == "finalanswer" for it in later)):
+    if section.kind == "answer" and (call or any(other.kind == "finalanswer" for other in later)):
         return Reading()  # the model answered a question of its own on the way
     if call and not _QUOTES.search(section.label.string, section.label.end(), call.label.start()):
         raise Unreadable("You gave both a Final Answer and an Action; give only one.")
@@ -87,4 +88,4 @@ def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) ->
 
 def _joined(thoughts: list[str]) -> str:
     lines = "\n".join(thoughts).splitlines()
-    return "\n".join(it for it in lines if it.strip() and not _FENCE.match(it)).strip()
+    return "\n".join(line for line in lines if line.strip() and not _FENCE.match(line)).strip()

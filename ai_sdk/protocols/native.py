@@ -29,7 +29,10 @@ class NativeProtocol(Protocol):
 
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         tools, names = _renamed(prompt.tools)
-        sent = [_with_wire_names(it, names) if it.tool_calls else it for it in messages]
+        sent = [
+            _with_wire_names(message, names) if message.tool_calls else message
+            for message in messages
+        ]
         return ModelRequest(conversation(prompt.system, sent), tools)
 
     def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:

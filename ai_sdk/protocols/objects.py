@@ -36,16 +36,18 @@ _PARAMETER = re.compile(r"<parameter=([^<>\n]++)>\n?(.*?)\n?</parameter>\s*+", r
 
 def read_object(value: Any, toolbox: Toolbox) -> Reading:
     """What an object says, if it is a step of the JSON protocol or a call as providers write it."""
-    fields = {squeeze(key): it for key, it in value.items()} if isinstance(value, dict) else {}
+    fields = {squeeze(key): item for key, item in value.items()} if isinstance(value, dict) else {}
     thought = next((fields[key] for key in _THOUGHT_KEYS if isinstance(fields.get(key), str)), "")
     tool_key = next((key for key in _TOOL_KEYS if fields.get(key)), "")
     name = fields[tool_key] if tool_key else None
     given = next((fields[key] for key in _INPUT_KEYS if key in fields), ...)
     answer = fields.get("finalanswer", fields.get("answer") if thought else None)
     if isinstance(name, dict | list):
-        inner = [read_object(it, toolbox) for it in (name if isinstance(name, list) else [name])]
+        inner = [
+            read_object(item, toolbox) for item in (name if isinstance(name, list) else [name])
+        ]
         if all(inner):
-            calls = tuple(call for it in inner for call in it.calls)
+            calls = tuple(call for reading in inner for call in reading.calls)
             return Reading(thought, calls) if calls else replace(inner[0], thought=thought)
     elif isinstance(name, str) and (spec := toolbox.find(name)):
         if given is ... and tool_key == "action":
@@ -71,7 +73,9 @@ def _beside_the_action(value: dict[str, Any]) -> dict[str, Any] | None:
 
 def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Reading:
     """Calls that begin before `limit` in a chat template's tags, which a server left unparsed."""
-    found = next((it for it in _TAG_OR_CODE.finditer(text, 0, limit) if it.lastgroup), None)
+    found = next(
+        (match for match in _TAG_OR_CODE.finditer(text, 0, limit) if match.lastgroup), None
+    )
     if not found or not found["tag"]:
         return Reading()
     lead = text[: found.start()]

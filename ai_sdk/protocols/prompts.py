@@ -29,7 +29,7 @@ def check_reasoning_prompt(template: str) -> None:
 
 
 def placeholders(template: str) -> set[str]:
-    return {it["name"] for it in _pattern(template).finditer(template) if it["name"]}
+    return {match["name"] for match in _pattern(template).finditer(template) if match["name"]}
 
 
 def fill(template: str, tools: Sequence[ToolSpec]) -> str:
@@ -39,7 +39,8 @@ def fill(template: str, tools: Sequence[ToolSpec]) -> str:
         **_THE_TASK,
     }
     return _pattern(template).sub(
-        lambda it: values.get(it["name"], it[0]) if it["name"] else it[0][0], template
+        lambda match: values.get(match["name"], match[0]) if match["name"] else match[0][0],
+        template,
     )
 
 

@@ -93,7 +93,7 @@ class _Schema:
     def notes(self, schema: dict[str, Any], path: str, depth: int) -> Iterator[str]:
         for name, field in schema.get("properties", {}).items():
             options = list(self.options(field))
-            merged = ChainMap(*(it for it in (field, *options) if isinstance(it, dict)))
+            merged = ChainMap(*(source for source in (field, *options) if isinstance(source, dict)))
             limits = [
                 f"{key} {_json(merged[key])}" for key in _NOTED if merged.get(key) is not None
             ]
@@ -107,7 +107,7 @@ class _Schema:
     def _type(self, schema: Any, depth: int) -> str:
         if depth > _MAX_DEPTH:
             return "any"
-        return " | ".join(self._option(it, depth) for it in self.options(schema))
+        return " | ".join(self._option(option, depth) for option in self.options(schema))
 
     def _option(self, schema: dict[str, Any], depth: int) -> str:
         if values := [schema["const"]] if "const" in schema else schema.get("enum"):
@@ -116,7 +116,7 @@ class _Schema:
             return f"{{{self.fields(schema, depth)}}}"
         if items := schema.get("prefixItems") or schema.get("items"):
             if isinstance(items, list):
-                return f"[{', '.join(self._type(it, depth + 1) for it in items)}]"
+                return f"[{', '.join(self._type(item, depth + 1) for item in items)}]"
             item = self._type(items, depth + 1)
             return f"list of ({item})" if " | " in item else f"list of {item}"
         if isinstance(values := schema.get("additionalProperties"), dict):

@@ -102,9 +102,9 @@ def serve_http(server: Server[Any], host: str, port: int) -> None:
             f"Cannot listen on {name}:{port} ({error.strerror}); pass another --host or --port."
         ) from None
     # Checking both keeps a web page from reaching the agent through its visitor's browser.
-    hosts = [it + any_port for it in {name, *_LOOPBACK} for any_port in ("", ":*")]
+    hosts = [known + any_port for known in {name, *_LOOPBACK} for any_port in ("", ":*")]
     security = TransportSecuritySettings(
-        allowed_hosts=hosts, allowed_origins=[f"http://{it}" for it in hosts]
+        allowed_hosts=hosts, allowed_origins=[f"http://{known}" for known in hosts]
     )
     config = uvicorn.Config(
         server.streamable_http_app(transport_security=security),

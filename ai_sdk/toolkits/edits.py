@@ -48,7 +48,7 @@ def _patch(file: TextFile, patch: str) -> int:
     if not final_newline:
         file.splice(len(file.text), len(file.text), "\n")
     text, starts = file.text, _line_starts(file.text)
-    placed = sorted(((hunk.locate(text, starts), hunk) for hunk in hunks), key=lambda it: it[0])
+    placed = sorted(((hunk.locate(text, starts), hunk) for hunk in hunks), key=lambda part: part[0])
     end = len(text)
     for start, hunk in reversed(placed):
         if start + len(hunk.old) > end:

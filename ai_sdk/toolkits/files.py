@@ -169,7 +169,10 @@ class _Files:
         arguments = by_mode[mode]
         if missing := [name for name, value in arguments.items() if value is None]:
             raise ToolError(f"Mode {mode} needs {' and '.join(missing)}. Add that, or change mode.")
-        plain = (plain_newlines(it) if isinstance(it, str) else it for it in arguments.values())
+        plain = (
+            plain_newlines(value) if isinstance(value, str) else value
+            for value in arguments.values()
+        )
         with self._workspace.at(path) as file:
             check_regular(file)
             with exclusive(file):

@@ -99,14 +99,14 @@ def _duckduckgo(query: str, count: int) -> list[_Hit]:
                 "No results found, or DuckDuckGo is limiting requests. Try other words, once."
             ) from None
         raise _failure("DuckDuckGo", str(error)) from None
-    return [_Hit(it["title"], it["href"], it["body"]) for it in found]
+    return [_Hit(hit["title"], hit["href"], hit["body"]) for hit in found]
 
 
 async def _brave(base_url: str, key: str, query: str, count: int) -> list[_Hit]:
     params = {"q": query, "count": str(count), "result_filter": "web"}
     reply = await _get("Brave", f"{base_url}/res/v1/web/search", params, key)
     found = (reply.get("web") or {}).get("results", [])  # there is no "web" without results
-    return [_Hit(_plain(it["title"]), it["url"], _plain(it.get("description"))) for it in found]
+    return [_Hit(_plain(hit["title"]), hit["url"], _plain(hit.get("description"))) for hit in found]
 
 
 async def _searxng(base_url: str, query: str, count: int) -> list[_Hit]:
@@ -114,7 +114,7 @@ async def _searxng(base_url: str, query: str, count: int) -> list[_Hit]:
     found = reply["results"][:count]
     if not found and (down := reply.get("unresponsive_engines")):
         raise _failure("SearXNG", f"its engines did not answer: {down}")
-    return [_Hit(it["title"], it.get("url") or "", it.get("content") or "") for it in found]
+    return [_Hit(hit["title"], hit.get("url") or "", hit.get("content") or "") for hit in found]
 
 
 async def _get(service: str, url: str, params: dict[str, str], key: str | None = None) -> Any:

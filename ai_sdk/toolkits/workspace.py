@@ -26,8 +26,8 @@ class Workspace:
         if not self.root.is_dir():
             raise ConfigurationError(f"The workspace {root} is not a folder; create it first.")
         items = [exclude] if isinstance(exclude, str | Path) else list(exclude)
-        self._excluded_names = [it.casefold() for it in items if isinstance(it, str)]
-        self._excluded_paths = [_folded(it.resolve()) for it in items if isinstance(it, Path)]
+        self._excluded_names = [item.casefold() for item in items if isinstance(item, str)]
+        self._excluded_paths = [_folded(item.resolve()) for item in items if isinstance(item, Path)]
         if any("/" in name for name in self._excluded_names):
             raise ConfigurationError("In exclude, a string is a name pattern; pass a path as Path.")
 
@@ -42,7 +42,7 @@ class Workspace:
                 f"{path} leads outside the workspace. Give a path relative to its root, "
                 "such as one that list_files shows."
             )
-        if any(self._is_excluded(it) for it in (real, os.path.abspath(self.root / path))):
+        if any(self._is_excluded(place) for place in (real, os.path.abspath(self.root / path))):
             raise ToolError(f"{path} is excluded from these tools. Go on without it.")
         return Path(real)
 
@@ -70,7 +70,7 @@ class Workspace:
                     continue
                 if entry.is_dir(follow_symlinks=False) and entry.name not in CLOSED_FOLDERS:
                     waiting.append(_entries_if_allowed(entry.path))
-                if not glob or any(_matches(entry, it, patterns) for it in (folder, self.root)):
+                if not glob or any(_matches(entry, base, patterns) for base in (folder, self.root)):
                     yield entry
 
     def _is_excluded(self, path: str) -> bool:
@@ -109,13 +109,17 @@ def _entries_if_allowed(folder: str) -> Iterator[os.DirEntry[str]]:
 def _patterns(glob: str) -> set[str]:
     """A glob as `fnmatch` takes it, which knows no {a,b}, nor that ** may be no folder at all."""
     parts = _CHOICE.split(glob.removeprefix("./"))
-    choices = product(*(it.split(",") if index % 2 else [it] for index, it in enumerate(parts)))
-    globs = ["".join(it) for it in islice(choices, _MAX_PATTERNS + 1)]
+    choices = product(
+        *(part.split(",") if index % 2 else [part] for index, part in enumerate(parts))
+    )
+    globs = ["".join(choice) for choice in islice(choices, _MAX_PATTERNS + 1)]
     if len(globs) > _MAX_PATTERNS:
         raise ToolError(f"The glob has over {_MAX_PATTERNS} alternatives. Use * for some of them.")
-    return {*globs, *(it.replace("**/", "") for it in globs)}
+    return {*globs, *(glob.replace("**/", "") for glob in globs)}
 
 
 def _matches(entry: os.DirEntry[str], base: Path, patterns: set[str]) -> bool:
     relative = entry.path.removeprefix(os.path.join(base, "")).replace(os.sep, "/")
-    return any(fnmatchcase(text, it) for text in (entry.name, relative) for it in patterns)
+    return any(
+        fnmatchcase(text, pattern) for text in (entry.name, relative) for pattern in patterns
+    )

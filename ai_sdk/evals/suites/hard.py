@@ -33,7 +33,7 @@ def hard(seed: int = 0, rounds: int = 3, *, learning: bool = False) -> list[Task
 
     With `learning`, the tasks have the same kinds and none of the same values.
     """
-    return [it.task for it in cases(seed, rounds, learning=learning)]
+    return [case.task for case in cases(seed, rounds, learning=learning)]
 
 
 def cases(
@@ -64,7 +64,7 @@ class _World:
             for learning in (False, True)
             for kind in domain.kinds
         }
-        self._tools = [self._tool(it) for it in domain.lookups]
+        self._tools = [self._tool(lookup) for lookup in domain.lookups]
 
     def case(self, kind: Kind, round: int, learning: bool) -> Case:
         facts = self._chains[kind, round, learning]
@@ -95,12 +95,14 @@ class _World:
         return "".join(map(self._random.choice, ["123456789"] if mark[0] == "#" else parts))
 
     def _tool(self, lookup: Lookup) -> Tool[..., Any]:
-        chains = [it for (kind, *_), it in self._chains.items() if kind.missing != lookup.name]
+        chains = [
+            chain for (kind, *_), chain in self._chains.items() if kind.missing != lookup.name
+        ]
         replies = {
-            it[lookup.accepts or lookup.key].casefold(): lookup.reply.format_map(it)
-            for it in chains
+            chain[lookup.accepts or lookup.key].casefold(): lookup.reply.format_map(chain)
+            for chain in chains
         }
-        misspelt = {it[lookup.key].casefold() for it in chains}
+        misspelt = {chain[lookup.key].casefold() for chain in chains}
 
         async def look_up(**arguments: str) -> str:
             value = arguments[lookup.key].strip()

@@ -52,7 +52,7 @@ def multiply(a: float, b: float) -> str:
 @tool(side_effect=False)
 def search(query: str) -> str:
     """Search the staff handbook."""
-    best = max(_HANDBOOK, key=lambda it: len(_stems(it) & _stems(query)))
+    best = max(_HANDBOOK, key=lambda passage: len(_stems(passage) & _stems(query)))
     return best if _stems(best) & _stems(query) else "No results."
 
 
