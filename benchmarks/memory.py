@@ -1,10 +1,14 @@
 """Memory's figures, none of which needs a language model: `python -m benchmarks.memory [PART]`.
 
-The parts are `quality` (is the right kind of task recalled?), `speed` (recall among 50,000
-episodes) and `start` (from a new process to the first recall). The first `speed` takes some
-minutes to fill `.cache/memory-benchmark`, which later ones use again.
+The parts are `quality` (is the right kind of task recalled?), `languages`, `notes`, `speed` (one
+folder with a scope of 50,000 episodes and 10,000 small scopes) and `start` (from a new process to
+the first recall). The first `speed` takes some minutes to fill `.cache/memory-benchmark`. It can be
+interrupted, and later ones use the folder again.
 """
 
+import asyncio
+import functools
+import os
 import random
 import statistics
 import subprocess
@@ -20,9 +24,11 @@ from ai_sdk.core.bridge import wait
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import Episode, episode_of
 from ai_sdk.memory.selection import SHOWN
+from tests.memory.facts import FACTS, UNRELATED
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
+from tests.memory.languages import TASKS, asked, taught
 
-EPISODES = 50_000
+EPISODES, SCOPES = 50_000, 10_000
 KINDS = list(kinds_of(TUNING | HELD_OUT))
 KEPT = Path(__file__).parents[1] / ".cache/memory-benchmark"
 
@@ -68,33 +74,114 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
             row["other"] += bool(set(shown) - {name})  # what is shown if the right kind is missing
 
 
+def languages(folder: str) -> None:
+    """Five kinds are taught in each language, and asked about another value."""
+    print("           same wording  reworded  another kind passes")
+    with MemoryManager("languages", folder) as memory:
+        for language in TASKS:
+            for run in taught(language):
+                memory.remember(run)
+            row: Counter[object] = Counter()
+            for kind, *tasks in asked(language):
+                for number, task in enumerate(tasks):
+                    matches = wait(memory._relevant(task, language))
+                    shown = [match.episode.id for match in matches if match.similarity >= SHOWN]
+                    row[number] += shown[:1] == [kind]
+                    row["other"] += bool(set(shown) - {kind})
+            print(f"{language:10}{row[0]:11}/5{row[1]:8}/5{row['other']:18}/10")
+
+
+def notes(folder: str) -> None:
+    with MemoryManager("notes", folder) as memory:
+        for text in FACTS:
+            memory.note(text)
+
+        def recalled(task: str) -> list[str]:
+            return [note.text for note in wait(memory._relevant_notes(task, None))]
+
+        found = [text in recalled(task) for text, tasks in FACTS.items() for task in tasks]
+        stray = sum(len(recalled(task)) for task in UNRELATED)
+    print(f"Notes: {sum(found)} of {len(found)} recalled where they bear on the task,")
+    print(f"{stray} of {len(UNRELATED) * len(FACTS)} where they do not")
+
+
 def speed(folder: str) -> None:
-    """All in one scope, the worst case: a search never touches another scope's index."""
-    with MemoryManager("one scope", folder) as memory:
-        if memory.count(scope="0") < EPISODES:
-            rng = random.Random(0)
-            memory.import_episodes("\n".join(_line(number, rng) for number in range(EPISODES)))
-        memory.recall_similar_traces("Load the embedder.", scope="0")
-        rng, times, right = random.Random(1), [], 0
-        for _ in range(200):
-            _, name, wordings = rng.choice(KINDS)
-            task = wordings[0].format(**_fresh_values(rng))
-            started = time.perf_counter()
-            traces = memory.recall_similar_traces(task, scope="0")
-            times.append((time.perf_counter() - started) * 1000)
-            right += [it.thought for it in traces[:1]] == [name]
-    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"Recall: median {median:.0f} ms, 95% {slow:.0f} ms, right kind {right / 200:.0%}")
+    _fill(folder)
+    with MemoryManager("speed", folder) as memory:
+        memory.recall_similar_traces("Load the embedder and the large index.", scope="large")
+        _time_recalls(memory, "50,000 episodes", ["large"] * 200)
+        _time_recalls(memory, "small scopes", [str(number) for number in range(200)])
+        megabytes, descriptors = _footprint()
+        for number in range(200, 1_200):
+            memory.remember(solved("again", "Who wrote {title}?", {"title": "Salt"}), str(number))
+            memory.recall_similar_traces("Who wrote Hunger?", scope=str(number))
+        now = _footprint()
+        print(f"A further scope: {(now[0] - megabytes) / 1000:.3f} MB,", end=" ")
+        print(f"{(now[1] - descriptors) / 1000:.3f} descriptors")
+        print(f"The loop's longest stall: {asyncio.run(_longest_stall(memory)):.0f} ms")
+        started = time.perf_counter()
+        memory.forget("again")
+        print(f"Forgetting a run in 1,000 scopes: {time.perf_counter() - started:.1f} s")
+
+
+def _fill(folder: str) -> None:
+    """Its tasks have few names and a number each, so that most embeddings can be used again."""
+    embed = functools.cache(Embedder(None).one)
+    with MemoryManager("speed", folder, embedder=lambda texts: list(map(embed, texts))) as memory:
+        for first in range(memory.count(all_scopes=True), EPISODES + SCOPES, 2_000):
+            rng = random.Random(first)
+            memory.import_episodes("\n".join(_line(first + n, rng) for n in range(2_000)))
 
 
 def _line(number: int, rng: random.Random) -> str:
     """An exported episode whose first thought names its kind. One in five is a failure."""
     _, name, wordings = KINDS[number % len(KINDS)]
-    run = solved(f"run-{number}", wordings[0], _fresh_values(rng))
-    episode = episode_of(run, "", "0").model_dump()
+    values = _fresh_values(random.Random(rng.randrange(30)))
+    run = solved(f"run-{number}", f"{wordings[0]} #{number}", values)
+    episode = episode_of(run, "", str(number) if number < SCOPES else "large").model_dump()
     episode["traces"][0]["thought"] = name
     episode["feedback"] = rng.choice([None, None, None, {"success": True}, {"success": False}])
     return Episode(**episode).model_dump_json()
+
+
+def _time_recalls(memory: MemoryManager, title: str, scopes: list[str]) -> None:
+    rng, wall, cpu, right = random.Random(1), [], [], 0
+    for number, scope in enumerate(scopes):
+        _, name, wordings = KINDS[number % len(KINDS)]
+        task = f"{wordings[0]} #{number}".format(**_fresh_values(rng))
+        started = time.perf_counter(), time.process_time()
+        traces = memory.recall_similar_traces(task, scope=scope)
+        wall.append((time.perf_counter() - started[0]) * 1000)
+        cpu.append((time.process_time() - started[1]) * 1000)
+        right += [trace.thought for trace in traces[:1]] == [name]
+    for clock, times in (("wall", wall), ("CPU", cpu)):
+        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        print(f"Recall, {title}, {clock}: median {median:.0f} ms, 95% {slow:.0f} ms")
+    print(f"The right kind: {right / len(scopes):.0%}")
+
+
+def _footprint() -> tuple[float, int]:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir("/proc/self/fd"))
+
+
+async def _longest_stall(memory: MemoryManager) -> float:
+    """While 100 recalls and as many writes are under way at once."""
+    rng = random.Random(2)
+    runs = [
+        solved("again", wordings[0], _fresh_values(rng)) for _, _, wordings in (KINDS * 9)[:100]
+    ]
+    work = asyncio.gather(
+        *(memory.arecall_similar_traces(run.task, scope="large") for run in runs),
+        *(memory.aremember(run, str(200 + number)) for number, run in enumerate(runs)),
+    )
+    longest = 0.0
+    while not work.done():
+        started = time.perf_counter()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.perf_counter() - started)
+    await work
+    return longest * 1000
 
 
 def _fresh_values(rng: random.Random) -> dict[str, str]:
@@ -125,7 +212,7 @@ def start(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    for part in (quality, speed, start):
+    for part in (quality, languages, notes, speed, start):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(str(KEPT) if part is speed else scratch)
