@@ -21,6 +21,9 @@ _MAX_PDF_BYTES = 512 * MIB
 _PASSAGE_BYTES = 800  # about 200 tokens in any script; the default embedder reads 256
 _HEADING_CHARS = 100
 _HEADING_OR_FENCE = re.compile(r"^ {0,3}(?:(#{1,6})[ \t]++(.++)|(`{3,}+|~{3,}+)[^`\n]*+$)", re.M)
+# The splitter takes quadratic time on text with few breaks, so it gets this much at a time.
+_BLOCK = re.compile(r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000} |.{16000}", re.S)
+_LINK = re.compile(r"\[([^][]*+)\]\([^()]*+\)")
 _pdfium = threading.Lock()  # it is not thread-safe, even for different files
 
 
@@ -66,13 +69,16 @@ def read_passages(file: Path) -> list[Passage]:
     return passages
 
 
-def _split(text: str) -> list[tuple[int, str]]:
+def _split(text: str) -> Iterator[tuple[int, str]]:
     """At paragraphs where they fit, else at lines, sentences or words."""
     from semantic_text_splitter import TextSplitter
 
     # Steps of a hundred, so that a small edit does not move every cut.
     size = max(round(_PASSAGE_BYTES * len(text) // max(len(text.encode()), 1), -2), 200)
-    return TextSplitter(size, overlap=size // 8).chunk_indices(text)
+    splitter = TextSplitter(size, overlap=size // 8)
+    for block in _BLOCK.finditer(text):
+        for offset, part in splitter.chunk_indices(block[0]):
+            yield block.start() + offset, part
 
 
 def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
@@ -88,7 +94,8 @@ def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
                 yield start, mark.start(), " > ".join(trail.values())
                 start = mark.start()
             trail = {above: title for above, title in trail.items() if above < level}
-            trail[level], body = mark[2].strip(" \t#")[:_HEADING_CHARS], mark.end()
+            trail[level] = _LINK.sub(r"\1", mark[2]).strip(" \t#¶")[:_HEADING_CHARS]
+            body = mark.end()
     yield start, len(markdown), " > ".join(trail.values())
 
 
@@ -100,13 +107,18 @@ def _html_as_markdown(file: Path) -> str:
         page = BeautifulSoup(file.read_bytes(), "html.parser")
     for hidden in page.select("script, style, template, nav, svg"):
         hidden.extract()
+    for anchor in page.select('a[href^="#"]'):  # such as a heading's link to itself
+        del anchor["href"]
     converter = MarkdownConverter(
         heading_style="ATX", strip=["img"], escape_underscores=False, escape_asterisks=False
     )
-    text = plain_newlines(well_formed(converter.convert_soup(page)))
+    try:
+        text = converter.convert_soup(page)
+    except RecursionError:  # hundreds of tags that were never closed
+        text = page.get_text("\n")
     if "\0" in text:
         raise ToolError("it is binary, not HTML.")
-    return text
+    return plain_newlines(well_formed(text))
 
 
 def _pdf_pages(file: Path) -> list[str]:
