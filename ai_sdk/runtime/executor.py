@@ -159,8 +159,8 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         value = await invoke(run, result.step, result.call_id, tool, arguments)
         text, attachments = await arender_result(value)
         run.agent.model.check_attachments(attachments)
-        result = replace(result, observation=text, attachments=attachments)
-        result = replace(result, outcome="ok" if attachments else outcome_of(text, effect_of(tool)))
+        outcome = "ok" if attachments else outcome_of(text, effect_of(tool))
+        result = replace(result, observation=text, attachments=attachments, outcome=outcome)
     except Stop as stop:
         if stop.status is not ExecutionStatus.PAUSED:
             raise

@@ -154,7 +154,8 @@ class Run:
         """Append to the log, which updates `state`, then tell the listeners."""
         record = self.stamp(record)
         await self.session.append(record)
-        await self.session.publish(record, self.observers)
+        if self.observers or self.session.on_event:
+            await self.session.publish(record, self.observers)
 
     async def emit(self, event: Event) -> None:
         """Tell the listeners of something that the log does not keep."""

@@ -54,9 +54,10 @@ async def _ask(run: Run, number: int) -> tuple[Completion, AnswerText | None]:
     while True:
         await fit_window(run)
         request = PROTOCOLS[run.prompt.protocol].request(run.prompt, conversation.messages)
-        request = replace(request, temperature=agent.temperature, params=_params(run))
-        if run.prompt.protocol == "native":
-            request = replace(request, output_schema=agent.output_schema)
+        schema = agent.output_schema if run.prompt.protocol == "native" else None
+        request = replace(
+            request, temperature=agent.temperature, params=_params(run), output_schema=schema
+        )
         text = AnswerText(run, number) if run.session.on_event else None
         try:
             stream = text if may_live_stream else None

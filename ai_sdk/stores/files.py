@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 
 _FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
-_BLOCK = 1 << 16
+_FIRST_BLOCK = 4096
 
 
 def read_file(path: str) -> bytes:
@@ -23,7 +23,7 @@ def read_end(path: str, line_breaks: int) -> bytes:
     with open(os.open(path, os.O_RDONLY | _FLAGS), "rb", buffering=0) as file:
         blocks, end, found = [], file.seek(0, os.SEEK_END), 0
         while end and found < line_breaks:
-            start = file.seek(max(end - _BLOCK, 0))
+            start = file.seek(max(end - (_FIRST_BLOCK << min(len(blocks), 6)), 0))
             blocks.append(file.read(end - start))
             end, found = start, found + blocks[-1].count(b"\n")
     data = b"".join(reversed(blocks))
