@@ -1,0 +1,78 @@
+"""The example applications, end to end, on a model that is scripted over loopback HTTP."""
+
+import json
+import runpy
+
+import httpx
+import pytest
+
+from tests.serve.front_end import front_end, serving
+from tests.support.chat_server import ChatServer, call, calls
+from tests.test_docs import ROOT, python
+
+GOOD = '{"quality": "good", "score": 0.9}'
+
+
+def script(*turns):
+    """Plays the turns to the agents, and tells their judge that all is well."""
+    left = list(turns)
+    return ChatServer(lambda body: left.pop(0) if body.get("tools") else GOOD)
+
+
+def refund(order_id, dollars, account):
+    return calls(call("refund", {"order_id": order_id, "dollars": dollars, "account": account}))
+
+
+@pytest.mark.system
+def test_the_support_desk(tmp_path, monkeypatch):
+    to_billing = calls(call("transfer_to_billing"))
+    turns = [
+        *(
+            calls(call("transfer_to_repairs")),
+            calls(call("search_knowledge", {"query": "ERR-4012"})),
+        ),
+        "It boiled dry. Let it cool for ten minutes.",
+        *(to_billing, calls(call("list_orders")), refund("A1042", 400, "AC-55203")),
+        *(refund("A1042", 40, "AC-55203"), "I refunded $40."),
+        *(to_billing, refund("A1077", 25, "AC-70001"), "I refunded $25."),
+    ]
+    monkeypatch.chdir(tmp_path)
+    with script(*turns) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("API_TOKENS", '{"secret-a": "ana", "secret-b": "bo"}')
+        desk = runpy.run_path(str(ROOT / "examples/support_desk/app.py"))
+        with front_end(desk["app"], "secret-a") as ui:
+            assert "boiled dry" in ui.run("My kettle shows ERR-4012.")["result"]
+            assert "errors.md" in ui.screen[-2] and "boiled dry" in ui.screen[-2]
+
+            assert ui.run("Refund it all the same.")["result"] == "I refunded $40."
+            paid = [text for text in ui.screen if text.startswith("Refunded")]
+            assert paid == ["Refunded $40.00 of A1042 to AC-55203."]
+
+            paused = ui.run("And the teapot, to AC-70001.")
+            assert "not the account that paid" in paused["outcome"]["interrupts"][0]["message"]
+            assert desk["ORDERS"]["ana"]["A1077"].refundable_dollars == 25
+            assert ui.run(resume=ui.answer(paused, approved=True))["result"] == "I refunded $25."
+            assert desk["ORDERS"]["ana"]["A1077"].refundable_dollars == 0
+        with serving(desk["app"]) as url:
+            body = {"threadId": "thread-1", "runId": "r", "messages": []}
+            for token, status in ("secret-b", 403), ("guess", 401):
+                headers = {"authorization": f"Bearer {token}"}
+                assert httpx.post(url, json=body, headers=headers).status_code == status
+    prompts = [body["messages"][0]["content"] for body in model.requests if body.get("tools")]
+    assert all("Ana Duarte, in Portuguese" in prompt for prompt in prompts)
+
+
+def test_the_researcher_streams_its_report_and_cites_only_what_it_read(tmp_path):
+    findings = [
+        {"fact": "It opened in 1931.", "page": "Harbour Bridge"},
+        {"fact": "Ines Okafor was born in Tarrow.", "page": "Ines Okafor"},
+    ]
+    report = json.dumps({"title": "The bridge", "findings": findings})
+    bridge, designer = (calls(call("search", {"query": each["page"]})) for each in findings)
+    with script(bridge, report, designer, report) as model:
+        done = python(tmp_path, model, ROOT / "examples/research.py")
+    assert done.returncode == 0, done.stderr
+    starts = ["(Searching", "Draft:", "That", "(Searching", "Draft:", "#", "-", "-"]
+    assert [line.split()[0] for line in done.stdout.splitlines() if line] == starts
+    assert done.stdout.endswith("born in Tarrow. [Ines Okafor]\n")
