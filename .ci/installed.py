@@ -9,7 +9,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import ai_sdk
-from ai_sdk import AgentBuilder, ConfigurationError, JsonlStateStore, MemoryManager, Model, tool
+from ai_sdk import (
+    ConfigurationError,
+    JsonlStateStore,
+    MemoryManager,
+    Model,
+    ReactAgentBuilder,
+    tool,
+)
 from ai_sdk import serve as serving
 from ai_sdk import toolkits as kits
 
@@ -47,7 +54,7 @@ server = HTTPServer(("127.0.0.1", 0), Provider)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 model = Model("mock", base_url=f"http://127.0.0.1:{server.server_port}/v1")
 folder = tempfile.mkdtemp(dir=".")
-builder = AgentBuilder("clerk").with_model(model).with_tools(pay)
+builder = ReactAgentBuilder("clerk").with_model(model).with_tools(pay).with_reflection_interval(0)
 agent = builder.with_state_store(JsonlStateStore(folder)).build()
 
 run = agent.execute("Pay the bill to AC-55203.", session_id="s").raise_for_status()

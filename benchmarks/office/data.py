@@ -75,9 +75,10 @@ def sample(seed, rounds):
     idle = [group[0] for (_, writes), group in by_kind.items() if not writes][:_IDLE_TASKS]
     chosen = [[group[n] for group in busy if n < len(group)] for n in range(rounds)]
     chosen[0] += idle
-    # Tasks with the same tools stand together, so that the server reads those once.
-    return [task for group in chosen for task in sorted(group, key=_by_tools)]
+    return [task for group in chosen for task in _in_order(group)]
 
 
-def _by_tools(task):
-    return len(task.domains), sorted(task.domains)
+def _in_order(group):
+    """One application before several, and every second task first: an early stop has each."""
+    by_tools = sorted(group, key=lambda task: (len(task.domains), sorted(task.domains)))
+    return sorted(by_tools[::2] + by_tools[1::2], key=lambda task: len(task.domains) > 1)

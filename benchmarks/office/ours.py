@@ -3,13 +3,15 @@
 from contextlib import asynccontextmanager
 from functools import partial
 
-from ai_sdk import AgentBuilder, JsonlStateStore, LLMManager, MemoryManager, Tool
+from ai_sdk import JsonlStateStore, LLMManager, MemoryManager, ReactAgentBuilder, Tool
 from ai_sdk.testing import ScriptedModel
 from benchmarks.office.applications import Office
 from benchmarks.office.data import MAX_STEPS, SYSTEM_PROMPT, legal, taught
 from benchmarks.office.lessons import ANSWER, calls_of
 
-BUILDER = AgentBuilder("office").with_system_prompt(SYSTEM_PROMPT).with_max_iterations(MAX_STEPS)
+BUILDER = (
+    ReactAgentBuilder("office").with_system_prompt(SYSTEM_PROMPT).with_max_iterations(MAX_STEPS)
+)
 
 
 def tools_of(office):
