@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any
 
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import INTERRUPTED
@@ -53,7 +52,6 @@ class RunState:
 
     Attributes:
         inherited: What the model still sees of the dropped runs, as far as it counts as evidence.
-        derived: A cache for what can be worked out from this run. It may last over later turns.
     """
 
     started: r.RunStarted
@@ -77,7 +75,6 @@ class RunState:
     latest_at: float = 0.0
     compacted: r.Compacted | None = None
     inherited: tuple[Message, ...] = ()
-    derived: dict[object, Any] = field(default_factory=dict)
     _seen_calls: set[tuple[str, str, str]] = field(default_factory=set)
 
     @property

@@ -1,11 +1,12 @@
 """The stored format: one record as one line of JSON.
 
-The lines are ASCII, and are written and parsed by `json`, not by pydantic, because that keeps
+The lines are ASCII, and are written by `json`, not by pydantic, because that keeps
 what models really send: NUL, lone surrogates, NaN and integers of any width.
 """
 
 import dataclasses
 import json
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
@@ -20,6 +21,7 @@ from ai_sdk.core.records import Record
 FORMAT = 2
 
 _KINDS: dict[str, type[Record]] = {kind.type: kind for kind in get_args(Record)}
+_USUAL_OPENING = re.compile(rb'{"format":[1-%d],"type":"(\w+)"' % FORMAT)
 
 
 class NewerFormat(ValueError):
@@ -77,6 +79,11 @@ def _defaults(kind: type) -> list[tuple[str, object]]:
 
 def decode(line: bytes, attachments: Mapping[str, bytes]) -> Record:
     """Raises `ValueError`, saying what is wrong with the line."""
+    if (usual := _USUAL_OPENING.match(line)) and (kind := usual[1].decode()) in _KINDS:
+        try:  # over twice as quick, but it refuses lone surrogates and deep nesting
+            return _adapter(kind).validate_json(line, context=attachments)
+        except (ValidationError, KeyError, TypeError):
+            pass
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING
 
@@ -44,7 +44,7 @@ _SUMMARISE = """
     WHERE id = %s AND fence = %s AND records = %s"""
 _DELETE = "DELETE FROM ai_sdk_sessions WHERE id = %s AND fence = %s AND records = %s"
 _LIST = """
-    SELECT id, summary FROM ai_sdk_sessions
+    SELECT id, fence, records, summary FROM ai_sdk_sessions
     WHERE records > 0 AND (%s OR scope = %s OR summary IS NULL)"""
 _IDS = "SELECT id FROM ai_sdk_sessions WHERE records > 0"
 _SNAPSHOT = "SELECT summary FROM ai_sdk_sessions WHERE id = %s"
@@ -73,6 +73,7 @@ class PostgresStateStore(StateStore):
         self._lease = lease
         self._mutex = threading.Lock()
         self._by_process: dict[int, Database] = {}  # a forked child must not use its parent's
+        self._listed: dict[tuple[str, str, int], SessionSummary] = {}  # by id, fence and size
 
     def __repr__(self) -> str:
         return "PostgresStateStore(...)"
@@ -98,9 +99,14 @@ class PostgresStateStore(StateStore):
                 weakref.finalize(self, database.begin_closing).atexit = False
             return self._by_process[os.getpid()]
 
-    def _summaries(self, scope: str | EllipsisType | None) -> Iterator[SessionSummary]:
-        for id, saved in self._database.query(_LIST, scope is ..., json.dumps(scope, default=str)):
-            yield summary_of(self.log(id), saved)
+    def _summaries(self, scope: str | EllipsisType | None) -> Iterable[SessionSummary]:
+        rows = self._database.query(_LIST, scope is ..., json.dumps(scope, default=str))
+        listed = self._listed = {
+            (id, fence, size): self._listed.get((id, fence, size))
+            or summary_of(self.log(id), saved)
+            for id, fence, size, saved in rows
+        }
+        return listed.values()
 
 
 class _Log(SessionLog):

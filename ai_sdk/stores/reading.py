@@ -19,20 +19,23 @@ def read_whole(log: SessionLog) -> tuple[History, list[r.Record]]:
 
 
 def read_recent(log: SessionLog, saved: Snapshot | None) -> History | None:
-    """`None` if the snapshot names no later start, or does not fit the log."""
-    if saved is None or saved.recent_run is None:
+    """`None` if the snapshot is missing or does not fit the log."""
+    if saved is None:
         return None
     history = History(replace(saved, records=saved.recent_from, runs=[]))
+    lines = log.read(saved.records - saved.recent_from if saved.recent_run else None)
     try:
-        _fold(history, log.read(saved.records - saved.recent_from), _Attachments(log), is_part=True)
+        _fold(history, lines, _Attachments(log), is_part=bool(saved.recent_run))
     except AgentError:
         return None
     first = next(iter(history.state.runs.values()), None)
-    if not first or (first.id, history.snapshot.records) != (saved.recent_run, saved.records):
+    if not first or history.snapshot.records != saved.records:
+        return None
+    if saved.recent_run not in (None, first.id):
         return None
     history.continue_from(saved)
     conversation = first.conversation
-    conversation.learnt_window = saved.window
+    conversation.learnt_window = conversation.learnt_window or saved.window
     if conversation.prompt is None and saved.prompt:
         prompt = decode(saved.prompt.encode(), {})
         assert isinstance(prompt, r.PromptSet)

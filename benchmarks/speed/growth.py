@@ -8,46 +8,46 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 
 from chain import TOOL_SCHEMA, lookup
 from measure import asolve, cpu, solve
 
 import ai_sdk
 
-NEAR = 10  # turns, whose median is a figure
+SAMPLES = 10
 
 
 def long_session(make):
-    """The turns up to the first that is trimmed, and those around turn 1,000 and 3,000."""
-    agent, turns, filled = make(), [], None
-    for turn in range(1, 3001):
-        turns.append(cpu(solve, agent, 2, "long"))
-        if filled is None and _is_trimmed(agent):
-            filled = turn
-    for _ in range(filled - NEAR):
-        solve(agent, 2, "short")
-    for _ in range(1000):
-        solve(agent, 2, "middle")
-    # Taking turns, over a whole round from one trim to the next.
-    rounds = [(cpu(solve, agent, 2, "middle"), cpu(solve, agent, 2, "long")) for _ in range(filled)]
-    figures = {"filled_at": filled, "turn_filled": statistics.median(turns[filled - NEAR : filled])}
-    figures["turn_1000"], figures["turn_3000"] = map(statistics.mean, zip(*rounds, strict=True))
+    """The last turns before the first trim, beside a round from trim to trim in long sessions."""
+    agent, filled = make(), 0
+    while not any(record.type == "compacted" for record in agent.agent.state_store.read("3000")):
+        solve(agent, 2, "3000")
+        filled += 1
+    short = filled - SAMPLES - 1
+    lengths = {"3000": 3000 - filled, "1000": 1000, "filled": short, "also": short}
+    for session, turns in lengths.items():
+        for _ in range(turns):
+            solve(agent, 2, session)
     command = [sys.executable, *sys.argv[:2], "turns_in_a_new_process", sys.argv[3]]
-    fresh = [json.loads(subprocess.check_output(command)) for _ in range(NEAR)]
-    return figures | {name: statistics.median(each[name] for each in fresh) for name in fresh[0]}
-
-
-def _is_trimmed(agent):
-    return any(record.type == "compacted" for record in agent.agent.state_store.read("long"))
+    samples = defaultdict(list)
+    for _ in range(SAMPLES):
+        for session in ["filled", *["1000", "3000"] * (filled // SAMPLES)]:
+            samples[f"turn_{session}"].append(cpu(solve, agent, 2, session))
+        for figure, value in json.loads(subprocess.check_output(command)).items():
+            samples[figure].append(value)
+        for session in ("1000", "3000"):  # this process reads what the other has added
+            solve(agent, 2, session)
+    return {"filled_at": filled} | {name: statistics.mean(samples[name]) for name in samples}
 
 
 def turns_in_a_new_process(make):
-    """The process is warmed up on another session, so that its imports do not hide a difference."""
+    """It is warmed up on another session, so that its start does not hide a difference."""
     agent = make()
-    agent.agent.state_store.read("short")
+    agent.agent.state_store.read("filled")
     solve(agent, 2, f"warm{os.getpid()}")
-    sessions = {"fresh_filled": "short", "fresh_1000": "middle", "fresh_3000": "long"}
-    return {name: cpu(solve, agent, 2, session) for name, session in sessions.items()}
+    sessions = {"fresh_filled": "also", "fresh_1000": "1000", "fresh_3000": "3000"}
+    return {figure: cpu(solve, agent, 2, session) for figure, session in sessions.items()}
 
 
 def blocked_loop(make):

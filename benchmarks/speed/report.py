@@ -32,6 +32,7 @@ GROWTH = {
     "Turn 1,000": ("turn_1000", "a context just filled", "turn_filled", 2.0),
     "Turn 3,000": ("turn_3000", "a context just filled", "turn_filled", 2.0),
     "Turn 1,000, in a new process": ("fresh_1000", "the same there", "fresh_filled", 2.0),
+    "Turn 3,000, in a new process": ("fresh_3000", "the same there", "fresh_filled", 2.0),
 }
 ALONE = (
     "The event loop's longest stretch, with 20 KB results: {blocked:.0f} ms (target: 50)",

@@ -55,7 +55,7 @@ class Litellm(Readme):
 
 
 class SmallWindow(Readme):
-    """Its context fills at about turn 60."""
+    """Its context fills at about turn 80."""
 
     def configured(self, builder):
         manager = ai_sdk.ContextManager(max_tokens=6000)
