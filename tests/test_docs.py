@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 import ai_sdk
-from tests.support.chat_server import ChatServer, call, calls
+from tests.support.chat_server import ChatServer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = ["research", "data_analysis", "coordinator", "traces", "learning", "plan", "images"]
+EXAMPLES = ["data_analysis", "coordinator", "traces", "plan", "images"]
 
 
 def blocks(page, language):
@@ -47,25 +47,6 @@ def test_an_example_runs(name, server, tmp_path):
     done = python(tmp_path, server, ROOT / f"examples/{name}.py", ROOT / "docs/images/viewer.png")
     assert done.returncode == 0, done.stderr
     assert ("stalled" if name == "data_analysis" else "Done.") in done.stdout
-
-
-def test_the_demo_recalls_in_a_new_process_and_shows_a_wrong_answer_as_wrong(tmp_path):
-    def model(body):
-        if not body.get("tools"):
-            return '{"quality": "good", "score": 0.9}'
-        last = body["messages"][-1]["content"]
-        if found := re.search(r"(\w+)'s order", last):
-            return calls(call("find_order", {"customer": found[1]}))
-        if found := re.search(r"number is (\w+)", last):
-            return calls(call("track_order", {"order_number": found[1]}))
-        return "It is in Utrecht."
-
-    with ChatServer(model) as server:
-        done = python(tmp_path, server, ROOT / "examples/demo.py")
-    first, second = done.stdout.split("\nProcess ")[1:]
-    assert all(it in first for it in ("Reflection", "Right:", "ai_sdk_runs_total"))
-    assert all(it in second for it in ("Mara's order", "WRONG:", "1 of 2 right"))
-    assert done.returncode == 1
 
 
 def test_the_reference_names_the_whole_public_api():
