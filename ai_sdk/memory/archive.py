@@ -10,6 +10,7 @@ from ai_sdk.memory.header import Header, agent_ids
 from ai_sdk.memory.index import SHELVES, Index, shelf_of
 from ai_sdk.memory.matching import Matcher, by_keywords
 from ai_sdk.memory.notes.book import Notebook
+from ai_sdk.memory.notes.note import is_note_id
 from ai_sdk.memory.store import VectorStore, batches
 
 _NEAREST = {"confirmed": 16, "success": 12, "failure": 16, "retired": 12}
@@ -94,10 +95,14 @@ class Archive:
             self._index().remove(episode)
             self.notebook.forget_rule_of(episode)
         self._catalog.delete(keys)
-        return self._erased(len(keys) + self.notebook.forget(id, scope))
+        return self._erased(len(keys)) or self.forget_note(id, scope)
 
     def forget_note(self, id: str, scope: Scopes) -> int:
-        return self._erased(self.notebook.forget(id, scope))
+        if not is_note_id(id):
+            return 0
+        count = self.notebook.forget(id, scope)
+        self._store.erase_deleted()  # also if a newer note had replaced it
+        return count
 
     def forget_scope(self, scope: str | None) -> int:
         keys = self.catalog.keys_in(scope)

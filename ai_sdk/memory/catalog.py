@@ -142,7 +142,10 @@ def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
 def _episode(fields: Fields) -> Episode:
     feedback = json.loads(fields.get("feedback") or "null")
     uses = _latest(_uses(fields))
-    return Episode(**json.loads(fields["episode"] or ""), feedback=feedback, uses=uses)
+    stored = json.loads(fields["episode"] or "")
+    episode = Episode(**stored, feedback=feedback, uses=uses)
+    # ai_sdk 0.1, which stored no `error`, knew fewer kinds of secret.
+    return episode if "error" in stored else episode.without_secrets()
 
 
 @functools.lru_cache(512)

@@ -1,10 +1,24 @@
-"""Hand-built runs, and an embedder that needs no model."""
+"""Built runs, an embedder that needs no model, and a store that needs no database."""
 
 import re
+import subprocess
+import sys
 import zlib
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
 
 from ai_sdk import Execution, ReasoningTrace
 from ai_sdk.core.execution import RecalledEpisode
+from ai_sdk.memory import Entry, VectorStore
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "memory-format-1"
+
+
+def python(code, *arguments):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
 
 
 def run(id, task, *calls, answer="done", shown=(), **fields):
@@ -45,3 +59,30 @@ def word_counts(texts, size=64):
 
 def ids(episodes):
     return [it.id for it in episodes]
+
+
+class DictStore(VectorStore):
+    def __init__(self):
+        self.collections = defaultdict(dict)
+
+    def put(self, collection, entries):
+        for entry in entries:
+            old = self.collections[collection].get(entry.id, entry)
+            fields = {k: v for k, v in {**old.fields, **entry.fields}.items() if v is not None}
+            self.collections[collection][entry.id] = Entry(entry.id, entry.vector, fields)
+
+    def get(self, collection, ids):
+        return [it for id, it in self.collections[collection].items() if id in ids]
+
+    def ids(self, collection, where=None):
+        entries = self.collections[collection].values()
+        return [it.id for it in entries if not where or where in it.fields.items()]
+
+    def nearest(self, collection, vector, k):
+        return sorted(
+            self.collections[collection].values(), key=lambda it: -np.dot(it.vector, vector)
+        )[:k]
+
+    def delete(self, collection, ids=None):
+        for id in self.ids(collection) if ids is None else ids:
+            self.collections[collection].pop(id, None)

@@ -1,29 +1,17 @@
 import asyncio
 import json
 import shutil
-import subprocess
-import sys
 import threading
-from collections import defaultdict
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from ai_sdk import AgentError, ConfigurationError, MemoryManager, VectorStore
-from ai_sdk.memory import Entry
+from ai_sdk import AgentError, ConfigurationError, MemoryManager
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.models import DEFAULT_MODEL
-from tests.memory.runs import ids, run, word_counts, wrote
-
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "memory-format-1"
-
-
-def python(code, *arguments):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+from tests.memory.runs import FORMAT_1, DictStore, ids, python, run, word_counts, wrote
 
 
 def test_a_remembered_run_is_recalled_for_a_similar_task_only(memory):
@@ -83,6 +71,29 @@ def test_a_run_stays_in_its_scope_unless_taught_to_another(memory):
     assert (memory.count("bo"), memory.count("ann")) == (1, 1)
     assert memory.forget("a", scope="bo") == 1
     assert (memory.count("bo"), memory.count("ann")) == (0, 1)
+
+
+def test_a_mark_keeps_to_its_scope_keeps_its_note_and_can_be_taken_back(memory):
+    memory.remember(wrote("example", scope="ann"))
+    for scope in ("ann", None):
+        memory.remember(wrote("a", shown=["example"]), scope)
+    unmarked = memory.export_episodes(all_scopes=True)
+    assert memory.feedback("a", True, "That is the editor.", scope="ann")
+    assert memory.feedback("a", False, scope="ann")
+    assert not memory.feedback("a", False, scope="bo")
+    other, marked, example = memory.query(all_scopes=True)
+    assert (other.feedback, marked.feedback.note, example.misled) == (
+        None,
+        "That is the editor.",
+        1,
+    )
+    assert memory.withdraw_feedback("a", scope="ann")
+    assert memory.export_episodes(all_scopes=True) == unmarked
+
+
+def test_a_failed_episode_says_why(memory):
+    memory.remember(wrote("a", status="stalled", error="It repeated one call."))
+    assert memory.query()[0].error == "It repeated one call."
 
 
 def test_forget(memory):
@@ -230,33 +241,6 @@ def test_format_1_opens(tmp_path):
         assert memory.query(all_scopes=True) == stored
 
 
-class DictStore(VectorStore):
-    def __init__(self):
-        self.collections = defaultdict(dict)
-
-    def put(self, collection, entries):
-        for entry in entries:
-            old = self.collections[collection].get(entry.id, entry)
-            fields = {k: v for k, v in {**old.fields, **entry.fields}.items() if v is not None}
-            self.collections[collection][entry.id] = Entry(entry.id, entry.vector, fields)
-
-    def get(self, collection, ids):
-        return [it for id, it in self.collections[collection].items() if id in ids]
-
-    def ids(self, collection, where=None):
-        entries = self.collections[collection].values()
-        return [it.id for it in entries if not where or where in it.fields.items()]
-
-    def nearest(self, collection, vector, k):
-        return sorted(
-            self.collections[collection].values(), key=lambda it: -np.dot(it.vector, vector)
-        )[:k]
-
-    def delete(self, collection, ids=None):
-        for id in self.ids(collection) if ids is None else ids:
-            self.collections[collection].pop(id, None)
-
-
 def test_another_store_and_a_newer_format():
     store = DictStore()
     memory = MemoryManager("a", store=store, embedder=word_counts)
@@ -282,6 +266,15 @@ async def test_embedding_leaves_the_loop_free():
     async with MemoryManager("a", store=DictStore(), embedder=embed) as memory:
         await memory.aremember(wrote("a"))
         assert await memory.arecall_similar_traces("Who wrote Hunger?")
+
+
+def test_an_embedder_may_be_async():
+    async def embed(texts):
+        return word_counts(texts)
+
+    memory = MemoryManager("a", store=DictStore(), embedder=embed)
+    memory.remember(wrote("a"))
+    assert memory.recall_similar_traces("Who wrote Hunger?")
 
 
 def test_bad_settings_are_explained(memory, tmp_path):

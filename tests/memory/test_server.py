@@ -4,13 +4,13 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
-from ai_sdk import AgentBuilder, AgentError, MemoryManager
+from ai_sdk import AgentBuilder, AgentError, MemoryManager, tool
 from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import word_counts, wrote
 
@@ -77,8 +77,22 @@ def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
     with chroma_run(tmp_path, port):
         assert warnings() == []
     assert len(warnings()) == 2
-    with chroma_run(tmp_path, port) as server:
+    with ExitStack() as servers:
+        first = servers.enter_context(chroma_run(tmp_path, port))
         assert memory.count() == 1
+
+        @tool(side_effect=False)
+        def restart() -> str:
+            """Restart the memory's server."""
+            first.kill()
+            first.wait()
+            restarted.append(servers.enter_context(chroma_run(tmp_path, port)))
+            return "ok"
+
+        restarted, model = [], ScriptedModel(ScriptedModel.call("restart"), "ok")
+        execution = builder.with_model(model).with_tools(restart).build().execute("Restart it")
+        assert (execution.warnings, memory.count()) == ([], 2)
+        [server] = restarted
         monkeypatch.setattr("ai_sdk.memory.chroma.server._TIMEOUT", 1)
         connected = worker(port)
         connected.count()

@@ -86,8 +86,6 @@ class Notebook:
         return standing + [note for score, note in scored[:_MOST_RELEVANT] if score >= _RELEVANT]
 
     def forget(self, id: str, scope: str | EllipsisType | None) -> int:
-        if not id.isascii():
-            return 0
         entries = self._store.get(self._name, [id])
         is_any = isinstance(scope, EllipsisType)
         return self._delete([e.id for e in entries if is_any or e.fields["scope"] == digest(scope)])

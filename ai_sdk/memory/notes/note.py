@@ -1,5 +1,6 @@
 """A note as memory keeps it. Field names and defaults are the stored format."""
 
+import re
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -34,6 +35,10 @@ class Note(BaseModel):
     def is_trusted(self) -> bool:
         """Whether it is evidence, and may be a rule."""
         return self.origin != "tool"
+
+
+def is_note_id(id: str) -> bool:
+    return re.fullmatch(r"note-[0-9a-f]{10}", id) is not None
 
 
 def new_note(text: str, scope: str | None, always: bool, origin: Origin) -> Note:
