@@ -14,7 +14,8 @@ class SessionWriter(Protocol):
         """The session, with all that was appended."""
 
     async def append(self, record: Record) -> None:
-        """Return once the record would survive this process. Calls never overlap.
+        """Return once the record would survive this process.
 
-        If cancelled, wait a moment for the write before raising.
+        If cancelled, wait a moment for the write before raising. Once a write has failed, with an
+        `AgentError`, all later ones do.
         """

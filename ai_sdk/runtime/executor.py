@@ -160,7 +160,10 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         text, attachments = await arender_result(value)
         run.agent.model.check_attachments(attachments)
         outcome = "ok" if attachments else outcome_of(text, effect_of(tool))
-        result = replace(result, observation=text, attachments=attachments, outcome=outcome)
+        duration = time.perf_counter() - began
+        result = replace(
+            result, observation=text, attachments=attachments, outcome=outcome, duration=duration
+        )
     except Stop as stop:
         if stop.status is not ExecutionStatus.PAUSED:
             raise
@@ -168,10 +171,9 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         if isinstance(error, AgentError) or run.session.failure:
             run.session.checkpoint()
         fatal = error if isinstance(error, AgentError) else None
-        result = _failed(result, error)
+        result = replace(_failed(result, error), duration=time.perf_counter() - began)
     if _has_paused_child(run, result.call_id):
         return  # the call goes on when the run is resumed, even if the tool caught the pause
-    result = replace(result, duration=time.perf_counter() - began)
     await _finish(run, result, is_output=tool.terminate and not result.is_error)
     if fatal:
         fatal.metadata["tool"] = tool.name

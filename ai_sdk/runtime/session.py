@@ -35,8 +35,6 @@ class Session:
     on_event: EventHandler | None
     interrupts: Interrupts
     failure: Exception | None = None  # ends every run of the session, not only the one it hit
-    _write_failure: AgentError | None = None
-    _write_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _handler_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def checkpoint(self) -> None:
@@ -46,27 +44,21 @@ class Session:
         self.interrupts.check()
 
     async def append(self, record: Record) -> None:
-        if self.writer is None:
-            self.state.apply(record)
-        elif isinstance(record, Ended):
-            await self._write_end(self.writer, record)
-        else:
-            await self._write(self.writer, record)
-
-    async def _write(self, writer: SessionWriter, record: Record) -> None:
-        async with self._write_lock:
-            if self._write_failure:  # a later record could refer to the one that was lost
-                raise self._write_failure
-            try:
-                await writer.append(record)
-            except AgentError as error:
-                self.failure = self._write_failure = error
-                raise
+        try:
+            if self.writer is None:
+                self.state.apply(record)
+            elif isinstance(record, Ended):
+                await self._write_end(self.writer, record)
+            else:
+                await self.writer.append(record)
+        except AgentError as error:
+            self.failure = error
+            raise
 
     async def _write_end(self, writer: SessionWriter, ended: Ended) -> None:
         try:
             async with self.interrupts.overtime():
-                await self._write(writer, ended)
+                await writer.append(ended)
         except TimeoutError:
             if self.state.runs[ended.run_id].ended is not ended:
                 raise self.interrupts.store_too_slow() from None

@@ -15,6 +15,7 @@ from ai_sdk.stores.holding import Hold
 T = TypeVar("T")
 
 _PATIENCE = 1.0  # seconds for which a cancel waits for the store
+_STUCK = "The state store does not answer. Check it, then resume."
 _BY_PEOPLE = (r.ApprovalDecided, r.FeedbackGiven, r.FeedbackWithdrawn, r.ApplicationRecord)
 
 
@@ -69,35 +70,46 @@ class Writer:
         self._history = history
         self._work = work
         self._is_quick = is_quick
+        self._waiting_write = asyncio.Lock()
+        self._failure: AgentError | None = None
 
     async def append(self, record: r.Record) -> None:
-        hold, work, sync = self._hold, self._work, _must_survive_power_cut(record)
-        if work.is_stuck:
-            raise AgentError("The store does not answer.", code="store", retryable=True)
+        hold, sync = self._hold, _must_survive_power_cut(record)
+        is_quick = self._is_quick(sync or bool(getattr(record, "attachments", None)))
+        if is_quick and not self._waiting_write.locked() and hold.mutex.acquire(blocking=False):
+            try:
+                self._check(record)
+                self._write(record, sync)
+            finally:
+                hold.mutex.release()
+            self.state.apply(record)
+            return
+        async with self._waiting_write:
+            self._check(record)
+            writing = self._work.start(lambda: self._write(record, sync))
+            try:
+                await self._work.finish(writing)
+            finally:
+                if not writing.done():
+                    hold.is_exact = False
+                    self._failure = AgentError(_STUCK, code="store", retryable=True)
+                elif not writing.exception():
+                    self.state.apply(record)
+
+    def _check(self, record: r.Record) -> None:
+        if self._failure:  # this record could refer to the one that was lost
+            raise self._failure
         try:
             self._history.check(record)
         except ValueError as error:
             raise AgentError(f"Cannot store a record: {error}.", code="store") from error
 
-        def write() -> None:
-            hold.append([record], sync)
-
-        is_quick = self._is_quick(sync or bool(getattr(record, "attachments", None)))
-        if is_quick and hold.mutex.acquire(blocking=False):
-            try:
-                work.run(write)
-            finally:
-                hold.mutex.release()
-            self.state.apply(record)
-            return
-        writing = work.start(write)
+    def _write(self, record: r.Record, sync: bool) -> None:
         try:
-            await work.finish(writing)
-        finally:
-            if not writing.done():
-                hold.is_exact = False
-            elif not writing.exception():
-                self.state.apply(record)
+            self._work.run(lambda: self._hold.append([record], sync))
+        except AgentError as error:
+            self._failure = error
+            raise
 
 
 def _must_survive_power_cut(record: r.Record) -> bool:

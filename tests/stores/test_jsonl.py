@@ -223,7 +223,7 @@ def test_a_full_disk_leaves_the_log_whole(store, log, big):
             with pytest.raises(AgentError) as caught:
                 await writer.append(big)
             assert caught.value.code == "store"
-            await writer.append(warned("s", "fits"))
+        await awrite(store, "s", [warned("s", "fits")])
 
     def with_little_room(ready):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
