@@ -72,7 +72,8 @@ class Settings:
         return [flag for flag, value in self._addresses().items() if _may_hold_key(value)]
 
     def storable(self) -> Settings:
-        held = {name: _WITHHELD for name, value in asdict(self).items() if _may_hold_key(value)}
+        given = asdict(self).items()
+        held: dict[str, Any] = {name: _WITHHELD for name, value in given if _may_hold_key(value)}
         return replace(self, **held)
 
 

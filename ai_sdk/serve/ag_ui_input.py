@@ -74,7 +74,7 @@ def _unheard(asked: ui.RunAgentInput, latest: RunState | None) -> list[ui.UserMe
     return said[:1] if asks_again else new[::-1]
 
 
-def _answers(asked: ui.RunAgentInput, latest: RunState | None) -> dict[str, dict[str, Any]]:
+def _answers(asked: ui.RunAgentInput, latest: RunState | None) -> dict[str, Any]:
     """The options of `resume`, from the answered interrupts and the front end's tool results."""
     if asked.resume and latest is None:
         raise ConfigurationError("The thread is unknown, so it has no interrupt to answer.")
@@ -120,7 +120,7 @@ def _text(content: str | Sequence[Any]) -> str:
 
 
 def _attachments(content: str | Sequence[Any]) -> list[Attachment]:
-    parts = () if isinstance(content, str) else content
+    parts: Sequence[Any] = () if isinstance(content, str) else content
     return [_attachment(part.source) for part in parts if not isinstance(part, ui.TextPart)]
 
 

@@ -194,7 +194,7 @@ class Screen:
             yield self._snapshot()
 
     def _snapshot(self) -> ui.BaseEvent:
-        return ui.MessagesSnapshotEvent(messages=self._messages)
+        return ui.MessagesSnapshotEvent(messages=[*self._messages])
 
     def _think(self, text: str) -> _Events:
         if self._thinking is None:
