@@ -159,10 +159,10 @@ def test_words_are_found_in_a_script_without_spaces(tmp_path):
 
 def test_text_without_breaks_and_tags_that_never_close_are_read(tmp_path):
     (tmp_path / "blob.txt").write_text("x" * 100_000 + "\nThe end is near.")
-    (tmp_path / "old.html").write_text("<li><p>An item" * 1000 + "<p>Bring umbrellas.")
+    (tmp_path / "old.html").write_text("<li><p>An item" * 1000 + "<p>Bring umbrellas, Zoë ✅")
     search = make([tmp_path / "blob.txt", tmp_path / "old.html"])
     assert "The end is near." in search("near")
-    assert "Bring umbrellas." in search("umbrellas")
+    assert "Bring umbrellas, Zoë ✅" in search("umbrellas")
 
 
 def test_nothing_to_search(tmp_path):

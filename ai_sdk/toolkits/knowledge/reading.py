@@ -52,11 +52,7 @@ def read_passages(file: Path) -> list[Passage]:
             for number, page in enumerate(_pdf_pages(file), 1)
             for _, text in _split(page)
         ]
-    if suffix in _HTML:
-        text = _html_as_markdown(file)
-    else:
-        with open_text(file, _MAX_TEXT_BYTES) as stream:
-            text = stream.read()
+    text = _html_as_markdown(file) if suffix in _HTML else _text_of(file)
     passages, line, counted = [], 1, 0
     has_headings = suffix in (*_MARKDOWN, *_HTML)
     for start, end, headings in _sections(text) if has_headings else [(0, len(text), "")]:
@@ -67,6 +63,11 @@ def read_passages(file: Path) -> list[Passage]:
             place = headings if suffix in _HTML else ", ".join(filter(None, (lines, headings)))
             passages.append(Passage(part, place, f"{title}: {headings}".removesuffix(": ")))
     return passages
+
+
+def _text_of(file: Path) -> str:
+    with open_text(file, _MAX_TEXT_BYTES) as stream:
+        return stream.read()
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
@@ -101,10 +102,18 @@ def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
 
 def _html_as_markdown(file: Path) -> str:
     from bs4 import BeautifulSoup
+    from bs4.dammit import EncodingDetector
     from markdownify import MarkdownConverter
 
+    try:
+        html = _text_of(file)
+    except ToolError:  # a legacy encoding is never guessed, but a page may name its own
+        data = file.read_bytes()
+        if not (encoding := EncodingDetector.find_declared_encoding(data, is_html=True)):
+            raise
+        html = data.decode("cp1252" if encoding == "iso-8859-1" else encoding)  # as browsers do
     with warnings.catch_warnings(action="ignore"):  # about XHTML, and pages that look like a URL
-        page = BeautifulSoup(file.read_bytes(), "html.parser")
+        page = BeautifulSoup(html, "html.parser")
     for hidden in page.select("script, style, template, nav, svg"):
         hidden.extract()
     for anchor in page.select('a[href^="#"]'):  # such as a heading's link to itself
@@ -116,8 +125,6 @@ def _html_as_markdown(file: Path) -> str:
         text = converter.convert_soup(page)
     except RecursionError:  # hundreds of tags that were never closed
         text = page.get_text("\n")
-    if "\0" in text:
-        raise ToolError("it is binary, not HTML.")
     return plain_newlines(well_formed(text))
 
 
