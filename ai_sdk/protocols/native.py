@@ -29,11 +29,10 @@ class NativeProtocol(Protocol):
 
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         tools, names = _renamed(prompt.tools)
-        sent = [
-            _with_wire_names(message, names) if message.tool_calls else message
-            for message in messages
-        ]
-        return ModelRequest(conversation(prompt.system, sent), tools)
+        called = {call.name for message in messages for call in message.tool_calls}
+        if any(names.get(name) != name for name in called):
+            messages = [_with_wire_names(message, names) for message in messages]
+        return ModelRequest(conversation(prompt.system, messages), tools)
 
     def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
         return ProseStream(field_names(output_schema))

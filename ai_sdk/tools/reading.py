@@ -1,6 +1,7 @@
 """Whether a tool only looks something up. This shapes prompts; it never loosens a policy."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from ai_sdk.tools.definition import Tool
@@ -19,6 +20,11 @@ def only_reads(tool: Tool[..., Any]) -> bool:
     """Few people declare `side_effect=False`, so `get_user` and "Returns the ..." count too."""
     if tool.terminate or not tool.side_effect:
         return not tool.terminate
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.name).lower()
-    sounds_so = _NAME.match(name) or _DESCRIPTION.match(tool.description)
-    return bool(sounds_so) and not _ALSO_ACTS.search(f"{name} {tool.description[:200].lower()}")
+    return _sounds_like_reading(tool.name, tool.description)
+
+
+@lru_cache(maxsize=1024)
+def _sounds_like_reading(name: str, description: str) -> bool:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    sounds_so = _NAME.match(name) or _DESCRIPTION.match(description)
+    return bool(sounds_so) and not _ALSO_ACTS.search(f"{name} {description[:200].lower()}")
