@@ -11,9 +11,10 @@ from ai_sdk.checks.rules import BUILT_IN_CHECKS
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.memory import memory_hooks
 from ai_sdk.reflection import GateHook, Judge, ReviewHook
+from ai_sdk.routines import ROUTINE_CHECKS
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.safety import GuardrailHook
-from ai_sdk.steering import Steering
+from ai_sdk.steering import RoutineSteering, Steering
 
 
 def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
@@ -22,9 +23,11 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
         yield GuardrailHook.of(settings.guardrails)
     if settings.memory_manager is not None:
         yield from memory_hooks(settings.memory_manager)
-    built_in: tuple[Check, ...] = (*BUILT_IN_CHECKS, *steering.checks)
+    built_in: tuple[Check, ...] = (*BUILT_IN_CHECKS, *steering.checks, *ROUTINE_CHECKS)
     _require_known_codes(settings, built_in)
     yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
+    if settings.memory_manager is not None:
+        yield RoutineSteering(steering.is_on)
     if interval != 0:
         yield ReviewHook(judge, interval, settings.reflection_triggers, steering.direction)
     yield GateHook(judge if interval != 0 else None, settings.stop_after, steering.direction)

@@ -107,6 +107,7 @@ class Background:
     """What memory needs of a run besides its fields. It is neither dumped nor compared."""
 
     system_prompt: str = field(default="", compare=False)
+    writing_tools: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 class Execution(_Result, Generic[T]):

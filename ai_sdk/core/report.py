@@ -49,7 +49,9 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         duration=run.duration,
     )
     if run.prompt:
-        execution._background = Background(run.prompt.instructions or run.prompt.system)
+        checked = (call for step in run.steps for call in step.checks.values())
+        writing = frozenset(call.tool for call in checked if call.effect == "write")
+        execution._background = Background(run.prompt.instructions or run.prompt.system, writing)
     return execution
 
 

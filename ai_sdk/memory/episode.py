@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
 from pydantic_core import to_json
 
+from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.text import shorten
@@ -44,6 +45,7 @@ class Episode(BaseModel):
     Attributes:
         error: Why the run did not complete.
         today: The date that the run's system prompt stated.
+        writing_tools: Those of its tools that are known to change something.
         recalled: The episodes that this run was shown.
         uses: The latest runs that this episode was shown to, by their ids.
     """
@@ -64,6 +66,7 @@ class Episode(BaseModel):
     recalled: list[str] = []
     created_at: datetime
     today: date | None = None
+    writing_tools: list[str] = []
     feedback: Feedback | None = None
     uses: dict[str, Use] = {}
 
@@ -144,6 +147,8 @@ def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> E
         confidence=execution.confidence,
         recalled=[shown.id for shown in execution.recalled],
         created_at=datetime.now(UTC),
+        today=today_in(execution._background.system_prompt),
+        writing_tools=sorted(execution._background.writing_tools),
         **texts,
     )
 

@@ -10,12 +10,16 @@ from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Execution, RecalledEpisode
 from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.records import Recalled, Warned
+from ai_sdk.core.routines import Routine
 from ai_sdk.core.state import RunState
+from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
-from ai_sdk.memory.prompt import example_turns, lessons_from, lessons_turn
-from ai_sdk.memory.selection import SHOWN, examples
+from ai_sdk.memory.selection import SHOWN, Candidate, examples, of_the_kind, routine_of
+from ai_sdk.memory.wording import words_of
+from ai_sdk.routines.filling import Filler
+from ai_sdk.routines.history import History
+from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.hooks import Hook
-from ai_sdk.tools.reading import only_reads
 
 if TYPE_CHECKING:
     from ai_sdk.memory.manager import MemoryManager
@@ -25,8 +29,10 @@ _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25
 _TEXT_LIMITS = (600, 240, 80)  # characters, tried in turn until the example fits
 _MAX_LESSONS = 3
-_LESSON_RANGE = 0.2  # a lesson comes from no farther than this behind the best match
+_NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
+
+_Offer = tuple[int, str, Match]  # a lesson's rank, its text, and where it is from
 
 
 class MemoryHook(Hook):
@@ -40,7 +46,7 @@ class MemoryHook(Hook):
         is_follow_up = state.previous or state.started.history
         if state.recalled or state.steps:
             return
-        if is_follow_up and len(state.started.task.split()) < _SHORTEST_FOLLOW_UP:
+        if is_follow_up and len(words_of(state.started.task)) < _SHORTEST_FOLLOW_UP:
             return
         await run.agent.model.prepare()  # for its context window
         record: Recalled | Warned
@@ -53,65 +59,87 @@ class MemoryHook(Hook):
 
     async def end(self, run: Run, execution: Execution[Any]) -> None:
         try:
-            await self._manager.aremember(execution)
+            await self._manager._remember_ended(execution)
         except Exception as error:
             await run.record(Warned(message=f"This run was not remembered. {describe(error)}"))
 
 
 def _recall(run: Run, matches: Sequence[Match]) -> Recalled:
-    matches = [it for it in matches if it.episode.session_id != run.state.session_id]
+    matches = [match for match in matches if match.episode.session_id != run.state.session_id]
     shown = _shown(run.state)
     window = run.agent.model.context_window
     budget = min(_MAX_TOKENS, int(window * _WINDOW_SHARE)) if window else _MAX_TOKENS
-    candidates = examples(matches, run.agent.tools)
-    is_covered = any(it.episode.id in shown for it in candidates)
-    example, turns = _example(run, [] if is_covered else candidates, budget)
-    fresh = [it for it in matches if it.episode.id not in shown]
-    lessons = _lessons(fresh, is_covered or bool(example), budget - estimate_tokens(turns))
-    used = {it.episode.id: _entry(it, "lesson") for it in lessons.values()}
+    kind = of_the_kind(run, matches)
+    candidates = examples(kind, run.agent.tools)
+    is_covered = any(candidate.episode.id in shown for candidate in candidates)
+    routine = routine_of(kind, candidates)
+    example, turns = _example(run, [] if is_covered else candidates, routine, budget)
+    offered = _lessons_offered(matches, kind, has_example=is_covered or bool(example))
+    fresh = [offer for offer in offered if offer[2].episode.id not in shown]
+    lessons = _lessons(fresh, budget - estimate_tokens(turns))
+    used = {match.episode.id: _entry(match, "lesson") for match in lessons.values()}
     if example:
         used.pop(example.episode.id, None)
         used = {example.episode.id: _entry(example, "example"), **used}
-    notes = [lessons_turn(list(lessons))] if lessons else []
-    return Recalled(episodes=tuple(used.values()), messages=(*turns, *notes))
+    notes = [prompt.lessons_turn(list(lessons))] if lessons else []
+    return Recalled(episodes=tuple(used.values()), messages=(*turns, *notes), routine=routine)
 
 
-def _example(run: Run, candidates: list[Match], budget: int) -> tuple[Match | None, list[Message]]:
-    read_only = {name for name, tool in run.agent.tools.items() if only_reads(tool)}
-    for match in candidates:
+def _example(
+    run: Run, candidates: Sequence[Candidate], routine: Routine | None, budget: int
+) -> tuple[Match | None, list[Message]]:
+    """The first that fits, and then the routine's steps, or else the example's route."""
+    steps = []
+    if candidates and routine and routine.steps:
+        steps = [
+            prompt.routine_turn(routine, Filler(routine, History.of_run(run), Toolset.of(run)))
+        ]
+    for candidate in candidates:
+        episode = candidate.episode.without_secrets()
         for limit in _TEXT_LIMITS:
-            turns = example_turns(match.episode, read_only, limit)
-            if estimate_tokens(turns) <= budget:
-                return match, turns
+            turns = prompt.example_turns(episode, candidate.run, limit)
+            for closing in (steps or prompt.route_turn(turns), prompt.route_turn(turns)):
+                if estimate_tokens([*turns, *closing]) <= budget:
+                    return candidate.match, [*turns, *closing]
     return None, []
 
 
-def _lessons(matches: Sequence[Match], has_example: bool, budget: int) -> dict[str, Match]:
-    floor = max([SHOWN, *(it.similarity - _LESSON_RANGE for it in matches)])
-    offered = [
-        (rank, lesson, match)
+def _lessons_offered(
+    matches: Sequence[Match], kind: Sequence[Candidate], has_example: bool
+) -> list[_Offer]:
+    """A person's note may bear on a neighbouring kind of task too; how a run went does not."""
+    floor = max([SHOWN, *(match.similarity - _NOTE_RANGE for match in matches)])
+    kin = {candidate.episode.id for candidate in kind}
+    notes = [
+        (rank, note, match)
         for match in matches
-        if match.similarity >= floor
-        for rank, lesson in lessons_from(match.episode, has_example)
+        if match.similarity >= floor or match.episode.id in kin
+        for rank, note in prompt.note_on(match.episode)
     ]
+    return notes + [
+        (rank, lesson, each.match)
+        for each in kind
+        for rank, lesson in prompt.lessons_from(each.episode, each.run.history.calls, has_example)
+    ]
+
+
+def _lessons(offered: Sequence[_Offer], budget: int) -> dict[str, Match]:
     chosen: dict[str, Match] = {}
-    for _, lesson, match in sorted(offered, key=lambda it: it[0]):
-        if (
-            len(chosen) < _MAX_LESSONS
-            and estimate_tokens([lessons_turn([*chosen, lesson])]) <= budget
-        ):
+    for _, lesson, match in sorted(offered, key=lambda offer: offer[0]):
+        fits = estimate_tokens([prompt.lessons_turn([*chosen, lesson])]) <= budget
+        if len(chosen) < _MAX_LESSONS and fits:
             chosen.setdefault(lesson, match)
     return chosen
 
 
 def _shown(state: RunState) -> set[str]:
     """The episodes that earlier runs recalled, unless they were since trimmed away."""
-    present = [it for it in state.conversation.messages if it.tag == "recalled"]
+    present = [message for message in state.conversation.messages if message.tag == "recalled"]
     shown: set[str] = set()
     earlier = state.previous
     while earlier:
-        if earlier.recalled and any(it in present for it in earlier.recalled.messages):
-            shown.update(it.id for it in earlier.recalled.episodes)
+        if earlier.recalled and any(message in present for message in earlier.recalled.messages):
+            shown.update(episode.id for episode in earlier.recalled.episodes)
         earlier = earlier.previous
     return shown
 

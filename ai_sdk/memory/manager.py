@@ -15,8 +15,11 @@ from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.extras import require
+from ai_sdk.core.routines import Routine
 from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
+from ai_sdk.memory.calibration import CalibrationPoint, calibrate
 from ai_sdk.memory.chroma import ChromaFolder, ChromaServer
+from ai_sdk.memory.demonstrations import routines_in
 from ai_sdk.memory.episode import (
     Episode,
     Feedback,
@@ -219,6 +222,16 @@ class MemoryManager:
         """Embed every episode again with this embedder. An interruption loses nothing."""
         return await self._run(lambda archive: archive.reindex())
 
+    async def aroutines(self, scope: str | None = None) -> list[Routine]:
+        """What confirmed runs taught about each kind of task, the most confirmed first."""
+        check_scope(scope)
+        return await self._run(lambda archive: routines_in(_marked(archive, self._readable(scope))))
+
+    async def acalibration(self, scope: str | None = None) -> list[CalibrationPoint]:
+        """What each confidence threshold would have cost on the runs that have feedback."""
+        check_scope(scope)
+        return await self._run(lambda archive: calibrate(_marked(archive, [scope])))
+
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
         check_scope(scope)
@@ -250,6 +263,8 @@ class MemoryManager:
     scopes = blocking(ascopes)
     agent_ids = blocking(aagent_ids)
     forget = blocking(aforget)
+    routines = blocking(aroutines)
+    calibration = blocking(acalibration)
     reindex = blocking(areindex)
     export_episodes = blocking(aexport_episodes)
     import_episodes = blocking(aimport_episodes)
@@ -309,3 +324,8 @@ class MemoryManager:
 
 def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str]:
     return archive.catalog.keys() if all_scopes else archive.catalog.keys_in(scope)
+
+
+def _marked(archive: Archive, scopes: Sequence[str | None]) -> list[Episode]:
+    keys = [key for scope in scopes for key in archive.catalog.keys_in(scope)]
+    return list(archive.catalog.read_marked(keys))

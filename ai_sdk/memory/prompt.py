@@ -2,16 +2,21 @@
 
 import json
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ai_sdk.core.execution import ExecutionStatus, ReasoningTrace
+from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Message, ToolCall
+from ai_sdk.core.routines import Routine
 from ai_sdk.core.text import shorten
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.pruning import calls_of, direct_path, is_error, used_words
-from ai_sdk.memory.wording import content, words_of
+from ai_sdk.memory.excerpt import excerpt
+from ai_sdk.routines.cues import FILLERS
+from ai_sdk.routines.demonstration import Demonstration
+from ai_sdk.routines.filling import FilledCall, Filler
+from ai_sdk.routines.history import Call
+from ai_sdk.routines.text import stems
 
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
@@ -22,41 +27,58 @@ _ENDINGS = {
     ExecutionStatus.STALLED: "got stuck",
     ExecutionStatus.BUDGET_EXCEEDED: "ran out of budget",
 }
-_PIECE = re.compile(r"[^\n]{1,80}(?:\s|$)|[^\n]{1,80}\n?|\n")
+_ROUTINE = (
+    "(Runs that were confirmed did this kind of task in these steps, here with the next task's "
+    "values. Make one call at a time, and leave the steps where the task asks for something else.)"
+)
 
 
-def example_turns(episode: Episode, read_only: Container[str], text_limit: int) -> list[Message]:
+def example_turns(episode: Episode, run: Demonstration, text_limit: int) -> list[Message]:
     """A run as earlier turns, without its detours. No text is much longer than `text_limit`."""
-    path = direct_path(episode, read_only)
-    used = used_words(episode, path)
+    last = run.history.calls[-1:]
+    # That the last call failed may be what the answer rests on.
+    path = [*run.path, *(call for call in last if not call.worked and not run.history.writes)]
     # A thought that follows a pruned call speaks of something that is no longer shown.
-    kept = {it.step for it in path}
-    after_detour = {it.step + 1 for it in episode.traces if it.step not in kept}
-
-    def thought(trace: ReasoningTrace) -> str:
-        return "" if trace.step in after_detour else shorten(trace.thought, text_limit)
-
-    turns = [
-        Message("user", f"{EXAMPLE_LABEL}\n{shorten(episode.task, text_limit)}", tag="recalled")
-    ]
-    for _, group in groupby(path, key=lambda it: it.step):
+    kept = {call.step for call in path}
+    thoughts = {
+        trace.step: shorten(trace.thought, text_limit) if trace.step - 1 in (0, *kept) else ""
+        for trace in episode.traces
+    }
+    task = shorten(episode.task, text_limit)
+    turns = [Message("user", f"{EXAMPLE_LABEL}\n{task}", tag="recalled")]
+    for number, group in groupby(path, key=lambda call: call.step):
         # Nine letters and digits is the one form of id that every provider accepts.
-        step = {f"m{new_id(4)}": trace for trace in group}
-        calls = tuple(ToolCall(id, it.action or "", _arguments(it)) for id, it in step.items())
-        turns.append(Message("assistant", thought(step[calls[0].id]), calls, tag="recalled"))
-        for id, trace in step.items():
-            result = _excerpt(trace.observation or "", used, text_limit)
+        step = {f"m{new_id(4)}": call for call in group}
+        calls = tuple(ToolCall(id, call.tool, _json(call.arguments)) for id, call in step.items())
+        turns.append(Message("assistant", thoughts[number], calls, tag="recalled"))
+        for id, call in step.items():
+            result = excerpt(call, run, text_limit)
             turns.append(Message("tool", result, tool_call_id=id, tag="recalled"))
-    reasoning = "".join(thought(it) for it in episode.traces[-1:] if not it.action)
+    reasoning = "".join(thoughts[trace.step] for trace in episode.traces[-1:] if not trace.action)
     answer = _answer(episode.answer or "", text_limit)
-    turns.append(Message("assistant", answer, thought=reasoning, tag="recalled"))
-    return [*turns, _route_turn(path)] if path else turns
+    return [*turns, Message("assistant", answer, thought=reasoning, tag="recalled")]
 
 
-def _route_turn(path: Sequence[ReasoningTrace]) -> Message:
+def route_turn(example: Sequence[Message]) -> list[Message]:
     """Without this, a small model skips to the tool that sounds most like the question."""
-    names = [name for name, _ in groupby(map(_name, path))]
-    return Message("user", _ROUTE.format(", then ".join(names), names[0]), tag="recalled")
+    called = (_line(call.name, 64) for message in example for call in message.tool_calls)
+    names = [name for name, _ in groupby(called)]
+    text = names and _ROUTE.format(", then ".join(names), names[0])
+    return [Message("user", text, tag="recalled")] if text else []
+
+
+def routine_turn(routine: Routine, filler: Filler) -> Message:
+    calls = (filler.calls(step, {})[0] for step in routine.steps)
+    lines = [f"{number}. {_filled(call)}" for number, call in enumerate(calls, 1)]
+    if routine.condition:
+        lines.append(f"Change something only if {routine.condition}.")
+    return Message("user", "\n".join([_ROUTINE, *lines]), tag="recalled")
+
+
+def _filled(call: FilledCall) -> str:
+    known = (f"{_json(name)}: {_line(_json(value), 300)}" for name, value in call.arguments.items())
+    open = (f"{_json(name)}: <{_line(str(origin), 300)}>" for name, origin in call.open.items())
+    return f"{_line(call.tool, 64)} {{{', '.join([*known, *open])}}}"
 
 
 def lessons_turn(lessons: Sequence[str]) -> Message:
@@ -64,67 +86,58 @@ def lessons_turn(lessons: Sequence[str]) -> Message:
     return Message("user", LESSONS_LABEL + lines, tag="recalled")
 
 
-def lessons_from(episode: Episode, has_example: bool) -> Iterator[tuple[int, str]]:
-    """What an episode teaches, each with its rank: the lower, the more it is worth."""
-    task = _quote(episode.task, 120)
+def note_on(episode: Episode) -> Iterator[tuple[int, str]]:
+    """What a person said of a run. Like `lessons_from`, with the best rank."""
     if episode.feedback and episode.feedback.note.strip():
         verdict = "right" if episode.feedback.success else "wrong"
-        yield 0, f"The answer to {task} was {verdict}: {_quote(episode.feedback.note, 500)}"
-    for lesson in _mended_errors(episode):
+        note = _quote(episode.feedback.note, 500)
+        yield 0, f"The answer to {_quote(episode.task, 120)} was {verdict}: {note}"
+
+
+def lessons_from(
+    episode: Episode, calls: Sequence[Call], has_example: bool
+) -> Iterator[tuple[int, str]]:
+    """What a run teaches about its kind, each with its rank: the lower, the more it is worth."""
+    task = _quote(episode.task, 120)
+    for lesson in _corrected_errors(episode, calls):
         yield 1, lesson
     if episode.outcome == "success":
         return
-    reviews = [it.reflection for it in episode.traces if it.reflection and it.reflection.readable]
-    for advice in [tip for review in reviews for tip in review.suggestions[:1]][-1:]:
+    reviews = filter(None, (trace.reflection for trace in episode.traces))
+    tips = [tip for review in reviews if review.readable for tip in review.suggestions[:1]]
+    for advice in tips[-1:]:
         yield 2, f"A failed run on {task} was advised: {_quote(_unanswered(advice, episode), 240)}"
     if not has_example:  # beside a path that worked, one that did not only distracts
-        yield 3, f"A run on {task} {_ending(episode)}"
+        yield 3, f"A run on {task} {_ending(episode, calls)}"
 
 
-def _mended_errors(episode: Episode) -> Iterator[str]:
-    calls = calls_of(episode)
+def _corrected_errors(episode: Episode, calls: Sequence[Call]) -> Iterator[str]:
     reported = set()
     for position, call in enumerate(calls):
-        if not is_error(call) or call.action in reported:
+        if call.worked or call.outcome == "held" or call.tool in reported:
             continue
-        reported.add(call.action)
-        later = (it for it in calls[position:] if it.action == call.action and not is_error(it))
-        mend = next(later, None)
-        lesson = f"{_call(call)} failed with {_quote(call.observation or '', 160)}"
-        if mend and mend.action_input != call.action_input:
-            yield f"{lesson}; {_call(mend)} worked."
-        elif not mend and episode.outcome == "failure":
+        reported.add(call.tool)
+        later = (other for other in calls[position:] if other.tool == call.tool and other.worked)
+        correction = next(later, None)
+        lesson = f"{_call(call)} failed with {_quote(call.result, 160)}"
+        if correction and not correction.is_like(call):
+            yield f"{lesson}; {_call(correction)} worked."
+        elif not correction and episode.outcome == "failure":
             yield f"{lesson}."
 
 
-def _ending(episode: Episode) -> str:
-    tools = ", ".join(dict.fromkeys(_name(it) for it in calls_of(episode)))
+def _ending(episode: Episode, calls: Sequence[Call]) -> str:
+    tools = ", ".join(dict.fromkeys(_line(call.tool, 64) for call in calls))
     ending = "gave a wrong answer" if episode.feedback else _ENDINGS.get(episode.status, "failed")
     return f"{ending} after calling {tools}." if tools else f"{ending} without calling a tool."
 
 
 def _unanswered(text: str, failure: Episode) -> str:
     """`text` without the wrong answer's values, which a small model would copy."""
-    answers = " ".join(it or "" for it in (failure.answer, *(it.answer for it in failure.traces)))
-    values = {it for it in re.findall(r"\w+", answers) if not it.islower()}
-    hidden = content(words_of(" ".join(values))) - content(words_of(failure.task))
-    return re.sub(r"\w+", lambda it: "..." if content(words_of(it[0])) & hidden else it[0], text)
-
-
-def _excerpt(text: str, used: set[str], limit: int) -> str:
-    """The start of a long result, and the pieces of it that the run went on to use."""
-    if len(text) <= limit:
-        return text
-    pieces = _PIECE.findall(text)
-    unchosen = {n: used & content(words_of(piece)) for n, piece in enumerate(pieces)}
-    chosen: set[int] = set()
-    covered: set[str] = set()
-    while unchosen and sum(len(pieces[n]) for n in chosen) < limit:
-        best = max(unchosen, key=lambda n: len(unchosen[n] - covered))
-        covered |= unchosen.pop(best)
-        chosen.add(best)
-    runs = groupby(range(len(pieces)), key=chosen.__contains__)
-    return "".join("".join(pieces[n] for n in run) if keep else "[...] " for keep, run in runs)
+    answers = " ".join(filter(None, (failure.answer, *(trace.answer for trace in failure.traces))))
+    values = " ".join(word for word in re.findall(r"\w+", answers) if not word.islower())
+    hidden = set(stems(values)).difference(stems(failure.task), FILLERS)
+    return re.sub(r"\w+", lambda word: "..." if hidden & set(stems(word[0])) else word[0], text)
 
 
 def _answer(text: str, limit: int) -> str:
@@ -132,16 +145,12 @@ def _answer(text: str, limit: int) -> str:
     return text if text.startswith(("{", "[")) else shorten(text, limit)
 
 
-def _call(call: ReasoningTrace) -> str:
-    return f"{_name(call)}({_line(_arguments(call), 120)})"
+def _call(call: Call) -> str:
+    return f"{_line(call.tool, 64)}({_line(_json(call.arguments), 120)})"
 
 
-def _name(call: ReasoningTrace) -> str:
-    return _line(call.action or "", 64)
-
-
-def _arguments(call: ReasoningTrace) -> str:
-    return json.dumps(call.action_input or {}, ensure_ascii=False)
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _quote(text: str, limit: int) -> str:

@@ -1,45 +1,114 @@
-"""Which of the matching episodes may serve as the example, best first."""
+"""Which of the matching episodes are of the task's kind, and which may serve as the example."""
 
 from collections.abc import Container, Sequence
+from dataclasses import dataclass
 
+from ai_sdk.core.routines import Routine
+from ai_sdk.memory.demonstrations import demonstration_of
 from ai_sdk.memory.episode import Episode, Match
-from ai_sdk.memory.pruning import calls_of, direct_path, is_error
+from ai_sdk.routines.demonstration import Demonstration
+from ai_sdk.routines.history import History
+from ai_sdk.routines.kinds import SAME_KIND, likeness, profile_of
+from ai_sdk.routines.learning import learn, typical_first
+from ai_sdk.routines.text import as_text
+from ai_sdk.routines.toolset import Toolset
+from ai_sdk.runtime.run import Run
 
-SHOWN = 0.37  # the least similarity that reaches the prompt
-_SAME_KIND = 0.08  # among matches this near to the best, trust decides
+SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
+_KIN = 0.3  # once the kind is known, runs this far behind the best match are of it too
+_NEAREST = 0.1  # among matches this near to the best, trust decides
 _IMPORTANCE = 0.1
+_SURE = 0.7
 
 
-def examples(matches: Sequence[Match], tools: Container[str]) -> list[Match]:
-    """The successes of the nearest kind that this agent could repeat, most trusted first."""
-    usable = [it for it in matches if it.similarity >= SHOWN and _fits(it.episode, tools)]
-    best = max((it.similarity for it in usable), default=0.0)
-    refuted = {
-        _route(it.episode)
-        for it in matches
-        if it.similarity >= best - _SAME_KIND and it.episode.feedback
-        if it.episode.outcome == "failure"
-    }
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    match: Match
+    run: Demonstration
+    likeness: float
 
-    def trust(match: Match) -> tuple[float, ...]:
-        episode = match.episode
+    @property
+    def episode(self) -> Episode:
+        return self.match.episode
+
+
+def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
+    """The runs of this task's kind, the likest first. None if the kind is new."""
+    if not matches:
+        return []
+    tools, asked = Toolset.of(run), profile_of(History.of_run(run))
+    candidates = []
+    for match in matches:
+        known = demonstration_of(match.episode, tools.writing)
+        alike = likeness(asked, known.profile, match.similarity, tools)
+        candidates.append(Candidate(match, known, alike))
+    candidates.sort(key=lambda candidate: -candidate.likeness)
+    if candidates[0].likeness < SAME_KIND:
+        return []
+    return [each for each in candidates if each.likeness >= candidates[0].likeness - _KIN]
+
+
+def examples(kind: Sequence[Candidate], tools: Container[str]) -> list[Candidate]:
+    """The successes that this agent could repeat, most trusted first."""
+    usable = [each for each in kind if each.likeness >= SAME_KIND and _is_sound(each, tools)]
+    best = max((each.likeness for each in usable), default=0.0)
+    refuted = {_route(each) for each in kind if each.episode.feedback and not each.run.is_right}
+    nearest = [each for each in usable if each.likeness >= best - _NEAREST]
+    typical = typical_first([each.run for each in nearest if each.episode.feedback])
+
+    def trust(candidate: Candidate) -> tuple[float, ...]:
+        episode = candidate.episode
         return (
+            not any(_outdates(other, candidate) for other in usable),
             min(episode.helped - episode.misled + bool(episode.feedback), 0),
             bool(episode.feedback),
-            _route(episode) not in refuted,
-            bool(_route(episode)),
-            round(match.similarity + _IMPORTANCE * episode.importance, 2),
+            candidate in nearest,
+            bool(typical) and candidate.run.written.keys() == typical[0].written.keys(),
+            round(candidate.likeness, 1),
+            _route(candidate) not in refuted,
+            bool(_route(candidate)),
+            round(candidate.likeness + _IMPORTANCE * episode.importance, 2),
             episode.created_at.timestamp(),
         )
 
-    nearest = [it for it in usable if it.similarity >= best - _SAME_KIND]
-    return sorted(nearest, key=trust, reverse=True)
+    return sorted(usable, key=trust, reverse=True)
 
 
-def _fits(episode: Episode, tools: Container[str]) -> bool:
-    has_tools = all(it.action in tools for it in direct_path(episode, read_only=()))
-    return episode.outcome == "success" and bool(episode.answer) and has_tools
+def routine_of(kind: Sequence[Candidate], examples: Sequence[Candidate]) -> Routine | None:
+    """What the kind's marked runs teach. Its steps follow the best confirmed example."""
+    marked = [each.run for each in kind if each.episode.feedback]
+    confirmed = [each.run for each in examples if each.episode.feedback]
+    return learn(marked, next(iter(confirmed), None)) if marked else None
 
 
-def _route(episode: Episode) -> tuple[str | None, ...]:
-    return tuple(it.action for it in calls_of(episode) if not is_error(it))
+def needed_a_doubt_lifted(episode: Episode) -> bool:
+    """Whether it passed only by a judge's word, an approval, insisting, or a low threshold."""
+    for trace in episode.traces:
+        was_lifted = trace.reflection is not None and trace.reflection.trigger == "low_confidence"
+        took_effect = trace.outcome == "ok" or (trace.answer is not None and not trace.is_error)
+        if took_effect and (was_lifted or trace.confidence < _SURE) and trace.doubts:
+            return True
+    return episode.confidence < _SURE
+
+
+def _is_sound(candidate: Candidate, tools: Container[str]) -> bool:
+    episode = candidate.episode
+    has_tools = all(call.tool in tools for call in candidate.run.path)
+    is_trusted = episode.feedback is not None or not needed_a_doubt_lifted(episode)
+    return candidate.run.is_right and bool(episode.answer) and has_tools and is_trusted
+
+
+def _outdates(later: Candidate, earlier: Candidate) -> bool:
+    """Whether a later run only made the same look-ups, and found something else."""
+    if later.episode.created_at <= earlier.episode.created_at or earlier.run.written:
+        return False
+    now, then = (
+        {as_text([call.tool, call.arguments]): call.result for call in each.run.path}
+        for each in (later, earlier)
+    )
+    is_same_route = _route(later) == _route(earlier)
+    return is_same_route and any(now[call] != then[call] for call in now.keys() & then.keys())
+
+
+def _route(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(call.tool for call in candidate.run.history.calls if call.worked)

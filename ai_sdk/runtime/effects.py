@@ -15,10 +15,10 @@ def effect_of(tool: Tool[..., Any]) -> Effect:
         return "write"
     if not tool.side_effect or only_reads(tool):
         return "read"
-    return "write" if _is_named_as_a_write(tool.name) else "undeclared"
+    return "write" if is_named_as_a_write(tool.name) else "undeclared"
 
 
 @lru_cache(maxsize=1024)
-def _is_named_as_a_write(name: str) -> bool:
+def is_named_as_a_write(name: str) -> bool:
     words = name_words(name)
     return has("writes", words) and not has("facts", words.rpartition(" ")[2])

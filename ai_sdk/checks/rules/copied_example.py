@@ -18,6 +18,7 @@ from ai_sdk.core.messages import Message
 from ai_sdk.core.vocabulary import common_words, has, words_in
 
 _NAME_OR_CODE = re.compile(r"[A-Z].{1,79}|(?=(?:.*\d){3}).{3,80}", re.S)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # "yesterday" may well be the same day again
 _FIELD_NAME = re.compile(r"[\w-]+[\"']?\s*[:=]")
 _SHORT_RESULT = 200
 
@@ -50,6 +51,7 @@ def _subjects_in(arguments: dict[str, Any], example: Sequence[Message]) -> Itera
     used = " ".join(calls.values())
     for _, leaf in leaves(arguments):
         is_subject = isinstance(leaf, str) and _NAME_OR_CODE.fullmatch(leaf)
+        is_subject = is_subject and not _DATE.match(leaf)
         if is_subject and leaf.casefold() in about and f'"{leaf.casefold()}"' in used:
             yield leaf
 

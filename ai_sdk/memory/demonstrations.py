@@ -1,0 +1,47 @@
+"""Episodes as routines learn from them. Nothing that is learnt is stored, so none goes stale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ai_sdk.core.routines import Routine
+from ai_sdk.memory.episode import Episode
+from ai_sdk.routines.demonstration import Demonstration
+from ai_sdk.routines.grouping import group_by_kind
+from ai_sdk.routines.history import History
+from ai_sdk.routines.learning import learn, typical_first
+from ai_sdk.runtime.effects import is_named_as_a_write
+
+
+@dataclass(frozen=True)
+class _Version:
+    """An episode, compared by what a demonstration depends on: its uses do not count."""
+
+    key: tuple[object, ...]
+    episode: Episode = field(compare=False)
+
+
+def routines_in(marked: Sequence[Episode]) -> list[Routine]:
+    """One for each kind that has a confirmed run. The latest runs serve as the examples."""
+    tools = {trace.action for episode in marked for trace in episode.traces if trace.action}
+    declared = {tool for episode in marked for tool in episode.writing_tools}
+    writing = frozenset(filter(is_named_as_a_write, tools)) | declared
+    latest = sorted(marked, key=lambda episode: episode.created_at, reverse=True)
+    kinds = group_by_kind([demonstration_of(episode, writing) for episode in latest])
+    confirmed = [typical_first([run for run in kind if run.is_right]) for kind in kinds]
+    routines = [learn(kind, best[0]) for kind, best in zip(kinds, confirmed, strict=True)]
+    return sorted(routines, key=lambda routine: -routine.confirmed)
+
+
+def demonstration_of(episode: Episode, writing: frozenset[str]) -> Demonstration:
+    """`writing` names the tools that change something."""
+    key = (episode.agent_id, episode.id, episode.scope, episode.created_at, episode.outcome)
+    return _taken_apart(_Version((*key, episode.task), episode), writing)
+
+
+@lru_cache(512)
+def _taken_apart(version: _Version, writing: frozenset[str]) -> Demonstration:
+    episode = version.episode.without_secrets()
+    today = episode.today or episode.created_at.date()
+    history = History.of(episode.task, today, episode.traces, writing)
+    return Demonstration(episode.id, history, episode.outcome == "success", episode.answer or "")

@@ -1,0 +1,123 @@
+"""The condition under which a routine's writes are made: learning it, and testing it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ai_sdk.core.routines import Condition, RowFilter
+from ai_sdk.routines import cues
+from ai_sdk.routines.history import History
+from ai_sdk.routines.origins import overlap
+from ai_sdk.routines.rows import Row, passing
+from ai_sdk.routines.text import Task, as_day, as_number, words_in
+
+_REACH = 4  # words between a number and the word that compares with it
+
+
+class Finding(NamedTuple):
+    """How a condition's test came out, and the facts in a sentence."""
+
+    outcome: bool
+    facts: str
+
+
+class _Comparison(NamedTuple):
+    is_above: bool
+    limit: float
+    is_percent: bool
+
+    def passes(self, value: float) -> bool:
+        return value > self.limit if self.is_above else value < self.limit
+
+
+def conditions_of(history: History) -> Iterator[Condition]:
+    """The conditions that would have led this run to write, or not to; the likeliest first."""
+    if not history.task.has(cues.CONDITION):
+        return
+    for condition in _candidates(history):
+        if finding := test(condition, history):
+            # A comparison says itself which way it points. A search does not.
+            has_branches = any(map(history.task.quotes, cues.OTHERWISE))
+            writes_if = finding.outcome == bool(history.writes)
+            if writes_if or condition.test == "found" or has_branches:
+                yield replace(condition, writes_if=writes_if)
+
+
+def _candidates(history: History) -> Iterator[Condition]:
+    task, rows = history.task, _rows(history)
+    fields = {name: value for row in rows for name, value in row.items()}
+    comparison = _comparison(task)
+    if comparison and comparison.limit != task.day_count:
+        amounts = [name for name in fields if any(_amount(row, name) is not None for row in rows)]
+        for name in amounts:
+            if len(amounts) == 1 or not name or overlap(name, task):
+                yield Condition("change" if comparison.is_percent else "compare", name)
+        return
+    dated = [name for name, value in fields.items() if as_day(value)]
+    if task.day_count and dated:
+        is_ahead = any(task.quotes(f"{word} {task.day_count}") for word in cues.AHEAD)
+        period = RowFilter(dated[0], "next_days" if is_ahead else "last_days")
+        yield Condition("found", where=(period,))
+    if not (task.day_count and dated):
+        yield Condition("found")
+
+
+def test(condition: Condition, history: History) -> Finding | None:
+    """`None` while the results, or the task's words, do not settle it."""
+    if condition.test == "found":
+        return _found(condition, history)
+    comparison = _comparison(history.task)
+    series = {
+        str(row.get("key", position)): number
+        for position, row in enumerate(_rows(history))
+        if (number := _amount(row, condition.field)) is not None
+    }
+    if not comparison or not series or comparison.is_percent != (condition.test == "change"):
+        return None
+    if condition.test == "change":
+        return _change(series, comparison)
+    name, extreme = ("highest", max) if comparison.is_above else ("lowest", min)
+    value = extreme(series.values())
+    outcome = comparison.passes(value)
+    relation = f"{'' if outcome else 'not '}{'more' if comparison.is_above else 'less'} than"
+    return Finding(outcome, f"The {name} value is {value:g}: {relation} {comparison.limit:g}.")
+
+
+def _change(series: dict[str, float], comparison: _Comparison) -> Finding | None:
+    first, last = series[min(series)], series[max(series)]
+    if len(series) < 2 or not first:
+        return None
+    change = 100 * (last - first) / abs(first)
+    outcome = (change if comparison.is_above else -change) > comparison.limit
+    return Finding(outcome, f"The value went from {first:g} to {last:g}, by {change:+.1f}%.")
+
+
+def _found(condition: Condition, history: History) -> Finding | None:
+    searches = [call for call in history.reads if not any("" in row for row in call.rows)]
+    if not searches or (condition.where and history.task.day_count is None):
+        return None
+    rows = passing(searches[-1].rows, condition.where, history.task)
+    where = "".join(f" whose {test}" for test in condition.where)
+    return Finding(bool(rows), f"The result has {'a' if rows else 'no'} row{where}.")
+
+
+def _amount(row: Row, field: str) -> float | None:
+    return as_number(row[field]) if field in row else None
+
+
+def _rows(history: History) -> list[Row]:
+    return [row for call in history.reads for row in call.rows]
+
+
+def _comparison(task: Task) -> _Comparison | None:
+    words = words_in(task.undated)
+    for position, word in enumerate(words):
+        if (limit := as_number(word.stem)) is None:
+            continue
+        is_percent = task.undated[word.end :].lstrip().startswith(("%", "percent"))
+        # "More than 5% lower" and "fell by more than 5%" both speak of a fall.
+        near = words[max(position - _REACH, 0) : position + 1 + 2 * is_percent]
+        near_stems = {other.stem for other in near}
+        if near_stems & (cues.ABOVE | cues.BELOW):
+            return _Comparison(not near_stems & cues.BELOW, limit, is_percent)
+    return None

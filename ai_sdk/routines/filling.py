@@ -1,0 +1,184 @@
+"""Gives a routine's steps the values of the present task and its results."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from ai_sdk.core.routines import (
+    Constant,
+    FromDate,
+    FromResult,
+    FromTask,
+    Origin,
+    Routine,
+    RoutineStep,
+)
+from ai_sdk.routines.binding import as_written, bind
+from ai_sdk.routines.history import Call, History
+from ai_sdk.routines.origins import day_from, overlap, values_from
+from ai_sdk.routines.text import as_number, as_text, read_task, stems
+from ai_sdk.routines.toolset import Toolset
+
+_CASES = (str, str.lower, str.title, str.capitalize, str.upper)
+
+
+@dataclass(frozen=True)
+class FilledCall:
+    """A call to be made. The model has to work out the arguments that are still `open`."""
+
+    tool: str
+    arguments: dict[str, Any]
+    open: dict[str, Origin] = field(default_factory=dict)
+
+    def is_made_by(self, call: Call) -> bool:
+        made = {name: as_text(value) for name, value in call.arguments.items()}
+        wanted = {name: as_text(value) for name, value in self.arguments.items()}
+        is_complete = made.keys() == wanted.keys() | self.open.keys()
+        return call.tool == self.tool and is_complete and wanted.items() <= made.items()
+
+
+class Filler:
+    def __init__(self, routine: Routine, history: History, tools: Toolset) -> None:
+        self._history = history
+        self._task = history.task
+        self._example = read_task(routine.example, history.task.today)
+        self._tools = tools
+        slots = [
+            slot
+            for step in routine.steps
+            for name, origin in step.arguments.items()
+            for slot in self._slots(origin, step.example[name])
+        ]
+        self.bound = dict(bind(routine.example, tuple(dict.fromkeys(slots)), self._task.text))
+
+    def calls(self, step: RoutineStep, sources: Mapping[int, Call]) -> list[FilledCall]:
+        """One call, or one for each row. None if no row fits."""
+        tool = self.tool_for(step)
+        known = {
+            name: value
+            for name, origin in step.arguments.items()
+            if (value := self._value(origin, step.example[name], tool, name)) is not None
+        }
+        variants = [known]
+        besides = set(map(as_text, known.values()))
+        for name, origin in step.arguments.items():
+            source = sources.get(origin.step) if isinstance(origin, FromResult) else None
+            if not (source and isinstance(origin, FromResult) and origin.field is not None):
+                continue
+            values = values_from(origin, source, self._task, besides)
+            if origin.pick == "each" and len(variants) > 1:
+                continue  # a second field of the same rows; pairing them is left to the model
+            if origin.pick == "each" or len(values) == 1 or not source.rows:
+                variants = [variant | {name: value} for variant in variants for value in values]
+        return [
+            FilledCall(
+                tool,
+                {name: variant[name] for name in step.arguments if name in variant},
+                {name: origin for name, origin in step.arguments.items() if name not in variant},
+            )
+            for variant in variants
+        ]
+
+    def learn_from(self, step: RoutineStep, call: Call) -> None:
+        """Where the model chose the task's words itself, later steps use the same."""
+        for name, origin in step.arguments.items():
+            value = str(call.arguments.get(name, ""))
+            if origin == FromTask() and self._task.quotes(value):
+                self.bound.setdefault(str(step.example[name]), value)
+
+    def tool_for(self, step: RoutineStep) -> str:
+        """A look-up that the example's task named gives way to the one that this task names."""
+        named_then, named_now = (overlap(step.tool, task) for task in (self._example, self._task))
+        if step.side_effect or named_now >= named_then:
+            return step.tool
+        siblings = self._tools.siblings(step.tool)
+        best = max(siblings, key=lambda name: overlap(name, self._task), default=step.tool)
+        return best if overlap(best, self._task) > named_now else step.tool
+
+    def _slots(self, origin: Origin, value: Any) -> list[str]:
+        """The words of the example's task that a value was made from."""
+        match origin:
+            case FromTask("quoted") if not isinstance(value, dict | list):
+                return [str(value)]
+            case FromTask("mixed"):
+                return self._example.pieces_of(value)
+            case FromTask("completed") if isinstance(value, str):
+                return [stems(value)[0]]
+            case FromTask("scaled", scale):
+                return [f"{float(value) / scale:g}"]
+        return []
+
+    def _value(self, origin: Origin, example: Any, tool: str, argument: str) -> Any:
+        match origin:
+            case Constant():
+                return json.loads(origin.json)
+            case FromDate():
+                day = day_from(origin, self._task)
+                return day and self._with_time(day, example)
+            case FromTask():
+                options = self._tools.options(tool, argument)
+                if example in options or origin.form == "reworded":
+                    return self._option(example, options)
+                return self._from_words(origin, example)
+        return None
+
+    def _with_time(self, day: date, example: str) -> str | None:
+        """Of a time's two readings, the one that is nearer to the middle of the day."""
+        then, now = self._example.times, self._task.times
+        at = next((at for at, readings in enumerate(then) if example[11:16] in readings), None)
+        if at is None:
+            return f"{day}{example[10:]}"
+        if len(then) != len(now):
+            return None
+        time = min(now[at], key=lambda reading: abs(int(reading[:2]) - 13.5))
+        return f"{day}{example[10]}{time}{example[16:]}"
+
+    def _option(self, example: str, options: list[str]) -> str | None:
+        """The option that the task names best; the example's, unless it names another."""
+        counterpart = stems(self.bound.get(example, ""))
+        scores = {
+            option: overlap(option, self._task) + (stems(option) == counterpart)
+            for option in (example, *options)
+        }
+        best = max(scores, key=scores.__getitem__)
+        is_tied = list(scores.values()).count(scores[best]) > 1
+        if best == example or scores[best] < 0.6:
+            return example
+        return None if is_tied else best
+
+    def _from_words(self, origin: FromTask, example: Any) -> Any:
+        slots = self._slots(origin, example)
+        if not slots or any(slot not in self.bound for slot in slots):
+            return None
+        words = self.bound[slots[0]]
+        if origin.form == "completed":
+            return self._completed(words, example)
+        if origin.form == "scaled" or not isinstance(example, str):
+            number = as_number(words)
+            text = as_text(round(number * origin.scale, 6)) if number is not None else None
+            return text if text is None or isinstance(example, str) else json.loads(text)
+        pattern = "|".join(map(re.escape, slots))
+        return re.sub(pattern, lambda match: self._in_same_case(match[0]), example)
+
+    def _in_same_case(self, slot: str) -> str:
+        """Its counterpart, changed as the example's value was changed from the task's words."""
+        words = self.bound[slot]
+        if stems(words) == stems(slot):
+            return slot
+        written = as_written(self._example.text, slot)
+        return next((case(words) for case in _CASES if case(written) == slot), words)
+
+    def _completed(self, name: str, example: str) -> str | None:
+        """The one value in the results that begins with this name, and looks like the example."""
+        found = {
+            row[field]
+            for call in self._history.reads
+            for text, cells in call.cells.items()
+            if self._task.completes(text) and stems(text)[0] == stems(name)[0]
+            if ("@" in text) == ("@" in example)
+            for row, field in cells
+        }
+        return found.pop() if len(found) == 1 else None

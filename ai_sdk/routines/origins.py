@@ -1,0 +1,209 @@
+"""Where an argument may have come from, and what an origin gives for another task."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from itertools import chain
+from typing import Any
+
+from ai_sdk.core.routines import (
+    Composed,
+    Constant,
+    FromDate,
+    FromResult,
+    FromTask,
+    Origin,
+    Pick,
+    RowFilter,
+)
+from ai_sdk.routines import cues
+from ai_sdk.routines.history import Call, History
+from ai_sdk.routines.rows import Row, passing, picked, rank_of
+from ai_sdk.routines.text import Task, as_day, as_number, as_text, leaves, stems
+
+_CUES: dict[Pick, frozenset[str]] = {
+    "each": cues.EACH,
+    "commonest": cues.MOST,
+    "rarest": cues.FEWEST,
+    "lowest": cues.FIRST,
+    "highest": cues.LAST | cues.MOST,
+}
+_SCALES = (60, 100, 1_000)  # hours as minutes, money as cents, kilo-units
+_NEAR_DAYS = 62  # a day farther from today is a fixed one
+_NEAR_MENTION = 31
+_MAX_CONSTANT_WORDS = 6
+_SHORTEST_PIECE = 4
+_ENDS_OF_DAY = ("", "00:00", "23:59")
+
+
+def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
+    """Every origin that gives this argument's value, likeliest first. There is always one."""
+    value, task = call.arguments[argument], history.task
+    from_results = list(_from_results(call, argument, history))
+    if day := as_day(value):
+        named, counted = list(_from_mentions(day, task)), list(_from_today(day, task))
+        exact = [origin for origin in named if not origin.days or origin.anchor == "weekday"]
+        likely = [*exact, *(origin for origin in counted if abs(origin.days) < 2), *from_results]
+        fixed = [] if counted else [_constant(value)]
+        if value[11:16] not in chain(_ENDS_OF_DAY, *task.times) and not from_results:
+            likely.insert(0, Composed())  # a time that was worked out, such as a free one
+        return list(dict.fromkeys([*likely, *counted, *named, *fixed]))
+    found: list[Origin] = [*_from_task(value, task)]
+    # A look-up of a name gives its full form, so there the result is the better origin.
+    at = 1 if found[:1] == [FromTask()] else 0
+    found[at:at] = from_results
+    if not found and isinstance(value, str) and _is_mixed(value, task):
+        found.append(FromTask("mixed"))
+    if not found and len(stems(as_text(value))) > _MAX_CONSTANT_WORDS:
+        found.append(Composed())
+    return [*found, _constant(value)]
+
+
+def _constant(value: Any) -> Constant:
+    return Constant(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
+    if isinstance(value, bool):
+        return
+    if (number := as_number(value)) is not None:
+        if number in task.numbers:
+            yield FromTask()
+        for scale in _SCALES:
+            if any(round(stated * scale, 6) == number for stated in task.numbers):
+                yield FromTask("scaled", scale)
+        if number in task.numbers or not task.quotes(as_text(value)) or len(as_text(value)) < 3:
+            return
+    texts = list(leaves(value))
+    is_identifier = isinstance(value, str) and "_" in value and value.isidentifier()
+    if is_identifier and overlap(value, task) >= 0.6:
+        yield FromTask("reworded")
+    elif texts and all(map(task.quotes, texts)):
+        yield FromTask()
+    elif texts and all(map(task.names, texts)):
+        yield FromTask("completed")
+
+
+def _is_mixed(value: str, task: Task) -> bool:
+    """Whether it is pieces of the task, with a few other words at most."""
+    quoted = sum(len(stems(piece)) for piece in task.pieces_of(value))
+    return quoted > 0 and len(stems(value)) - quoted <= 3 and " " in value
+
+
+def overlap(name: str, task: Task) -> float:
+    """The share of a name's words that the task has."""
+    words = set(stems(name)) - cues.FILLERS
+    return len(words.intersection(task.stems)) / max(len(words), 1)
+
+
+def _from_mentions(day: date, task: Task) -> Iterator[FromDate]:
+    for index, named in enumerate(task.dates):
+        if abs((day - named).days) <= _NEAR_MENTION:
+            yield FromDate("date", (day - named).days, index)
+    for index, named in enumerate(task.weekdays):
+        if abs(days := (day - named).days) <= _NEAR_MENTION and days % 7 == 0:
+            yield FromDate("weekday", days, index)
+
+
+def _from_today(day: date, task: Task) -> Iterator[FromDate]:
+    days = (day - task.today).days
+    if task.day_count and abs(abs(days) - task.day_count) <= 1 and days:
+        count = 1 if days > 0 else -1
+        yield FromDate("today", days - count * task.day_count, count=count)
+    if abs(days) > _NEAR_DAYS:
+        return
+    is_edge_of_month = 1 in (day.day, (day + timedelta(1)).day)
+    if cues.WEEK in task.stems and abs(days) > 1 and day.weekday() in (0, 4, 6):
+        yield FromDate("week", days + task.today.weekday())
+    elif cues.MONTH in task.stems and is_edge_of_month:
+        yield FromDate("month", days + task.today.day - 1)
+    else:
+        yield FromDate("today", days)
+
+
+def day_from(origin: FromDate, task: Task) -> date | None:
+    """`None` if the task lacks what the day is counted from."""
+    today = task.today
+    anchors = {
+        "today": [today],
+        "week": [today - timedelta(today.weekday())],
+        "month": [today.replace(day=1)],
+        "date": task.dates,
+        "weekday": task.weekdays,
+    }[origin.anchor]
+    if origin.index >= len(anchors) or (origin.count and task.day_count is None):
+        return None
+    return anchors[origin.index] + timedelta(origin.days + origin.count * (task.day_count or 0))
+
+
+def source_of(value: Any, history: History) -> Call | None:
+    """The latest call whose result holds the value, unless the value was sent to it."""
+    text = as_text(value)
+    for call in reversed(history.calls):
+        holds = text in call.cells or (not call.rows[1:] and _stands_in(text, call.result))
+        if holds and call.outcome == "ok" and text not in call.values:
+            return call
+    return None
+
+
+def _from_results(call: Call, argument: str, history: History) -> Iterator[FromResult]:
+    value = call.arguments[argument]
+    source, text = source_of(value, history), as_text(value)
+    if source is None or isinstance(value, bool):
+        return
+    if text not in source.cells:
+        yield FromResult(source.tool)
+        return
+    row, name = max(source.cells[text], key=lambda cell: cell[1] == argument)
+    if len(text) >= _SHORTEST_PIECE or _alike(name, argument):  # 30 is in many results by chance
+        origin = FromResult(source.tool, name)
+        yield from _row_rules(origin, row, source.rows, call.values - {text}, history.task)
+        yield origin
+
+
+def _alike(field: str, argument: str) -> bool:
+    return not field or not set(stems(field)).isdisjoint(stems(argument))
+
+
+def _stands_in(text: str, result: str) -> bool:
+    is_key = f'"{text}":' in result.casefold()
+    return len(text) >= _SHORTEST_PIECE and text in result.casefold() and not is_key
+
+
+def _row_rules(
+    origin: FromResult, row: Row, rows: Sequence[Row], besides: set[str], task: Task
+) -> Iterator[FromResult]:
+    """The filters and picks that lead from `rows` to `row`."""
+    text = as_text(row[origin.field or ""])
+    filters = [RowFilter(name) for name in row if name != origin.field or not name]
+    named = tuple(test for test in filters if passing([row], [test], task, besides))
+    dated = [name for name in row if as_day(row[name])]
+    periods = [RowFilter(name, period) for name in dated for period in ("future", "past")]
+    periods = [test for test in periods if passing([row], [test], task)]
+    ranked = [name for name in row if name != origin.field and rank_of(row[name])]
+    ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
+    choices = [(*base, *period) for base in (named, ()) for period in [(), *zip(periods)]]
+    for pick in _picks(task):
+        for where in dict.fromkeys(choices):
+            candidates = passing(rows, where, task, besides)
+            if pick in ("commonest", "rarest") and not _has_repeats(origin, candidates):
+                continue
+            for by in ranked if pick in ("lowest", "highest") else [""]:
+                rule = replace(origin, pick=pick, by=by, where=where)
+                if text in map(as_text, picked(rule, candidates)):
+                    yield rule
+
+
+def _picks(task: Task) -> list[Pick]:
+    """The picks that the task's words suggest, and then the others."""
+    suggested = [pick for pick, words in _CUES.items() if task.has(words)]
+    return list(dict.fromkeys([*suggested, "only", "lowest", "highest", "first", "last", "each"]))
+
+
+def _has_repeats(origin: FromResult, rows: Sequence[Row]) -> bool:
+    return 1 < len(picked(origin, rows)) < len(rows)
+
+
+def values_from(origin: FromResult, source: Call, task: Task, besides: set[str]) -> list[Any]:
+    return picked(origin, passing(source.rows, origin.where, task, besides))

@@ -1,0 +1,118 @@
+"""Reads a result as rows, and chooses among them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from ai_sdk.core.routines import FromResult, RowFilter
+from ai_sdk.routines.text import Task, as_day, as_number, as_text
+
+Row = dict[str, Any]
+
+_FLAT_OBJECT = re.compile(r"\{[^{}]*\}")
+_LABELLED_LINE = re.compile(r"^\W*(\w[\w ]{0,30}): +(.+)$", re.M)
+_MAX_ROWS = 500
+_MAX_BARE_VALUE = 100
+
+
+def rows_in(result: str) -> list[Row]:
+    """A bare value is a row whose field is "". So is each number of a series, beside its `key`."""
+    try:
+        return _rows(json.loads(result))[:_MAX_ROWS]
+    except (ValueError, RecursionError):
+        pass
+    if whole := [row for text in _FLAT_OBJECT.findall(result) for row in _object(text)]:
+        return whole[:_MAX_ROWS]  # what is left of JSON that was cut short
+    if labelled := _LABELLED_LINE.findall(result):
+        return [dict(labelled)]
+    return [{"": result.strip()}] if 0 < len(result.strip()) <= _MAX_BARE_VALUE else []
+
+
+def _object(text: str) -> list[Row]:
+    try:
+        return [json.loads(text)]
+    except ValueError:
+        return []
+
+
+def _rows(data: Any) -> list[Row]:
+    if isinstance(data, list):
+        return [_flat(item) if isinstance(item, dict) else {"": item} for item in data]
+    if not isinstance(data, dict):
+        return [] if data is None else [{"": data}]
+    if data and all(as_day(key) for key in data):
+        return [{"key": key, "": value} for key, value in data.items()]
+    lists = [value for value in data.values() if isinstance(value, list)]
+    if len(lists) == 1 and all(isinstance(item, dict) for item in lists[0]):
+        outer = _flat(data)
+        return [outer | _flat(item) for item in lists[0]]
+    return [_flat(data)] if data else []
+
+
+def _flat(data: dict[str, Any], prefix: str = "") -> Row:
+    row = {}
+    for name, value in data.items():
+        if isinstance(value, dict):
+            row |= _flat(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            row[prefix + name] = value
+    return row
+
+
+def passing(
+    rows: Iterable[Row], where: Sequence[RowFilter], task: Task, besides: Container[str] = ()
+) -> list[Row]:
+    """`besides` are values that the task names for another purpose, as a status to be set."""
+    return [row for row in rows if all(_passes(row, test, task, besides) for test in where)]
+
+
+def _passes(row: Row, test: RowFilter, task: Task, besides: Container[str]) -> bool:
+    value = row.get(test.field)
+    if test.period is None:
+        return isinstance(value, str) and as_text(value) not in besides and task.names(value)
+    day, today, days = as_day(value), task.today, timedelta(task.day_count or 0)
+    if day is None:
+        return False
+    match test.period:
+        case "future":
+            return day >= today
+        case "past":
+            return day < today
+        case "next_days":
+            return today <= day < today + days
+        case "last_days":
+            return today - days <= day < today
+
+
+def picked(origin: FromResult, rows: Sequence[Row]) -> list[Any]:
+    """The values of the origin's field that its pick takes from these rows. Ties give several."""
+    rows = [row for row in rows if row.get(origin.field or "") is not None]
+    if origin.pick in ("lowest", "highest"):
+        ranked = [(rank, row) for row in rows if (rank := rank_of(row.get(origin.by)))]
+        extreme = min if origin.pick == "lowest" else max
+        best = extreme((rank for rank, _ in ranked), default=None)
+        rows = [row for rank, row in ranked if rank == best]
+    values = [row[origin.field or ""] for row in rows]
+    counts = Counter(map(as_text, values))
+    match origin.pick:
+        case "first":
+            return values[:1]
+        case "last":
+            return values[-1:]
+        case "only" if len(counts) > 1:
+            return []
+        case "commonest" | "rarest" if counts:
+            wanted = (max if origin.pick == "commonest" else min)(counts.values())
+            values = [value for value in values if counts[as_text(value)] == wanted]
+    return list({as_text(value): value for value in values}.values())
+
+
+def rank_of(value: Any) -> tuple[float, str] | None:
+    """What orders amounts and ISO times; `None` for other values."""
+    if as_day(value):
+        return 0.0, value
+    number = as_number(value)
+    return None if number is None else (number, "")
