@@ -23,7 +23,7 @@ _VAGUE = 0.6  # the weight of "some row", which holds wherever a rule for choosi
 def learn(runs: Sequence[Demonstration], example: Demonstration | None) -> Routine:
     """The steps follow `example`, and the other confirmed runs settle what it leaves open."""
     confirmed = [run for run in runs if run.is_right]
-    condition = _condition(confirmed)
+    condition = example and _condition(example, confirmed)
     return Routine(
         example=(example or runs[0]).history.task.text,
         steps=steps_of(example, confirmed) if example else (),
@@ -90,8 +90,8 @@ def _likeliest(
     return Composed() if isinstance(best, Constant) and 2 * support[best] <= len(tasks) else best
 
 
-def _condition(confirmed: Sequence[Demonstration]) -> Condition | None:
-    """The condition that explains most of the runs."""
+def _condition(example: Demonstration, confirmed: Sequence[Demonstration]) -> Condition | None:
+    """Of the conditions that explain the example, the one that explains most other runs."""
     support = Counter(condition for run in confirmed for condition in run.conditions)
-    best = max(support, key=support.__getitem__, default=None)
-    return best if best and 2 * support[best] > len(confirmed) else None
+    best = max(example.conditions, key=support.__getitem__, default=None)
+    return best if best and 3 * support[best] >= len(confirmed) else None
