@@ -2,9 +2,11 @@
 
 import contextlib
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +25,7 @@ T = TypeVar("T")
 Report = Callable[[str], None]
 _Stamp = tuple[int, ...]
 
-_BATCH = 16
+_MAX_THREADS = 8
 _MAX_PASSAGES = 200_000
 _writing: dict[Path, threading.Lock] = {}  # libraries may share an index
 
@@ -32,6 +34,9 @@ class Library:
     def __init__(self, source: Source, folder: Path, embedder: str | EmbedFunction | None) -> None:
         self._source, self._folder = source, folder
         self._given = self._embedder = Embedder(embedder)
+        # The default model uses one core a call. Another may not bear two calls at once.
+        self._threads = min(os.cpu_count() or 1, _MAX_THREADS) if embedder is None else 1
+        self._batch_size = 2 if embedder is None else 32
         self._lock = threading.Lock()
         self._stamps: dict[Path, _Stamp] = {}
         self._documents: dict[Path, Document] = {}
@@ -117,9 +122,15 @@ class Library:
     ) -> Vectors:
         texts = [passage.searched for passage in passages]
         new = sorted({*texts} - known.keys(), key=lambda text: (len(text), text))  # less padding
-        for number, batch in enumerate(batches(new, _BATCH)):
-            progress.tell(f"{heading}, {number * _BATCH / len(new):.0%} done)")
-            known.update(zip(batch, self._embedder(batch), strict=True))
+        parts = list(batches(new, self._batch_size))
+        pool = ThreadPoolExecutor(self._threads)
+        try:
+            results = pool.map(self._embedder, parts)
+            for number, part in enumerate(parts):
+                progress.tell(f"{heading}, {number / len(parts):.0%} done)")
+                known.update(zip(part, next(results), strict=True))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
         return np.array([known[text] for text in texts])
 
     def _shelved(self, listing: Listing) -> Shelf:
