@@ -19,7 +19,7 @@ from ai_sdk.core.routines import (
 from ai_sdk.routines.binding import as_written, bind
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.origins import day_from, overlap, values_from
-from ai_sdk.routines.text import as_number, as_text, read_task, stems
+from ai_sdk.routines.text import Task, as_number, as_text, read_task, stems
 from ai_sdk.routines.toolset import Toolset
 
 _CASES = (str, str.lower, str.title, str.capitalize, str.upper)
@@ -32,12 +32,22 @@ class FilledCall:
     tool: str
     arguments: dict[str, Any]
     open: dict[str, Origin] = field(default_factory=dict)
+    example: dict[str, Any] = field(default_factory=dict)
 
-    def is_made_by(self, call: Call) -> bool:
+    def is_made_by(self, call: Call, task: Task) -> bool:
         made = {name: as_text(value) for name, value in call.arguments.items()}
         wanted = {name: as_text(value) for name, value in self.arguments.items()}
-        is_complete = made.keys() == wanted.keys() | self.open.keys()
-        return call.tool == self.tool and is_complete and wanted.items() <= made.items()
+        if call.tool != self.tool or made.keys() != wanted.keys() | self.open.keys():
+            return False
+        quoted = (made[name] for name, origin in self.open.items() if origin == FromTask())
+        return wanted.items() <= made.items() and all(map(task.pieces_of, quoted))
+
+    def meaning_of(self, argument: str) -> str:
+        """What is to fill an open argument, in words."""
+        if (origin := self.open[argument]) != FromTask():
+            return str(origin)
+        example = json.dumps(self.example[argument], ensure_ascii=False)
+        return f"the words of this task that take the place of the example's {example}"
 
 
 class Filler:
@@ -78,6 +88,7 @@ class Filler:
                 tool,
                 {name: variant[name] for name in step.arguments if name in variant},
                 {name: origin for name, origin in step.arguments.items() if name not in variant},
+                step.example,
             )
             for variant in variants
         ]

@@ -53,14 +53,16 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
             return Next("unknown") if history.writes else Next("nothing", facts=_NO_ROW)
         missing = []
         for call in wanted:
-            if made := _take(call, step, unmatched, is_one=len(wanted) == 1):
+            if made := _take(call, step, history.task, unmatched, is_one=len(wanted) == 1):
                 sources[position] = made
                 filler.learn_from(step, made)
             else:
                 missing.append(call)
         if missing:
             was_refused = any(
-                missing[0].is_made_by(call) for call in history.calls if not call.worked
+                missing[0].is_made_by(call, history.task)
+                for call in history.calls
+                if not call.worked
             )
             may_depend = step.side_effect and (tested or history.task.has(cues.CONDITION))
             is_due = facts or history.writes or not may_depend
@@ -93,14 +95,16 @@ def _ending(routine: Routine, history: History) -> Next:
     return Next("unknown", facts=finding.facts if finding else "")
 
 
-def _take(wanted: FilledCall, step: RoutineStep, calls: list[Call], is_one: bool) -> Call | None:
+def _take(
+    wanted: FilledCall, step: RoutineStep, task: Task, calls: list[Call], is_one: bool
+) -> Call | None:
     """Removes and gives the call that made this step.
 
     A write counts however it was made, since to make it again would do harm. A look-up that
     differs counts once the model has insisted on it.
     """
     same_tool = [call for call in calls if call.tool == wanted.tool]
-    made = next((call for call in same_tool if wanted.is_made_by(call)), None)
+    made = next((call for call in same_tool if wanted.is_made_by(call, task)), None)
     if made is None and step.for_each:
         rows = [name for name, origin in step.arguments.items() if isinstance(origin, FromResult)]
         row = {name: wanted.arguments.get(name) for name in rows}.items()
@@ -127,7 +131,9 @@ def _further_page(
     latest = [call for call in history.calls if call.is_like(first)][-1]
     done = history.writes[:]
     calls = filler.calls(step, {**sources, origin.step: latest})
-    if missing := [call for call in calls if not _take(call, step, done, is_one=False)]:
+    if missing := [
+        call for call in calls if not _take(call, step, history.task, done, is_one=False)
+    ]:
         return Next("call", missing) if step.side_effect else None
     is_full = re.search(rf"\b{len(latest.rows)}\b", tools.description(first.tool))
     has_written_since = any(call.is_write for call in history.calls[history.calls.index(latest) :])

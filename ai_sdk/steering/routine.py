@@ -88,7 +88,7 @@ def _blanks(run: Run, call: FilledCall) -> str:
         return ""
     task = run.state.own_task
     reminder = f"The task is: {task}\n" if len(task) <= _QUOTED_TASK else ""
-    meanings = "; ".join(f'"{name}" is {origin}' for name, origin in call.open.items())
+    meanings = "; ".join(f'"{name}" is {call.meaning_of(name)}' for name in call.open)
     return f'{reminder}Put this task\'s value in place of "{_BLANK}": {meanings}.\n'
 
 
