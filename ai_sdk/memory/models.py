@@ -6,6 +6,8 @@ The two defaults give the vectors of sentence-transformers, without the seconds 
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -81,8 +83,14 @@ def _tokenizer(repository: str) -> Any:
 
 
 def _download(repository: str, file: str) -> str:
-    """A model's file, without a request if it is in the cache."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    """A model's file. The hub's client is slow to import, so its cache is looked at first."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    cached = try_to_load_from_cache(repository, file)
-    return cached if isinstance(cached, str) else str(hf_hub_download(repository, file))
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    with suppress(OSError):
+        revision = (folder / "refs/main").read_text()
+        if (cached := folder / "snapshots" / revision / file).is_file():
+            return str(cached)
+    from huggingface_hub import hf_hub_download
+
+    return str(hf_hub_download(repository, file))

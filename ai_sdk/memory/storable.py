@@ -1,6 +1,7 @@
 """Makes any value fit to keep: JSON data, well formed, of bounded length and free of secrets."""
 
 import re
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -11,20 +12,29 @@ from ai_sdk.core.text import shorten, well_formed
 
 MAX_TEXT = 4_000
 MAX_OBSERVATION = 12_000  # a routine is learnt from which rows were chosen, so it needs them all
-_MAX_SCANNED = 50_000  # a text is redacted before it is cut, as half a secret is hard to tell
+_MAX_SCANNED = 25_000  # a text is redacted before it is cut, as half a secret is hard to tell
 _SHORTEST_SECRET = 4
-_NAMES = ("action", "outcome", "quality", "trigger")  # a trace's fixed words
+_FIXED_WORDS = ("action", "outcome", "quality", "trigger")  # fields of a trace
+# Scanning holds the interpreter. With several threads at it, the event loop rarely gets a turn.
+_scanning = threading.Lock()
 
 
 def storable(value: Any) -> Any:
     """A secret field's value is masked wherever else in `value` it stands."""
     data = _each_text(value, lambda text, _: well_formed(shorten(text, _MAX_SCANNED)))
+    if isinstance(data, str):
+        return _redacted(data)
+    with _scanning:
+        return _redacted(data)
+
+
+def _redacted(data: Any) -> Any:
     secrets = {secret for secret in secrets_in(data) if len(secret) >= _SHORTEST_SECRET} - {MASK}
     longest_first = sorted(secrets, key=len, reverse=True)
     repeats = rf"(?a)(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)"
 
     def finished(text: str, field: str) -> str:
-        text = re.sub(repeats, MASK, text) if secrets and field not in _NAMES else text
+        text = re.sub(repeats, MASK, text) if secrets and field not in _FIXED_WORDS else text
         return shorten(text, MAX_OBSERVATION if field == "observation" else MAX_TEXT)
 
     return _each_text(redact_data(data, *secrets), finished)

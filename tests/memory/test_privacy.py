@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ai_sdk import MemoryManager
+from ai_sdk import AgentError, MemoryManager
 from tests.memory.runs import FORMAT_1, run, word_counts, wrote
 
 PEM = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkq\n" * 900 + "-----END PRIVATE KEY-----"
@@ -58,8 +58,8 @@ def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
 def test_erasing_that_was_cut_short_is_finished_by_the_next_process(tmp_path, monkeypatch):
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory, monkeypatch.context() as m:
         memory.remember(wrote("a", title="Quillwort"))
-        m.setattr("ai_sdk.memory.chroma.engine.Engine.erase_deleted", lambda _: 1 / 0)
-        with pytest.raises(ZeroDivisionError):
+        m.setattr("ai_sdk.memory.chroma.engine.Engine._execute", lambda *_: 1 / 0)
+        with pytest.raises(AgentError):
             memory.forget("a")
     assert on_disk(tmp_path, "Quillwort")
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory:

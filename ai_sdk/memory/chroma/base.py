@@ -8,8 +8,6 @@ from typing import Any
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.memory.store import Entry, VectorStore, batches
 
-# Each write reads the log back to where the index was last saved: by default, up to 1,000 writes.
-SETTINGS = {"hnsw": {"space": "cosine", "sync_threshold": 64}}
 _BATCH = 2_000  # Chroma refuses more than 5,461 at once
 _PAGE = 25_000  # below SQLite's limit on variables
 _RETRIES = 5

@@ -2,21 +2,26 @@
 
 `chromadb.PersistentClient` makes these same calls, but importing it takes most of a second. The
 bindings are no public interface, so `pyproject.toml` holds chromadb to one minor version.
+
+This file also runs as a program (see `process.py`), so it imports nothing of ai_sdk.
 """
 
 import json
+import pickle
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from math import isqrt
 from pathlib import Path
 from typing import Any
 
 import chromadb_rust_bindings as bindings
-
-from ai_sdk.memory.chroma.base import SETTINGS, NoCollection
+from filelock import FileLock
 
 _DATABASE = {"tenant": "default_tenant", "database": "default_database"}
 _FILES_AN_INDEX = 5
+_SMALL, _SAVE_EVERY = 2_000, 16  # entries
+_LONGEST_WRITE = 60  # seconds
 _DELETE = 3  # an operation in the write-ahead log
 # The log is only replayed for its vectors; a write is applied to the fields before it returns.
 _BLANK_DELETED = f"""
@@ -40,33 +45,29 @@ _GUIDE_PLANNER = """
 
 
 class Engine:
-    """For one thread at a time, in the one process that has the folder."""
+    """For one thread at a time. Whoever opens it holds the folder's lock."""
+
+    is_open = True
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "chroma.sqlite3"
-        self._bindings = bindings.Bindings(
-            allow_reset=False,
-            sqlite_db_config=bindings.SqliteDBConfig(
-                url=str(self._file),
-                hash_type=bindings.MigrationHash.MD5,
-                migration_mode=bindings.MigrationMode.Apply,
-            ),
-            persist_path=str(folder),
-            hnsw_cache_size=_open_file_limit() // _FILES_AN_INDEX,
-        )
+        # A process that outlives its parent by one write keeps the next engine waiting.
+        self._lock = FileLock(folder / "ai-sdk-engine.lock", thread_local=False)
+        self._lock.acquire(timeout=_LONGEST_WRITE)
+        self._bindings = self._connect()
         self._execute(_GUIDE_PLANNER)
         # Known beforehand, since the engine imports chromadb to say that one is missing.
         listed = self._bindings.list_collections(None, 0, **_DATABASE)
         self._ids = {collection.name: str(collection.id) for collection in listed}
+        self._until_tuning: dict[str, int] = {}  # entries to be written, for each collection
 
     def send(self, collection: str, method: str, **arguments: Any) -> Any:
+        if method == "erase":  # deleted text stays in the log, and in free pages
+            return self._execute(f"{_BLANK_DELETED}; VACUUM")
+        if method == "upsert":
+            self._prepare(collection, len(arguments["ids"]))
         if collection not in self._ids:
-            if method != "upsert":
-                raise NoCollection
-            created = self._bindings.create_collection(
-                collection, json.dumps(SETTINGS), **_DATABASE
-            )
-            self._ids[collection] = str(created.id)
+            raise KeyError(collection)
         if method == "drop":
             self._bindings.delete_collection(collection, **_DATABASE)
             del self._ids[collection]
@@ -82,9 +83,40 @@ class Engine:
             return {name: getattr(result, name) for name in ("ids", *arguments["include"])}
         return None
 
-    def erase_deleted(self) -> None:
-        """Deleted text stays in the log and in free pages, until the file is written anew."""
-        self._execute(f"{_BLANK_DELETED}; VACUUM")
+    def close(self) -> None:
+        del self._bindings
+        self._lock.release()
+
+    def _connect(self) -> Any:
+        return bindings.Bindings(
+            allow_reset=False,
+            sqlite_db_config=bindings.SqliteDBConfig(
+                url=str(self._file),
+                hash_type=bindings.MigrationHash.MD5,
+                migration_mode=bindings.MigrationMode.Apply,
+            ),
+            persist_path=str(self._file.parent),
+            hnsw_cache_size=_open_file_limit() // _FILES_AN_INDEX,
+        )
+
+    def _prepare(self, collection: str, added: int) -> None:
+        """Each write reads the log back to the index's last save, and a save rewrites every id.
+
+        So the cheapest interval between saves grows with the root of the collection's size.
+        """
+        if collection not in self._ids:
+            settings = json.dumps({"hnsw": {"space": "cosine", "sync_threshold": _SAVE_EVERY}})
+            created = self._bindings.create_collection(collection, settings, **_DATABASE)
+            self._ids[collection], self._until_tuning[collection] = str(created.id), _SMALL
+        is_in_use = collection in self._until_tuning
+        self._until_tuning[collection] = self._until_tuning.get(collection, 0) - added
+        if self._until_tuning[collection] < 0:
+            size = self._bindings.count(self._ids[collection], **_DATABASE) + added
+            settings = json.dumps({"hnsw": {"sync_threshold": max(_SAVE_EVERY, isqrt(size))}})
+            self._bindings.update_collection(self._ids[collection], None, None, settings)
+            self._until_tuning[collection] = max(_SMALL, 3 * size)
+            if is_in_use:  # an index takes its settings when it is loaded
+                self._bindings = self._connect()
 
     def _execute(self, script: str) -> None:
         with closing(sqlite3.connect(self._file, isolation_level=None)) as database:
@@ -97,3 +129,22 @@ def _open_file_limit() -> int:
     import resource
 
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def _serve(engine: Engine) -> None:
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            collection, method, arguments = pickle.load(sys.stdin.buffer)
+            reply: tuple[Any, Exception | None]
+            try:
+                reply = engine.send(collection, method, **arguments), None
+            except KeyError as error:
+                reply = None, error
+            except Exception as error:  # to unpickle one of Chroma's would import it
+                reply = None, RuntimeError(str(error))
+            sys.stdout.buffer.write(pickle.dumps(reply))
+            sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve(Engine(Path(sys.argv[1])))

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.memory.chroma.base import Chroma
+from ai_sdk.memory.chroma.base import Chroma, NoCollection
 from ai_sdk.memory.chroma.cache import EntryCache
 from ai_sdk.memory.store import Entry
 
 if TYPE_CHECKING:
     from ai_sdk.memory.chroma.engine import Engine
+    from ai_sdk.memory.chroma.process import EngineProcess
+
+# Within these, a write stalls the event loop for a few milliseconds only.
+_FEW_ENTRIES = 32
+_LITTLE_TEXT = 50_000
+_SMALL_FILE = 16_000_000
 
 
 class ChromaFolder(Chroma):
@@ -30,7 +35,7 @@ class ChromaFolder(Chroma):
         super().__init__(str(folder))
         self._pid, self._folder = os.getpid(), folder
         self._users = 0
-        self._engine: Engine | None = None
+        self._engine: Engine | EngineProcess | None = None
         self._turn = threading.RLock()  # SQLite would make them take turns too, by sleeping
         self._cache = EntryCache()
         self._erasing = folder / "ai-sdk.erasing"
@@ -68,15 +73,9 @@ class ChromaFolder(Chroma):
         return [entry for entry in entries if entry]
 
     def erase_deleted(self) -> None:
-        import sqlite3
-
-        with self._opened() as engine:
-            try:
-                self._erasing.touch()  # if this is killed, the next process finishes it
-                engine.erase_deleted()
-                self._erasing.unlink()
-            except (OSError, sqlite3.Error) as error:
-                raise self._failure(error) from error
+        with self._own_turn():
+            self._erasing.touch()  # if this is killed, the next process finishes it
+            self._request("", "erase")
 
     def close(self) -> None:
         if self._pid != os.getpid():
@@ -88,27 +87,47 @@ class ChromaFolder(Chroma):
         with self._turn, self._sharing:
             if not self._users and self._lock.is_locked:
                 del self._shared[self._pid, self._folder]
-                self._engine, self._cache = None, EntryCache()
+                self._close_engine()
+                self._cache = EntryCache()
                 self._lock.release()
 
     def _send(self, collection: str, method: str, **arguments: Any) -> Any:
-        with self._opened() as engine:
-            if method in ("upsert", "delete", "drop"):
-                self._cache.discard(collection, arguments.get("ids"))
-            return engine.send(collection, method, **arguments)
-
-    @contextmanager
-    def _opened(self) -> Iterator[Engine]:
         with self._own_turn():
             if not self._users:  # work that a run abandoned has woken up
                 raise AgentError(f"The memory in {self._place} is closed.", code="memory_closed")
-            if self._engine is None:
-                from ai_sdk.memory.chroma.engine import Engine
+            if is_write := method in ("upsert", "delete", "drop"):
+                self._cache.discard(collection, arguments.get("ids"))
+            engine = self._opened(apart=is_write and self._may_take_long(**arguments))
+            if self._erasing.exists():
+                engine.send("", "erase")
+                self._erasing.unlink()
+            try:
+                return None if method == "erase" else engine.send(collection, method, **arguments)
+            except KeyError:
+                raise NoCollection from None
 
-                self._engine = Engine(self._folder)
-                if self._erasing.exists():
-                    self.erase_deleted()
-            yield self._engine
+    def _may_take_long(self, ids: Sequence[str] = (), metadatas: Any = (), **_: Any) -> bool:
+        texts = (text or "" for fields in metadatas for text in (fields or {}).values())
+        file = self._folder / "chroma.sqlite3"
+        is_large = file.exists() and file.stat().st_size > _SMALL_FILE
+        return is_large or len(ids) > _FEW_ENTRIES or sum(map(len, texts)) > _LITTLE_TEXT
+
+    def _opened(self, apart: bool) -> Engine | EngineProcess:
+        """Once it has moved to a process of its own, the engine stays there."""
+        from ai_sdk.memory.chroma.engine import Engine
+        from ai_sdk.memory.chroma.process import EngineProcess
+
+        if self._engine and (
+            not self._engine.is_open or (apart and isinstance(self._engine, Engine))
+        ):
+            self._close_engine()
+        self._engine = self._engine or (EngineProcess if apart else Engine)(self._folder)
+        return self._engine
+
+    def _close_engine(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine:
+            engine.close()
 
     def _own_turn(self) -> threading.RLock:
         if self._pid != os.getpid():  # a forked child

@@ -7,8 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.memory.chroma.base import SETTINGS, Chroma, NoCollection
+from ai_sdk.memory.chroma.base import Chroma, NoCollection
 
+# Each write reads the log back to the index's last save, by default up to 1,000 entries.
+_SETTINGS = {"hnsw": {"space": "cosine", "sync_threshold": 200}}
 _TIMEOUT = 5.0
 _REST_AFTER_TIMEOUT = 10.0  # so that not every waiting run sits out a timeout of its own
 
@@ -49,7 +51,7 @@ class ChromaServer(Chroma):
                 return client.delete_collection(collection)
             if method == "upsert":
                 target = client.get_or_create_collection(
-                    collection, configuration=dict(SETTINGS), embedding_function=None
+                    collection, configuration=dict(_SETTINGS), embedding_function=None
                 )
             else:
                 target = client.get_collection(collection, embedding_function=None)

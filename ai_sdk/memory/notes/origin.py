@@ -46,7 +46,8 @@ def _user_texts(root: RunState) -> Iterator[str]:
     for turn in _turns(root):
         yield turn.started.task
         yield from (message.text for message in turn.received)
-        yield from (message.content for message in turn.history if message.role == "user")
+        yield from (message.content for message in turn.started.history if message.role == "user")
+        yield from (message.content for message in turn.inherited if message.tag == "task")
 
 
 def _tool_texts(run: RunState) -> Iterator[str]:
@@ -54,7 +55,8 @@ def _tool_texts(run: RunState) -> Iterator[str]:
     if run.parent:
         yield from _tool_texts(run.parent)
     for turn in _turns(run):
-        yield from (message.content for message in turn.history if message.role != "user")
+        yield from (message.content for message in turn.started.history if message.role != "user")
+        yield from (message.content for message in turn.inherited if message.tag != "task")
         if turn.started.attachments:
             yield "attachment"
         if turn.recalled:
