@@ -13,7 +13,7 @@ from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.notes.note import is_note_id
 from ai_sdk.memory.store import VectorStore, batches
 
-_NEAREST = {"confirmed": 16, "success": 12, "failure": 16, "retired": 12}
+_NEAREST = {"confirmed": 16, "refuted": 16, "success": 12, "failure": 12, "retired": 12}
 _BATCH = 500
 
 Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
@@ -81,7 +81,8 @@ class Archive:
     def nearest_active(self, task: str, scopes: Iterable[str | None], k: int) -> list[Match]:
         """The nearest few of each standing, or the nearest `k`, best first. Do not change them."""
         counts = {shelf: max(k, count) for shelf, count in _NEAREST.items() if shelf != "retired"}
-        return [match for match in self._find(task, scopes, counts) if not match.episode.retired]
+        found = self._find(task, scopes, counts)
+        return [match for match in found if match.episode.feedback or not match.episode.retired]
 
     def search(self, text: str, scopes: Iterable[str | None], k: int) -> list[Match]:
         found = self._find(text, scopes, {shelf: max(k, _NEAREST[shelf]) for shelf in SHELVES})

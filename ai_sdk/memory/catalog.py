@@ -65,9 +65,9 @@ class Catalog:
         """The same, but parsed only once for all callers, who must not change them."""
         return (_shared_episode(frozenset(fields.items())) for fields in self._fields(keys))
 
-    def read_marked(self, keys: Sequence[str]) -> Iterator[Episode]:
+    def read_marked(self, keys: Sequence[str]) -> list[Episode]:
         """Those with feedback."""
-        return (_episode(fields) for fields in self._fields(keys) if "feedback" in fields)
+        return [_episode(fields) for fields in self._fields(keys) if "feedback" in fields]
 
     def write(self, episodes: Sequence[Episode], beside: Sequence[Entry] = ()) -> list[Episode]:
         """Store episodes, and give those that were there before. They keep their marks."""

@@ -18,14 +18,14 @@ from ai_sdk.memory.embedding import cosines, packed, unpacked
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.store import Entry, VectorStore, digest, document
 
-SHELVES = ("confirmed", "success", "failure", "retired")
+SHELVES = ("confirmed", "refuted", "success", "failure", "retired")
 _MOST_LOOSE = 128
 
 
 def shelf_of(episode: Episode) -> str:
-    if episode.retired:
-        return "retired"
-    return "confirmed" if episode.feedback and episode.feedback.success else episode.outcome
+    if episode.feedback:  # it goes on teaching the checks, even if it is no longer shown
+        return "confirmed" if episode.feedback.success else "refuted"
+    return "retired" if episode.retired else episode.outcome
 
 
 class Index:

@@ -145,7 +145,8 @@ class MemoryManager:
         check_scope(scope)
         check_count("k", k)
         matches = await self._relevant(query, scope, k)
-        traces = [trace for m in matches if m.similarity >= _RELEVANT for trace in m.episode.traces]
+        near = [match.episode for match in matches if match.similarity >= _RELEVANT]
+        traces = [trace for episode in near if not episode.retired for trace in episode.traces]
         return [trace.model_copy(deep=True) for trace in traces[:k]]
 
     async def asearch(
@@ -225,12 +226,23 @@ class MemoryManager:
     async def aroutines(self, scope: str | None = None) -> list[Routine]:
         """What confirmed runs taught about each kind of task, the most confirmed first."""
         check_scope(scope)
-        return await self._run(lambda archive: routines_in(_marked(archive, self._readable(scope))))
 
-    async def acalibration(self, scope: str | None = None) -> list[CalibrationPoint]:
+        def work(archive: Archive) -> list[Routine]:
+            keys = [key for name in self._readable(scope) for key in archive.catalog.keys_in(name)]
+            return routines_in(archive.catalog.read_marked(keys))
+
+        return await self._run(work)
+
+    async def acalibration(
+        self, scope: str | None = None, *, all_scopes: bool = False
+    ) -> list[CalibrationPoint]:
         """What each confidence threshold would have cost on the runs that have feedback."""
         check_scope(scope)
-        return await self._run(lambda archive: calibrate(_marked(archive, [scope])))
+        return await self._run(
+            lambda archive: calibrate(
+                archive.catalog.read_marked(_keys(archive, scope, all_scopes))
+            )
+        )
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
@@ -324,8 +336,3 @@ class MemoryManager:
 
 def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str]:
     return archive.catalog.keys() if all_scopes else archive.catalog.keys_in(scope)
-
-
-def _marked(archive: Archive, scopes: Sequence[str | None]) -> list[Episode]:
-    keys = [key for scope in scopes for key in archive.catalog.keys_in(scope)]
-    return list(archive.catalog.read_marked(keys))

@@ -125,6 +125,17 @@ def test_an_episode_that_misleads_is_retired_and_later_feedback_counts(memory):
     assert "Misleading" in str(memory.recall_similar_traces("Who wrote Salt?", k=50))
 
 
+def test_marked_episodes_are_found_however_many_unmarked_runs_follow(memory):
+    for id in ("right", "wrong"):
+        memory.remember(wrote(id, title="Hunger"))
+        memory.feedback(id, id == "right")
+    for number in range(13):
+        memory.remember(wrote(str(number), shown=["right"], status="stalled"))
+    assert ids(memory.query({"retired": True})) == ["right"]
+    found = asyncio.run(memory._relevant("Who wrote Salt?", None))
+    assert {"right", "wrong"} < {match.episode.id for match in found}
+
+
 def test_standing_goes_by_the_latest_uses(memory):
     memory.remember(wrote("example"))
     for number in range(23):

@@ -7,9 +7,13 @@ This file also runs as a program (see `process.py`), so it imports nothing of ai
 """
 
 import json
+import os
 import pickle
+import shutil
 import sqlite3
+import struct
 import sys
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from math import isqrt
 from pathlib import Path
@@ -22,6 +26,7 @@ _DATABASE = {"tenant": "default_tenant", "database": "default_database"}
 _FILES_AN_INDEX = 5
 _SMALL, _SAVE_EVERY = 2_000, 16  # entries
 _LONGEST_WRITE = 60  # seconds
+_INDEX_HEADER = struct.Struct("=20xQQ")  # hnswlib's: slots in use, and bytes a slot
 _DELETE = 3  # an operation in the write-ahead log
 # The log is only replayed for its vectors; a write is applied to the fields before it returns.
 _BLANK_DELETED = f"""
@@ -63,14 +68,19 @@ class Engine:
 
     def send(self, collection: str, method: str, **arguments: Any) -> Any:
         if method == "erase":  # deleted text stays in the log, and in free pages
-            return self._execute(f"{_BLANK_DELETED}; VACUUM")
+            self._execute(f"{_BLANK_DELETED}; VACUUM")
+            return _clear_unused(self._file.parent.iterdir())
         if method == "upsert":
             self._prepare(collection, len(arguments["ids"]))
         if collection not in self._ids:
             raise KeyError(collection)
         if method == "drop":
+            folders = self._index_folders(collection)
             self._bindings.delete_collection(collection, **_DATABASE)
             del self._ids[collection]
+            self._cleared.clear()
+            for folder in folders:  # Chroma leaves them
+                shutil.rmtree(folder, ignore_errors=True)
             return None
         if arguments.get("where"):
             arguments["where"] = json.dumps(arguments["where"])
@@ -79,6 +89,9 @@ class Engine:
         result = getattr(self._bindings, method)(
             collection_id=self._ids[collection], **arguments, **_DATABASE
         )
+        if (collection, method) not in self._cleared:  # its index may just have been made
+            self._cleared.add((collection, method))
+            _clear_unused(self._index_folders(collection))
         if "include" in arguments:
             return {name: getattr(result, name) for name in ("ids", *arguments["include"])}
         return None
@@ -88,6 +101,7 @@ class Engine:
         self._lock.release()
 
     def _connect(self) -> Any:
+        self._cleared: set[tuple[str, str]] = set()
         return bindings.Bindings(
             allow_reset=False,
             sqlite_db_config=bindings.SqliteDBConfig(
@@ -118,9 +132,28 @@ class Engine:
             if is_in_use:  # an index takes its settings when it is loaded
                 self._bindings = self._connect()
 
+    def _index_folders(self, collection: str) -> list[Path]:
+        with closing(sqlite3.connect(self._file)) as database:
+            query = "SELECT id FROM segments WHERE collection = ? AND scope = 'VECTOR'"
+            return [
+                self._file.parent / id for (id,) in database.execute(query, [self._ids[collection]])
+            ]
+
     def _execute(self, script: str) -> None:
         with closing(sqlite3.connect(self._file, isolation_level=None)) as database:
             database.executescript(script)
+
+
+def _clear_unused(index_folders: Iterable[Path]) -> None:
+    """A new index fills its free slots with whatever the process had in memory, secrets too."""
+    for folder in index_folders:
+        with suppress(FileNotFoundError, NotADirectoryError, struct.error):
+            count, slot_size = _INDEX_HEADER.unpack_from((folder / "header.bin").read_bytes())
+            for name, used in (("data_level0.bin", count * slot_size), ("length.bin", count * 4)):
+                with (folder / name).open("r+b") as file:
+                    size = file.seek(0, os.SEEK_END)
+                    file.seek(used)
+                    file.write(bytes(max(size - used, 0)))
 
 
 def _open_file_limit() -> int:
