@@ -205,9 +205,10 @@ def _mark_for_cache(messages: list[Json]) -> None:
 
 async def _read_stream(stream: Any, reader: ReplyReader, pieces: Pieces) -> Any:
     """Returns the last chunk, which has the cost."""
-    chunks = []
+    chunks, source = [], None
     try:
         async for chunk in stream:
+            source = stream.completion_stream or source
             chunks.append(chunk)
             pieces.heard()
             reader.read(chunk.model_dump(warnings=False))
@@ -215,6 +216,9 @@ async def _read_stream(stream: Any, reader: ReplyReader, pieces: Pieces) -> Any:
         await stream.aclose()
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise ValueError("the stream ended early")  # litellm would pass it off as finished
+    # litellm drops Gemini's sources if they come in a last piece that has no text.
+    sources = getattr(source, "_hop_grounding", ())
+    reader.read({"vertex_ai_grounding_metadata": list(sources)})
     told = next(filter(None, (getattr(c, "usage", None) for c in reversed(stream.chunks))), None)
     if told and told.total_tokens > reader.counts.get("total_tokens", 0):
         reader.counts["total_tokens"] = told.total_tokens  # litellm puts its own sum in its place

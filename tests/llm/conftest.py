@@ -26,7 +26,7 @@ def only_loopback(monkeypatch, request):
         return real(host, *args, **kwargs)
 
     real = socket.getaddrinfo
-    if request.path.name != "test_local.py":  # that one downloads its model
+    if request.path.name not in ("test_local.py", "test_templates.py"):  # those download models
         monkeypatch.setattr(socket, "getaddrinfo", resolve)
 
 
