@@ -110,13 +110,25 @@ class Connection(asyncio.Protocol):
 
 
 class Pool:
-    """`room` is to be held from before a connection is taken or opened until it is put back."""
+    """Enter before a connection is taken or opened, and leave once it is put back."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.room = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._room = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._door = asyncio.Lock()
         self._loop = loop
         self._idle: defaultdict[Hashable, deque[Connection]] = defaultdict(deque)
         self._sweeper: asyncio.TimerHandle | None = None
+
+    async def enter(self, *, is_follow_up: bool) -> None:
+        """In a crowd, runs under way go first: they end sooner, and fewer are in memory at once."""
+        if is_follow_up:
+            await self._room.acquire()
+        else:
+            async with self._door:
+                await self._room.acquire()
+
+    def leave(self) -> None:
+        self._room.release()
 
     def take(self, server: Hashable) -> Connection | None:
         idle, oldest = self._idle[server], self._loop.time() - _IDLE_SECONDS

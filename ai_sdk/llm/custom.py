@@ -34,8 +34,9 @@ class CustomBackend(Backend):
             assert pieces
             pieces.heard()
             pieces.write(text)
-            await asyncio.sleep(0)  # a back end that never waits must not starve its listener
+            await asyncio.sleep(0)
 
+        await asyncio.sleep(0)  # a back end that never waits must not starve the other tasks
         reply = await self._own.complete(request, on_text if pieces else None)
         if wanted := _wanted_instead(reply):
             raise ConfigurationError(f"The back end {self.name} must return {wanted}.")

@@ -7,7 +7,7 @@ import json
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -34,6 +34,7 @@ class Encoded:
     tools: bytes
     messages: bytes
     checksum: int | None
+    ends_with_result: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,8 @@ class Encoder:
         listed = b",".join(filter(None, (self._tools(tools), *map(encode, own_tools))))
         seed = zlib.crc32(listed) if Rule.THINKING_BOUND_TO_PREFIX in self._rules else None
         encoded = Encoded(listed, b"", seed)
+        if Rule.NO_SYSTEM_ROLE in self._rules:
+            messages = _without_system_role(messages)
         if afresh:
             return self._extended(encoded, messages, len(messages))
         end = len(messages)
@@ -123,11 +126,19 @@ class Encoder:
                 own = {}
             parts.append(part := encode(chat_message(message, own, self._rules)))
             checksum = None if checksum is None else zlib.crc32(part, checksum)
-        return Encoded(encoded.tools, b",".join(parts), checksum)
+        ends_with_result = bool(messages) and messages[-1].role == "tool"
+        return Encoded(encoded.tools, b",".join(parts), checksum, ends_with_result)
 
     def _own(self, message: Message) -> Json:
         fields = message.provider_fields
         return fields if fields and fields.get("model") == self._model else {}
+
+
+def _without_system_role(messages: Sequence[Message]) -> Sequence[Message]:
+    if [message.role for message in messages[:2]] != ["system", "user"]:
+        return messages
+    system, first, *rest = messages
+    return [replace(first, content=f"{system.content}\n\n{first.content}"), *rest]
 
 
 def _in_legal_order(

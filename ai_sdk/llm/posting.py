@@ -72,19 +72,27 @@ class Poster:
 
     @contextlib.asynccontextmanager
     async def post(
-        self, body: bytes, limit: int, headers: Mapping[str, str] | None = None
+        self,
+        body: bytes,
+        limit: int,
+        headers: Mapping[str, str] | None = None,
+        *,
+        is_follow_up: bool = False,
     ) -> AsyncIterator[Response]:
         head = (
             _head(f"POST {self._target}", {**self._headers, **headers}) if headers else self._head
         )
         pool = await shared_pool()
-        async with pool.room:
-            connection = pool.take(self._server) or await self._connect()
-            try:
-                await connection.send(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
-                yield Response(connection, limit)
-            finally:
+        await pool.enter(is_follow_up=is_follow_up)
+        connection = pool.take(self._server)
+        try:
+            connection = connection or await self._connect()
+            await connection.send(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
+            yield Response(connection, limit)
+        finally:
+            if connection:
                 pool.put_back(self._server, connection)
+            pool.leave()
 
     async def _connect(self) -> Connection:
         url, first = self._url, self._proxy or self._url

@@ -22,6 +22,7 @@ class Rule(StrEnum):
     THINKING_BOUND_TO_PREFIX = r"signature.{0,40}thinking|thinking.{0,40}(bound to|be modified)"
     SIGNED_CALLS = r"missing a thought.?signature"
     NO_USER_AFTER_RESULT = r"role 'user' after role 'tool'|roles must alternate"
+    NO_SYSTEM_ROLE = r"system role (is )?not supported|developer instruction is not enabled"
     NINE_CHARACTER_IDS = r"tool.call.id.{0,200}length (of )?9\b"
     SHORT_IDS = r"id'?: string too long"
     NO_NULL_CONTENT = r"content.{0,40}(got null|not be null)"
@@ -122,6 +123,7 @@ _OPENAI_REASONING = r"^(ft:)?(gpt-[5-9]|o\d)"
 _FAMILIES = {
     r"claude": (Rule.THINKING_BOUND_TO_PREFIX,),
     r"deepseek|kimi": (Rule.REASONING_IN_EVERY_TURN,),
+    r"gemma-2": (Rule.NO_SYSTEM_ROLE,),
     r"gemini": (Rule.SIGNED_CALLS,),
     r"(mi[sx]|code|dev|magi|mini|pix)s?tral": (Rule.NO_USER_AFTER_RESULT, Rule.NINE_CHARACTER_IDS),
     r"^(ft:)?(gpt-\d|o\d)": (Rule.SHORT_IDS, Rule.NO_NULL_CONTENT),

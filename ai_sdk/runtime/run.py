@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
@@ -193,7 +192,6 @@ class Run:
     ) -> Completion:
         """Call a model, by default the agent's, if the budgets allow. Record the usage after."""
         model = model or self.agent.model
-        await asyncio.sleep(0)  # a model that never waits must not starve the other tasks
         self.session.checkpoint()
         self._check_budgets(model)
         if transform := self.agent.context_manager.transform:

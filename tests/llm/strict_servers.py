@@ -109,6 +109,12 @@ class Mistral(_Strict):
         return {**message, "tool_calls": made} if made else message
 
 
+class Gemma2(_Strict):
+    def objections(self, body):
+        if body["messages"][0]["role"] == "system":
+            yield "System role not supported"
+
+
 class GeminiCompatible(_Strict):
     def objections(self, body):
         for message in _replies(body):

@@ -139,29 +139,32 @@ def test_the_table_is_read_as_litellm_reads_it():
     assert catalog.entry("mode") == catalog.entry("provider_specific_entry") == {}
 
 
-def test_litellm_is_loaded_only_when_it_is_needed_and_then_sees_each_call():
+def test_a_named_model_has_its_price_and_no_litellm_is_loaded():
     program = """
 import sys
 from ai_sdk import ReactAgentBuilder
 base = ReactAgentBuilder("a").with_budget(cost=1).with_model_params(max_tokens=9)
 names = "openai/gpt-4o", "gpt-5", "groq/openai/gpt-oss-20b"
-agents = [base.with_model(name).build() for name in names]
-print([agent.execute("Hi").usage.cost > 0 for agent in agents], "litellm" in sys.modules)
-mocked = base.with_model("gpt-4o").with_model_params(mock_response="Mocked.").build()
-print(mocked.execute("Hi").final_output)
-import litellm
-litellm.headers = {"X-Team": "blue"}
-agents[0].execute("Hi")
+print([base.with_model(name).build().execute("Hi").usage.cost > 0 for name in names])
+print("litellm" in sys.modules)
 """
     with ChatServer(lambda _: "Hi") as server:
         settings = {f"{name}_API_BASE": server.url for name in ("OPENAI", "GROQ")}
         settings |= {"OPENAI_API_KEY": KEY, "GROQ_API_KEY": KEY, "OPENAI_ORG_ID": "org-1"}
         command = [sys.executable, "-c", program]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | settings)
-    assert done.stdout == "[True, True, True] False\nMocked.\n", done.stderr
-    assert [headers.get("X-Team") for headers in server.headers] == [None, None, None, "blue"]
-    organisations = [headers.get("OpenAI-Organization") for headers in server.headers]
-    assert organisations == ["org-1", "org-1", None, "org-1"]
+    assert done.stdout == "[True, True, True]\nFalse\n", done.stderr
+    assert [sent.get("OpenAI-Organization") for sent in server.headers] == ["org-1", "org-1", None]
+
+
+@pytest.mark.parametrize(("client", "team"), [("auto", "blue"), ("lean", None)])
+def test_an_application_that_imports_litellm_has_its_settings_obeyed(client, team, monkeypatch):
+    with ChatServer(["Hi"]) as server:
+        monkeypatch.setenv("OPENAI_API_BASE", server.url)
+        agent = builder("openai/gpt-4o", api_key=KEY, client=client).build()
+        monkeypatch.setattr(load_litellm(), "headers", {"X-Team": "blue"})
+        agent.execute("Hi")
+    assert server.headers[0].get("X-Team") == team
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ai_sdk import AgentBuilder, AgentError, LLMManager, ModelReply, Tool, Usage
-from ai_sdk.llm import limits
+from ai_sdk.llm import connections, limits
 from ai_sdk.testing import ScriptedModel
 from tests.support.chat_server import ChatServer, call, calls, error
 
@@ -92,6 +92,22 @@ async def test_a_reader_that_blocks_the_loop_is_no_slow_model():
             if is_text(event) and not has_slept:
                 has_slept = time.sleep(0.6) is None
     assert event.execution.final_output == LONG
+
+
+async def test_in_a_crowd_the_runs_under_way_get_their_connections_first(monkeypatch):
+    def script(body):
+        return "Done." if body["messages"][-1]["role"] == "tool" else calls(call("ping"))
+
+    async def ping():
+        return "Pong."
+
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 2)
+    with ChatServer(script) as server:
+        builder = AgentBuilder("a").with_llm_manager(LLMManager(base_url=server.url))
+        agent = builder.with_model("m").with_tools(Tool("ping", "Pings.", ping)).build()
+        runs = await asyncio.gather(*(agent.aexecute("Hi") for _ in range(20)))
+    assert ({run.final_output for run in runs}, len(server.connections)) == ({"Done."}, 2)
+    assert "tool" in [body["messages"][-1]["role"] for body in server.requests[:15]]
 
 
 @pytest.fixture

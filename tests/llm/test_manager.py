@@ -227,6 +227,9 @@ def test_a_missing_key_or_unknown_name_gets_one_sentence(model, code, advice, ca
         {"timeout": 0},
         {"max_retries": -1},
         {"max_concurrency": 0},
+        {"requests_per_minute": 0},
+        {"tokens_per_minute": 1.5},
+        {"client": "fast"},
         {"fallbacks": "gpt-4o"},
     ],
 )
@@ -242,7 +245,7 @@ from ai_sdk import LLMManager, ReactAgentBuilder
 manager = LLMManager(base_url=sys.argv[1])
 agent = ReactAgentBuilder("a").with_llm_manager(manager).with_model("gpt-4o").build()
 agent.execute("Hi"), agent.execute("Hi"), asyncio.run(agent.aexecute("Hi"))
-print([it for it in ("litellm", "openai", "torch", "chromadb", "numpy") if it in sys.modules])
+print([*{"litellm", "aiohttp", "openai", "torch", "chromadb", "numpy"} & sys.modules.keys()])
 """
     with ChatServer(lambda _: "Hi") as server:
         command = [sys.executable, "-W", "error", "-c", program, server.url]

@@ -185,7 +185,12 @@ FEATURES = [
 
 @pytest.mark.parametrize("feature", FEATURES)
 @pytest.mark.parametrize(
-    ("provider", "client"), [(name, client) for name in PROVIDERS for client in PROVIDERS[name][3]]
+    ("provider", "client"),
+    [
+        pytest.param(name, client, marks=[pytest.mark.system] * (client != clients[0]))
+        for name, (*_, clients) in PROVIDERS.items()
+        for client in clients
+    ],
 )
 def test_no_request_is_refused(provider, client, feature, memory):
     server_type, *model, _ = PROVIDERS[provider]
@@ -196,7 +201,7 @@ def test_no_request_is_refused(provider, client, feature, memory):
 
 @pytest.mark.parametrize(
     "server_type",
-    [strict.OpenAI, strict.DeepSeek, strict.Mistral, strict.GeminiCompatible],
+    [strict.OpenAI, strict.DeepSeek, strict.Mistral, strict.GeminiCompatible, strict.Gemma2],
 )
 def test_behind_a_gateway_a_rule_is_learnt_from_its_refusal(server_type, client):
     with server_type() as server:
@@ -209,6 +214,7 @@ def test_behind_a_gateway_a_rule_is_learnt_from_its_refusal(server_type, client)
         learnt = list(server.refused)
         assert agent.execute("Lamp?", history=history).status == "completed"
     assert learnt and server.refused == learnt
+    assert "Be brief." in server.requests[-1]["messages"][0]["content"]
 
 
 def test_reasoning_that_a_gateway_refuses_is_left_out_from_then_on(client):
