@@ -1,4 +1,4 @@
-"""What a run gives back."""
+"""What a run gives back, or raises."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from ai_sdk.core.doubts import ValueSource
-from ai_sdk.core.errors import AgentError
 from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.plan import Plan
+from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.usage import Usage
 
 T = TypeVar("T")
@@ -168,3 +168,30 @@ class Execution(_Result, Generic[T]):
         from ai_sdk.display.terminal import render
 
         return render(self)
+
+
+class AgentError(Exception):
+    """The run itself failed: its provider, store or event handler, or it timed out.
+
+    Attributes:
+        message: What happened and what to do about it, with keys masked.
+        code: The kind of failure, stable across releases.
+        retryable: Whether the same call may succeed later.
+        metadata: Details, such as an HTTP status or a line number.
+        execution: The run as far as it got, if it had begun.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str = "error",
+        retryable: bool = False,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self.message = redact_keys(message)
+        self.code = code
+        self.retryable = retryable
+        self.metadata = metadata or {}
+        self.execution: Execution[Any] | None = None
+        super().__init__(self.message)

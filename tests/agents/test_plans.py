@@ -165,3 +165,22 @@ def test_plans_are_remembered_and_recalled(tmp_path):
     assert [it.id for it in second.recalled] == [first.id]
     shown = [it for message in team.planner.requests[2].messages for it in message.tool_calls]
     assert [it.name for it in shown] == ["execute_plan"]
+
+
+def test_results_reach_the_planner_in_plan_order():
+    desk_is_done = asyncio.Event()
+
+    async def slow_price(item: str) -> str:
+        """Look up a price."""
+        if item == "lamp":
+            await desk_is_done.wait()
+        return price(item)
+
+    def note_end(event):
+        if event.type == "run_ended":
+            desk_is_done.set()
+
+    slow_price.__name__ = "price"
+    agent = planner(Team(plan(step("lamp"), step("desk")), "Done."), slow_price).build()
+    execution = asyncio.run(agent.aexecute("Price both", on_event=note_end))
+    assert execution.traces[0].observation == "lamp: $149.50\ndesk: $420"
