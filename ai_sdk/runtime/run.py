@@ -44,7 +44,6 @@ class Run:
         self.inbox: Inbox | None = None
         self.cannot_pause = None if session.writer else _NO_STORE  # why not, if it cannot
         self._outputs: dict[str, Any] = {}  # by their text, so that validators run once
-        self.derived: dict[object, Any] = {}  # a cache for what can be worked out from `state`
 
     def _take_over(self, agent: Blueprint, first_step: int) -> None:
         self.agents.append(agent)
