@@ -13,6 +13,7 @@ from ai_sdk.llm.pieces import Pieces
 class Backend(ABC):
     name: str
     has_timeout = True
+    uses_network = False  # and so needs room among the event loop's connections
 
     @property
     @abstractmethod

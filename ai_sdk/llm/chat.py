@@ -17,6 +17,7 @@ from ai_sdk.llm.wire import Json
 
 
 class ChatBackend(Backend):
+    uses_network = True
     has_responses_api = False
 
     def __init__(self, model: Model, name: str) -> None:

@@ -29,6 +29,8 @@ _LITELLM_VARIABLES = (
 class EitherClient(Backend):
     """With `is_direct` the user named the server, and litellm is only for the Responses API."""
 
+    uses_network = True
+
     def __init__(self, lean: LeanBackend, litellm: LitellmBackend, *, is_direct: bool) -> None:
         self.name = lean.name
         self._lean, self._litellm, self._is_direct = lean, litellm, is_direct

@@ -110,7 +110,7 @@ class Connection(asyncio.Protocol):
 
 
 class Pool:
-    """Enter before a connection is taken or opened, and leave once it is put back."""
+    """One event loop's idle connections, and its room for calls: each enters, and then leaves."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._room = asyncio.Semaphore(MAX_CONNECTIONS)

@@ -34,7 +34,6 @@ class Encoded:
     tools: bytes
     messages: bytes
     checksum: int | None
-    ends_with_result: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,8 +125,7 @@ class Encoder:
                 own = {}
             parts.append(part := encode(chat_message(message, own, self._rules)))
             checksum = None if checksum is None else zlib.crc32(part, checksum)
-        ends_with_result = bool(messages) and messages[-1].role == "tool"
-        return Encoded(encoded.tools, b",".join(parts), checksum, ends_with_result)
+        return Encoded(encoded.tools, b",".join(parts), checksum)
 
     def _own(self, message: Message) -> Json:
         fields = message.provider_fields

@@ -106,9 +106,7 @@ class LeanBackend(ChatBackend):
             raise ConfigurationError("extra_headers must be a dict from names to values.")
         body = self._body(encoded, options)
         try:
-            async with self._poster.post(
-                body, MAX_RESPONSE_BYTES, headers, is_follow_up=encoded.ends_with_result
-            ) as response:
+            async with self._poster.post(body, MAX_RESPONSE_BYTES, headers) as response:
                 await self._read(response, reader, pieces)
             return reader.reply(self._usage(reader.counts), origin)
         except ConfigurationError:

@@ -72,27 +72,18 @@ class Poster:
 
     @contextlib.asynccontextmanager
     async def post(
-        self,
-        body: bytes,
-        limit: int,
-        headers: Mapping[str, str] | None = None,
-        *,
-        is_follow_up: bool = False,
+        self, body: bytes, limit: int, headers: Mapping[str, str] | None = None
     ) -> AsyncIterator[Response]:
         head = (
             _head(f"POST {self._target}", {**self._headers, **headers}) if headers else self._head
         )
         pool = await shared_pool()
-        await pool.enter(is_follow_up=is_follow_up)
-        connection = pool.take(self._server)
+        connection = pool.take(self._server) or await self._connect()
         try:
-            connection = connection or await self._connect()
             await connection.send(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
             yield Response(connection, limit)
         finally:
-            if connection:
-                pool.put_back(self._server, connection)
-            pool.leave()
+            pool.put_back(self._server, connection)
 
     async def _connect(self) -> Connection:
         url, first = self._url, self._proxy or self._url

@@ -22,6 +22,7 @@ from ai_sdk.core.model import (
 )
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm.backend import Backend, request_tokens
+from ai_sdk.llm.connections import shared_pool
 from ai_sdk.llm.limits import Rate, Slots
 from ai_sdk.llm.model import Model
 from ai_sdk.llm.pieces import ListenerFailed, Pieces
@@ -152,13 +153,19 @@ class ModelRoute:
     async def _attempt(
         self, backend: Backend, request: ModelRequest, pieces: Pieces | None
     ) -> ModelReply:
+        """The timeout begins once the call has had its turn in each queue."""
         slots, rate = self._policy.slots, self._policy.rate
         async with slots.held() if slots else contextlib.nullcontext():
-            if rate is None:
-                return await self._in_time(backend, request, pieces)
-            booking = await rate.book(request_tokens(request) + _longest_reply(request))
-            reply = await self._in_time(backend, request, pieces)
-            rate.correct(booking, _usage(backend, request, reply).total_tokens)
+            booking = rate and await rate.book(request_tokens(request) + _longest_reply(request))
+            if pool := await shared_pool() if backend.uses_network else None:
+                await pool.enter(is_follow_up=any(m.role == "tool" for m in request.messages[-2:]))
+            try:
+                reply = await self._in_time(backend, request, pieces)
+            finally:
+                if pool:
+                    pool.leave()
+            if rate and booking:
+                rate.correct(booking, _usage(backend, request, reply).total_tokens)
             return reply
 
     async def _in_time(

@@ -19,6 +19,11 @@ NOTE = calls(call("note", {"text": "a"}))
 NOTE_B = calls(call("note", {"text": "b"}))
 
 
+@pytest.fixture(params=["lean", pytest.param("litellm", marks=pytest.mark.system)])
+def client(request):
+    return request.param
+
+
 @dataclass
 class Case:
     """`turns` are played in order, and the last for ever. `ends` is a status or an error's code.

@@ -95,7 +95,8 @@ async def test_a_reader_that_blocks_the_loop_is_no_slow_model():
 
 
 async def test_in_a_crowd_the_runs_under_way_get_their_connections_first(monkeypatch):
-    def script(body):
+    async def script(body):
+        await asyncio.sleep(0.05)
         return "Done." if body["messages"][-1]["role"] == "tool" else calls(call("ping"))
 
     async def ping():
@@ -103,7 +104,9 @@ async def test_in_a_crowd_the_runs_under_way_get_their_connections_first(monkeyp
 
     monkeypatch.setattr(connections, "MAX_CONNECTIONS", 2)
     with ChatServer(script) as server:
-        builder = AgentBuilder("a").with_llm_manager(LLMManager(base_url=server.url))
+        builder = AgentBuilder("a").with_llm_manager(
+            LLMManager(base_url=server.url, timeout=0.6, max_retries=0)
+        )
         agent = builder.with_model("m").with_tools(Tool("ping", "Pings.", ping)).build()
         runs = await asyncio.gather(*(agent.aexecute("Hi") for _ in range(20)))
     assert ({run.final_output for run in runs}, len(server.connections)) == ({"Done."}, 2)

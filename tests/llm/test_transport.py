@@ -24,6 +24,7 @@ from ai_sdk import (
     ReflectionEngine,
     Tool,
 )
+from ai_sdk.llm import lean
 from tests.llm.conftest import KEY
 from tests.llm.wire_servers import AnthropicServer
 from tests.support.agents import verdict
@@ -83,12 +84,14 @@ def test_each_way_of_sending_a_body(response):
         (sized(REPLY)[:-5], "connection"),
         (b"-ERR unknown command\r\n", "bad_response"),
         (sized(REPLY, "Content-Encoding: gzip"), "bad_response"),
-        (sized(gzip.compress(bytes(2**26 + 1), 1), "Content-Encoding: gzip"), "bad_response"),
+        (sized(gzip.compress(REPLY + b" " * 2**20), "Content-Encoding: gzip"), "bad_response"),
         (b"HTTP/1.1 200 OK\r\n" + b"X-Filler: 1234567890\r\n" * 100_000, "bad_response"),
     ],
     ids=["nothing", "cut", "no HTTP", "no gzip", "a bomb", "endless headers"],
 )
-def test_each_way_of_failing_to(response, code):
+def test_each_way_of_failing_to(response, code, monkeypatch):
+    monkeypatch.setattr(lean, "MAX_RESPONSE_BYTES", 2**20)
+
     def answer(_, peer):
         with contextlib.suppress(OSError):
             peer.sendall(response)
