@@ -3,8 +3,10 @@
 import json
 from typing import Any
 
-from ai_sdk.core.records import ToolFinished
-from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.events import Event
+from ai_sdk.core.records import CallChecked, StepScored, ToolFinished
+from ai_sdk.core.secrets import redact_data, redact_keys
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import well_formed
 
@@ -38,13 +40,12 @@ def content_text(value: Any) -> str:
     """Run text or JSON data as it may leave the process: well formed, with keys masked."""
     if isinstance(value, str):
         return well_formed(redact_keys(value))
-    return well_formed(json.dumps(_masked(value), ensure_ascii=False, default=str))
+    # Masked before JSON escapes are added, behind which a key would go unnoticed.
+    return well_formed(json.dumps(redact_data(value), ensure_ascii=False, default=str))
 
 
-def _masked(value: Any) -> Any:
-    # Before JSON escapes are added, behind which a key would go unnoticed.
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_masked(item) for item in value]
-    return redact_keys(value) if isinstance(value, str) else value
+def doubts_in(event: Event) -> tuple[Doubt, ...]:
+    """Each doubt is in one event only: that of its call, or else that of its step."""
+    if isinstance(event, CallChecked):
+        return event.doubts
+    return event.findings if isinstance(event, StepScored) else ()

@@ -10,7 +10,7 @@ from ai_sdk.core import records as r
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.state import RunState
-from ai_sdk.observe.common import Targeted, content_text, tool_name
+from ai_sdk.observe.common import Targeted, content_text, doubts_in, tool_name
 
 # The fields that each event logs: those that are always safe, then those that can hold text
 # from a user, a model or a tool. An error's wording is of the second kind: it may quote them.
@@ -18,13 +18,17 @@ _FIELDS = {
     "run_started": ("", "task plan_step"),
     "run_resumed": ("", ""),
     "recalled": ("", ""),
-    "model_replied": ("step stop_reason", "thought answer problem"),
-    "approval_requested": ("call_id tool", "arguments message"),
-    "approval_decided": ("call_id approved", "reason"),
+    "notes_recalled": ("", ""),
+    "message_received": ("", "text"),
+    "handed_off": ("step tool", ""),
+    "model_replied": ("step stop_reason", "thought answer problem provider_results"),
+    "call_checked": ("step call_id tool confidence", ""),
+    "approval_requested": ("call_id tool kind", "arguments message"),
+    "approval_decided": ("call_id approved", "reason arguments result"),
     "tool_started": ("step call_id tool", "arguments"),
-    "tool_finished": ("step call_id is_error duration", "observation"),
+    "tool_finished": ("step call_id outcome is_error duration", "observation"),
     "step_scored": ("step confidence", "doubts"),
-    "reflected": ("confidence", ""),
+    "reflected": ("call_id confidence", ""),
     "advised": ("step", "text"),
     "compacted": ("window", ""),
     "planned": ("", ""),
@@ -90,18 +94,27 @@ def _derived_facts(event: Event, run: RunState) -> Fields:
     facts: Fields = {}
     if isinstance(event, r.ModelCall) and event.usage.model_calls:
         facts = {"model": event.model, "duration": event.duration, **asdict(event.usage)}
+    if doubts := doubts_in(event):
+        facts["doubt_codes"] = [doubt.code for doubt in doubts]
     match event:
         case r.Recalled():
             facts["episodes"] = [episode.id for episode in event.episodes]
+            facts["has_routine"] = event.routine is not None
+        case r.NotesRecalled():
+            facts["notes"] = [note.id for note in event.notes]
+        case r.HandedOff():
+            facts["to_agent"] = event.agent_name
+        case r.ApprovalDecided():
+            facts["is_edited"] = event.arguments is not None
         case r.ToolFinished():
             facts["tool"] = tool_name(event, run)
         case r.Reflected():
             facts |= event.reflection.model_dump(exclude={"issues", "suggestions"})
         case r.Planned():
             facts["steps"] = len(event.steps)
-        case RunEnded(execution=it):
-            facts |= {"status": it.status.value, "steps": len(run.steps), **asdict(it.usage)}
-            facts |= {"confidence": it.confidence, "duration": it.duration}
+        case RunEnded(execution=ended):
+            facts |= {"status": ended.status.value, "steps": len(run.steps), **asdict(ended.usage)}
+            facts |= {"confidence": ended.confidence, "duration": ended.duration}
     return facts
 
 
@@ -109,6 +122,8 @@ def _derived_content(event: Event) -> Fields:
     match event:
         case r.ToolFinished():
             return {"tool": event.tool}
+        case r.CallChecked():
+            return {"doubts": [doubt.reason for doubt in event.doubts]}
         case r.Reflected():
             return event.reflection.model_dump(include={"issues", "suggestions"})
         case RunEnded():

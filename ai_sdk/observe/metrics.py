@@ -15,7 +15,7 @@ from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReflectionResult
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import well_formed
-from ai_sdk.observe.common import has_run, tool_name
+from ai_sdk.observe.common import doubts_in, has_run, tool_name
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1800)
 _SCORES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
@@ -49,6 +49,7 @@ class Metrics:
         seconds, scores = partial(histogram, buckets=_SECONDS), partial(histogram, buckets=_SCORES)
         agent, model, tool = ["agent"], ["agent", "model"], ["agent", "tool"]
         self._agent, self._model, self._tool = _Bounded(100), _Bounded(200), _Bounded(500)
+        self._code = _Bounded(500)
 
         self._runs = counter("runs", "Runs that ended or paused.", [*agent, "status"])
         self._steps = histogram("run_iterations", "Steps of finished runs.", agent, buckets=_STEPS)
@@ -58,10 +59,14 @@ class Metrics:
             "model_duration_seconds", "Model calls, with their retries.", [*model, "purpose"]
         )
         self._tokens = counter("tokens", "Tokens of model calls.", [*model, "direction"])
+        self._cached = counter("cached_tokens", "Input tokens that were read from a cache.", model)
+        self._reasoning = counter("reasoning_tokens", "Output tokens spent on thinking.", model)
         self._cost = counter("cost_dollars", "Cost of model calls that have a price.", model)
         self._calls = counter("tool_calls", "Tool calls, refused ones included.", tool)
         self._errors = counter("tool_errors", "Calls that failed or were refused.", [*tool, "kind"])
+        self._held = counter("held_calls", "Calls that were held because of a doubt.", tool)
         self._tool_time = seconds("tool_duration_seconds", "Tool calls that ran.", tool)
+        self._doubts = counter("doubts", "Doubts about calls, steps and answers.", [*agent, "code"])
         self._reflections = counter("reflections", "Verdicts.", [*agent, "trigger", "quality"])
         self._scores = scores("reflection_score", "Scores of readable verdicts.", agent)
         self._recalls = counter("recalls", "Searches of memory.", [*agent, "result"])
@@ -71,6 +76,8 @@ class Metrics:
         agent = self._agent(run.started.agent_name)
         if isinstance(event, r.ModelCall) and event.usage.model_calls:
             self._count_model_call(agent, event, _PURPOSES[event.type])
+        for doubt in doubts_in(event):
+            self._doubts.labels(agent, self._code(agent, doubt.code)).inc()
         match event:
             case r.RunStarted() | r.RunResumed():
                 self._start_at_zero(agent)
@@ -96,6 +103,8 @@ class Metrics:
         self._model_time.labels(agent, model, purpose).observe(call.duration)
         self._tokens.labels(agent, model, "input").inc(call.usage.input_tokens)
         self._tokens.labels(agent, model, "output").inc(call.usage.output_tokens)
+        self._cached.labels(agent, model).inc(call.usage.cached_tokens)
+        self._reasoning.labels(agent, model).inc(call.usage.reasoning_tokens)
         if call.usage.cost is not None:
             self._cost.labels(agent, model).inc(call.usage.cost)
 
@@ -103,6 +112,7 @@ class Metrics:
         tool, ran = self._tool(agent, tool_name(result, run)), has_run(result, run)
         self._calls.labels(agent, tool).inc()
         self._errors.labels(agent, tool, "failed" if ran else "refused").inc(result.is_error)
+        self._held.labels(agent, tool).inc(result.outcome == "held")
         if ran:
             self._tool_time.labels(agent, tool).observe(result.duration)
 

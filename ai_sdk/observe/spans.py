@@ -15,6 +15,7 @@ from ai_sdk.core.events import Event, ModelStarted, RunEnded
 from ai_sdk.core.messages import Message
 from ai_sdk.core.state import RunState
 from ai_sdk.observe.common import Targeted, content_text, tool_name
+from ai_sdk.observe.span_events import CALL_ID, span_events
 
 # Where the conventions' name for a provider is not litellm's.
 _PROVIDERS = {
@@ -29,6 +30,13 @@ _PROVIDERS = {
     "xai": "x_ai",
 }
 _FINISH_REASONS = {"end": "stop", "refusal": "content_filter", "guardrail": "content_filter"}
+_TOKENS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read.input_tokens": "cached_tokens",
+    "reasoning.output_tokens": "reasoning_tokens",
+}
+_ARGUMENTS = "gen_ai.tool.call.arguments"
 
 
 class SpanObserver(Targeted):
@@ -62,7 +70,7 @@ class _RunSpans:
     def __init__(self, tracer: trace.Tracer, include_content: bool, run: RunState) -> None:
         self._tracer = tracer
         self._include_content = include_content
-        self._model: Span | None = None
+        self._models: list[Span] = []  # more than one while parallel calls are judged
         self._tools: dict[str, Span] = {}
         self._outside = self._inside = context.get_current()
         self._shared = {"gen_ai.conversation.id": run.session_id, "ai_sdk.run.id": run.id}
@@ -80,7 +88,8 @@ class _RunSpans:
             case r.ModelReplied() | r.Reflected() | r.Compacted() if event.usage.model_calls:
                 self._end_model(event)
             case r.Compacted() | r.PromptSet() | r.Warned():  # the loop goes on after a failed call
-                self._abandon_model("model_error")
+                if self._models:
+                    self._end(self._models.pop(0), "model_error")
             case r.ToolStarted():
                 self._begin_tool(event.call_id, event.tool)
                 self._content(self._tools[event.call_id], _ARGUMENTS, event.arguments)
@@ -88,6 +97,13 @@ class _RunSpans:
                 self._end_tool(event, run)
             case RunEnded():
                 self._end_run(event, run)
+            case _:
+                for span_event in span_events(event):
+                    self._add_event(*span_event)
+
+    def _add_event(self, name: str, facts: dict[str, Any], text: str) -> None:
+        content = {"ai_sdk.text": content_text(text)} if text and self._include_content else {}
+        self._agent.add_event(f"ai_sdk.{name}", facts | content)
 
     def _begin(
         self, operation: str, subject: str, own: dict[str, Any], kind: SpanKind = SpanKind.INTERNAL
@@ -110,49 +126,54 @@ class _RunSpans:
             span.set_attribute(name, content_text(value))
 
     def _begin_model(self, event: ModelStarted, run: RunState) -> None:
-        self._abandon_model("model_error")
+        if event.purpose != "reflection":
+            self._abandon_models("model_error")
         provider, model = _provider_and_model(event.model)
         attributes = {"gen_ai.provider.name": provider, "gen_ai.request.model": model}
         if event.purpose == "step":
             self._agent.set_attributes(attributes)
         own = {**attributes, "ai_sdk.step": event.step, "ai_sdk.purpose": event.purpose}
         kind = SpanKind.INTERNAL if provider == "local" else SpanKind.CLIENT
-        self._model = self._begin("chat", model, own, kind)
+        span = self._begin("chat", model, own, kind)
+        self._models.append(span)
         if self._include_content and event.purpose == "step":
             seen = run.conversation
-            self._content(self._model, "gen_ai.input.messages", _messages(seen.messages))
+            self._content(span, "gen_ai.input.messages", _messages(seen.messages))
             if seen.prompt and seen.prompt.system:
                 system = [{"type": "text", "content": seen.prompt.system}]
-                self._content(self._model, "gen_ai.system_instructions", system)
+                self._content(span, "gen_ai.system_instructions", system)
 
     def _end_model(self, call: r.ModelCall) -> None:
-        span, self._model = self._model, None
-        if span is None:
+        if not self._models:
             return
+        span = self._models.pop(0)
         span.set_attribute("gen_ai.response.model", _provider_and_model(call.model)[1])
-        span.set_attribute("gen_ai.usage.input_tokens", call.usage.input_tokens)
-        span.set_attribute("gen_ai.usage.output_tokens", call.usage.output_tokens)
+        for name, field in _TOKENS.items():
+            span.set_attribute(f"gen_ai.usage.{name}", getattr(call.usage, field))
         if isinstance(call, r.ModelReplied):
             reason = _FINISH_REASONS.get(call.stop_reason, call.stop_reason)
             reason = "tool_call" if call.actions else reason
             span.set_attribute("gen_ai.response.finish_reasons", [reason])
             reply = _messages([call.message], finish_reason=reason)
             self._content(span, "gen_ai.output.messages", reply)
+            if call.provider_results:
+                self._content(span, "ai_sdk.provider_results", call.provider_results)
         elif isinstance(call, r.Reflected):
             span.set_attribute("ai_sdk.reflection.trigger", call.reflection.trigger)
             span.set_attribute("ai_sdk.reflection.score", call.reflection.score)
+            if call.call_id:
+                span.set_attribute(CALL_ID, call.call_id)
         self._end(span)
 
-    def _abandon_model(self, error: str) -> None:
-        if self._model:
-            self._end(self._model, error)
-            self._model = None
+    def _abandon_models(self, error: str) -> None:
+        while self._models:
+            self._end(self._models.pop(), error)
 
     def _begin_tool(self, call_id: str, name: str) -> None:
         attributes = {
             "gen_ai.tool.name": name,
             "gen_ai.tool.type": "function",
-            "gen_ai.tool.call.id": call_id,
+            CALL_ID: call_id,
         }
         self._tools[call_id] = self._begin("execute_tool", name, attributes)
 
@@ -162,6 +183,8 @@ class _RunSpans:
             self._begin_tool(result.call_id, tool_name(result, run))
             error = "refused"
         span = self._tools.pop(result.call_id)
+        if result.outcome:
+            span.set_attribute("ai_sdk.outcome", result.outcome)
         self._content(span, "gen_ai.tool.call.result", result.observation)
         self._end(span, error if result.is_error else None, result.observation)
 
@@ -169,7 +192,7 @@ class _RunSpans:
         execution = event.execution
         status = execution.status.value
         error = None if status in ("completed", "paused") else event.error_code or status
-        self._abandon_model(error or status)
+        self._abandon_models(error or status)
         for span in self._tools.values():
             self._end(span, error)
         self._agent.set_attribute("ai_sdk.status", status)
@@ -181,9 +204,6 @@ class _RunSpans:
         context.attach(self._outside)
 
 
-_ARGUMENTS = "gen_ai.tool.call.arguments"
-
-
 def _provider_and_model(name: str) -> tuple[str, str]:
     """A name without a provider goes to OpenAI, or to a server that speaks its API."""
     provider, slash, model = name.partition("/")
@@ -191,7 +211,7 @@ def _provider_and_model(name: str) -> tuple[str, str]:
 
 
 def _messages(messages: Iterable[Message], **extra: str) -> list[dict[str, Any]]:
-    return [{"role": it.role, "parts": _parts(it), **extra} for it in messages]
+    return [{"role": turn.role, "parts": _parts(turn), **extra} for turn in messages]
 
 
 def _parts(message: Message) -> list[dict[str, Any]]:

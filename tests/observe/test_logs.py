@@ -1,4 +1,5 @@
 import logging
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from ai_sdk import (
     ReactAgentBuilder,
 )
 from ai_sdk.testing import ScriptedModel
+from tests.viewer.agents import builder, eventful
 
 call = ScriptedModel.call
 
@@ -126,3 +128,17 @@ assert not structlog.is_configured() and not logging.root.handlers
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stderr == ""
     assert done.stdout.startswith("asked\n") and "run_ended" in done.stdout
+
+
+@pytest.mark.parametrize("include_content", [False, True])
+async def test_what_checks_people_and_other_agents_add_is_logged(log, include_content):
+    base = builder(InMemoryStateStore()).with_logger(log.logger, include_content=include_content)
+    async for _ in eventful(base):
+        pass
+    by_name = {entry["event"]: entry for entry in log.entries}
+    assert by_name["handed_off"]["to_agent"] == "clerk"
+    assert by_name["approval_decided"]["is_edited"]
+    assert ("text" in by_name["message_received"]) == include_content
+    assert any(entry.get("outcome") == "held" for entry in log.entries)
+    assert any(entry.get("doubt_codes") == ["unknown_identifier"] for entry in log.entries)
+    assert bool(re.search("PRIVATE|AC-99812", repr(log.entries))) == include_content

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
@@ -13,8 +14,11 @@ from ai_sdk import (
     InMemoryStateStore,
     ReactAgentBuilder,
     ToolError,
+    Usage,
 )
+from ai_sdk.core.model import ModelReply
 from ai_sdk.testing import ScriptedModel
+from tests.viewer.agents import refunding
 
 call = ScriptedModel.call
 
@@ -62,6 +66,23 @@ def test_a_run_is_counted_as_its_execution_tells_it(registry):
     assert total(registry, "tool_errors_total", tool="fetch", kind="failed") == 1
     assert total(registry, "tool_errors_total", tool="fetch", kind="refused") == 1
     assert total(registry, "tool_duration_seconds_count") == 2
+
+
+def test_doubts_are_counted_by_code_and_held_calls_by_tool(registry):
+    clerk = refunding(InMemoryStateStore(), "AC-99812", "AC-20417").with_metrics(registry)
+    run = clerk.build().execute("Refund 42 dollars to Ana.")
+    counts = {sample.labels["code"]: sample.value for sample in samples(registry, "doubts_total")}
+    assert counts == Counter(code for trace in run.traces for code in trace.doubt_codes)
+    assert counts["unknown_identifier"] == 1
+    assert total(registry, "held_calls_total") == 1
+    assert total(registry, "held_calls_total", tool="refund") == 1
+
+
+def test_cached_and_reasoning_tokens_are_parts_of_the_totals(registry):
+    reply = ModelReply("Hi.", usage=Usage(100, 20, 1, cached_tokens=80, reasoning_tokens=15))
+    AgentBuilder().with_model(ScriptedModel(reply)).with_metrics(registry).build().execute("Hi")
+    names = ("tokens_total", "cached_tokens_total", "reasoning_tokens_total")
+    assert [total(registry, name) for name in names] == [120, 80, 15]
 
 
 def test_an_unreadable_verdict_has_no_score(registry):

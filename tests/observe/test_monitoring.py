@@ -12,8 +12,10 @@ import httpx
 import pytest
 from prometheus_client import CollectorRegistry, start_http_server
 
-from ai_sdk import MemoryManager, ReactAgentBuilder, ToolError
+from ai_sdk import InMemoryStateStore, MemoryManager, ReactAgentBuilder, ToolError, Usage
+from ai_sdk.core.model import ModelReply
 from ai_sdk.testing import ScriptedModel
+from tests.viewer.agents import refunding
 
 pytestmark = pytest.mark.system
 
@@ -102,15 +104,16 @@ def test_every_panel_and_rule_finds_data_from_a_real_workload(registry, promethe
     ]
     builder = ReactAgentBuilder("desk").with_tools(fetch).with_confidence_threshold(0)
     calls = [ScriptedModel.call("fetch", page=page) for page in (1, -1)]
+    answer = ModelReply("Text.", usage=Usage(100, 20, 1, cached_tokens=80, reasoning_tokens=15))
 
     deadline = time.monotonic() + 60
     while empty and time.monotonic() < deadline:
         for memory in memories:
-            model = ScriptedModel(
-                calls, '{"quality": "good", "score": 0.9}', "Text.", prices=(2, 8)
-            )
+            model = ScriptedModel(calls, '{"quality": "good", "score": 0.9}', answer, prices=(2, 8))
             agent = builder.with_model(model).with_memory_manager(memory).with_metrics(registry)
             agent.build().execute("Read the pages")
+        clerk = refunding(InMemoryStateStore(), "AC-99812", "AC-20417").with_metrics(registry)
+        clerk.build().execute("Refund 42 dollars to Ana.")
         time.sleep(0.5)
         empty = [query for query in empty if not has_data(prometheus, query)]
     for memory in memories:

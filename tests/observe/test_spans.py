@@ -16,6 +16,7 @@ from ai_sdk import (
     tool,
 )
 from ai_sdk.testing import ScriptedModel
+from tests.viewer.agents import eventful
 
 call = ScriptedModel.call
 
@@ -192,3 +193,15 @@ def test_a_pause_is_no_error_and_a_resume_has_its_own_span(spans):
     above = ["invoke_agent outer", "execute_tool inner", "invoke_agent inner"]
     assert spans.path(spans.named("execute_tool echo")[0])[:-1] == above
     assert spans.errors() == {}
+
+
+async def test_what_checks_people_and_other_agents_add_is_traced(spans):
+    async for _ in eventful(spans.agent("triage").with_state_store(InMemoryStateStore())):
+        pass
+    events = {event.name: event.attributes for span in spans.all for event in span.events}
+    assert {"ai_sdk.message_received", "ai_sdk.handed_off", "ai_sdk.doubt"} <= events.keys()
+    assert events["ai_sdk.approval_decided"]["ai_sdk.is_edited"]
+    outcomes = [span.attributes["ai_sdk.outcome"] for span in spans.named("execute_tool refund")]
+    assert outcomes == ["held", "ok"]
+    assert spans.errors() == {"execute_tool refund": "refused"}
+    assert not any("PRIVATE" in span.to_json() or "AC-9" in span.to_json() for span in spans.all)
