@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven
+from ai_sdk.core.secrets import redact_keys
 from ai_sdk.memory import MemoryManager
 from ai_sdk.stores import StateStore
 
@@ -34,6 +36,9 @@ async def give_feedback(
     if success not in (True, False):
         raise ConfigurationError(f"success must be True or False, not {success!r:.80}.")
     id = execution if isinstance(execution, str) else execution.id
+    if not isinstance(note, str):
+        raise ConfigurationError(f"note must be text, not {note!r:.80}.")
+    note = redact_keys(note)
     is_remembered = memory is not None and await memory.afeedback(id, bool(success), note)
     record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note)
     try:
@@ -51,8 +56,9 @@ async def give_feedback(
 async def _log(store: StateStore, record: FeedbackGiven) -> bool:
     if not (session_id := session_of(record.run_id)):
         return False
-    async with store.open(session_id) as writer:
-        is_known = any(it.run_id == record.run_id for it in writer.records)
-        if is_known:
-            await writer.append(record)
-        return is_known
+    async with store.open(session_id, run_id=record.run_id) as writer:
+        if (run := writer.state.runs.get(record.run_id)) is None:
+            return False
+        earlier_note = run.feedback.note if run.feedback else ""
+        await writer.append(replace(record, note=record.note or earlier_note))
+        return True

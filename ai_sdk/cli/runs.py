@@ -12,7 +12,8 @@ from ai_sdk.cli.loading import DEFAULT_STATE
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.display import terminal, words
-from ai_sdk.display.view import STATUSES, RunView
+from ai_sdk.display.endings import STATUSES
+from ai_sdk.display.view import RunView
 from ai_sdk.viewer.catalog import NOT_COMPLETED, Catalog, Filter, Row
 
 app = typer.Typer(name="runs", help="List, show and export stored runs.", no_args_is_help=True)

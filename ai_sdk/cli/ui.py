@@ -23,23 +23,25 @@ def ui(
         int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
     ] = DEFAULT_PORT,
     memory: Annotated[
-        str | None, typer.Option(metavar="DIR|URL", help="Also browse this memory, and mark runs.")
+        str | None, typer.Option(metavar="DIR|URL", help="Also browse and teach this memory.")
     ] = None,
     embedder: Embedder = None,
     json: Annotated[bool, typer.Option("--json", help="Print the address as JSON.")] = False,
 ) -> None:
-    """See runs in a browser, on this machine only."""
+    """See and review runs in a browser, on this machine only."""
     memories = None if memory is None else Memories(memory, embedder)
     if memories:
         memories.check()
     with browsing.existing_store(state) as store, signals.as_ctrl_c(), suppress(KeyboardInterrupt):
-        asyncio.run(_serve(store, memories, port, json))
+        asyncio.run(_serve(store, memories, port, state, json))
 
 
-async def _serve(store: StateStore, memories: Memories | None, port: int, json: bool) -> None:
+async def _serve(
+    store: StateStore, memories: Memories | None, port: int, state: str, json: bool
+) -> None:
     from ai_sdk.viewer.server import listening
 
-    async with listening(store, memories, port) as url:
+    async with listening(store, memories, port, state) as url:
         said = browsing.as_json({"url": url}, None) if json else f"Open {url} (Ctrl-C to stop)"
         print(said, flush=True)
         await asyncio.Event().wait()

@@ -76,6 +76,12 @@ class Step:
             yield Message("tool", text, tool_call_id=action.id, attachments=result.attachments)
 
     @property
+    def effects(self) -> list[r.ToolStarted]:
+        """The calls that began and may have changed something. A plain look-up is none."""
+        reads = {id for id, checked in self.checks.items() if checked.effect == "read"}
+        return [call for id, call in self.started.items() if call.side_effect and id not in reads]
+
+    @property
     def reviews(self) -> list[r.Reflected]:
         """The judge's verdicts on the calls, and then on the step."""
         return [*self.call_reviews.values(), *filter(None, [self.reflected])]

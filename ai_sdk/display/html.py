@@ -10,10 +10,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
-from ai_sdk.display import words
-from ai_sdk.display.view import RunView, StepView, tone
+from ai_sdk.display import values, words
+from ai_sdk.display.endings import ENDINGS, tone
+from ai_sdk.display.steps import StepView
+from ai_sdk.display.view import RunView
 
 # In an <img>, none of these can run script or load anything.
 _IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"})
@@ -30,6 +33,25 @@ class Links:
 
     def request(self, run_id: str, number: int) -> str | None:
         return None
+
+    def doubt(self, code: str) -> str | None:
+        return None
+
+    def source(self, run: RunView, source: ValueSource) -> str | None:
+        """Where a value can be read as the model read it."""
+        id, log = run.execution.id, run.log
+        if source.step is not None:
+            return self.step(id, source.step)
+        if source.origin == "note" and log and log.notes:
+            return f"#{anchor(id, 'notes')}"
+        if source.origin == "system" and run.system_prompt:
+            return f"#{anchor(id, 'system')}"
+        if source.origin not in ("user", "result"):
+            return None
+        said = run.saying(source)
+        if said is None or said is log:
+            return f"#{anchor(id, 'task')}" if source.origin == "user" else None
+        return self.run(said.id)
 
     def file(self, run_id: str, attachment: Attachment) -> str:
         return f"data:{served_type(attachment)};base64,{base64.b64encode(attachment.data).decode()}"
@@ -53,8 +75,10 @@ def page_of(run: RunView) -> str:
     return _render("page.html", run)
 
 
-def anchor(run_id: str, number: int) -> str:
-    return f"step-{number}-{run_id.rpartition('.')[2]}"
+def anchor(run_id: str, part: int | str) -> str:
+    """The id of a step, or of a named part of a run's report."""
+    name = part if isinstance(part, str) else f"step-{part}"
+    return f"{name}-{run_id.rpartition('.')[2]}"
 
 
 def served_type(attachment: Attachment) -> str:
@@ -73,7 +97,7 @@ def environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("ai_sdk.display"),
         autoescape=True,
-        finalize=lambda it: printable(it) if type(it) is str else it,
+        finalize=lambda shown: printable(shown) if type(shown) is str else shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -83,8 +107,11 @@ def environment() -> Environment:
         templates.filters[name] = getattr(words, name)
     templates.globals.update(
         count=words.count,
+        share=words.share,
+        values=values,
         written_call=words.call,
         tone=tone,
+        endings=ENDINGS,
         anchor=anchor,
         images=_IMAGE_TYPES,
         zip=zip,

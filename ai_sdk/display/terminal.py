@@ -8,10 +8,12 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ai_sdk.core.execution import Execution
+from ai_sdk.core.execution import Execution, ReflectionResult
 from ai_sdk.core.text import printable, shorten
-from ai_sdk.display import words
-from ai_sdk.display.view import RunView, StepView, tone
+from ai_sdk.display import values, words
+from ai_sdk.display.endings import tone
+from ai_sdk.display.steps import CallView, StepView
+from ai_sdk.display.view import RunView
 
 _COLORS = {"good": "green", "busy": "cyan", "warn": "yellow", "bad": "red", "plain": "default"}
 _LONGEST_TEXT = 800
@@ -27,10 +29,10 @@ def render_view(run: RunView) -> RenderableType:
     execution = run.execution
     parts: list[RenderableType] = [_rows(_opening(run))]
     for step in run.steps:
-        parts += ["", _step_title(step, execution.confidence_threshold), _rows(_step(step))]
+        parts += ["", _step_title(step, execution.confidence_threshold), _rows(_step(run, step))]
     for child in run.children:
         parts += ["", render_view(child)]
-    figures = " · ".join(f"{name.lower()} {it}" for name, it in run.figures.items())
+    figures = " · ".join(f"{name.lower()} {figure}" for name, figure in run.figures.items())
     parts += ["", _rows(_ending(run)), text(f"{figures}\n{execution.id}", "dim")]
     title = Text.assemble(text(execution.agent_name, "bold"), " ", status_text(run.status))
     return Panel(Group(*parts), title=title, title_align="left", border_style="dim")
@@ -59,7 +61,11 @@ def _rows(rows: Iterator[_Row]) -> Table:
 
 def _opening(run: RunView) -> Iterator[_Row]:
     execution = run.execution
-    yield "Task", _brief(execution.task, "bold")
+    yield "Task", _brief(run.task, "bold")
+    for note in run.log.notes.notes if run.log and run.log.notes else ():
+        yield "Note", _brief(note.text)
+    if run.log and run.log.recalled and run.log.recalled.routine:
+        yield "Routine", text(f"As for: {words.line(run.log.recalled.routine.example)}")
     for episode in execution.recalled:
         yield "Recalled", text(f"{words.line(episode.task)} ({episode.used_as}, {episode.id})")
     for step in execution.plan.steps if execution.plan else ():
@@ -74,23 +80,47 @@ def _step_title(step: StepView, threshold: float) -> Text:
     )
 
 
-def _step(step: StepView) -> Iterator[_Row]:
-    if thought := step.traces[0].thought:
-        yield "Thought", _brief(thought, "italic")
-    for trace in step.traces:
-        if trace.action is not None:
-            yield "Action", _brief(words.call(trace.action, trace.action_input), "cyan")
-        if trace.answer is not None:
-            yield "Answer", _brief(trace.answer)
-        if trace.observation is not None:
-            name = "Sent back" if trace.action is None else "Observation"
-            yield name, _brief(trace.observation, "red" if trace.is_error else "")
-    for doubt in step.traces[0].doubts:
-        yield "Doubt", _brief(doubt, "yellow")
-    if verdict := step.reflection:
-        grade = f"{words.label(verdict.quality)}, {verdict.score:.2f}"
-        lines = [grade if verdict.readable else "unreadable", *verdict.issues, *verdict.suggestions]
-        yield "Reflection", _brief("\n".join(lines), "magenta")
+def _step(run: RunView, step: StepView) -> Iterator[_Row]:
+    first, log = step.traces[0], step.log
+    if first.thought:
+        yield "Thought", _brief(first.thought, "italic")
+    for found in log.reply.provider_results if log else ():
+        yield "Provider", _brief(found)
+    for call in step.calls:
+        yield from _call(call)
+    if first.answer is not None:
+        yield "Answer", _brief(first.answer)
+    if not step.calls and first.observation is not None:
+        yield "Sent back", _brief(first.observation, "red")
+    if missing := values.unsourced([source for trace in step.traces for source in trace.sources]):
+        yield "No source", _brief(", ".join(missing), "red")
+    for reason, code in step.findings.items():
+        yield "Doubt", _brief(f"{reason} ({code})" if code else reason, "yellow")
+    if step.reflection:
+        yield "Reflection", _verdict(step.reflection)
+    if agent := run.handoffs.get(step.number):
+        yield "Handed to", text(agent, "bold")
+    for message in log.received if log else ():
+        yield "User", _brief(message.text, "bold")
+
+
+def _call(call: CallView) -> Iterator[_Row]:
+    trace, tool = call.trace, call.trace.action or ""
+    yield "Action", _brief(words.call(tool, trace.action_input), "cyan")
+    if call.before_edit is not None:
+        yield "Edited from", _brief(words.call(tool, call.before_edit), "dim")
+    if call.review:
+        yield "Judge", _verdict(call.review.reflection)
+    if trace.observation is not None:
+        name = "Held" if call.is_held else "Given" if call.is_external else "Observation"
+        style = "yellow" if call.is_held else "red" if trace.is_error else ""
+        yield name, _brief(trace.observation, style)
+
+
+def _verdict(verdict: ReflectionResult) -> Text:
+    grade = f"{words.label(verdict.quality)}, {verdict.score:.2f}"
+    lines = [grade if verdict.readable else "unreadable", *verdict.issues, *verdict.suggestions]
+    return _brief("\n".join(lines), "magenta")
 
 
 def _ending(run: RunView) -> Iterator[_Row]:
@@ -98,11 +128,15 @@ def _ending(run: RunView) -> Iterator[_Row]:
     for warning in execution.warnings:
         yield "Warning", _brief(warning, "yellow")
     if run.status != "completed":
-        yield "Outcome", _brief(f"{run.headline}. {run.reason}", _COLORS[tone(run.status)])
+        yield "Outcome", _brief(f"{run.ending.headline}. {run.reason}", _COLORS[run.ending.tone])
     if step := run.wrong_step:
         yield "Went wrong", _brief(f"At step {step.number}. {' '.join(step.doubts)}")
-    for approval in execution.pending:
-        yield "Waits for", text(f"{approval.id}: {words.call(approval.tool, approval.arguments)}")
+    for pending in execution.pending:
+        yield "Waits for", text(f"{pending.id}: {words.call(pending.tool, pending.arguments)}")
+    if run.is_resumable:
+        yield "To go on", text("\n".join(filter(None, [run.resume_command, run.resume_call])))
     if execution.final_output is not None:
         name = "Answer" if run.status == "completed" else "Best answer"
         yield name, text(words.value(execution.final_output), "bold")
+    if run.log and (mark := run.log.feedback):
+        yield "Marked", _brief(f"{'Right' if mark.success else 'Wrong'}. {mark.note}")

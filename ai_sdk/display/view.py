@@ -2,124 +2,46 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise, takewhile
+from itertools import dropwhile, groupby, pairwise, takewhile
 from typing import Any
 
-from ai_sdk.core.execution import INTERRUPTED, Execution, ReasoningTrace, ReflectionResult
+from ai_sdk.core.doubts import ValueSource
+from ai_sdk.core.execution import Execution
+from ai_sdk.core.records import MessageReceived
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
-from ai_sdk.core.step import Step
-from ai_sdk.display import words
+from ai_sdk.display import endings, resuming, words
+from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
+from ai_sdk.display.steps import CallView, StepView, since_recovery
 
-# A run with no recorded end is one of these, by whether a process holds its session.
-RUNNING, UNFINISHED = "running", "unfinished"
-
-_RESUME = "Resume the session: no finished step is repeated."
-# For each status: its tone, what happened, and what to try.
-_ENDINGS = {
-    "completed": ("good", "Completed", ""),
-    RUNNING: ("busy", "Running", ""),
-    "paused": ("busy", "Waiting for approval", "Resume the session, approving or denying each."),
-    "low_confidence": (
-        "warn",
-        "The answer was not trusted",
-        "Check the answer against the observations. If it is right, lower the threshold.",
-    ),
-    "max_iterations": (
-        "warn",
-        "It ran out of steps",
-        "If it was making progress, allow more iterations. If not, make the tools' "
-        "descriptions and errors say what to do next.",
-    ),
-    "stalled": (
-        "warn",
-        "It stopped making progress",
-        "Make the tools' results say what to do next, or teach its memory one correct run.",
-    ),
-    "budget_exceeded": ("warn", "It used up its budget", "Raise the budget, or narrow the task."),
-    "blocked": ("bad", "It was blocked", ""),
-    "failed": ("bad", "The run failed", f"Mend the cause. {_RESUME}"),
-    "cancelled": ("plain", "It was cancelled", _RESUME),
-    UNFINISHED: ("bad", "It never ended", _RESUME),
-}
-STATUSES = tuple(_ENDINGS)
-UNSCORED = (RUNNING, UNFINISHED, *INTERRUPTED)  # such a run has no confidence to show yet
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
-_SOUND = 0.75  # above this, a step's doubts are only what is left of earlier trouble
-
-
-def tone(status: str) -> str:
-    """One of good, busy, warn, bad and plain."""
-    return _ENDINGS[status][0] if status in _ENDINGS else "plain"
-
-
-@dataclass
-class StepView:
-    """One model turn. `log` has what an `Execution` lacks, such as latencies and files."""
-
-    traces: list[ReasoningTrace]
-    log: Step | None = None
-
-    @property
-    def number(self) -> int:
-        return self.traces[0].step
-
-    @property
-    def reflection(self) -> ReflectionResult | None:
-        return self.traces[0].reflection
-
-    @property
-    def confidence(self) -> float | None:
-        """`None` until the step is scored."""
-        first = self.traces[0]
-        return first.confidence if first.confidence or first.doubts or first.reflection else None
-
-    @property
-    def doubts(self) -> list[str]:
-        """What the evidence and the judge hold against the step."""
-        doubts, verdict = self.traces[0].doubts, self.reflection
-        if verdict is None or verdict.quality == "good":
-            return doubts
-        issues = (f"{it.rstrip('.')}." for it in verdict.issues)
-        # A small judge often only repeats the doubts that it was shown.
-        return [*doubts, *(f"Judge: {it}" for it in issues if it not in doubts)]
-
-    @property
-    def is_troubled(self) -> bool:
-        is_doubted = bool(self.doubts) and (self.confidence or 0.0) < _SOUND
-        alarmed = self.reflection is not None and self.reflection.trigger != "interval"
-        return is_doubted or alarmed or any(trace.is_error for trace in self.traces)
-
-    @property
-    def latency(self) -> dict[str, float]:
-        """Seconds by who took them. Parallel calls are summed."""
-        if self.log is None:
-            return {}
-        return {
-            "model": self.log.reply.duration,
-            "tools": sum(result.duration for result in self.log.results.values()),
-            "judge": self.log.reflected.duration if self.log.reflected else 0.0,
-        }
-
-    @property
-    def suspect(self) -> ReasoningTrace:
-        """The call that failed, or else the first."""
-        return next((trace for trace in self.traces if trace.is_error), self.traces[0])
+_SUDDEN = ("failed", UNFINISHED, "blocked")  # a slip some steps earlier did not cause these
 
 
 @dataclass
 class RunView:
-    """An execution, and optionally the state that it came from."""
+    """An execution, and optionally the state that it came from.
+
+    Attributes:
+        is_live: A process is at work on it.
+        replaced_by: The later turn that took this one's place before it had finished.
+        resume_options: What `ai-sdk resume` needs to find the session, if it can.
+    """
 
     execution: Execution[Any]
     log: RunState | None = None
-    is_live: bool = False  # a process is at work on it
+    is_live: bool = False
+    replaced_by: str | None = None
+    resume_options: Sequence[str] | None = None
+    parent: RunView | None = None
 
     @classmethod
-    def of(cls, run: RunState, is_live: bool = False) -> RunView:
-        return cls(execution_of(run), run, is_live)
+    def of(cls, run: RunState, **facts: Any) -> RunView:
+        return cls(execution_of(run), run, **facts)
 
     @property
     def status(self) -> str:
@@ -128,8 +50,13 @@ class RunView:
         return self.execution.status.value
 
     @property
-    def headline(self) -> str:
-        return _ENDINGS[self.status][1]
+    def ending(self) -> endings.Ending:
+        if self.replaced_by:
+            return endings.REPLACED
+        kinds = {pending.kind for pending in self.execution.pending}
+        if self.status == "paused" and kinds == {"result"}:
+            return endings.WAITING_FOR_RESULT
+        return endings.ENDINGS[self.status]
 
     @property
     def reason(self) -> str:
@@ -138,12 +65,47 @@ class RunView:
         return "" if self.status == RUNNING else self.execution.error or ""
 
     @property
-    def advice(self) -> str:
-        return _ENDINGS[self.status][2]
+    def task(self) -> str:
+        """For a plan's step, its own task without the background that it was also told."""
+        if self.log and self.log.parent:
+            started, plans = self.log.started, self.log.parent.plans
+            steps = (
+                step for plan in plans if plan.call_id == started.call_id for step in plan.steps
+            )
+            return next((step.task for step in steps if step.id == started.plan_step), started.task)
+        plan = self.parent.execution.plan if self.parent else None
+        own = (s.task for s in (plan.steps if plan else ()) if s.execution_id == self.execution.id)
+        return next(own, self.execution.task)
 
     @property
     def confidence(self) -> float | None:
         return None if self.status in UNSCORED else self.execution.confidence
+
+    @property
+    def duration(self) -> float:
+        is_counting = self.log and self.status == RUNNING
+        since_last_record = time.time() - self.log.latest_at if self.log and is_counting else 0.0
+        return self.execution.duration + max(0.0, since_last_record)
+
+    @property
+    def is_resumable(self) -> bool:
+        """A sub-agent's run is not: it goes on with the run that began it."""
+        is_child = self.parent or (self.log and self.log.parent)
+        return self.status in RESUMABLE and not (self.replaced_by or is_child)
+
+    @property
+    def can_be_marked(self) -> bool:
+        return self.status not in (RUNNING, UNFINISHED, "paused")
+
+    @property
+    def resume_call(self) -> str:
+        return resuming.python_call(self.execution)
+
+    @property
+    def resume_command(self) -> str | None:
+        if self.resume_options is None:
+            return None
+        return resuming.shell_command(self.execution, self.resume_options)
 
     @cached_property
     def steps(self) -> list[StepView]:
@@ -154,9 +116,9 @@ class RunView:
     @cached_property
     def children(self) -> list[RunView]:
         if self.log is None:
-            return [RunView(child) for child in self.execution.children]
+            return [RunView(child, parent=self) for child in self.execution.children]
         pairs = zip(self.execution.children, self.log.children, strict=True)
-        return [RunView(child, log, self.status == RUNNING) for child, log in pairs]
+        return [RunView(child, log, self.status == RUNNING, parent=self) for child, log in pairs]
 
     @cached_property
     def children_by_call(self) -> dict[str | None, list[RunView]]:
@@ -166,11 +128,55 @@ class RunView:
             grouped.setdefault(child.log.started.call_id if child.log else None, []).append(child)
         return grouped
 
-    def task_of(self, child: RunView) -> str:
-        """A plan step's own task, without the background that its run was given."""
-        steps = self.execution.plan.steps if self.execution.plan else []
-        tasks = (it.task for it in steps if it.execution_id == child.execution.id)
-        return next(tasks, child.execution.task)
+    @cached_property
+    def effects(self) -> list[tuple[RunView, CallView]]:
+        """The calls that may have changed something, or were held, each with the run it is of."""
+        found = []
+        for call in (call for step in self.steps for call in step.calls):
+            if call.id and (children := self.children_by_call.get(call.id)):
+                found += [effect for child in children for effect in child.effects]
+            elif call.had_effect or call.is_held:
+                found.append((self, call))
+        return found
+
+    @property
+    def system_prompt(self) -> str:
+        return self.log.prompt.system if self.log and self.log.prompt else ""
+
+    @property
+    def received_first(self) -> list[MessageReceived]:
+        """What the user wrote after the task but before the first step."""
+        if self.log is None:
+            return []
+        later = sum(len(step.received) for step in self.log.steps)
+        return self.log.received[: len(self.log.received) - later]
+
+    @cached_property
+    def handoffs(self) -> dict[int, str]:
+        """The agents that took the conversation over, by the step that called them."""
+        handoffs = self.log.handoffs if self.log else []
+        return {handoff.step: handoff.agent_name for handoff in handoffs}
+
+    @property
+    def answer_sources(self) -> list[ValueSource]:
+        answers = (trace for trace in reversed(self.execution.traces) if trace.answer is not None)
+        output = (
+            self.log.ended.output if self.log and self.log.ended else self.execution.final_output
+        )
+        return next((trace.sources for trace in answers if trace.answer == output), [])
+
+    def saying(self, source: ValueSource) -> RunState | None:
+        """The latest turn of the conversation whose task or results hold this value."""
+        turn = self.log
+        while turn:
+            if source.origin == "user":
+                texts = [turn.started.task, *(message.text for message in turn.received)]
+            else:
+                texts = [r.observation for step in turn.steps for r in step.results.values()]
+            if any(source.value in text for text in texts):
+                return turn
+            turn = turn.previous
+        return None
 
     @cached_property
     def longest_step(self) -> float:
@@ -186,14 +192,14 @@ class RunView:
 
     @cached_property
     def wrong_step(self) -> StepView | None:
-        """Where the trouble began that the run never got out of."""
+        """Where the last trouble began, unless the run recovered from it."""
         if self.status in _NOT_WRONG:
             return None
-        if last_streak := list(takewhile(lambda step: step.is_troubled, reversed(self.steps))):
-            return last_streak[-1]
-        if self.status in ("failed", UNFINISHED, "blocked"):  # earlier slips did not cause these
-            return None
-        return next((step for step in self.steps if step.is_troubled), None)
+        backwards = since_recovery(self.steps)[::-1]
+        if self.status not in _SUDDEN:
+            backwards = list(dropwhile(lambda step: not step.is_troubled, backwards))
+        streak = list(takewhile(lambda step: step.is_troubled, backwards))
+        return streak[-1] if streak else None
 
     @property
     def figures(self) -> dict[str, str]:
@@ -201,7 +207,7 @@ class RunView:
         return {
             "Confidence": words.score(self.confidence),
             "Steps": words.count(len(self.steps)),
-            "Duration": words.seconds(self.execution.duration),
+            "Duration": words.seconds(self.duration),
             "Model calls": words.count(usage.model_calls),
             "Tokens": words.count(usage.total_tokens),
             "Cost": words.dollars(usage.cost),

@@ -61,23 +61,31 @@ def line(text: str, limit: int = 160) -> str:
     return start if is_whole else start[: limit - 1] + "…"
 
 
-def value(it: object) -> str:
+def share(part: float, whole: float = 1) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if not whole:
+        return UNKNOWN
+    percent = round(100 * part / whole)
+    if percent == 0 and part:
+        return "<1%"
+    return "99%" if percent == 100 and part < whole else f"{percent}%"
+
+
+def value(data: object) -> str:
     """Text as it is, and anything else as JSON."""
-    if isinstance(it, str):
-        return it
-    return json.dumps(it, ensure_ascii=False, default=plain)
+    return data if isinstance(data, str) else as_json(data)
 
 
-def plain(it: object) -> object:
+def as_json(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, default=plain)
+
+
+def plain(data: object) -> object:
     """The `default` for `json.dumps`."""
-    return to_jsonable_python(it, fallback=repr, bytes_mode="base64")
+    return to_jsonable_python(data, fallback=repr, bytes_mode="base64")
 
 
-def call(tool: str, arguments: dict[str, object] | None, elide_blocks: bool = False) -> str:
-    """A call as in Python. A block is an argument that is text of several lines."""
-
-    def written(it: object) -> str:
-        is_elided = elide_blocks and isinstance(it, str) and "\n" in it
-        return "…" if is_elided else json.dumps(it, ensure_ascii=False, default=plain)
-
-    return f"{tool}({', '.join(f'{name}={written(it)}' for name, it in (arguments or {}).items())})"
+def call(tool: str, arguments: dict[str, object] | None) -> str:
+    """A call as in Python."""
+    written = (f"{name}={as_json(argument)}" for name, argument in (arguments or {}).items())
+    return f"{tool}({', '.join(written)})"

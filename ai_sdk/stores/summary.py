@@ -93,5 +93,5 @@ def _with_descendants(run: RunState) -> Iterator[RunState]:
 def _effects(run: RunState) -> list[str]:
     """A call that began a child is not counted: the child's own calls are."""
     delegating = {child.started.call_id for child in run.children}
-    calls = (call for step in run.steps for call in step.started.values())
-    return [call.tool for call in calls if call.side_effect and call.call_id not in delegating]
+    calls = (call for step in run.steps for call in step.effects)
+    return [call.tool for call in calls if call.call_id not in delegating]

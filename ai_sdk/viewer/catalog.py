@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.model import ModelRequest
-from ai_sdk.core.records import ModelReplied
+from ai_sdk.core.records import ApplicationRecord, ModelReplied, Record
+from ai_sdk.core.secrets import MASK, redact_keys
 from ai_sdk.core.state import RunState, SessionState
-from ai_sdk.display.view import RUNNING, UNFINISHED, UNSCORED, RunView
-from ai_sdk.stores import RunSummary, SessionSummary, StateStore
+from ai_sdk.display.endings import RUNNING, UNFINISHED, UNSCORED
+from ai_sdk.display.view import RunView
+from ai_sdk.stores import JsonlStateStore, RunSummary, SessionSummary, StateStore
 
 NOT_FOUND = "not_found"
 NOT_COMPLETED = "not_completed"  # as a filter: every run that is over and did not complete
+CLI_SETTINGS = "ai_sdk.cli"  # the record with which the command line finds a session's agent again
+
+_MARKS = {"right": True, "wrong": False, "none": None}
 
 
 class Row(NamedTuple):
@@ -27,6 +35,13 @@ class Row(NamedTuple):
     @property
     def confidence(self) -> float | None:
         return None if self.status in UNSCORED else self.run.confidence
+
+    @property
+    def duration(self) -> float:
+        if self.status != RUNNING:
+            return self.run.duration
+        since_last_record = (datetime.now(UTC) - self.session.updated_at).total_seconds()
+        return self.run.duration + max(0.0, since_last_record)
 
 
 @dataclass(frozen=True)
@@ -39,24 +54,40 @@ class Filter:
     min_confidence: float | None = None
     max_confidence: float | None = None
     within: float | None = None  # seconds
+    scope: str | None = None
+    doubt: str | None = None
+    effects: bool = False
+    mark: Literal["right", "wrong", "none"] | None = None
 
     def select(self, rows: list[Row]) -> list[Row]:
-        if self.agent is not None:
-            rows = [it for it in rows if it.run.agent_name == self.agent]
-        if self.status == NOT_COMPLETED:
-            rows = [it for it in rows if it.status not in ("completed", RUNNING)]
-        elif self.status:
-            rows = [it for it in rows if it.status == self.status]
-        if (lowest := self.min_confidence) is not None:
-            rows = [it for it in rows if it.confidence is not None and it.confidence >= lowest]
-        if (highest := self.max_confidence) is not None:
-            rows = [it for it in rows if it.confidence is not None and it.confidence <= highest]
-        if self.within is not None:
-            now = datetime.now(UTC)
-            rows = [it for it in rows if (now - it.run.started_at).total_seconds() <= self.within]
-        for word in self.search.casefold().split():
-            rows = [it for it in rows if word in _searched(it)]
+        for passes in self._conditions():
+            rows = list(filter(passes, rows))
         return rows
+
+    def _conditions(self) -> Iterator[Callable[[Row], bool]]:
+        if self.agent is not None:
+            yield lambda row: row.run.agent_name == self.agent
+        if self.scope is not None:
+            yield lambda row: row.session.scope == self.scope
+        if self.status == NOT_COMPLETED:
+            yield lambda row: row.status not in ("completed", RUNNING)
+        elif self.status:
+            yield lambda row: row.status == self.status
+        if self.doubt:
+            yield lambda row: self.doubt in row.run.doubt_codes
+        if self.effects:
+            yield lambda row: bool(row.run.effects)
+        if mark := self.mark:
+            yield lambda row: row.run.feedback is _MARKS[mark]
+        if (lowest := self.min_confidence) is not None:
+            yield lambda row: row.confidence is not None and row.confidence >= lowest
+        if (highest := self.max_confidence) is not None:
+            yield lambda row: row.confidence is not None and row.confidence <= highest
+        if (seconds := self.within) is not None:
+            now = datetime.now(UTC)
+            yield lambda row: (now - row.run.started_at).total_seconds() <= seconds
+        if words := self.search.casefold().split():
+            yield lambda row: all(map(_searched(row).__contains__, words))
 
 
 def _searched(row: Row) -> str:
@@ -64,38 +95,46 @@ def _searched(row: Row) -> str:
 
 
 class Catalog:
-    def __init__(self, store: StateStore) -> None:
+    """`address` is a database's, as `--state` takes it."""
+
+    def __init__(self, store: StateStore, address: str | None = None) -> None:
         self.store = store
+        self._place = str(store.path) if isinstance(store, JsonlStateStore) else address
         self._dead: set[tuple[str, int]] = set()  # sessions found unheld, with their length then
 
     async def rows(self) -> tuple[list[Row], list[SessionSummary]]:
         """Every run that has no parent, newest first, and the sessions that cannot be read."""
         sessions = await self.store.alist_sessions()
-        open_ended = {(it.id, it.records) for it in sessions if it.runs and not it.runs[-1].status}
-        if unheld := {it for it in open_ended - self._dead if not await self._is_held(it[0])}:
+        open_ended = {(s.id, s.records) for s in sessions if s.runs and not s.runs[-1].status}
+        if unheld := {key for key in open_ended - self._dead if not await self._is_held(key[0])}:
             self._dead |= unheld
             sessions = await self.store.alist_sessions()  # one that has just ended is longer now
-        readable = (it for it in sessions if not it.error)
-        rows = [Row(run, it, self._status(run, it)) for it in readable for run in it.runs]
-        rows.sort(key=lambda it: it.run.started_at, reverse=True)
-        return rows, [it for it in sessions if it.error]
+        rows = [
+            Row(run, session, run.status or self._open_status(run, session))
+            for session in sessions
+            if not session.error
+            for run in session.runs
+        ]
+        rows.sort(key=lambda row: row.run.started_at, reverse=True)
+        return rows, [session for session in sessions if session.error]
 
     async def find(self, id: str) -> tuple[RunView, SessionState]:
         """The run with this id, or else the latest run of the session with this id."""
         for session_id in (session_of(id), id):
             with suppress(ConfigurationError):  # no session can have that id
                 was_held = await self.store.ais_running(session_id)
-                session = SessionState(await self.store.aread(session_id))
+                records = await self.store.aread(session_id)
+                session = await in_thread(SessionState, records)
                 if run := session.latest if session_id == id else session.runs.get(id):
                     is_held = was_held or await self.store.ais_running(session_id)
-                    is_live = is_held and _is_current(run, session)
-                    return RunView.of(run, is_live), session
+                    view = RunView.of(
+                        run,
+                        is_live=is_held and _is_current(run, session),
+                        replaced_by=_replacement(run, session),
+                        resume_options=self._resume_options(records),
+                    )
+                    return view, session
         raise AgentError(f"There is no run or session {id!r} in this store.", code=NOT_FOUND)
-
-    async def has(self, run_id: str) -> bool:
-        with suppress(ConfigurationError):
-            return any(it.run_id == run_id for it in await self.store.aread(session_of(run_id)))
-        return False
 
     async def request(self, run_id: str, step: int) -> ModelRequest:
         """What the model was sent for a step, made again from the records before its reply."""
@@ -105,8 +144,9 @@ class Catalog:
         for record in await self.store.aread(session_of(run_id)):
             if isinstance(record, ModelReplied) and (record.run_id, record.step) == (run_id, step):
                 conversation = session.runs[run_id].conversation
-                if prompt := conversation.prompt:
+                if record.usage.model_calls and (prompt := conversation.prompt):
                     return PROTOCOLS[prompt.protocol].request(prompt, conversation.messages)
+                raise AgentError(f"No request was sent for step {step}.", code=NOT_FOUND)
             session.apply(record)
         raise AgentError(f"There is no step {step} in the run {run_id!r}.", code=NOT_FOUND)
 
@@ -115,11 +155,20 @@ class Catalog:
             return await self.store.ais_running(session_id)
         return False
 
-    def _status(self, run: RunSummary, session: SessionSummary) -> str:
-        if run.status:
-            return run.status
+    def _open_status(self, run: RunSummary, session: SessionSummary) -> str:
         is_live = run is session.runs[-1] and (session.id, session.records) not in self._dead
         return RUNNING if is_live else UNFINISHED
+
+    def _resume_options(self, records: Sequence[Record]) -> list[str] | None:
+        if self._place is None:
+            return None
+        names = (record.name for record in records if isinstance(record, ApplicationRecord))
+        agent = [] if CLI_SETTINGS in names else ["--agent", "MODULE:NAME"]
+        return ["--state", _without_password(self._place), *agent]
+
+
+def _without_password(place: str) -> str:
+    return re.sub(r"(?<=password=)[^&]*", MASK, redact_keys(place)) if "://" in place else place
 
 
 def _is_current(run: RunState, session: SessionState) -> bool:
@@ -127,3 +176,12 @@ def _is_current(run: RunState, session: SessionState) -> bool:
     if run.ended:
         return False
     return _is_current(run.parent, session) if run.parent else run is session.latest
+
+
+def _replacement(run: RunState, session: SessionState) -> str | None:
+    """The turn that came after this one, if this one was never finished."""
+    if run.is_finished:
+        return None
+    if run.parent:
+        return _replacement(run.parent, session)
+    return next((later.id for later in session.runs.values() if later.previous is run), None)

@@ -5,7 +5,8 @@ from urllib.parse import quote
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.display.html import Links, anchor
-from ai_sdk.display.view import RunView, StepView
+from ai_sdk.display.steps import StepView
+from ai_sdk.display.view import RunView
 
 _STEPS_A_PAGE = 100
 
@@ -27,6 +28,9 @@ class PageLinks(Links):
 
     def request(self, run_id: str, number: int) -> str:
         return f"{self.run(run_id)}/requests/{number}"
+
+    def doubt(self, code: str) -> str:
+        return f"/?doubt={quote(code, safe='')}"
 
     def file(self, run_id: str, attachment: Attachment) -> str:
         return f"{self.run(run_id)}/files/{attachment.sha256}"

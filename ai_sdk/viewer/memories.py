@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Memories:
     """Each use opens the memory and closes it again, so an application can have the folder.
 
-    Where `agent` or `scope` is `None`, all are meant.
+    Where `agent` or `scope` is `None`, all are meant, unless `unscoped` is set.
     """
 
     place: str
@@ -54,45 +54,47 @@ class Memories:
                 names = ", ".join(known) or "none"
                 raise ConfigurationError(f"No agent {agent!r} has memory here; these do: {names}.")
             chosen = known if agent is None else [agent]
-            yield [await stack.enter_async_context(self.manager(it)) for it in chosen]
+            yield [await stack.enter_async_context(self.manager(name)) for name in chosen]
 
     async def latest(
-        self, agent: str | None, scope: str | None, limit: int | None = None
+        self, agent: str | None, scope: str | None, limit: int | None = None, unscoped: bool = False
     ) -> list[Episode]:
-        found = []
+        found, everywhere = [], scope is None and not unscoped
         async with self.managers(agent) as managers:
-            for it in managers:
-                found += await it.aquery(None, scope, all_scopes=scope is None, limit=limit)
-        return sorted(found, key=lambda it: it.created_at, reverse=True)[:limit]
+            for memory in managers:
+                found += await memory.aquery(None, scope, all_scopes=everywhere, limit=limit)
+        return sorted(found, key=lambda episode: episode.created_at, reverse=True)[:limit]
 
     async def search(
-        self, text: str, agent: str | None, scope: str | None, limit: int
+        self, text: str, agent: str | None, scope: str | None, limit: int, unscoped: bool = False
     ) -> list[Match]:
-        found = []
+        found, everywhere = [], scope is None and not unscoped
         async with self.managers(agent) as managers:
-            for it in managers:
-                found += await it.asearch(text, limit, scope, all_scopes=scope is None)
-        return sorted(found, key=lambda it: it.similarity, reverse=True)[:limit]
+            for memory in managers:
+                found += await memory.asearch(text, limit, scope, all_scopes=everywhere)
+        return sorted(found, key=lambda match: match.similarity, reverse=True)[:limit]
 
     async def forget(self, id: str | None, agent: str | None, scope: str | None) -> int:
         """Delete a run's episode, or else a session's, or with no id the whole scope's."""
         count, within = 0, ... if scope is None else scope
         async with self.managers(agent) as managers:
-            for it in managers:
-                gone = await it.aforget(id, scope=within)
+            for memory in managers:
+                gone = await memory.aforget(id, scope=within)
                 if id is not None and not gone:
-                    for episode in await it.aquery({"session_id": id}, all_scopes=True):
-                        gone += await it.aforget(episode.id, scope=within)
+                    for episode in await memory.aquery({"session_id": id}, all_scopes=True):
+                        gone += await memory.aforget(episode.id, scope=within)
                 count += gone
         return count
 
-    async def mark(self, id: str, agent: str, success: bool, note: str) -> bool:
-        """Give feedback on a run's episode, and say whether there is one."""
-        async with self.managers() as managers:
-            for it in managers:
-                if it.agent_id == agent and await it.afeedback(id, success, note):
-                    return True
-            # An agent may keep its memory under another id than its own.
-            others = [it for it in managers if it.agent_id != agent]
-            marked = [await it.afeedback(id, success, note) for it in others]
-            return any(marked)
+
+async def episodes_of(run_id: str, managers: list[MemoryManager]) -> list[Episode]:
+    """A run's episodes, in every agent's memory and every scope."""
+    found = [await memory.aquery({"id": run_id}, all_scopes=True) for memory in managers]
+    return [episode for episodes in found for episode in episodes]
+
+
+def only_scope(episodes: list[Episode]) -> str | None:
+    """The scope that is meant when a request names none."""
+    if len({episode.scope for episode in episodes}) > 1:
+        raise ConfigurationError("Several scopes hold this run. Say which one is meant.")
+    return episodes[0].scope if episodes else None

@@ -1,15 +1,18 @@
-"""The figures and the chart above a list of runs."""
+"""Figures and charts that sum up many runs."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from statistics import median
 from typing import NamedTuple
 
 from ai_sdk.display import words
-from ai_sdk.display.view import RUNNING, tone
+from ai_sdk.display.endings import RUNNING, tone
 from ai_sdk.viewer.catalog import Row
 
 _BARS = 60
+_PERIODS = 20
+_SUGGESTED_SCOPES = 200
+_FEWEST_MARKS = 5  # in a period
 
 
 class Bar(NamedTuple):
@@ -22,32 +25,66 @@ class Bar(NamedTuple):
         return self.tones.total()
 
 
+class Period(NamedTuple):
+    """The marked runs that began in a stretch of time."""
+
+    start: datetime
+    end: datetime
+    right: int
+    marked: int
+
+
 def figures(rows: list[Row]) -> dict[str, str]:
-    over = [it for it in rows if it.status not in (RUNNING, "paused")]
-    completed = sum(it.status == "completed" for it in over)
-    costs = [it.run.usage.cost for it in rows if it.run.usage.cost is not None]
-    unpriced = any(it.run.usage.model_calls and it.run.usage.cost is None for it in rows)
+    durations = [row.run.duration for row in rows if row.status not in (RUNNING, "paused")]
+    marks = [row.run.feedback for row in rows if row.run.feedback is not None]
+    usages = [row.run.usage for row in rows]
+    costs = [usage.cost for usage in usages if usage.cost is not None]
+    is_partly_priced = costs and any(usage.model_calls and usage.cost is None for usage in usages)
     return {
         "Runs": words.count(len(rows)),
-        # Rounded down, so that one failure among many does not read as 100%.
-        "Completed": f"{100 * completed // len(over)}%" if over else words.UNKNOWN,
-        "Median time": (
-            words.seconds(median(it.run.duration for it in over)) if over else words.UNKNOWN
-        ),
-        "Tokens": words.count(sum(it.run.usage.total_tokens for it in rows)),
-        "Cost, where priced" if costs and unpriced else "Cost": words.dollars(
+        "Completed": words.share(sum(row.status == "completed" for row in rows), len(rows)),
+        "Marked right": f"{sum(marks):,} of {len(marks):,}" if marks else words.UNKNOWN,
+        "Median time": words.seconds(median(durations)) if durations else words.UNKNOWN,
+        "Tokens": words.count(sum(usage.total_tokens for usage in usages)),
+        "Cost, where priced" if is_partly_priced else "Cost": words.dollars(
             sum(costs) if costs else None
         ),
     }
 
 
+def periods(rows: list[Row]) -> list[Period]:
+    """The marked runs in groups of one size, oldest first, so that each share is as certain."""
+    marked = [row.run for row in reversed(rows) if row.run.feedback is not None]
+    count = min(_PERIODS, max(len(marked) // _FEWEST_MARKS, 1)) if marked else 0
+    groups = (
+        marked[n * len(marked) // count : (n + 1) * len(marked) // count] for n in range(count)
+    )
+    return [
+        Period(
+            runs[0].started_at, runs[-1].started_at, sum(bool(r.feedback) for r in runs), len(runs)
+        )
+        for runs in groups
+    ]
+
+
 def bars(rows: list[Row]) -> list[Bar]:
     """Runs over time, counted by how they ended. `rows` are newest first."""
-    if not rows or not (span := rows[0].run.started_at - rows[-1].run.started_at):
+    if not rows:
         return []
     first = rows[-1].run.started_at
+    span = rows[0].run.started_at - first or timedelta(seconds=1)
     chart = [Bar(place, first + span * place / _BARS, Counter()) for place in range(_BARS)]
     for row in rows:
         place = int((row.run.started_at - first) / span * _BARS)
         chart[min(place, _BARS - 1)].tones[tone(row.status)] += 1
     return chart
+
+
+def choices(rows: list[Row]) -> dict[str, list[str]]:
+    """What the filters offer. Scopes can be as many as users, so only the latest are suggested."""
+    scopes = dict.fromkeys(row.session.scope for row in rows)
+    return {
+        "agents": sorted({row.run.agent_name for row in rows}),
+        "doubts": sorted({code for row in rows for code in row.run.doubt_codes}),
+        "scopes": sorted([scope for scope in scopes if scope][:_SUGGESTED_SCOPES]),
+    }

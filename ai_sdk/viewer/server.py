@@ -11,20 +11,26 @@ from ai_sdk.display.html import stylesheet
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer import guard
 from ai_sdk.viewer.catalog import Catalog
+from ai_sdk.viewer.marks import Marks
 from ai_sdk.viewer.memories import Memories
-from ai_sdk.viewer.pages import Pages
+from ai_sdk.viewer.memory_pages import MemoryPages
+from ai_sdk.viewer.review import ReviewPages
+from ai_sdk.viewer.run_pages import RunPages
+from ai_sdk.viewer.site import Site
 
 
 @asynccontextmanager
-async def listening(store: StateStore, memories: Memories | None, port: int) -> AsyncIterator[str]:
-    """Serve, and give the address. Port 0 takes any that is free."""
+async def listening(
+    store: StateStore, memories: Memories | None, port: int, state: str | None = None
+) -> AsyncIterator[str]:
+    """Serve, and give the address. Port 0 takes any that is free; `state` is what `--state` was."""
     if not isinstance(store, StateStore):
         raise ConfigurationError(
             f"Pass a store, such as JsonlStateStore(path), not a {type(store).__name__}."
         )
-    catalog = Catalog(store)
+    catalog = Catalog(store, state)
     await catalog.rows()  # fails now if the store is out of reach, and fills its cache
-    runner = web.AppRunner(_app(Pages(catalog, memories)), access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(_app(catalog, memories), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -37,20 +43,28 @@ async def listening(store: StateStore, memories: Memories | None, port: int) -> 
         await runner.cleanup()
 
 
-def _app(pages: Pages) -> web.Application:
-    app = web.Application(middlewares=[guard.own_site_only, pages.explain_errors])
+def _app(catalog: Catalog, memories: Memories | None) -> web.Application:
+    site, marks = Site(catalog, memories), Marks(catalog, memories)
+    runs, review, memory = RunPages(site), ReviewPages(site, marks), MemoryPages(site)
+    app = web.Application(middlewares=[guard.own_site_only, site.explain_errors])
     app.on_response_prepare.append(guard.add_headers)
+    app.on_cleanup.append(lambda _: marks.close())
     run = "/runs/{id:[^/]+}"
     app.add_routes(
         [
-            web.get("/", pages.runs),
-            web.get(run, pages.run),
-            web.get(run + "/export", pages.export),
-            web.get(run + "/requests/{step:[0-9]{1,9}}", pages.request),
-            web.get(run + "/files/{sha256}", pages.file),
-            web.get("/memory", pages.memory),
-            web.post("/memory/mark", pages.mark),
-            web.post("/memory/forget", pages.forget),
+            web.get("/", runs.listed),
+            web.get(run, runs.one),
+            web.get(run + "/export", runs.export),
+            web.get(run + "/requests/{step:[0-9]{1,9}}", runs.request),
+            web.get(run + "/files/{sha256}", runs.file),
+            web.get("/review", review.queue),
+            web.post("/memory/mark", review.mark),
+            web.post("/undo", review.undo),
+            web.get("/memory", memory.episodes),
+            web.post("/memory/forget", memory.forget),
+            web.get("/learnt", memory.learnt),
+            web.post("/learnt/add-note", memory.add_note),
+            web.post("/learnt/delete-note", memory.delete_note),
             web.get("/run.css", _stylesheet),
             web.static("/static", Path(__file__).with_name("static")),
         ]

@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 from contextlib import AsyncExitStack
 
 import aiohttp
@@ -26,6 +27,11 @@ def memory(memory_path):
         yield manager
 
 
+def words_of(source):
+    source = re.sub(r"</?(?:a|mark|span)\b[^>]*sourced[^>]*>([^<]*)</\w+>", r"\1", source)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())
+
+
 class Site:
     def __init__(self, url, http):
         self.url, self.http = url, http
@@ -37,8 +43,18 @@ class Site:
 
     async def read(self, path, status=200):
         """A page's words, without its markup."""
-        source = await self.source(path, status)
-        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())
+        return words_of(await self.source(path, status))
+
+    async def send(self, path, status=200, **form):
+        """The words of the page that a form leads to."""
+        response = await self.post(path, **form)
+        assert response.status == status, words_of(await response.text())
+        self.notice = response.url.query.get("notice")
+        return words_of(await response.text())
+
+    async def mark(self, execution, success, status=200, **form):
+        form |= {"id": execution.id, "success": str(success).lower()}
+        return await self.send("/memory/mark", status, **form)
 
     async def post(self, path, **form):
         return await self.http.post(self.url + path, data=form, headers={"Origin": self.url})
@@ -48,8 +64,9 @@ class Site:
 async def open_site(store):
     async with AsyncExitStack() as stack:
 
-        async def open_site(memory=None, store=store):
-            url = await stack.enter_async_context(listening(store, memory and Memories(memory), 0))
+        async def open_site(memory=None, store=store, state=None):
+            viewer = listening(store, memory and Memories(memory), 0, state)
+            url = await stack.enter_async_context(viewer)
             return Site(url, await stack.enter_async_context(aiohttp.ClientSession()))
 
         yield open_site
@@ -58,3 +75,26 @@ async def open_site(store):
 @pytest.fixture
 async def site(open_site):
     return await open_site()
+
+
+@pytest.fixture
+async def page():
+    """A tab in which any error, such as a refusal by the page's own policy, fails the test."""
+    from playwright.async_api import async_playwright, expect
+
+    def note(message):
+        if message.type == "error" and "responded with a status" not in message.text:
+            errors.append(message.text)
+
+    expect.set_options(timeout=30_000)
+    chromium = shutil.which("chromium")
+    assert chromium, "These tests need chromium on the PATH."
+    flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=flags)
+        page, errors = await browser.new_page(viewport={"width": 1280, "height": 500}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", note)
+        yield page
+        await browser.close()
+    assert errors == []

@@ -11,7 +11,6 @@ import pytest
 from ai_sdk import (
     AgentError,
     ConfigurationError,
-    Decision,
     InMemoryStateStore,
     ReflectionEngine,
 )
@@ -35,6 +34,10 @@ QUESTION = "Where are SH-7731 and A-1042?"
         ("max_confidence=0.5&min_confidence=", ["Where"]),
         ("min_confidence=0.7", ["Greet"]),
         ("within=3600", ["Greet", "Where"]),
+        ("scope=acme", ["Greet"]),
+        ("scope=acm", []),
+        ("doubt=call_failed", ["Where"]),
+        ("mark=none", ["Greet", "Where"]),
         ("search=nothing", []),
     ],
 )
@@ -122,14 +125,6 @@ async def test_a_sub_agent_is_nested_and_has_a_page_of_its_own(store, site):
     assert "Sub-agent of support" in await site.read(f"/runs/{execution.children[0].id}")
 
 
-async def test_a_paused_run_shows_what_it_waits_for(store, site):
-    agent = builder(store, call("track", shipment="SH-1")).with_policy(lambda _: Decision.ask())
-    execution = await agent.build().aexecute("Track SH-1.")
-    page = await site.read(f"/runs/{execution.id}")
-    assert "Waiting for approval" in page
-    assert execution.pending[0].id in page
-
-
 async def test_a_long_run_has_pages(open_site):
     store, calls = InMemoryStateStore(), [call("track", shipment=f"SH-{n}") for n in range(1, 121)]
     agent = builder(store, *calls, "Done.").with_max_iterations(200).build()
@@ -194,6 +189,7 @@ async def test_any_session_id_can_be_followed_from_the_list(store, site, session
         ("/runs/s.none/files/abc", 404),
         ("/memory", 404),
         ("/?page=0", 400),
+        ("/review?at=-1", 400),
         ("/?max_confidence=high", 400),
     ],
 )
@@ -204,7 +200,7 @@ async def test_a_wrong_address_is_explained(store, site, path, status):
 
 async def test_run_text_stays_text(store, site):
     id = (await hostile(store).aexecute(HOSTILE, scope=HOSTILE[:33])).id
-    for path in ("/", f"/runs/{id}", f"/runs/{id}/requests/2", f"/runs/{id}/export"):
+    for path in ("/", "/review", f"/runs/{id}", f"/runs/{id}/requests/2", f"/runs/{id}/export"):
         source = await site.source(path)
         assert "&lt;script&gt;window.pwned" in source
         assert not re.search("<script>|[\x1b\x9b\u202e]", source)

@@ -1,0 +1,60 @@
+"""Finds the checked values in a call or an answer, so that each can point at its source."""
+
+import re
+from collections.abc import Sequence
+
+from ai_sdk.core.doubts import ValueSource
+from ai_sdk.display import words
+
+Piece = tuple[str, ValueSource | None]
+
+_ORIGINS = {
+    "system": "From the system prompt",
+    "user": "From the user",
+    "note": "From a note",
+    "result": "From an earlier result",
+    "derived": "Worked out from the evidence",
+}
+
+
+def pieces(text: str, sources: Sequence[ValueSource]) -> list[Piece]:
+    """The text cut at each value. A piece that is no value has `None` beside it."""
+    by_form = {form: source for source in sources for form in _forms(source.value) if form}
+    if not by_form:
+        return [(text, None)]
+    forms = "|".join(map(re.escape, sorted(by_form, key=len, reverse=True)))
+    # 12 is not a value of its own in A12, 120 or 3.12, but it is in "12kg" and in Chinese.
+    parts = re.split(rf"(?<![A-Za-z\d])(?<!\d[.,])({forms})(?![.,]?\d)", text)
+    return [(part, by_form[part] if n % 2 else None) for n, part in enumerate(parts) if part]
+
+
+def call_pieces(
+    tool: str, arguments: dict[str, object] | None, sources: Sequence[ValueSource]
+) -> list[Piece]:
+    """A call as in Python, with the values found in its arguments but never in their names."""
+    found: list[Piece] = [(f"{tool}(", None)]
+    for position, (name, value) in enumerate((arguments or {}).items()):
+        found.append((f"{', ' if position else ''}{name}=", None))
+        found += [("…", None)] if is_block(value) else pieces(words.as_json(value), sources)
+    return [*found, (")", None)]
+
+
+def is_block(argument: object) -> bool:
+    """Whether it is shown beneath its call, as code and letters are."""
+    return isinstance(argument, str) and ("\n" in argument or len(argument) > 300)
+
+
+def unsourced(sources: Sequence[ValueSource]) -> list[str]:
+    return list(dict.fromkeys(source.value for source in sources if source.origin is None))
+
+
+def origin_of(source: ValueSource) -> str:
+    if source.origin is None:
+        return "No source was found for this value"
+    if source.step is None:
+        return _ORIGINS.get(source.origin, f"From: {source.origin}")
+    return f"{'Worked out from' if source.origin == 'derived' else 'From'} step {source.step}"
+
+
+def _forms(value: str) -> tuple[str, str]:
+    return value, words.as_json(value)[1:-1]

@@ -1,0 +1,87 @@
+"""The fields that the viewer's addresses and forms take."""
+
+from types import EllipsisType
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from ai_sdk.viewer.catalog import Filter
+
+T = TypeVar("T")
+
+_ROWS_A_PAGE = 50
+
+
+class Paged(BaseModel):
+    page: int = Field(1, ge=1, le=1_000_000)
+
+    @property
+    def end(self) -> int:
+        return self.page * _ROWS_A_PAGE
+
+    def shown(self, items: list[T]) -> list[T]:
+        return items[self.end - _ROWS_A_PAGE : self.end]
+
+
+class Scoped(BaseModel):
+    """`unscoped` names the scope `None`, which a field's text cannot."""
+
+    agent: str | None = None
+    scope: str | None = None
+    unscoped: bool = False
+
+    @property
+    def named_scope(self) -> str | EllipsisType | None:
+        return self.scope if self.scope is not None or self.unscoped else ...
+
+
+class RunsQuery(Paged):
+    search: str = ""
+    agent: str | None = None
+    scope: str | None = None
+    status: str | None = None
+    doubt: str | None = None
+    effects: bool = False
+    mark: Literal["right", "wrong", "none"] | None = None
+    min_confidence: float | None = Field(None, ge=0, le=1)
+    max_confidence: float | None = Field(None, ge=0, le=1)
+    within: int | None = Field(None, gt=0)
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(**self.model_dump(include=set(Filter.__dataclass_fields__)))
+
+
+class QueueQuery(RunsQuery):
+    at: int = Field(0, ge=0)  # how many runs were skipped
+    run: str | None = None
+
+
+class StepQuery(BaseModel):
+    step: int = Field(1, ge=1)
+
+
+class MemoryQuery(Paged, Scoped):
+    search: str = ""
+
+
+class ItemForm(Scoped):
+    """A run, an episode or a note."""
+
+    id: str
+
+
+class MarkForm(ItemForm):
+    success: bool | Literal["remove"]
+    note: str = ""
+    back: Literal["run", "memory", "review"] = "run"
+
+
+class UndoForm(BaseModel):
+    notice: str
+
+
+class NoteForm(Scoped):
+    agent: str
+    text: str
+    always: bool = False

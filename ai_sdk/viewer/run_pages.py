@@ -1,0 +1,68 @@
+"""The list of runs, a run, and what belongs to it."""
+
+from aiohttp import web
+
+from ai_sdk.core.bridge import in_thread
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.ids import session_of
+from ai_sdk.display import html
+from ai_sdk.display.endings import STATUSES
+from ai_sdk.viewer import overview
+from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND
+from ai_sdk.viewer.forms import RunsQuery, StepQuery
+from ai_sdk.viewer.guard import ATTACHMENT_HEADERS
+from ai_sdk.viewer.links import PageLinks
+from ai_sdk.viewer.site import Site, parse
+
+
+class RunPages:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._catalog = site.catalog
+
+    async def listed(self, request: web.Request) -> web.Response:
+        query = parse(RunsQuery, request.query)
+        everything, damaged = await self._catalog.rows()
+        rows = query.filter.select(everything)
+        return await self._site.render(
+            request,
+            "runs.html",
+            query=query,
+            rows=query.shown(rows),
+            has_more=len(rows) > query.end,
+            is_empty=not everything,
+            totals=overview.figures(rows),
+            bars=overview.bars(rows),
+            damaged=damaged,
+            choices=overview.choices(everything),
+            statuses=(NOT_COMPLETED, *STATUSES),
+        )
+
+    async def one(self, request: web.Request) -> web.Response:
+        run, session = await self._catalog.find(request.match_info["id"])
+        step = min(parse(StepQuery, request.query).step, max(len(run.steps), 1))
+        turns = [turn.id for turn in session.runs.values() if turn.parent is None]
+        links = PageLinks(run.execution.id, step)
+        return await self._site.render(request, "one_run.html", run=run, turns=turns, links=links)
+
+    async def export(self, request: web.Request) -> web.Response:
+        run, _ = await self._catalog.find(request.match_info["id"])
+        page = await in_thread(html.page_of, run)
+        return web.Response(text=page, content_type="text/html", headers=ATTACHMENT_HEADERS)
+
+    async def request(self, request: web.Request) -> web.Response:
+        run_id, step = request.match_info["id"], int(request.match_info["step"])
+        sent = await self._catalog.request(run_id, step)
+        return await self._site.render(request, "request.html", sent=sent, run_id=run_id, step=step)
+
+    async def file(self, request: web.Request) -> web.Response:
+        run_id, sha256 = request.match_info["id"], request.match_info["sha256"]
+        for record in await self._catalog.store.aread(session_of(run_id)):
+            for holder in (record, *getattr(record, "history", ())):
+                for file in getattr(holder, "attachments", ()):
+                    if file.sha256 == sha256:
+                        kind = html.served_type(file)
+                        return web.Response(
+                            body=file.data, content_type=kind, headers=ATTACHMENT_HEADERS
+                        )
+        raise AgentError("This run has no such file.", code=NOT_FOUND)

@@ -1,0 +1,101 @@
+"""What every page shares: templates, reading a request, errors, and word of what was done."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from jinja2 import ChoiceLoader, PackageLoader
+from pydantic import BaseModel, ValidationError
+from yarl import URL
+
+from ai_sdk.core.bridge import in_thread
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.ids import new_id
+from ai_sdk.display import html
+from ai_sdk.viewer.catalog import NOT_FOUND, Catalog
+from ai_sdk.viewer.links import PageLinks
+from ai_sdk.viewer.marks import Change
+from ai_sdk.viewer.memories import Memories
+
+M = TypeVar("M", bound=BaseModel)
+
+_NOTICES_KEPT = 200
+_HTTP_STATUS = {
+    NOT_FOUND: 404,
+    "invalid_configuration": 400,
+    "memory_locked": 409,
+    "session_busy": 409,
+    "memory_unavailable": 503,
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a form did. Undoing `change` leads to `undone_at`."""
+
+    text: str
+    change: Change | None = None
+    undone_at: URL | None = None
+
+
+class Site:
+    def __init__(self, catalog: Catalog, memories: Memories | None) -> None:
+        self.catalog = catalog
+        self.memories = memories
+        # An address carries only a notice's key, so that no link can put words on a page.
+        self.notices: dict[str, Notice] = {}
+        loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
+        self._templates = html.environment().overlay(loader=ChoiceLoader(loaders))
+
+    @web.middleware
+    async def explain_errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except AgentError as error:
+            is_form = request.method == "POST"
+            response = await self.render(request, "error.html", error=error, is_form=is_form)
+            response.set_status(_HTTP_STATUS.get(error.code, 500))
+            return response
+
+    async def render(self, request: web.Request, template: str, **values: Any) -> web.Response:
+        key = request.query.get("notice", "")
+        shared = {
+            "links": PageLinks(),
+            "memories": self.memories,
+            "url": address_of(request),
+            "notice": self.notices.get(key),
+            "notice_key": key,
+        }
+        text = await in_thread(self._templates.get_template(template).render, shared | values)
+        return web.Response(text=text, content_type="text/html")
+
+    def confirm(self, notice: Notice, at: URL) -> NoReturn:
+        """Send the browser on to a page that says what was done."""
+        key = new_id()
+        self.notices[key] = notice
+        if len(self.notices) > _NOTICES_KEPT:
+            del self.notices[next(iter(self.notices))]
+        raise web.HTTPSeeOther(at.update_query(notice=key))
+
+    def require_memories(self) -> Memories:
+        if self.memories is None:
+            message = "To browse and teach a memory, start the viewer with --memory FOLDER."
+            raise AgentError(message, code=NOT_FOUND)
+        return self.memories
+
+
+def address_of(request: web.Request, path: str | None = None) -> URL:
+    """The request's address, or another page's with the query that a form passed along."""
+    url = request.rel_url.with_path(path, keep_query=True) if path else request.rel_url
+    return url.without_query_params("notice")
+
+
+def parse(shape: type[M], fields: Mapping[str, object]) -> M:
+    """An empty field is one that was not given."""
+    try:
+        return shape.model_validate({name: value for name, value in fields.items() if value != ""})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ConfigurationError(f"{problem['loc'][0]}: {problem['msg']}.") from None

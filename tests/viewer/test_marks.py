@@ -1,0 +1,120 @@
+import asyncio
+
+import pytest
+
+from ai_sdk import Decision, InMemoryStateStore, MemoryManager
+from tests.viewer.agents import builder, call, inventing, marks_of, refunding
+
+
+async def answered(store, task="Where is SH-1?", **options):
+    agent = builder(store, call("track", shipment="SH-1"), "In Lisbon.").build()
+    return await agent.aexecute(task, **options)
+
+
+def episode_marks(memory):
+    return {
+        episode.scope: episode.feedback and (episode.feedback.success, episode.feedback.note)
+        for episode in memory.query(all_scopes=True)
+    }
+
+
+@pytest.fixture
+async def desk(open_site, memory, memory_path):
+    return await open_site(memory_path)
+
+
+@pytest.fixture
+async def execution(store, memory):
+    execution = await answered(store, scope="ana")
+    await memory.aremember(execution)
+    return execution
+
+
+async def test_a_mark_is_confirmed_keeps_its_note_and_is_undone(store, memory, desk, execution):
+    page = await desk.mark(execution, False, note="It is in Porto.")
+    assert "is marked wrong in its log and the memory of support (scope ana)." in page
+    assert "Completed, and marked wrong" in page
+    first = desk.notice
+
+    assert "It is in Porto." in await desk.mark(execution, True, note="")
+    assert episode_marks(memory) == {"ana": (True, "It is in Porto.")}
+
+    assert "Undone" in await desk.send("/undo", notice=desk.notice)
+    assert episode_marks(memory) == {"ana": (False, "It is in Porto.")}
+    assert "marked" not in (await desk.send("/undo", notice=first)).partition("Undone")[0]
+    assert episode_marks(memory) == {"ana": None}
+    assert marks_of(store, execution)[-1] is None
+    assert "no longer be undone" in await desk.send("/undo", 404, notice="unknown")
+
+
+async def test_a_mark_stays_in_its_scope(store, memory, desk, execution):
+    for scope in ("ben", None):
+        await memory.aremember(execution, scope)
+    await desk.mark(execution, False, note="For Ben.", scope="ben", back="memory")
+    assert episode_marks(memory) == {"ana": None, "ben": (False, "For Ben."), None: None}
+    assert marks_of(store, execution) == []
+
+    assert "2 other scopes was left as it is" in await desk.mark(execution, True)
+    assert episode_marks(memory) == {"ana": (True, ""), "ben": (False, "For Ben."), None: None}
+
+
+async def test_two_memories_of_a_run_agree(memory, memory_path, desk, execution):
+    with MemoryManager("team", memory_path) as other:
+        await other.aremember(execution)
+        await other.afeedback(execution.id, True, "Say when it arrives.")
+        page = await desk.mark(execution, False, agent="support", scope="ana", back="memory")
+        assert "its log and the memories of support and team" in page
+        assert episode_marks(memory) == episode_marks(other)
+        await desk.mark(execution, "remove")
+        assert episode_marks(memory) == episode_marks(other) == {"ana": None}
+
+
+async def test_two_clicks_make_one_mark(store, desk, execution):
+    pages = await asyncio.gather(desk.mark(execution, True), desk.mark(execution, True))
+    assert sum("was already marked right" in page for page in pages) == 1
+    assert marks_of(store, execution) == [(True, "")]
+
+
+async def test_the_page_says_where_a_mark_did_not_go(store, memory, site, desk):
+    logged, remembered = await answered(store), await answered(InMemoryStateStore())
+    await memory.aremember(remembered)
+    assert "in its log. It has no episode, so no memory" in await desk.mark(logged, True)
+    assert "started without --memory" in await site.mark(logged, False)
+    assert "right in the memory of support." in await desk.mark(remembered, True, back="memory")
+    assert [session.id for session in store.list_sessions()] == [logged.session_id]
+    await site.mark(remembered, True, 404)
+
+
+async def test_a_refused_mark_changes_nothing(store, memory, desk, execution):
+    async with store.open(execution.session_id):
+        assert "Nothing was saved" in await desk.mark(execution, False, 409)
+    assert episode_marks(memory) == {"ana": None}
+    asking = refunding(store, "AC-20417").with_policy(lambda _: Decision.ask()).build()
+    assert "only when it has ended" in await desk.mark(await asking.aexecute("Refund."), True, 400)
+
+
+async def test_the_agents_own_feedback_keeps_a_note_and_masks_keys(store):
+    agent = builder(store, "Hello.").build()
+    execution = await agent.aexecute("Greet Ana.")
+    await agent.afeedback(execution, False, "Never say sk-" + "a1" * 12)
+    await agent.afeedback(execution, True)
+    assert marks_of(store, execution)[-1] == (True, "Never say [redacted]")
+
+
+async def test_the_queue_puts_the_most_useful_first(store, site):
+    known = await answered(store, "Task-marked SH-1")
+    await site.mark(known, True)
+    await refunding(store, "AC-20417").build().aexecute("Task-effects: refund Ana 42 dollars.")
+    await refunding(store, "AC-20417").build().aexecute("Task-new-effects: refund Ana 42 dollars.")
+    await inventing(store).aexecute("Task-doubted: where are SH-7731 and A-1042?")
+    await builder(store, "Hello.").build().aexecute("Task-new")
+    await answered(store, "Task-plain SH-1")
+    asking = refunding(store, "AC-20417").with_policy(lambda _: Decision.ask())
+    await asking.build().aexecute("Task-paused")
+
+    page = await site.read("/review")
+    order = [word.removeprefix("Task-").strip(":") for word in page.split() if "Task-" in word]
+    assert order[:5] == ["doubted", "new-effects", "new", "effects", "plain"]
+    assert "5 runs without a mark" in page
+    assert "2 runs without a mark" in await site.read("/review?effects=1")
+    assert "Only the runs that you skipped" in await site.read("/review?at=5")
