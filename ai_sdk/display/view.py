@@ -83,9 +83,9 @@ class RunView:
 
     @property
     def duration(self) -> float:
-        is_counting = self.log and self.status == RUNNING
-        since_last_record = time.time() - self.log.latest_at if self.log and is_counting else 0.0
-        return self.execution.duration + max(0.0, since_last_record)
+        if self.log and self.status == RUNNING:
+            return self.execution.duration + max(0.0, time.time() - self.log.latest_at)
+        return self.execution.duration
 
     @property
     def is_resumable(self) -> bool:

@@ -2,11 +2,14 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 
 from aiohttp import web
 
+from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.extras import require
 from ai_sdk.display.html import stylesheet
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer import guard
@@ -16,7 +19,7 @@ from ai_sdk.viewer.memories import Memories
 from ai_sdk.viewer.memory_pages import MemoryPages
 from ai_sdk.viewer.review import ReviewPages
 from ai_sdk.viewer.run_pages import RunPages
-from ai_sdk.viewer.site import Site
+from ai_sdk.viewer.site import Site, templates
 
 
 @asynccontextmanager
@@ -30,6 +33,10 @@ async def listening(
         )
     catalog = Catalog(store, state)
     await catalog.rows()  # fails now if the store is out of reach, and fills its cache
+    await in_thread(templates)
+    if memories:
+        require("memory")
+        await in_thread(import_module, "chromadb")  # which takes longer than a page may
     runner = web.AppRunner(_app(catalog, memories), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from jinja2 import ChoiceLoader, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 from pydantic import BaseModel, ValidationError
 from yarl import URL
 
@@ -46,8 +47,6 @@ class Site:
         self.memories = memories
         # An address carries only a notice's key, so that no link can put words on a page.
         self.notices: dict[str, Notice] = {}
-        loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
-        self._templates = html.environment().overlay(loader=ChoiceLoader(loaders))
 
     @web.middleware
     async def explain_errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -68,7 +67,7 @@ class Site:
             "notice": self.notices.get(key),
             "notice_key": key,
         }
-        text = await in_thread(self._templates.get_template(template).render, shared | values)
+        text = await in_thread(templates().get_template(template).render, shared | values)
         return web.Response(text=text, content_type="text/html")
 
     def confirm(self, notice: Notice, at: URL) -> NoReturn:
@@ -84,6 +83,16 @@ class Site:
             message = "To browse and teach a memory, start the viewer with --memory FOLDER."
             raise AgentError(message, code=NOT_FOUND)
         return self.memories
+
+
+@cache
+def templates() -> Environment:
+    """All are compiled at once, so that no page has to wait for its own."""
+    loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
+    environment = html.environment().overlay(loader=ChoiceLoader(loaders))
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+    return environment
 
 
 def address_of(request: web.Request, path: str | None = None) -> URL:
