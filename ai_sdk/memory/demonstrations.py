@@ -41,7 +41,7 @@ def demonstration_of(episode: Episode, writing: frozenset[str]) -> Demonstration
 
 @lru_cache(512)
 def _taken_apart(version: _Version, writing: frozenset[str]) -> Demonstration:
-    episode = version.episode.without_secrets()
+    episode = version.episode
     today = episode.today or episode.created_at.date()
     history = History.of(episode.task, today, episode.traces, writing)
-    return Demonstration(episode.id, history, episode.outcome == "success", episode.answer or "")
+    return Demonstration(history, episode.outcome == "success", episode.answer or "")

@@ -95,9 +95,8 @@ def _example(
             prompt.routine_turn(routine, Filler(routine, History.of_run(run), Toolset.of(run)))
         ]
     for candidate in candidates:
-        episode = candidate.episode.without_secrets()
         for limit in _TEXT_LIMITS:
-            turns = prompt.example_turns(episode, candidate.run, limit)
+            turns = prompt.example_turns(candidate.episode, candidate.run, limit)
             for closing in (steps or prompt.route_turn(turns), prompt.route_turn(turns)):
                 if estimate_tokens([*turns, *closing]) <= budget:
                     return candidate.match, [*turns, *closing]
@@ -116,11 +115,12 @@ def _lessons_offered(
         if match.similarity >= floor or match.episode.id in kin
         for rank, note in prompt.note_on(match.episode)
     ]
-    return notes + [
+    lessons = [
         (rank, lesson, each.match)
         for each in kind
         for rank, lesson in prompt.lessons_from(each.episode, each.run.history.calls, has_example)
     ]
+    return [offer for offer in (*notes, *lessons) if not offer[2].episode.retired]
 
 
 def _lessons(offered: Sequence[_Offer], budget: int) -> dict[str, Match]:

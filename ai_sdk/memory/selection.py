@@ -10,12 +10,11 @@ from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.history import History
 from ai_sdk.routines.kinds import SAME_KIND, likeness, profile_of
 from ai_sdk.routines.learning import learn, typical_first
-from ai_sdk.routines.text import as_text
 from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.run import Run
 
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
-_KIN = 0.3  # once the kind is known, runs this far behind the best match are of it too
+_KIN = 0.5  # once the kind is known, runs this far behind the best match are of it too
 _NEAREST = 0.1  # among matches this near to the best, trust decides
 _IMPORTANCE = 0.1
 _SURE = 0.7
@@ -52,7 +51,7 @@ def examples(kind: Sequence[Candidate], tools: Container[str]) -> list[Candidate
     """The successes that this agent could repeat, most trusted first."""
     usable = [each for each in kind if each.likeness >= SAME_KIND and _is_sound(each, tools)]
     best = max((each.likeness for each in usable), default=0.0)
-    refuted = {_route(each) for each in kind if each.episode.feedback and not each.run.is_right}
+    refuted = {each.run.route for each in kind if each.episode.feedback and not each.run.is_right}
     nearest = [each for each in usable if each.likeness >= best - _NEAREST]
     typical = typical_first([each.run for each in nearest if each.episode.feedback])
 
@@ -63,10 +62,10 @@ def examples(kind: Sequence[Candidate], tools: Container[str]) -> list[Candidate
             min(episode.helped - episode.misled + bool(episode.feedback), 0),
             bool(episode.feedback),
             candidate in nearest,
-            bool(typical) and candidate.run.written.keys() == typical[0].written.keys(),
+            bool(typical) and candidate.run.writing_tools == typical[0].writing_tools,
             round(candidate.likeness, 1),
-            _route(candidate) not in refuted,
-            bool(_route(candidate)),
+            candidate.run.route not in refuted,
+            bool(candidate.run.route),
             round(candidate.likeness + _IMPORTANCE * episode.importance, 2),
             episode.created_at.timestamp(),
         )
@@ -93,22 +92,16 @@ def needed_a_doubt_lifted(episode: Episode) -> bool:
 
 def _is_sound(candidate: Candidate, tools: Container[str]) -> bool:
     episode = candidate.episode
-    has_tools = all(call.tool in tools for call in candidate.run.path)
+    has_tools = all(tool in tools for tool in candidate.run.route)
     is_trusted = episode.feedback is not None or not needed_a_doubt_lifted(episode)
-    return candidate.run.is_right and bool(episode.answer) and has_tools and is_trusted
+    is_success = candidate.run.is_right and bool(episode.answer) and not episode.retired
+    return is_success and has_tools and is_trusted
 
 
 def _outdates(later: Candidate, earlier: Candidate) -> bool:
     """Whether a later run only made the same look-ups, and found something else."""
-    if later.episode.created_at <= earlier.episode.created_at or earlier.run.written:
+    if later.episode.created_at <= earlier.episode.created_at or earlier.run.history.writes:
         return False
-    now, then = (
-        {as_text([call.tool, call.arguments]): call.result for call in each.run.path}
-        for each in (later, earlier)
-    )
-    is_same_route = _route(later) == _route(earlier)
+    now, then = later.run.results, earlier.run.results
+    is_same_route = later.run.route == earlier.run.route
     return is_same_route and any(now[call] != then[call] for call in now.keys() & then.keys())
-
-
-def _route(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(call.tool for call in candidate.run.history.calls if call.worked)

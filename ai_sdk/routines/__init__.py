@@ -2,7 +2,7 @@
 
 A run is taken apart in `demonstration.py`, and several make a routine in `learning.py`. The
 routine is filled in for a new task in `filling.py`, followed in `progress.py`, and compared with
-each proposal in `checks.py`.
+each proposal in `checks/`.
 """
 
 from ai_sdk.routines.checks import ROUTINE_CHECKS

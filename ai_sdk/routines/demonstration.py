@@ -19,7 +19,6 @@ _MAX_CALLS = 30
 
 @dataclass(frozen=True, eq=False)
 class Demonstration:
-    id: str
     history: History
     is_right: bool
     answer: str = ""
@@ -29,12 +28,24 @@ class Demonstration:
         return profile_of(self.history)
 
     @cached_property
+    def route(self) -> tuple[str, ...]:
+        return tuple(call.tool for call in self.history.calls if call.worked)
+
+    @cached_property
+    def writing_tools(self) -> frozenset[str]:
+        return frozenset(call.tool for call in self.history.writes)
+
+    @cached_property
+    def results(self) -> dict[str, str]:
+        return {call.key: call.result for call in self.history.reads}
+
+    @cached_property
     def origins(self) -> dict[Call, Origins]:
         """For each call that worked, but for repeats."""
         distinct: dict[str, Call] = {}
         for call in self.history.calls:
             if call.worked and len(distinct) < _MAX_CALLS and not self._was_refused(call):
-                distinct.setdefault(as_text([call.tool, call.arguments]), call)
+                distinct.setdefault(call.key, call)
         return {call: self._origins(call) for call in distinct.values()}
 
     @cached_property
@@ -49,6 +60,16 @@ class Demonstration:
                     for name in so_far
                 }
         return written
+
+    @property
+    def leaves_rows_out(self) -> bool:
+        """Whether the task asks for each row, and one that fits it best got no write."""
+        for call, origins in self.origins.items():
+            for name in origins if call.is_write else ():
+                origin = origins_of(call, name, self.history.before(call))[0]
+                if self._leaves_rows_out(origin, call, name):
+                    return True
+        return False
 
     @cached_property
     def conditions(self) -> list[Condition]:

@@ -31,7 +31,7 @@ def _habit(tool: str, argument: str, runs: Sequence[Demonstration]) -> Habit | N
     common = [origin for origin in support if support[origin] >= _AGREEMENT * len(confirmed)]
     # What holds for one task may be a part of that task.
     tasks = {run.history.task.text for run in confirmed if origins[run]}
-    if not common or Composed() in common or len(tasks) < 2:
+    if not common or Composed() in common or (len(tasks) < 2 and len(confirmed) < 3):
         return None
     common = _strictest(common, Counter(origin for run in failed for origin in origins[run]))
     agreeing = sum(not set(common).isdisjoint(origins[run]) for run in confirmed)

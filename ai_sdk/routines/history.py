@@ -44,8 +44,13 @@ class Call:
         """Its arguments, in the form in which values are compared."""
         return set(map(as_text, self.arguments.values()))
 
+    @cached_property
+    def key(self) -> str:
+        """The same for two calls that ask the same."""
+        return as_text([self.tool, self.arguments])
+
     def is_like(self, other: "Call") -> bool:
-        return (self.tool, self.arguments) == (other.tool, other.arguments)
+        return self.key == other.key
 
     @property
     def worked(self) -> bool:

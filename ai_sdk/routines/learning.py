@@ -37,9 +37,8 @@ def learn(runs: Sequence[Demonstration], example: Demonstration | None) -> Routi
 
 def typical_first(confirmed: Sequence[Demonstration]) -> list[Demonstration]:
     """Runs that wrote what most runs write come first; otherwise the order is kept."""
-    writes = {run: frozenset(call.tool for call in run.history.writes) for run in confirmed}
-    counts = Counter(writes.values())
-    return sorted(confirmed, key=lambda run: -counts[writes[run]] if writes[run] else 0)
+    counts = Counter(run.writing_tools for run in confirmed if run.writing_tools)
+    return sorted(confirmed, key=lambda run: -counts[run.writing_tools])
 
 
 def steps_of(example: Demonstration, confirmed: Sequence[Demonstration]) -> tuple[RoutineStep, ...]:

@@ -1,0 +1,53 @@
+"""A write has a value that the confirmed example took from its own task or results.
+
+    create_plot(start="2023-11-21"), the example's date, when this task says "since October 2"
+
+One confirmed run is enough for this doubt: the value is known to belong to another task.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ai_sdk.checks import Proposal
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.routines import FromDate, FromResult, FromTask, Origin, RoutineStep
+from ai_sdk.routines.checks.case import Case
+from ai_sdk.routines.filling import Filler
+from ai_sdk.routines.history import Call
+from ai_sdk.routines.origins import origins_of
+from ai_sdk.routines.text import as_text
+
+
+def example_value(proposal: Proposal[Any]) -> Iterator[Doubt]:
+    case = Case.of(proposal)
+    if not (case and case.write):
+        return
+    for step in case.routine.steps:
+        for name, origin in step.arguments.items() if step.tool == case.write.tool else ():
+            value = case.write.arguments.get(name)
+            is_same = as_text(value) == as_text(step.example[name])
+            if is_same and _varies(origin) and (due := _instead(case, case.write, step, name)):
+                reason = f"{value!s:.80} is the example's `{name}`, not this task's. {due}"
+                yield Doubt("example_value", reason, 0.4)
+
+
+def _instead(case: Case, write: Call, step: RoutineStep, name: str) -> str | None:
+    """What the argument should be, unless this task gives the example's value too."""
+    value, origin = write.arguments[name], step.arguments[name]
+    due = Filler(case.routine, case.history, case.tools).calls(step, {})[0].arguments.get(name)
+    if value in case.tools.options(write.tool, name):  # a task may ask for it in other words
+        is_given = due is None
+    else:
+        is_given = any(map(_varies, origins_of(write, name, case.history)))
+        is_given = is_given or case.origin_in_evidence(value) is not None
+    if is_given or as_text(due) == as_text(value):
+        return None
+    return f"It is {origin}." if due is None else f"Here it is {due}."
+
+
+def _varies(origin: Origin) -> bool:
+    """Whether the value depends on the task, and not only on the day."""
+    if isinstance(origin, FromDate):
+        is_named = origin.anchor == "weekday" or (origin.anchor == "date" and not origin.days)
+        return is_named or bool(origin.count)
+    return isinstance(origin, FromTask | FromResult)
