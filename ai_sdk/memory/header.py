@@ -1,13 +1,13 @@
 """One entry for each agent: the format of its memory, its embedder, and the index in use."""
 
+import functools
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import FORMAT, check_format
-from ai_sdk.memory.store import Entry, VectorStore, digest, document
+from ai_sdk.memory.store import VectorStore, digest, document
 
 _HEADERS = "ai-sdk-memory"
 
@@ -23,9 +23,7 @@ class Header:
     @staticmethod
     def read(store: VectorStore, agent_id: str) -> "Header | None":
         for entry in store.get(_HEADERS, [digest(agent_id)]):
-            fields = _fields(entry)
-            check_format(fields["format"])
-            return Header(**fields)
+            return _parsed(entry.fields["header"])
         return None
 
     @staticmethod
@@ -46,8 +44,12 @@ class Header:
 
 
 def agent_ids(store: VectorStore) -> list[str]:
-    return sorted(_fields(entry)["agent_id"] for entry in store.get(_HEADERS, store.ids(_HEADERS)))
+    entries = store.get(_HEADERS, store.ids(_HEADERS))
+    return sorted(json.loads(entry.fields["header"] or "")["agent_id"] for entry in entries)
 
 
-def _fields(entry: Entry) -> dict[str, Any]:
-    return dict(json.loads(entry.fields["header"] or ""))
+@functools.lru_cache(64)
+def _parsed(text: str) -> Header:
+    fields = json.loads(text)
+    check_format(fields["format"])
+    return Header(**fields)

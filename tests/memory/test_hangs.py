@@ -48,7 +48,7 @@ from tests.memory.runs import run, word_counts
 memory = MemoryManager("a", sys.argv[1], embedder=word_counts)
 for id in "ab":
     memory.remember(run(id, "List the rows", *[("rows", {}, "Quillwort " * 1_000)] * 9))
-    process = memory._archive._store._engine._process
+    process = memory._archive._store._chroma._engine._process
     if id == "a":
         process.kill()
         process.wait()

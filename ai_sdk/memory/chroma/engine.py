@@ -52,8 +52,6 @@ _GUIDE_PLANNER = """
 class Engine:
     """For one thread at a time. Whoever opens it holds the folder's lock."""
 
-    is_open = True
-
     def __init__(self, folder: Path) -> None:
         self._file = folder / "chroma.sqlite3"
         # A process that outlives its parent by one write keeps the next engine waiting.
@@ -61,15 +59,17 @@ class Engine:
         self._lock.acquire(timeout=_LONGEST_WRITE)
         self._bindings = self._connect()
         self._execute(_GUIDE_PLANNER)
+        self._erasing = folder / "ai-sdk.erasing"
+        if self._erasing.exists():
+            self._erase()
         # Known beforehand, since the engine imports chromadb to say that one is missing.
         listed = self._bindings.list_collections(None, 0, **_DATABASE)
         self._ids = {collection.name: str(collection.id) for collection in listed}
         self._until_tuning: dict[str, int] = {}  # entries to be written, for each collection
 
     def send(self, collection: str, method: str, **arguments: Any) -> Any:
-        if method == "erase":  # deleted text stays in the log, and in free pages
-            self._execute(f"{_BLANK_DELETED}; VACUUM")
-            return _clear_unused(self._file.parent.iterdir())
+        if method == "erase":
+            return self._erase()
         if method == "upsert":
             self._prepare(collection, len(arguments["ids"]))
         if collection not in self._ids:
@@ -131,6 +131,13 @@ class Engine:
             self._until_tuning[collection] = max(_SMALL, 3 * size)
             if is_in_use:  # an index takes its settings when it is loaded
                 self._bindings = self._connect()
+
+    def _erase(self) -> None:
+        """Deleted text stays in the log, and in the file's free pages."""
+        self._erasing.touch()  # if this is killed, the next engine finishes it
+        self._execute(f"{_BLANK_DELETED}; VACUUM")
+        _clear_unused(self._file.parent.iterdir())
+        self._erasing.unlink()
 
     def _index_folders(self, collection: str) -> list[Path]:
         with closing(sqlite3.connect(self._file)) as database:

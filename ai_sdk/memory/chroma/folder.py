@@ -4,26 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.memory.chroma.base import Chroma, NoCollection
-from ai_sdk.memory.chroma.cache import EntryCache
-from ai_sdk.memory.store import Entry
-
-if TYPE_CHECKING:
-    from ai_sdk.memory.chroma.engine import Engine
-    from ai_sdk.memory.chroma.process import EngineProcess
-
-# Within these, a write stalls the event loop for a few milliseconds only.
-_FEW_ENTRIES = 32
-_LITTLE_TEXT = 50_000
-_SMALL_FILE = 16_000_000
+from ai_sdk.memory.chroma.cache import Cache
+from ai_sdk.memory.chroma.embedded import Embedded
+from ai_sdk.memory.store import Entry, VectorStore
 
 
-class ChromaFolder(Chroma):
+class ChromaFolder(VectorStore):
     """One engine and one lock a folder: two processes would corrupt it without an error."""
 
     _shared: ClassVar[dict[tuple[int, Path], ChromaFolder]] = {}
@@ -32,13 +24,11 @@ class ChromaFolder(Chroma):
     def __init__(self, folder: Path) -> None:
         from filelock import FileLock, Timeout
 
-        super().__init__(str(folder))
         self._pid, self._folder = os.getpid(), folder
         self._users = 0
-        self._engine: Engine | EngineProcess | None = None
-        self._turn = threading.RLock()  # SQLite would make them take turns too, by sleeping
-        self._cache = EntryCache()
-        self._erasing = folder / "ai-sdk.erasing"
+        self._chroma = Embedded(folder)
+        self._cache = Cache(self._chroma)
+        self._turn = threading.RLock()  # SQLite would make threads take turns too, by sleeping
         self._lock = FileLock(folder / "ai-sdk.lock", thread_local=False)
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -62,20 +52,31 @@ class ChromaFolder(Chroma):
             store._users += 1
             return store
 
+    def put(self, collection: str, entries: Sequence[Entry]) -> None:
+        with self._own_turn():
+            self._cache.put(collection, entries)
+
     def get(self, collection: str, ids: Sequence[str]) -> list[Entry]:
         with self._own_turn():
-            missing = [id for id in dict.fromkeys(ids) if self._cache.lacks(collection, id)]
-            found = {entry.id: entry for entry in super().get(collection, missing)}
-            for id in missing:
-                self._cache.add(collection, id, found.get(id))
-            entries = [self._cache.get(collection, id) for id in ids]
-            self._cache.trim()
-        return [entry for entry in entries if entry]
+            return self._cache.get(collection, ids)
+
+    def ids(self, collection: str, where: tuple[str, str] | None = None) -> Sequence[str]:
+        with self._own_turn():
+            return self._cache.ids(collection, where)
+
+    def nearest(self, collection: str, vector: Sequence[float], k: int) -> list[Entry]:
+        with self._own_turn():
+            return self._chroma.nearest(collection, vector, k)
+
+    def delete(self, collection: str, ids: Sequence[str] | None = None) -> None:
+        with self._own_turn():
+            if ids is None or ids:
+                self._cache.clear()
+                self._chroma.delete(collection, ids)
 
     def erase_deleted(self) -> None:
         with self._own_turn():
-            self._erasing.touch()  # if this is killed, the next process finishes it
-            self._request("", "erase")
+            self._chroma.erase_deleted()
 
     def close(self) -> None:
         if self._pid != os.getpid():
@@ -87,56 +88,22 @@ class ChromaFolder(Chroma):
         with self._turn, self._sharing:
             if not self._users and self._lock.is_locked:
                 del self._shared[self._pid, self._folder]
-                self._close_engine()
-                self._cache = EntryCache()
+                self._chroma.close()
+                self._cache.clear()
                 self._lock.release()
 
-    def _send(self, collection: str, method: str, **arguments: Any) -> Any:
-        with self._own_turn():
-            if not self._users:  # work that a run abandoned has woken up
-                raise AgentError(f"The memory in {self._place} is closed.", code="memory_closed")
-            if is_write := method in ("upsert", "delete", "drop"):
-                self._cache.discard(collection, arguments.get("ids"))
-            engine = self._opened(apart=is_write and self._may_take_long(**arguments))
-            if self._erasing.exists():
-                engine.send("", "erase")
-                self._erasing.unlink()
-            try:
-                return None if method == "erase" else engine.send(collection, method, **arguments)
-            except KeyError:
-                raise NoCollection from None
-
-    def _may_take_long(self, ids: Sequence[str] = (), metadatas: Any = (), **_: Any) -> bool:
-        texts = (text or "" for fields in metadatas for text in (fields or {}).values())
-        file = self._folder / "chroma.sqlite3"
-        is_large = file.exists() and file.stat().st_size > _SMALL_FILE
-        return is_large or len(ids) > _FEW_ENTRIES or sum(map(len, texts)) > _LITTLE_TEXT
-
-    def _opened(self, apart: bool) -> Engine | EngineProcess:
-        """Once it has moved to a process of its own, the engine stays there."""
-        from ai_sdk.memory.chroma.engine import Engine
-        from ai_sdk.memory.chroma.process import EngineProcess
-
-        if self._engine and (
-            not self._engine.is_open or (apart and isinstance(self._engine, Engine))
-        ):
-            self._close_engine()
-        self._engine = self._engine or (EngineProcess if apart else Engine)(self._folder)
-        return self._engine
-
-    def _close_engine(self) -> None:
-        engine, self._engine = self._engine, None
-        if engine:
-            engine.close()
-
-    def _own_turn(self) -> threading.RLock:
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
         if self._pid != os.getpid():  # a forked child
             raise self._locked()
-        return self._turn
+        with self._turn:
+            if not self._users:  # work that a run abandoned has woken up
+                raise AgentError(f"The memory in {self._folder} is closed.", code="memory_closed")
+            yield
 
     def _locked(self) -> AgentError:
         return AgentError(
-            f"Another process has the memory in {self._place} open; to share it, start a server "
-            f"with `chroma run --path {self._place}` and pass its address as url=.",
+            f"Another process has the memory in {self._folder} open; to share it, start a server "
+            f"with `chroma run --path {self._folder}` and pass its address as url=.",
             code="memory_locked",
         )

@@ -26,8 +26,8 @@ class EngineProcess:
         )
 
     @property
-    def is_open(self) -> bool:
-        return self._process.poll() is None
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def send(self, collection: str, method: str, **arguments: Any) -> Any:
         requests, replies = self._process.stdin, self._process.stdout
