@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ai_sdk.cli import browsing
+from ai_sdk.cli import browsing, memory_learning
 from ai_sdk.cli.browsing import Embedder, Json, Limit, Output
 from ai_sdk.cli.loading import DEFAULT_MEMORY
+from ai_sdk.cli.memory_learning import Agent, Place, Scope, print_found
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.display import words
+from ai_sdk.memory.notes.note import is_note_id
 from ai_sdk.viewer.memories import Memories
 
 if TYPE_CHECKING:
     from ai_sdk.memory.episode import Episode
 
 app = typer.Typer(name="memory", help="Browse and manage agents' memory.", no_args_is_help=True)
-
-Place = Annotated[str, typer.Option(metavar="DIR|URL", help="A folder or a memory server.")]
-Agent = Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's episodes.")]
-Scope = Annotated[str | None, typer.Option(metavar="NAME", help="Only this scope's episodes.")]
+app.add_typer(memory_learning.app)
 
 _HEADINGS = ("Episode", "Outcome", "Verdict", "Agent", "Scope", "Task")
 _MAX_IMPORT_BYTES = 1024**3
@@ -65,19 +64,22 @@ def search(
 
 @app.command()
 def forget(
-    id: Annotated[str | None, typer.Argument(help="A run's id, or a session's.")] = None,
+    id: Annotated[str | None, typer.Argument(help="A run's, a session's or a note's id.")] = None,
     memory: Place = DEFAULT_MEMORY,
     agent: Agent = None,
     scope: Scope = None,
     json: Json = False,
 ) -> None:
-    """Delete the episodes of a run, a session or a scope."""
+    """Delete a note, or the episodes of a run, a session or a scope."""
     if id is None and scope is None:
-        raise ConfigurationError("Say what to forget: a run's or a session's id, or a --scope.")
+        raise ConfigurationError(
+            "Say what to forget: a run's, session's or note's id, or a --scope."
+        )
     if not (count := wait(Memories(memory).forget(id, agent, scope))):
-        message = "No episode matches, so nothing was forgotten. See `ai-sdk memory list`."
+        message = "No episode or note matches, so nothing was forgotten. See `ai-sdk memory list`."
         raise AgentError(message, code="not_found")
-    _report("forgotten", count, json)
+    kind = "note" if id and is_note_id(id) else "episode"
+    _report("forgotten", count, json, kind)
 
 
 @app.command()
@@ -143,13 +145,8 @@ def _cells(episode: Episode) -> list[str]:
 
 
 def _print(data: object, headings: tuple[str, ...], rows: list[list[str]]) -> None:
-    if data is not None:
-        print(browsing.as_json(data))
-    elif rows:
-        browsing.print_table(headings, rows)
-    else:
-        browsing.note("No episodes were found.")
+    print_found(data, headings, rows, "No episodes were found.")
 
 
-def _report(done: str, count: int, json: bool) -> None:
-    print(browsing.as_json({done: count}) if json else f"{words.count(count, 'episode')} {done}.")
+def _report(done: str, count: int, json: bool, kind: str = "episode") -> None:
+    print(browsing.as_json({done: count}) if json else f"{words.count(count, kind)} {done}.")

@@ -8,6 +8,8 @@ it has ever seen. So each use also leaves a receipt, from which an overwritten o
 import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from types import EllipsisType
 
 from pydantic import TypeAdapter
 
@@ -68,6 +70,27 @@ class Catalog:
     def read_marked(self, keys: Sequence[str]) -> list[Episode]:
         """Those with feedback."""
         return [_episode(fields) for fields in self._fields(keys) if "feedback" in fields]
+
+    def query(
+        self,
+        wanted: Mapping[str, object],
+        scope: str | EllipsisType | None,
+        offset: int,
+        limit: int | None,
+    ) -> list[Episode]:
+        """The episodes with these attributes in a scope, or with `...` in any, the latest first."""
+        if isinstance(id := wanted.get("id"), str):
+            keys = self.keys_for(id)
+        else:
+            keys = self.keys() if isinstance(scope, EllipsisType) else self.keys_in(scope)
+        skipped = 0 if wanted else offset  # without a filter these need not be read
+        found = (
+            episode
+            for episode in self.read(keys[::-1][skipped:])
+            if scope in (..., episode.scope)
+            if all(getattr(episode, name) == value for name, value in wanted.items())
+        )
+        return list(islice(islice(found, offset - skipped, None), limit))
 
     def write(self, episodes: Sequence[Episode], beside: Sequence[Entry] = ()) -> list[Episode]:
         """Store episodes, and give those that were there before. They keep their marks."""

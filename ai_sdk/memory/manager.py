@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
-import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from ai_sdk.core.bridge import blocking, in_thread
-from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.bridge import blocking
+from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.extras import require
 from ai_sdk.core.routines import Routine
+from ai_sdk.memory.access import ArchiveAccess
 from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
 from ai_sdk.memory.calibration import CalibrationPoint, calibrate
 from ai_sdk.memory.chroma import ChromaFolder, ChromaServer
@@ -35,15 +33,12 @@ from ai_sdk.memory.store import VectorStore
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
 
-T = TypeVar("T")
-
 _DEFAULT_PATH = ".ai-sdk/memory"
-_THREADS = 4
 _RELEVANT = 0.28
 
 
-class MemoryManager:
-    """Stores an agent's finished runs as episodes, and finds those that ask the same.
+class MemoryManager(ArchiveAccess):
+    """An agent's episodes and notes, and the routines that are learnt from its episodes.
 
     Args:
         agent_id: Whose memory this is. Managers with another id see none of it.
@@ -84,11 +79,7 @@ class MemoryManager:
             store = ChromaFolder.shared(path or _DEFAULT_PATH) if url is None else ChromaServer(url)
         self.agent_id = agent_id
         self.shared_scope = shared_scope
-        self._archive = Archive(store, agent_id, Embedder(embedder))
-        self._release = weakref.finalize(self, store.close)
-        self._release.atexit = False
-        self._turns: weakref.WeakKeyDictionary[object, asyncio.Semaphore]
-        self._turns = weakref.WeakKeyDictionary()
+        super().__init__(Archive(store, agent_id, Embedder(embedder)), store)
 
     async def aremember(
         self, execution: Execution[Any], scope: str | EllipsisType | None = ...
@@ -178,19 +169,8 @@ class MemoryManager:
         check_count("offset", offset)
         check_count("limit", limit or 0)
 
-        def work(archive: Archive) -> list[Episode]:
-            by_id = isinstance(id := wanted.get("id"), str)
-            keys = archive.catalog.keys_for(str(id)) if by_id else _keys(archive, scope, all_scopes)
-            skipped = 0 if wanted else offset  # without a filter these need not be read
-            found: Iterator[Episode] = (
-                episode
-                for episode in archive.catalog.read(keys[::-1][skipped:])
-                if all_scopes or episode.scope == scope
-                if all(getattr(episode, name) == value for name, value in wanted.items())
-            )
-            return list(islice(islice(found, offset - skipped, None), limit))
-
-        return await self._run(work)
+        within = ... if all_scopes else scope
+        return await self._run(lambda archive: archive.catalog.query(wanted, within, offset, limit))
 
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
         """How many episodes there are."""
@@ -259,10 +239,6 @@ class MemoryManager:
         check_type("text", text, str)
         return await self._run(lambda archive: archive.add(from_lines(text, self.agent_id)))
 
-    async def aclose(self) -> None:
-        """Close the store. A folder is free once the last manager on it has closed."""
-        await in_thread(self._release)
-
     remember = blocking(aremember)
     feedback = blocking(afeedback)
     withdraw_feedback = blocking(awithdraw_feedback)
@@ -280,19 +256,6 @@ class MemoryManager:
     reindex = blocking(areindex)
     export_episodes = blocking(aexport_episodes)
     import_episodes = blocking(aimport_episodes)
-    close = blocking(aclose)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     async def _remember_ended(self, execution: Execution[Any]) -> None:
         """Store a run at its end. The loop passes a failed one only if that was no outage."""
@@ -323,15 +286,6 @@ class MemoryManager:
 
     def _readable(self, scope: str | None) -> list[str | None]:
         return [scope] if self.shared_scope in (None, scope) else [scope, self.shared_scope]
-
-    async def _run(self, work: Callable[[Archive], T]) -> T:
-        """Work off the loop. Runs beyond a few wait here, where that costs no thread."""
-        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_THREADS)):
-            if not self._release.alive:
-                raise AgentError(
-                    "This MemoryManager is closed; make a new one.", code="memory_closed"
-                )
-            return await in_thread(work, self._archive)
 
 
 def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str]:
