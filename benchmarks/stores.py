@@ -26,7 +26,7 @@ def endless_run(session: str) -> Iterator[r.Record]:
         actions = (Action(id, "search", arguments),)
         yield r.ModelReplied(**shared, message=message, actions=actions, usage=Usage(900, 30, 1))
         yield r.ToolStarted(**call, arguments=arguments, side_effect=False)
-        yield r.ToolFinished(**call, observation="word " * 100)
+        yield r.ToolFinished(**call, observation="word " * 100, outcome="ok")
         yield r.StepScored(**shared, confidence=0.9)
 
 
