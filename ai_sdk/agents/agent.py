@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ai_sdk.agents import conversations, last_run
 from ai_sdk.agents.assembly import assemble
@@ -19,11 +19,13 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.messages import Message
-from ai_sdk.memory import MemoryManager
 from ai_sdk.runtime.blueprint import Blueprint, Handoff
 from ai_sdk.runtime.children import Delegation, run_child
 from ai_sdk.stores import StateStore
 from ai_sdk.tools import Tool
+
+if TYPE_CHECKING:
+    from ai_sdk.memory import MemoryManager
 
 T = TypeVar("T")
 

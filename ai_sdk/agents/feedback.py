@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven
 from ai_sdk.core.secrets import redact_keys
-from ai_sdk.memory import MemoryManager
 from ai_sdk.stores import StateStore
+
+if TYPE_CHECKING:
+    from ai_sdk.memory import MemoryManager
 
 _NEVER_REMEMBERED = (
     ExecutionStatus.PAUSED,

@@ -11,7 +11,6 @@ from ai_sdk.agents.settings import Preset, Settings
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
 from ai_sdk.llm import LLMManager, ModelLike
-from ai_sdk.memory import MemoryManager
 from ai_sdk.observe import log_observer, metrics_observer, tracing_observer
 from ai_sdk.reflection import ReflectionEngine
 from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
@@ -22,6 +21,8 @@ from ai_sdk.stores import StateStore
 if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider
     from prometheus_client import CollectorRegistry
+
+    from ai_sdk.memory import MemoryManager
 
 
 class Fluent:

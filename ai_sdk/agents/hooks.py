@@ -9,22 +9,26 @@ from ai_sdk.checks import Check, ChecksHook
 from ai_sdk.checks.confidence import PROGRESS_CODES
 from ai_sdk.checks.rules import BUILT_IN_CHECKS
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.memory import memory_hooks
 from ai_sdk.reflection import GateHook, Judge, ReviewHook
-from ai_sdk.routines import ROUTINE_CHECKS
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.safety import GuardrailHook
-from ai_sdk.steering import RoutineSteering, Steering
+from ai_sdk.steering import Steering
 
 
 def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
     steering, interval = Steering(settings.steering), settings.reflection_interval
     if settings.guardrails:
         yield GuardrailHook.of(settings.guardrails)
-    if settings.memory_manager is not None:
+    built_in: tuple[Check, ...] = (*BUILT_IN_CHECKS, *steering.checks)
+    if settings.disabled_checks:
+        _require_known_codes(settings, built_in)
+    if settings.memory_manager is not None:  # loaded only now, as it is a tenth of the start
+        from ai_sdk.memory import memory_hooks
+        from ai_sdk.routines import ROUTINE_CHECKS
+        from ai_sdk.steering.routine import RoutineSteering
+
         yield from memory_hooks(settings.memory_manager)
-    built_in: tuple[Check, ...] = (*BUILT_IN_CHECKS, *steering.checks, *ROUTINE_CHECKS)
-    _require_known_codes(settings, built_in)
+        built_in += ROUTINE_CHECKS
     yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
     if settings.memory_manager is not None:
         yield RoutineSteering(steering.is_on)
@@ -46,7 +50,9 @@ def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> Iterator[Hook]:
 
 def _require_known_codes(settings: Settings, built_in: Iterable[Check]) -> None:
     """An application's own checks may give any code, so with those every code is accepted."""
-    known = [*(check.__name__ for check in built_in), *PROGRESS_CODES]
+    from ai_sdk.routines import ROUTINE_CHECKS
+
+    known = [*(check.__name__ for check in (*built_in, *ROUTINE_CHECKS)), *PROGRESS_CODES]
     unknown = [code for code in settings.disabled_checks if code not in known]
     if unknown and not settings.checks:
         raise ConfigurationError(

@@ -1,15 +1,16 @@
 """What a builder collects: defaults, presets, and which values are valid."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
 from ai_sdk.llm import LLMManager, ModelLike
-from ai_sdk.memory import MemoryManager
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
 from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
@@ -17,6 +18,9 @@ from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.hooks import Observer
 from ai_sdk.safety import Guardrail
 from ai_sdk.stores import StateStore
+
+if TYPE_CHECKING:
+    from ai_sdk.memory import MemoryManager
 
 Preset = Literal["exploratory", "focused", "production"]
 
@@ -137,6 +141,12 @@ def _are_provider_tools(tools: Any) -> bool:
     return is_list and all(isinstance(t, dict) and t.get("type") != "function" for t in tools)
 
 
+def _is_memory(value: Any) -> bool:
+    from ai_sdk.memory import MemoryManager  # an agent without one need not load all that
+
+    return isinstance(value, MemoryManager)
+
+
 def _is_name(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip()) and value.isprintable()
 
@@ -159,7 +169,7 @@ _RULES: dict[str, tuple[Test, str]] = {
         lambda value: value in (None, *_PRESETS),
         "'exploratory', 'focused' or 'production'",
     ),
-    "memory_manager": (_optional(_of(MemoryManager)), "a MemoryManager"),
+    "memory_manager": (_optional(_is_memory), "a MemoryManager"),
     "reflection_engine": (_optional(_of(ReflectionEngine)), "a ReflectionEngine"),
     "reflection_interval": (_optional(_whole(0)), "None or a whole number from 0 up"),
     "reflection_triggers": (_of(bool), "True or False"),

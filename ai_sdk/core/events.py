@@ -10,7 +10,7 @@ from ai_sdk.core.execution import Execution
 from ai_sdk.core.records import RunRecord, Stamped
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelStarted(Stamped):
     """A model call begins."""
 
@@ -20,7 +20,7 @@ class ModelStarted(Stamped):
     purpose: Literal["step", "reflection", "summary"] = "step"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TextDelta(Stamped):
     """The next piece of the text that the model addresses to the user."""
 
@@ -29,7 +29,7 @@ class TextDelta(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TextRetracted(Stamped):
     """Discard `text`, which is all that this step has streamed."""
 
@@ -38,7 +38,7 @@ class TextRetracted(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ThinkingDelta(Stamped):
     """The next piece of the model's reasoning."""
 
@@ -47,7 +47,7 @@ class ThinkingDelta(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OutputDelta(Stamped):
     """The typed answer so far, as JSON values. It is not validated yet."""
 
@@ -56,7 +56,7 @@ class OutputDelta(Stamped):
     output: Any
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ToolProgress(Stamped):
     """A running tool said how its work is going."""
 
@@ -66,7 +66,7 @@ class ToolProgress(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunEnded(Stamped):
     """A run's last event. `error_code` is the `AgentError`'s if the run failed."""
 

@@ -4,7 +4,7 @@ Field names and defaults are the stored format: a released one never changes its
 and a new one needs a default.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from ai_sdk.core.attachments import Attachment
@@ -20,7 +20,7 @@ from ai_sdk.core.usage import Usage
 ProtocolName = Literal["native", "text", "json"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Stamped:
     """Whose event this is, and when it happened in Unix seconds. The run fills these in."""
 
@@ -28,8 +28,19 @@ class Stamped:
     parent_id: str | None = None
     at: float = 0.0
 
+    # Written once here: having `dataclass` compile them for each event would slow every start.
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
 
-@dataclass(frozen=True, kw_only=True)
+    def __hash__(self) -> int:
+        return hash(frozenset(vars(self).items()))
+
+    def __repr__(self) -> str:
+        shown = (f"{field.name}={getattr(self, field.name)!r}" for field in fields(self))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunStarted(Stamped):
     """A task was taken up. A child names the parent's call, and plan step, that began it.
 
@@ -49,14 +60,14 @@ class RunStarted(Stamped):
     own_task: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResumed(Stamped):
     """An interrupted run goes on."""
 
     type: Literal["run_resumed"] = "run_resumed"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PromptSet(Stamped):
     """What stands before the conversation in each request from here on.
 
@@ -72,7 +83,7 @@ class PromptSet(Stamped):
     found: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Recalled(Stamped):
     """Memory was searched; `messages` go just before the task."""
 
@@ -91,7 +102,7 @@ class RecalledNote:
     is_trusted: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NotesRecalled(Stamped):
     """Notes bear on the task; `messages` go just before it."""
 
@@ -100,7 +111,7 @@ class NotesRecalled(Stamped):
     messages: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MessageReceived(Stamped):
     """The user said something while the agent worked. After an answer, it sets that aside."""
 
@@ -108,7 +119,7 @@ class MessageReceived(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HandedOff(Stamped):
     """Another agent goes on with the conversation, by a call of `tool`."""
 
@@ -119,7 +130,7 @@ class HandedOff(Stamped):
     confidence_threshold: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelCall(Stamped):
     """The fields of every record that paid for a model call."""
 
@@ -128,7 +139,7 @@ class ModelCall(Stamped):
     duration: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelReplied(ModelCall):
     """A step began with this reply: actions, an answer, or a problem that the model is told."""
 
@@ -143,7 +154,7 @@ class ModelReplied(ModelCall):
     provider_results: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CallChecked(Stamped):
     """What the checks found in a call that has not run yet. A clean read may have none."""
 
@@ -157,7 +168,7 @@ class CallChecked(Stamped):
     sources: tuple[ValueSource, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ApprovalRequested(Stamped):
     """A call waits: for a person's word, as a policy asked, or for an external tool's result."""
 
@@ -170,7 +181,7 @@ class ApprovalRequested(Stamped):
     kind: Literal["approval", "result"] = "approval"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ApprovalDecided(Stamped):
     """A person denied or approved a call, perhaps with other `arguments`, or gave its `result`.
 
@@ -186,7 +197,7 @@ class ApprovalDecided(Stamped):
     blocked: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ToolStarted(Stamped):
     """A tool is about to run. It is in the log before the tool can have any effect."""
 
@@ -198,7 +209,7 @@ class ToolStarted(Stamped):
     side_effect: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ToolFinished(Stamped):
     """A call has its result. One that was refused finishes without having started.
 
@@ -219,7 +230,7 @@ class ToolFinished(Stamped):
     duration: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StepScored(Stamped):
     """A step's confidence from evidence alone, and what lowered it.
 
@@ -234,7 +245,7 @@ class StepScored(Stamped):
     sources: tuple[ValueSource, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reflected(ModelCall):
     """The judge gave a verdict on a step or, with `call_id`, on a call that has not run yet.
 
@@ -247,7 +258,7 @@ class Reflected(ModelCall):
     call_id: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Advised(Stamped):
     """Text was added to the conversation after a step. After an answer, it turns that back."""
 
@@ -256,7 +267,7 @@ class Advised(Stamped):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Compacted(ModelCall):
     """From here on the model sees `messages` in place of the conversation so far.
 
@@ -268,7 +279,7 @@ class Compacted(ModelCall):
     window: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Planned(Stamped):
     """A plan was accepted, and the call `call_id` carries it out."""
 
@@ -277,7 +288,7 @@ class Planned(Stamped):
     steps: tuple[PlanStep, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Warned(Stamped):
     """Something failed that the run can do without."""
 
@@ -285,7 +296,7 @@ class Warned(Stamped):
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Ended(Stamped):
     """The run ended. Listeners get `RunEnded`, with the whole execution, in its place."""
 
@@ -297,7 +308,7 @@ class Ended(Stamped):
     error_code: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FeedbackGiven(Stamped):
     """Someone said whether the run was right."""
 
@@ -306,14 +317,14 @@ class FeedbackGiven(Stamped):
     note: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FeedbackWithdrawn(Stamped):
     """The run's feedback was taken back."""
 
     type: Literal["feedback_withdrawn"] = "feedback_withdrawn"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ApplicationRecord(Stamped):
     """The application's own JSON data. It belongs to no run, and no model sees it."""
 

@@ -15,7 +15,6 @@ from ai_sdk.runtime.stall import is_idle
 from ai_sdk.steering.early_answer import doubt_about
 from ai_sdk.steering.phrases import answer_phrase, call_phrase
 from ai_sdk.steering.refusals import wants_another_form, was_refused
-from ai_sdk.steering.routine import next_step
 from ai_sdk.steering.struggle import open_trail, trail_if_struggling
 from ai_sdk.steering.trail import Trail
 
@@ -45,8 +44,11 @@ class Steering:
         """What the model should do after this step, or nothing if it can be left to itself."""
         if not self.is_on(run) or not run.agent.tools:
             return ""
-        if (by_routine := next_step(run)) is not None:
-            return by_routine
+        if run.state.recalled:  # an agent without memory never loads routines
+            from ai_sdk.steering.routine import next_step
+
+            if (by_routine := next_step(run)) is not None:
+                return by_routine
         trail = trail_if_struggling(run)
         return _while_struggling(run, step, trail) if trail else _while_on_its_way(run, step)
 

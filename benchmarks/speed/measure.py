@@ -13,6 +13,7 @@ import time
 from chain import PIECES, answer, task
 
 SAMPLE_SECONDS = 0.5  # whole runs are repeated until they have taken this much CPU
+MAX_RUNS = 50  # a larger memory would move Chroma to a child process, whose CPU is not counted
 STREAMED_STEPS = 3
 JOBS = itertools.count(1)
 
@@ -62,7 +63,7 @@ def cpu(call, *arguments):
 
 def cpu_a_step(call, steps):
     runs = []
-    while sum(runs) < SAMPLE_SECONDS * 1000:
+    while sum(runs) < SAMPLE_SECONDS * 1000 and len(runs) < MAX_RUNS:
         runs.append(cpu(call, steps))
     return statistics.mean(runs) / steps
 
@@ -82,11 +83,11 @@ def first_answer(make):
     return {"answered_at": time.time(), "start_cpu": time.process_time()}
 
 
-def steps(make):
+def steps(make, lengths=(10, 100)):
     return {
         f"{way}_{length}": cpu_a_step(call, length)
         for way, call in ways(make, solve, asolve)
-        for length in (10, 100)
+        for length in lengths
     }
 
 
@@ -124,6 +125,7 @@ def in_a_row(make):
 MEASURES = {
     "start": first_answer,
     "steps": steps,
+    "short_steps": lambda make: steps(make, [10]),
     "streamed": streamed,
     "chat": chat,
     "500": lambda make: asyncio.run(at_once(make(), 500)),

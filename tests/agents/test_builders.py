@@ -157,3 +157,9 @@ def test_the_import_loads_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not heavy & set(loaded)
     assert all(hasattr(ai_sdk, name) for name in ai_sdk.__all__)
+
+
+def test_an_agent_without_memory_does_not_load_it():
+    code = "import sys, ai_sdk; ai_sdk.ReactAgentBuilder('a').with_model('openai/gpt-4o').build()"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])
+    assert not {b"ai_sdk.memory", b"ai_sdk.routines"} & set(loaded.split())
