@@ -26,7 +26,7 @@ from ai_sdk.memory.episode import Episode, episode_of
 from ai_sdk.memory.selection import SHOWN
 from tests.memory.facts import FACTS, UNRELATED
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
-from tests.memory.languages import TASKS, asked, taught
+from tests.memory.languages import TASKS, asked, example_for, taught
 
 EPISODES, SCOPES = 50_000, 10_000
 KINDS = list(kinds_of(TUNING | HELD_OUT))
@@ -75,20 +75,22 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
 
 
 def languages(folder: str) -> None:
-    """Five kinds are taught in each language, and asked about another value."""
-    print("           same wording  reworded  another kind passes")
+    """Five kinds are taught in each language. Which example is an agent shown for a new value?"""
+    print("           same wording  reworded  of another kind, if its own is not taught")
     with MemoryManager("languages", folder) as memory:
         for language in TASKS:
-            for run in taught(language):
-                memory.remember(run)
             row: Counter[object] = Counter()
+            for kind, *_ in asked(language):
+                for run in taught(language):
+                    if run.id != kind:
+                        memory.remember(run, f"{language} but {kind}")
+                    else:
+                        memory.remember(run)
             for kind, *tasks in asked(language):
                 for number, task in enumerate(tasks):
-                    matches = wait(memory._relevant(task, language))
-                    shown = [match.episode.id for match in matches if match.similarity >= SHOWN]
-                    row[number] += shown[:1] == [kind]
-                    row["other"] += bool(set(shown) - {kind})
-            print(f"{language:10}{row[0]:11}/5{row[1]:8}/5{row['other']:18}/10")
+                    row[number] += example_for(memory, task, language) == kind
+                    row["other"] += bool(example_for(memory, task, f"{language} but {kind}"))
+            print(f"{language:10}{row[0]:11}/5{row[1]:8}/5{row['other']:14}/10")
 
 
 def notes(folder: str) -> None:
@@ -108,20 +110,25 @@ def notes(folder: str) -> None:
 def speed(folder: str) -> None:
     _fill(folder)
     with MemoryManager("speed", folder) as memory:
-        memory.recall_similar_traces("Load the embedder and the large index.", scope="large")
+
+        def use(scope: str) -> None:
+            memory.remember(solved("extra", "Who wrote {title}?", {"title": "Salt"}), scope)
+            memory.recall_similar_traces("Who wrote Hunger?", scope=scope)
+
+        use("large")  # loads the embedder and the indexes, and starts the engine's process
         _time_recalls(memory, "50,000 episodes", ["large"] * 200)
         _time_recalls(memory, "small scopes", [str(number) for number in range(200)])
-        megabytes, descriptors = _footprint()
-        for number in range(200, 1_200):
-            memory.remember(solved("again", "Who wrote {title}?", {"title": "Salt"}), str(number))
-            memory.recall_similar_traces("Who wrote Hunger?", scope=str(number))
-        now = _footprint()
-        print(f"A further scope: {(now[0] - megabytes) / 1000:.3f} MB,", end=" ")
-        print(f"{(now[1] - descriptors) / 1000:.3f} descriptors")
+        before = _used()
+        for number in range(300):
+            use(f"further {number}")
+        seconds, megabytes, files = ((b - a) / 300 for a, b in zip(before, _used(), strict=True))
+        print(f"A further scope: {megabytes:.3f} MB and {files:.2f} descriptors")
+        print(f"To store a run and recall: {seconds * 1000:.0f} ms of CPU")
         print(f"The loop's longest stall: {asyncio.run(_longest_stall(memory)):.0f} ms")
         started = time.perf_counter()
-        memory.forget("again")
-        print(f"Forgetting a run in 1,000 scopes: {time.perf_counter() - started:.1f} s")
+        memory.forget("extra", scope="large")
+        print(f"To forget an episode: {time.perf_counter() - started:.1f} s")
+        memory.forget("extra")
 
 
 def _fill(folder: str) -> None:
@@ -149,10 +156,10 @@ def _time_recalls(memory: MemoryManager, title: str, scopes: list[str]) -> None:
     for number, scope in enumerate(scopes):
         _, name, wordings = KINDS[number % len(KINDS)]
         task = f"{wordings[0]} #{number}".format(**_fresh_values(rng))
-        started = time.perf_counter(), time.process_time()
+        started = _used()[0], time.perf_counter()
         traces = memory.recall_similar_traces(task, scope=scope)
-        wall.append((time.perf_counter() - started[0]) * 1000)
-        cpu.append((time.process_time() - started[1]) * 1000)
+        wall.append((time.perf_counter() - started[1]) * 1000)
+        cpu.append((_used()[0] - started[0]) * 1000)
         right += [trace.thought for trace in traces[:1]] == [name]
     for clock, times in (("wall", wall), ("CPU", cpu)):
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
@@ -160,20 +167,28 @@ def _time_recalls(memory: MemoryManager, title: str, scopes: list[str]) -> None:
     print(f"The right kind: {right / len(scopes):.0%}")
 
 
-def _footprint() -> tuple[float, int]:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir("/proc/self/fd"))
+def _used() -> tuple[float, float, int]:
+    """CPU seconds, megabytes and descriptors of this process and the engine's, on Linux."""
+    children = (task / "children" for task in Path("/proc/self/task").iterdir())
+    pids = ["self", *" ".join(file.read_text() for file in children).split()]
+    threads = [
+        task / "schedstat" for pid in pids[1:] for task in Path(f"/proc/{pid}/task").iterdir()
+    ]
+    seconds = time.process_time() + sum(int(file.read_text().split()[0]) for file in threads) / 1e9
+    pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
+    files = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)
+    return seconds, pages * os.sysconf("SC_PAGE_SIZE") / 1e6, files
 
 
 async def _longest_stall(memory: MemoryManager) -> float:
     """While 100 recalls and as many writes are under way at once."""
     rng = random.Random(2)
     runs = [
-        solved("again", wordings[0], _fresh_values(rng)) for _, _, wordings in (KINDS * 9)[:100]
+        solved("extra", wordings[0], _fresh_values(rng)) for _, _, wordings in (KINDS * 9)[:100]
     ]
     work = asyncio.gather(
         *(memory.arecall_similar_traces(run.task, scope="large") for run in runs),
-        *(memory.aremember(run, str(200 + number)) for number, run in enumerate(runs)),
+        *(memory.aremember(run, f"further {number}") for number, run in enumerate(runs)),
     )
     longest = 0.0
     while not work.done():

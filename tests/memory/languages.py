@@ -1,5 +1,7 @@
 """Model-written tasks in ten languages. Each kind has a wording, a rewording and two values."""
 
+from ai_sdk import AgentBuilder, CancelToken, Tool
+from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import run
 
 KINDS = ("weather", "order", "email", "author", "meeting")
@@ -87,3 +89,24 @@ def asked(language):
     """For each kind, its wording and its rewording, about the second value."""
     for kind, (wording, rewording, _, value) in zip(KINDS, TASKS[language], strict=True):
         yield kind, wording.format(value), rewording.format(value)
+
+
+def example_for(memory, task, scope):
+    """The kind of the example that an agent is shown, if any. The run leaves no episode."""
+
+    def look_up(about: str) -> str:
+        return "ok"
+
+    def stop_after_recall(event):
+        if event.type == "recalled":
+            token.cancel()
+
+    token = CancelToken()
+    tools = [Tool(kind, f"The {kind} tool.", look_up, side_effect=False) for kind in KINDS]
+    builder = AgentBuilder("a").with_model(ScriptedModel("ok")).with_memory_manager(memory)
+    execution = (
+        builder.with_tools(*tools)
+        .build()
+        .execute(task, scope=scope, cancel=token, on_event=stop_after_recall)
+    )
+    return next((shown.id for shown in execution.recalled if shown.used_as == "example"), None)

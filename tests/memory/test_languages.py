@@ -7,7 +7,7 @@ from ai_sdk import MemoryManager
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.language import is_english
 from ai_sdk.memory.models import MULTILINGUAL_MODEL
-from tests.memory.languages import asked, taught
+from tests.memory.languages import asked, example_for, taught
 from tests.memory.runs import FORMAT_1
 from tests.memory.test_notes import prompt
 
@@ -24,6 +24,8 @@ def test_a_like_task_recalls_and_an_unlike_one_does_not(memory, language):
     tasks = {kind: wordings for kind, *wordings in asked(language)}
     assert kinds(memory, tasks["weather"][0], language) == ["weather"]
     assert kinds(memory, author.task, language) == []
+    assert example_for(memory, tasks["weather"][0], language) == "weather"
+    assert example_for(memory, author.task, language) is None
     if language != "Korean":  # which the model barely reads
         assert kinds(memory, tasks["meeting"][1], language) == ["meeting"]
 
