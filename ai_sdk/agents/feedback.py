@@ -37,10 +37,9 @@ async def give_feedback(
         )
     if success not in (True, False):
         raise ConfigurationError(f"success must be True or False, not {success!r:.80}.")
-    id = execution if isinstance(execution, str) else execution.id
     if not isinstance(note, str):
         raise ConfigurationError(f"note must be text, not {note!r:.80}.")
-    note = redact_keys(note)
+    id, note = execution if isinstance(execution, str) else execution.id, redact_keys(note)
     is_remembered = memory is not None and await memory.afeedback(id, bool(success), note)
     record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note)
     try:

@@ -9,6 +9,7 @@ import typer
 from ai_sdk.cli import browsing, signals
 from ai_sdk.cli.browsing import Embedder, State
 from ai_sdk.cli.loading import DEFAULT_STATE
+from ai_sdk.core.extras import require
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer import DEFAULT_PORT
 from ai_sdk.viewer.memories import Memories
@@ -39,6 +40,7 @@ def ui(
 async def _serve(
     store: StateStore, memories: Memories | None, port: int, state: str, json: bool
 ) -> None:
+    require("viewer")
     from ai_sdk.viewer.server import listening
 
     async with listening(store, memories, port, state) as url:

@@ -4,6 +4,7 @@ import asyncio
 from os import PathLike, fspath
 
 from ai_sdk.core.bridge import wait
+from ai_sdk.core.extras import require
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer.memories import Memories
 
@@ -20,6 +21,7 @@ async def aserve(
     Args:
         memory: A memory folder, or the address of a memory server.
     """
+    require("viewer")
     from ai_sdk.viewer.server import listening
 
     async with listening(store, None if memory is None else Memories(fspath(memory)), port):

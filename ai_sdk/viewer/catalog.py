@@ -18,6 +18,7 @@ from ai_sdk.core.secrets import MASK, redact_keys
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.display.endings import RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.view import RunView
+from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.stores import JsonlStateStore, RunSummary, SessionSummary, StateStore
 
 NOT_FOUND = "not_found"
@@ -138,17 +139,8 @@ class Catalog:
 
     async def request(self, run_id: str, step: int) -> ModelRequest:
         """What the model was sent for a step, made again from the records before its reply."""
-        from ai_sdk.protocols import PROTOCOLS
-
-        session = SessionState()
-        for record in await self.store.aread(session_of(run_id)):
-            if isinstance(record, ModelReplied) and (record.run_id, record.step) == (run_id, step):
-                conversation = session.runs[run_id].conversation
-                if record.usage.model_calls and (prompt := conversation.prompt):
-                    return PROTOCOLS[prompt.protocol].request(prompt, conversation.messages)
-                raise AgentError(f"No request was sent for step {step}.", code=NOT_FOUND)
-            session.apply(record)
-        raise AgentError(f"There is no step {step} in the run {run_id!r}.", code=NOT_FOUND)
+        records = await self.store.aread(session_of(run_id))
+        return await in_thread(_request_in, records, run_id, step)
 
     async def _is_held(self, session_id: str) -> bool:
         with suppress(AgentError):  # one session's fault must not cost the list
@@ -165,6 +157,18 @@ class Catalog:
         names = (record.name for record in records if isinstance(record, ApplicationRecord))
         agent = [] if CLI_SETTINGS in names else ["--agent", "MODULE:NAME"]
         return ["--state", _without_password(self._place), *agent]
+
+
+def _request_in(records: Sequence[Record], run_id: str, step: int) -> ModelRequest:
+    session = SessionState()
+    for record in records:
+        if isinstance(record, ModelReplied) and (record.run_id, record.step) == (run_id, step):
+            conversation = session.runs[run_id].conversation
+            if record.usage.model_calls and (prompt := conversation.prompt):
+                return PROTOCOLS[prompt.protocol].request(prompt, conversation.messages)
+            raise AgentError(f"No request was sent for step {step}.", code=NOT_FOUND)
+        session.apply(record)
+    raise AgentError(f"There is no step {step} in the run {run_id!r}.", code=NOT_FOUND)
 
 
 def _without_password(place: str) -> str:

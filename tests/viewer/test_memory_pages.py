@@ -88,6 +88,7 @@ async def test_marks_become_a_routine_a_calibration_and_a_trend(store, memory, s
 HOLDS = "import sys, ai_sdk; m = ai_sdk.MemoryManager('a', sys.argv[1]); print(flush=True); input()"
 
 
+@pytest.mark.system
 async def test_beside_an_application_it_names_the_memory_server(store, memory_path, site):
     with MemoryManager("support", memory_path) as memory:
         execution = await remembered(store, memory, "Where is SH-1?")

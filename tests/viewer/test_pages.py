@@ -146,6 +146,7 @@ builder(JsonlStateStore(sys.argv[1]), hang).build().execute("Wait.", session_id=
 """
 
 
+@pytest.mark.system
 async def test_a_run_is_running_only_while_its_process_lives(store, site):
     with subprocess.Popen([sys.executable, "-c", HANGS, store.path], stdout=-1) as process:
         try:

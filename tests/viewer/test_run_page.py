@@ -4,7 +4,9 @@ import asyncio
 import html
 import re
 import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from ai_sdk import (
     PlanExecuteAgentBuilder,
 )
 from ai_sdk.core.doubts import ValueSource
+from ai_sdk.core.state import SessionState
 from ai_sdk.display.terminal import render_view
 from ai_sdk.display.values import pieces
 from ai_sdk.testing import ScriptedModel
@@ -31,6 +34,7 @@ from tests.viewer.agents import (
 )
 from tests.viewer.test_display import printed
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TASK = "Refund 42 dollars to Ana."
 
 
@@ -165,3 +169,11 @@ async def test_the_judges_word_on_a_call_stands_with_the_call(store, site):
     await agent.with_model(ScriptedModel(turns)).build().aexecute(TASK, session_id="s")
     page = await site.read("/runs/s")
     assert re.search("Before it ran, the judge said .* not her account. .*was held", page)
+
+
+async def test_a_session_of_format_1_is_shown_and_marked(store, site):
+    shutil.copytree(FIXTURES / "session-format-1", store.path, dirs_exist_ok=True)
+    [session] = store.list_sessions()
+    for run in SessionState(store.read(session.id)).runs.values():
+        assert run.own_task in await site.read(f"/runs/{run.id}")
+    assert "marked wrong" in await site.mark(session.runs[0], False)

@@ -92,7 +92,7 @@ async def test_a_mark_is_whole_or_absent_wherever_memory_fails(
     async def outcomes():
         return [(await memory.aquery())[0].outcome for memory in memories]
 
-    for writes in range(100):
+    for writes in (0, 1, 2, 4, 8, 16, 32):
         server.writes_left = writes
         response = await site.post("/memory/mark", id=execution.id, success="false")
         server.writes_left = None

@@ -42,7 +42,7 @@ function patchChildren(old, fresh, isUnasked) {
   let next = old.firstChild;
   for (const child of children) {
     // Moving an element would take the focus from it, so the space before it gives way.
-    while (child !== next && child.isConnected && old.contains(child) && next?.nodeType === Node.TEXT_NODE) {
+    while (child !== next && child.parentNode === old && next?.nodeType === Node.TEXT_NODE) {
       next = next.nextSibling;
     }
     if (child === next) next = next.nextSibling;

@@ -4,6 +4,7 @@ import { holdingStill, patch } from "./patch.js";
 const main = document.querySelector("main");
 const notice = document.getElementById("notice");
 const here = () => location.pathname + location.search;
+const shownRun = (page) => page.querySelector("article.report")?.id;
 let shownAddress = here();
 let turn = 0; // counts what the user asked for, so that a late answer to an older request is dropped
 let isSaving = false;
@@ -29,7 +30,12 @@ async function show(address, options) {
   if (!fresh) return sayFailure("The viewer did not answer. Reload to see how things stand.");
   const said = page.querySelector("#notice .notice");
   if (!ok && !said) return sayFailure(fresh.querySelector("h2").textContent);
+  const isAnotherRun = shownRun(fresh) !== shownRun(main);
   patch(main, fresh);
+  if (isAnotherRun) {
+    main.querySelector(".dock")?.reset(); // a note belongs to the run that it was typed for
+    scrollTo(0, 0);
+  }
   notice.replaceChildren(...(said ? [said] : []));
   document.title = page.title;
   url.searchParams.delete("notice");
@@ -46,15 +52,13 @@ async function filter(form) {
 async function save(form, button) {
   const question = button?.dataset.confirm;
   if (isSaving || (question && !confirm(question))) return;
-  const run = () => main.querySelector("article.report")?.id;
-  const [before, body] = [run(), new URLSearchParams(new FormData(form, button))];
+  const body = new URLSearchParams(new FormData(form, button));
   isSaving = main.ariaBusy = true;
   const address = await show(button?.getAttribute("formaction") ?? form.action, { method: "POST", body });
   isSaving = main.ariaBusy = false;
   if (!address) return;
   history.replaceState(null, "", address);
-  for (const saved of run() ? document.forms : [form]) saved.reset();
-  if (run() !== before) scrollTo(0, 0);
+  for (const saved of [form, main.querySelector(".dock")]) saved?.reset();
 }
 
 async function follow() {
