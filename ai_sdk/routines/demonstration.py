@@ -14,7 +14,7 @@ from ai_sdk.routines.text import as_text, leaves, stems
 
 Origins = dict[str, list[Origin]]  # for each argument, likeliest first
 
-_MAX_CALLS = 30
+_MAX_CALLS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,31 @@ class Demonstration:
 
     @cached_property
     def origins(self) -> dict[Call, Origins]:
-        """For each call that worked, but for repeats."""
+        """For each call that worked, but for repeats. A right run left out no row that was due."""
+        return {
+            call: {
+                name: [
+                    origin
+                    for origin in candidates
+                    if not (self.is_right and self._leaves_rows_out(origin, call, name))
+                ]
+                for name, candidates in origins.items()
+            }
+            for call, origins in self._possible_origins.items()
+        }
+
+    @cached_property
+    def _possible_origins(self) -> dict[Call, Origins]:
         distinct: dict[str, Call] = {}
         for call in self.history.calls:
             if call.worked and len(distinct) < _MAX_CALLS and not self._was_refused(call):
                 distinct.setdefault(call.key, call)
-        return {call: self._origins(call) for call in distinct.values()}
+        return {
+            call: {
+                name: origins_of(call, name, self.history.before(call)) for name in call.arguments
+            }
+            for call in distinct.values()
+        }
 
     @cached_property
     def written(self) -> dict[str, Origins]:
@@ -61,15 +80,15 @@ class Demonstration:
                 }
         return written
 
-    @property
+    @cached_property
     def leaves_rows_out(self) -> bool:
         """Whether the task asks for each row, and one that fits it best got no write."""
-        for call, origins in self.origins.items():
-            for name in origins if call.is_write else ():
-                origin = origins_of(call, name, self.history.before(call))[0]
-                if self._leaves_rows_out(origin, call, name):
-                    return True
-        return False
+        return any(
+            self._leaves_rows_out(candidates[0], call, name)
+            for call, origins in self._possible_origins.items()
+            for name, candidates in origins.items()
+            if call.is_write
+        )
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -92,11 +111,11 @@ class Demonstration:
 
     def _was_refused(self, call: Call) -> bool:
         """A write that got a sentence quite unlike the one that its last try got."""
+        if not (call.is_write and call.result[:1].isalpha() and call.result.count(" ") > 2):
+            return False
         last = next(other for other in reversed(self.history.calls) if other.tool == call.tool)
         said, said_at_last = set(stems(call.result)), set(stems(last.result))
-        is_sentence = call.result[:1].isalpha() and call.result.count(" ") > 2
-        is_unlike = len(said & said_at_last) < len(said | said_at_last) / 4
-        return call.is_write and is_sentence and is_unlike
+        return len(said & said_at_last) < len(said | said_at_last) / 4
 
     def _feeds(self, read: Call, later: list[Call]) -> bool:
         """Whether a later call took a value from it, or the answer a word."""
@@ -127,17 +146,6 @@ class Demonstration:
         texts = (self.answer, *(leaf for call in calls for leaf in leaves(call.arguments)))
         used = {stem for text in texts for stem in stems(text)}
         return used.difference(self.history.task.stems, cues.FILLERS)
-
-    def _origins(self, call: Call) -> Origins:
-        before = self.history.before(call)
-        return {
-            name: [
-                origin
-                for origin in origins_of(call, name, before)
-                if not (self.is_right and self._leaves_rows_out(origin, call, name))
-            ]
-            for name in call.arguments
-        }
 
     def _leaves_rows_out(self, origin: Origin, call: Call, argument: str) -> bool:
         """Whether it speaks of each row, though some row got no such call."""

@@ -54,5 +54,5 @@ def tallies_of(runs: Sequence[Demonstration], condition: Condition | None) -> tu
     counts = Counter(
         (trait, run.is_right) for run in runs for trait in traits_of_run(run, condition)
     )
-    traits = dict.fromkeys(trait for trait, _ in counts)
+    traits = sorted({trait for trait, _ in counts})
     return tuple(Tally(trait, counts[trait, True], counts[trait, False]) for trait in traits)

@@ -15,7 +15,7 @@ from ai_sdk.routines.history import History
 from ai_sdk.routines.text import Task, leaves, read_task, words_in
 from ai_sdk.routines.toolset import Toolset, stems_of
 
-SAME_KIND = 0.45  # the least likeness at which an example is shown
+SAME_KIND = 0.42  # the least likeness at which an example is shown
 _SAY_NOTHING = {*cues.FILLERS, *cues.WEEKDAYS, *cues.ABOVE, *cues.BELOW}
 
 
@@ -61,6 +61,7 @@ def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profi
     build = (
         quotes,
         bool(task.dates or task.weekdays),
+        "%" in text,
         bool(task.times),
         has_condition,
         has_condition or unquoted.has(cues.EACH),  # "if any" asks nothing for each
@@ -82,7 +83,7 @@ def likeness(asked: Profile, known: Profile, similarity: float, tools: Toolset) 
     is_other_action = bool(known.actions and (new & tools.action_words) - known.actions)
     return (
         similarity
-        - 0.3 * (differences(asked, known) + is_other_action)
+        - 0.6 * (differences(asked, known) + is_other_action)
         - 0.3 * unexplained / max(len(words), 1)
         - 0.15 * len(missing) / max(len(known.words), 1)
         - 0.15 * abs(log((asked.length + 1) / (known.length + 1)))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
@@ -184,14 +183,14 @@ def _row_rules(
     ranked = [name for name in row if name != origin.field and rank_of(row[name])]
     ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
     choices = [(*base, *period) for base in (named, ()) for period in [(), *zip(periods)]]
+    kept = {where: passing(rows, where, task, besides) for where in choices}
     for pick in _picks(task):
-        for where in dict.fromkeys(choices):
-            candidates = passing(rows, where, task, besides)
+        for where, candidates in kept.items():
             if pick in ("commonest", "rarest") and not _has_repeats(origin, candidates):
                 continue
             for by in ranked if pick in ("lowest", "highest") else [""]:
-                rule = replace(origin, pick=pick, by=by, where=where)
-                if text in map(as_text, picked(rule, candidates)):
+                rule = FromResult(origin.tool, origin.field, pick, by, where)
+                if len(candidates) == 1 or text in map(as_text, picked(rule, candidates)):
                     yield rule
 
 

@@ -96,18 +96,14 @@ def picked(origin: FromResult, rows: Sequence[Row]) -> list[Any]:
         best = extreme((rank for rank, _ in ranked), default=None)
         rows = [row for rank, row in ranked if rank == best]
     values = [row[origin.field or ""] for row in rows]
-    counts = Counter(map(as_text, values))
-    match origin.pick:
-        case "first":
-            return values[:1]
-        case "last":
-            return values[-1:]
-        case "only" if len(counts) > 1:
-            return []
-        case "commonest" | "rarest" if counts:
-            wanted = (max if origin.pick == "commonest" else min)(counts.values())
-            values = [value for value in values if counts[as_text(value)] == wanted]
-    return list({as_text(value): value for value in values}.values())
+    if origin.pick in ("first", "last"):
+        return values[:1] if origin.pick == "first" else values[-1:]
+    distinct = {as_text(value): value for value in values}
+    if origin.pick in ("commonest", "rarest") and values:
+        counts = Counter(map(as_text, values))
+        wanted = (max if origin.pick == "commonest" else min)(counts.values())
+        return [value for text, value in distinct.items() if counts[text] == wanted]
+    return [] if origin.pick == "only" and len(distinct) > 1 else list(distinct.values())
 
 
 def rank_of(value: Any) -> tuple[float, str] | None:

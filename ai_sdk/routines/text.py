@@ -32,7 +32,14 @@ def words_in(text: str) -> list[Word]:
 
 
 def stems(text: str) -> tuple[str, ...]:
+    return _stems_of_short(text) if len(text) <= _MAX_MIXED else _stems(text)
+
+
+def _stems(text: str) -> tuple[str, ...]:
     return tuple(map(cues.stem, _WORD.findall(text)))
+
+
+_stems_of_short = lru_cache(8_192)(_stems)
 
 
 def as_text(value: Any) -> str:
@@ -67,7 +74,7 @@ def as_day(value: Any) -> date | None:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """A task, read on the day `today`.
 
@@ -114,17 +121,21 @@ class Task:
         return self.quotes(text) or self.completes(text)
 
     def completes(self, text: str) -> bool:
-        words = stems(text) if len(text) < 100 else ()
-        is_name = len(words) > 1 and words[0].isalpha() and words[0] not in cues.FILLERS
-        is_address = " " not in text and any(sign in text for sign in "@.")
-        return is_name and is_address and words[0] in self.stems
+        if len(text) > _MAX_MIXED or " " in text or not ("@" in text or "." in text):
+            return False
+        first, *others = stems(text) or [""]
+        return (
+            bool(others) and first.isalpha() and first in self.stems and first not in cues.FILLERS
+        )
 
     def has(self, words: frozenset[str]) -> bool:
         """Whether it has one of these words, and not only as in "next week" or "any time"."""
-        return any(
-            word in words and not (following.isdecimal() or following in cues.TIMES)
-            for word, following in pairwise([*self.stems, ""])
-        )
+        return not words.isdisjoint(self._not_of_time)
+
+    @cached_property
+    def _not_of_time(self) -> set[str]:
+        pairs = pairwise([*self.stems, ""])
+        return {word for word, then in pairs if not (then.isdecimal() or then in cues.TIMES)}
 
 
 @lru_cache(1_024)

@@ -5,6 +5,7 @@ A trait reads as the end of a sentence that begins "This run".
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from ai_sdk.core.routines import Condition, FromResult, Origin
 from ai_sdk.routines.conditions import test
@@ -21,11 +22,12 @@ def called(tool: str) -> str:
     return f"called {tool}"
 
 
-def traits_of_run(run: Demonstration, condition: Condition | None) -> set[str]:
+@lru_cache(512)
+def traits_of_run(run: Demonstration, condition: Condition | None) -> frozenset[str]:
     traits = {called(call.tool) for call in run.origins}
     for call in run.origins:
         traits.update(traits_of_write(run, call, condition) if call.is_write else ())
-    return traits.union(traits_of_ending(run, condition))
+    return frozenset(traits.union(traits_of_ending(run, condition)))
 
 
 def traits_of_write(run: Demonstration, call: Call, condition: Condition | None) -> Iterator[str]:
