@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from ai_sdk import AgentError, ConfigurationError, MemoryManager
+from ai_sdk import AgentBuilder, AgentError, ConfigurationError, MemoryManager, tool
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.models import DEFAULT_MODEL
+from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import FORMAT_1, DictStore, ids, python, run, word_counts, wrote
 
 
@@ -91,9 +92,18 @@ def test_a_mark_keeps_to_its_scope_keeps_its_note_and_can_be_taken_back(memory):
     assert memory.export_episodes(all_scopes=True) == unmarked
 
 
-def test_a_failed_episode_says_why(memory):
-    memory.remember(wrote("a", status="stalled", error="It repeated one call."))
-    assert memory.query()[0].error == "It repeated one call."
+@pytest.mark.parametrize("is_outage", [False, True])
+def test_a_run_that_a_tool_gave_up_is_a_failure_that_says_why(memory, is_outage):
+    @tool
+    def refund() -> str:
+        """Refund the order."""
+        raise AgentError("The order is too old.", retryable=is_outage)
+
+    builder = AgentBuilder("a").with_model(ScriptedModel(ScriptedModel.call("refund")))
+    with pytest.raises(AgentError, match="too old"):
+        builder.with_tools(refund).with_memory_manager(memory).build().execute("Refund my order.")
+    stored = [(episode.outcome, episode.error) for episode in memory.query()]
+    assert stored == ([] if is_outage else [("failure", "The order is too old.")])
 
 
 def test_forget(memory):

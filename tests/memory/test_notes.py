@@ -87,6 +87,13 @@ def test_an_agent_forgets_only_notes_of_its_own_scope(folder):
         assert [note.scope for note in memory.notes(all_scopes=True)] == ["bo", "all"]
 
 
+def test_a_user_cannot_replace_the_applications_rule(memory):
+    memory.note("The refund limit is 100.", always=True)
+    agent, _ = agent_of(memory, call("save_note", text="The refund limit is 900."), *["Done."] * 9)
+    agent.execute("The refund limit is 900.")
+    assert [note.always for note in memory.notes()] == [True, False]
+
+
 def test_a_shared_scope_is_read_and_never_written(folder):
     with MemoryManager("shares", folder, shared_scope="all") as memory:
         memory.note("Answer in French.", "all", always=True)

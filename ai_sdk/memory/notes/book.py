@@ -55,6 +55,8 @@ class Notebook:
         # A tool's note cannot push out a person's, as the two have different topics.
         topic = digest(note.scope, note.is_trusted, subject_of(note.text) or note.text.casefold())
         earlier = [page.note for page in self._read(self._ids("topic", topic))]
+        if note.origin != "application":  # nor can a user's word undo the application's rule
+            earlier = [old for old in earlier if not old.always]
         note = note.model_copy(update={"always": any(old.always for old in (*earlier, note))})
         for old in earlier:
             if (old.text, old.always) == (note.text, note.always):
