@@ -78,16 +78,17 @@ def likeness(asked: Profile, known: Profile, similarity: float, tools: Toolset) 
     new = words - known.words
     missing = known.words - tools.option_words - asked.words
     unexplained = max(len(new) - known.value_words, 0)
-    if not (unexplained or missing):
-        similarity = max(similarity, 0.8)
     is_other_action = bool(known.actions and (new & tools.action_words) - known.actions)
-    return (
-        similarity
-        - 0.6 * (differences(asked, known) + is_other_action)
-        - 0.3 * unexplained / max(len(words), 1)
-        - 0.15 * len(missing) / max(len(known.words), 1)
-        - 0.15 * abs(log((asked.length + 1) / (known.length + 1)))
-    )
+    built_otherwise = 0.6 * (differences(asked, known) + is_other_action)
+    lengths = abs(log((asked.length + 1) / (known.length + 1)))
+    if not (unexplained or missing):
+        return max(similarity, 0.8) - built_otherwise - 0.15 * lengths
+    if known.actions:  # a wrong example of a write does harm, so each word apart counts
+        apart = 2 * unexplained / max(len(words), 1) + len(missing) / max(len(known.words), 1)
+        return similarity - built_otherwise - 0.15 * (apart + lengths)
+    # Common words make two questions seem alike. What is left is what they mean.
+    common = len(asked.words & known.words) / max(min(len(asked.words), len(known.words)), 1)
+    return similarity - built_otherwise - 0.27 * common - 0.1 * lengths
 
 
 def differences(one: Profile, other: Profile) -> int:
