@@ -8,7 +8,7 @@ import inspect
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, cast, overload
 
 from pydantic import BaseModel
 
@@ -75,7 +75,7 @@ class Tool(Generic[P, R]):
     ) -> None:
         try:
             if func is None and (args_schema is not None or parameters is not None):
-                func = _external
+                func = cast("Callable[P, R]", _external)
             _check_settings(name, description, func, timeout)
             assert func is not None
             signature = Signature(func)

@@ -6,18 +6,20 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.memory.chroma import ChromaFolder
 from ai_sdk.memory.embedding import Embedder, Vectors
-from ai_sdk.memory.store import Entry, VectorStore
+from ai_sdk.memory.store import Entry, VectorStore, batches
 from ai_sdk.toolkits.knowledge.reading import Passage
 
 _FORMAT = 1  # a change in how files are read or split needs a new one
+_BATCH = 500
 _PROBES = ("probe0", "probe1")
 _WAIT_SECONDS = 600
 
@@ -50,10 +52,12 @@ class Index:
     def load(self, files: Collection[Path]) -> dict[Path, Document]:
         """What is stored of these files. One whose writing was cut short has no version."""
         by_key = {_key(file): file for file in files}
-        ids = [id for key in by_key for id in self._ids.get(key, ())]
+        ids = sorted(id for key in by_key for id in self._ids.get(key, ()))
         entries = defaultdict(list)
-        for entry in sorted(self._store.get(self._name, ids), key=lambda entry: entry.id):
-            entries[by_key[entry.id.partition("-")[0]]].append(entry)
+        for batch in batches(ids, _BATCH):
+            for entry in sorted(self._store.get(self._name, batch), key=lambda entry: entry.id):
+                vector: Any = np.array(entry.vector, np.float32)  # an eighth of a list's size
+                entries[by_key[entry.id.partition("-")[0]]].append(replace(entry, vector=vector))
         return {file: _document(stored) for file, stored in entries.items()}
 
     def vanished(self, known: Collection[Path]) -> list[Path]:

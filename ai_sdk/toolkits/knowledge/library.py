@@ -13,7 +13,8 @@ from typing import TypeVar
 import numpy as np
 
 from ai_sdk.core.errors import ConfigurationError, ToolError, describe
-from ai_sdk.memory.embedding import Embedder, EmbedFunction, Vectors
+from ai_sdk.memory.embedding import Embedder, Vectors
+from ai_sdk.memory.models import EmbedFunction
 from ai_sdk.memory.store import batches
 from ai_sdk.toolkits.knowledge.index import Document, Index, opened
 from ai_sdk.toolkits.knowledge.ranking import Shelf

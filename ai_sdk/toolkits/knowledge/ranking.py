@@ -42,9 +42,11 @@ class Shelf:
 
 
 def best_passages(query: str, shelf: Shelf, limit: int) -> list[tuple[str, Passage]]:
-    meaning = shelf.embedder.similarities(shelf.vectors, shelf.embedder([query])[0])
-    words = _shares_of_words(query, shelf)
-    scores = (meaning + _WORDS_WEIGHT * words) * (np.maximum(meaning, words) >= _UNRELATED)
+    vector, words = shelf.embedder([query])[0], _shares_of_words(query, shelf)
+    cosines = shelf.vectors @ vector
+    # A similarity is comparable between embedders, but 0 for all that is only faintly related.
+    meaning = np.maximum(shelf.embedder.similarities(shelf.vectors, vector), cosines / 100)
+    scores = (meaning + _WORDS_WEIGHT * words) * (np.maximum(cosines, words) >= _UNRELATED)
     for _, holders in _codes(query, shelf):
         scores[holders] += 2  # above any passage without it
     best: dict[str, tuple[str, Passage]] = {}
