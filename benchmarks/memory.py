@@ -24,7 +24,7 @@ from ai_sdk.core.bridge import wait
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import Episode, episode_of
 from ai_sdk.memory.selection import SHOWN
-from tests.memory.facts import FACTS, UNRELATED
+from tests.memory.facts import FACTS, HELD_OUT_FACTS, HELD_OUT_UNRELATED, UNRELATED
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 from tests.memory.languages import TASKS, asked, example_for, taught
 
@@ -94,17 +94,19 @@ def languages(folder: str) -> None:
 
 
 def notes(folder: str) -> None:
+    sets = {"tuning": (FACTS, UNRELATED), "held out": (HELD_OUT_FACTS, HELD_OUT_UNRELATED)}
     with MemoryManager("notes", folder) as memory:
-        for text in FACTS:
-            memory.note(text)
 
-        def recalled(task: str) -> list[str]:
-            return [note.text for note in wait(memory._relevant_notes(task, None))]
+        def recalled(task: str, scope: str) -> list[str]:
+            return [note.text for note in wait(memory._relevant_notes(task, scope))]
 
-        found = [text in recalled(task) for text, tasks in FACTS.items() for task in tasks]
-        stray = sum(len(recalled(task)) for task in UNRELATED)
-    print(f"Notes: {sum(found)} of {len(found)} recalled where they bear on the task,")
-    print(f"{stray} of {len(UNRELATED) * len(FACTS)} where they do not")
+        for title, (facts, unrelated) in sets.items():
+            for text in facts:
+                memory.note(text, title)
+            found = [text in recalled(task, title) for text in facts for task in facts[text]]
+            stray = sum(len(recalled(task, title)) for task in unrelated)
+            print(f"Notes, {title}: {sum(found)} of {len(found)} shown where they bear,", end=" ")
+            print(f"{stray} of {len(unrelated) * len(facts)} where they do not")
 
 
 def speed(folder: str) -> None:

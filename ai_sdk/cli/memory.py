@@ -39,8 +39,8 @@ def list_episodes(
 ) -> None:
     """List episodes, newest first."""
     found = wait(Memories(memory).latest(agent, scope, limit + 1))
-    data = [it.model_dump(mode="json") for it in found[:limit]]
-    _print(data if json else None, _HEADINGS, [_cells(it) for it in found[:limit]])
+    data = [episode.model_dump(mode="json") for episode in found[:limit]]
+    _print(data if json else None, _HEADINGS, [_cells(episode) for episode in found[:limit]])
     if found[limit:]:
         browsing.note(f"These are the latest {limit:,}; --limit shows more.")
 
@@ -57,8 +57,10 @@ def search(
 ) -> None:
     """Find the episodes whose tasks come nearest."""
     found = wait(Memories(memory, embedder).search(text, agent, scope, limit))
-    data = [it.episode.model_dump(mode="json") | {"similarity": it.similarity} for it in found]
-    rows = [[words.score(it.similarity), *_cells(it.episode)] for it in found]
+    data = [
+        match.episode.model_dump(mode="json") | {"similarity": match.similarity} for match in found
+    ]
+    rows = [[words.score(match.similarity), *_cells(match.episode)] for match in found]
     _print(data if json else None, ("Match", *_HEADINGS), rows)
 
 
@@ -91,8 +93,10 @@ def export(
     json: Annotated[bool, typer.Option("--json", help="Give one JSON array.")] = False,
 ) -> None:
     """Write episodes as JSON Lines, with their feedback and standing."""
-    data = [it.model_dump(mode="json") for it in wait(Memories(memory).latest(agent, scope))][::-1]
-    lines = [browsing.as_json(data)] if json else [browsing.as_json(it, None) for it in data]
+    data = [
+        episode.model_dump(mode="json") for episode in wait(Memories(memory).latest(agent, scope))
+    ][::-1]
+    lines = [browsing.as_json(data)] if json else [browsing.as_json(item, None) for item in data]
     browsing.write("".join(f"{line}\n" for line in lines), output)
 
 
@@ -141,7 +145,7 @@ def _by_agent(text: str, agent: str | None) -> dict[str, list[str]]:
 def _cells(episode: Episode) -> list[str]:
     outcome = f"{episode.outcome}, retired" if episode.retired else episode.outcome
     texts = (episode.agent_id, episode.scope or "", episode.task)
-    return [episode.id, outcome, episode.verdict, *(words.line(it, 100) for it in texts)]
+    return [episode.id, outcome, episode.verdict, *(words.line(text, 100) for text in texts)]
 
 
 def _print(data: object, headings: tuple[str, ...], rows: list[list[str]]) -> None:

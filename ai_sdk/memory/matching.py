@@ -157,16 +157,16 @@ def _wording(episode: Episode) -> Wording:
 
 
 def _arguments(episode: Episode) -> list[str]:
-    return list(leaves([it.action_input for it in episode.traces]))
+    return list(leaves([trace.action_input for trace in episode.traces]))
 
 
 def _comparable(asked: Wording, candidates: set[Wording]) -> dict[Wording, _Pair]:
     """For each candidate, the new task's pattern and its own, with all known values masked."""
     # A word that the candidates only ever use as a value is one in the new task too.
-    values = {word for it in candidates for word in it.values}
-    pattern = without(asked.pattern, values.difference(*(it.frame for it in candidates)))
+    values = {word for known in candidates for word in known.values}
+    pattern = without(asked.pattern, values.difference(*(known.frame for known in candidates)))
     # "ann lee home phone" fits "X phone" too, but "X home phone" says more about it.
-    fitting = {it: len(content(it.frame)) for it in candidates if same_frame(asked, it)}
+    fitting = {known: len(content(known.frame)) for known in candidates if same_frame(asked, known)}
     most = max(fitting.values(), default=0)
 
     def pair(known: Wording) -> _Pair:
@@ -177,7 +177,7 @@ def _comparable(asked: Wording, candidates: set[Wording]) -> dict[Wording, _Pair
         masked = aligned(pattern, known.pattern)
         return masked if content(masked) else pattern, known.pattern
 
-    return {it: pair(it) for it in candidates}
+    return {known: pair(known) for known in candidates}
 
 
 def _asks_otherwise(episode: Episode, asked: Pattern, known: Pattern) -> bool:
@@ -194,7 +194,7 @@ def _overlap(asked: Pattern, known: Pattern, counts: Counter[str]) -> float:
     """The share of words in common, where a word that few candidates have weighs more."""
 
     def weight(stems: set[str]) -> float:
-        return float(sum(max(counts[it], 1) ** -0.5 for it in stems))
+        return float(sum(max(counts[stem], 1) ** -0.5 for stem in stems))
 
     a, b = _stems(asked), _stems(known)
     return 2 * weight(a & b) / (weight(a) + weight(b)) if a and b else float(asked == known)

@@ -76,7 +76,7 @@ def leaves(value: Any) -> Iterator[str]:
 
 def content(words: Iterable[str]) -> set[str]:
     """The words that carry meaning, singular and plural alike."""
-    return {_singular(it) for it in words if it != SLOT and it not in _FILLERS}
+    return {_singular(word) for word in words if word != SLOT and word not in _FILLERS}
 
 
 def gist(pattern: Pattern) -> str:
@@ -97,7 +97,7 @@ def wording_of(task: str, arguments: Iterable[str] = ()) -> Wording:
     values = by_shape | _copied(words, arguments)
     frame, terms = _masked(words, values), _masked(words, by_shape)
     pattern = next(filter(content, (frame, terms)), tuple(words))
-    return Wording(frame, pattern, frozenset(words[it] for it in values), terms)
+    return Wording(frame, pattern, frozenset(words[position] for position in values), terms)
 
 
 def without(pattern: Pattern, values: Container[str]) -> Pattern:
@@ -121,7 +121,7 @@ def same_frame(asked: Wording, known: Wording) -> bool:
     """Whether only the values differ. In a bare "what is X", a sum is not like a name."""
     if aligned(asked.frame, known.frame) != known.frame or not known.frame:
         return False
-    has_digits = [any(map(str.isdigit, "".join(it.values))) for it in (asked, known)]
+    has_digits = [any(map(str.isdigit, "".join(each.values))) for each in (asked, known)]
     return bool(content(known.frame)) or has_digits[0] == has_digits[1]
 
 
@@ -163,7 +163,8 @@ def _read(task: str) -> tuple[list[str], set[int]]:
 
 
 def _copied(words: list[str], arguments: Iterable[str]) -> set[int]:
-    phrases = {tuple(map(_singular, it)) for it in map(words_of, arguments) if _may_be_value(it)}
+    values = filter(_may_be_value, map(words_of, arguments))
+    phrases = {tuple(map(_singular, value)) for value in values}
     singular = tuple(map(_singular, words))
     return {
         position
@@ -184,7 +185,9 @@ def _may_be_value(words: Sequence[str]) -> bool:
 
 def _masked(words: Sequence[str], values: Container[int]) -> Pattern:
     masked = [SLOT if position in values else word for position, word in enumerate(words)]
-    return tuple(it for n, it in enumerate(masked) if it != SLOT or masked[n - 1 : n] != [SLOT])
+    return tuple(
+        word for n, word in enumerate(masked) if word != SLOT or masked[n - 1 : n] != [SLOT]
+    )
 
 
 def _singular(word: str) -> str:

@@ -48,3 +48,39 @@ UNRELATED = (
     "Translate 'good morning' into French.",
     "Summarise the causes of the First World War.",
 )
+
+# Written after the thresholds were chosen.
+HELD_OUT_FACTS = {
+    "I'm lactose intolerant": ["Suggest a pasta dish", "What should I order at the cafe?"],
+    "We deploy only on Tuesdays": ["Ship version 2.1 to production", "When can the hotfix go out?"],
+    "My son has asthma": ["Is it safe to get a cat?", "Pack a first-aid kit for our holiday"],
+    "My budget for hotels is 120 euros a night": [
+        "Find me a place to stay in Rome",
+        "Plan a weekend in Prague",
+    ],
+    "I support Arsenal": ["When is the next football match?", "Buy me a scarf for the game"],
+    "Invoices go to the Berlin office": [
+        "Send the bill for March",
+        "Who should get this payment reminder?",
+    ],
+    "I am training for a marathon": ["Make me an exercise plan", "Which shoes should I get?"],
+    "I don't drink alcohol": ["Suggest a drink for the party", "Which wine goes with fish?"],
+    "My wife's birthday is on 3 May": [
+        "Remind me to buy a present",
+        "Which anniversaries are coming up?",
+    ],
+    "Our code uses tabs, not spaces": [
+        "Write a function that reverses a string",
+        "Format this file",
+    ],
+}
+HELD_OUT_UNRELATED = [
+    "What is the boiling point of water?",
+    "Who painted Guernica?",
+    "Tell me a joke",
+    "How far is the moon?",
+    "Define entropy",
+    "Reset my password",
+    "Name three rivers in Africa",
+    "Write a haiku about rain",
+]

@@ -25,6 +25,7 @@ def test_a_hanging_embedder_holds_up_neither_its_run_nor_another_memory(memory, 
     released.set()
 
 
+@pytest.mark.system
 def test_a_hanging_embedder_lets_the_process_exit(tmp_path):
     program = """
 import asyncio, sys, threading
@@ -39,6 +40,7 @@ with MemoryManager("a", sys.argv[1], embedder=lambda texts: threading.Event().wa
     assert (done.returncode, done.stdout) == (0, "gave up\n")
 
 
+@pytest.mark.system
 def test_long_writes_go_to_a_process_that_may_die_and_outlives_nobody(tmp_path):
     program = """
 import os, sys

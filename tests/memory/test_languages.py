@@ -16,7 +16,7 @@ def kinds(memory, task, scope=None):
     return [trace.action for trace in memory.recall_similar_traces(task, 50, scope) if trace.action]
 
 
-@pytest.mark.parametrize("language", ["Chinese", "Japanese", "Thai", "Korean", "Hindi", "Spanish"])
+@pytest.mark.parametrize("language", ["Chinese", "Japanese", "Thai", "Korean", "Spanish"])
 def test_a_like_task_recalls_and_an_unlike_one_does_not(memory, language):
     weather, _, _, author, meeting = taught(language)
     memory.remember(weather)

@@ -206,6 +206,7 @@ def test_a_changed_embedder_is_noticed_and_reindex_mends_it(memory, folder):
     assert raised.value.code == "embedder_changed"
 
 
+@pytest.mark.system
 def test_a_killed_reindex_loses_nothing(tmp_path):
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory:
         for scope in "xyz":

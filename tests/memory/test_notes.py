@@ -35,14 +35,15 @@ def texts(memory, scope=None):
 def test_a_note_is_recalled_where_it_bears_or_always(memory):
     id = memory.note(ALLERGY, "ann")
     memory.note("Answer in French.", "ann", always=True)
-    assert ALLERGY in prompt(memory, RECIPE, "ann")
+    for task in (RECIPE, "What can I bake for the party?"):
+        assert ALLERGY in prompt(memory, task, "ann")
     unrelated = prompt(memory, "What is the capital of Peru?", "ann")
     assert "French" in unrelated and "peanuts" not in unrelated
     assert "peanuts" not in prompt(memory, RECIPE, "bo") + prompt(memory, RECIPE)
-    assert memory.scopes() == {None: 1, "ann": 2, "bo": 1}
+    assert memory.scopes() == {None: 1, "ann": 3, "bo": 1}
     assert (memory.forget(id, scope="bo"), memory.forget(id)) == (0, 1)
     assert "peanuts" not in prompt(memory, RECIPE, "ann")
-    assert memory.forget(scope="ann") == 4
+    assert memory.forget(scope="ann") == 5
     assert memory.notes(all_scopes=True) == []
 
 

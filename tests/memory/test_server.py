@@ -41,6 +41,7 @@ def worker(port):
     return MemoryManager("shared", url=f"http://127.0.0.1:{port}", embedder=word_counts)
 
 
+@pytest.mark.system
 async def test_workers_share_what_they_learn_and_lose_no_feedback(tmp_path, port):
     with chroma_run(tmp_path, port):
         workers = [worker(port) for _ in range(4)]
@@ -63,6 +64,7 @@ async def test_workers_share_what_they_learn_and_lose_no_feedback(tmp_path, port
         assert all(found[f"run{n}"].feedback.note == f"note {n}" for n in range(16))
 
 
+@pytest.mark.system
 def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
     monkeypatch.setattr("ai_sdk.memory.chroma.server._REST_AFTER_TIMEOUT", 0)
     memory = worker(port)

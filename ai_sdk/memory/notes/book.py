@@ -7,17 +7,17 @@ from types import EllipsisType
 import numpy as np
 
 from ai_sdk.memory.catalog import key_of
-from ai_sdk.memory.embedding import Embedder, Vectors, cosines, packed, unpacked
+from ai_sdk.memory.embedding import Embedder, Vectors, packed, unpacked
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.notes.reading import holds_always, is_rule, subject_of
+from ai_sdk.memory.notes.relevance import RELEVANT, relevance
 from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import VectorStore, digest, document
 from ai_sdk.memory.wording import without_ids
 
 _VECTOR = "vector:"
 _CACHED = 20_000
-_RELEVANT = 0.045  # low, as an allergy is only faintly like a recipe, and to miss it costs most
 _MOST_RELEVANT = 12
 
 
@@ -85,7 +85,7 @@ class Notebook:
         standing = [page.note for page in reversed(pages) if page.note.always]
         scored = self._score(task, [page for page in pages if not page.note.always])
         scored.sort(key=lambda pair: -pair[0])
-        return standing + [note for score, note in scored[:_MOST_RELEVANT] if score >= _RELEVANT]
+        return standing + [note for score, note in scored[:_MOST_RELEVANT] if score >= RELEVANT]
 
     def forget(self, id: str, scope: str | EllipsisType | None) -> int:
         entries = self._store.get(self._name, [id])
@@ -111,9 +111,9 @@ class Notebook:
             groups.setdefault(embedder, []).append(page)
         scored: list[tuple[float, Note]] = []
         for embedder, group in groups.items():
-            nearness = cosines(self._vectors(group, embedder), embedder.one(without_ids(task)[0]))
-            scores = (nearness - embedder.unrelated) / (1 - embedder.unrelated)
-            scored += zip(scores.tolist(), (page.note for page in group), strict=True)
+            asked = embedder.one(without_ids(task)[0])
+            scores = relevance(embedder, self._vectors(group, embedder), asked)
+            scored += zip(scores, (page.note for page in group), strict=True)
         return scored
 
     def _vectors(self, pages: Sequence[_Page], embedder: Embedder) -> Vectors:
