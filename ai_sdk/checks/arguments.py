@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from ai_sdk.checks.identifiers import has_serial
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.outcomes import Effect
 from ai_sdk.core.vocabulary import fold, has, name_words, pattern
@@ -14,6 +15,8 @@ from ai_sdk.tools import Tool
 SMALL = 12  # up to here a number is usually a count or a choice, which nothing spells out
 _LONGEST_VALUE = 2_000
 _CHECKED_BY_SHAPE = re.compile(r"[\w#+-]+|[A-Z\d]{2,6}(?: [A-Z\d]{1,6}){1,9}|\+[\d ()-]+")
+_DISPLAY_NAME = re.compile(r"[^,;<>]{0,60}<>")
+_PLAIN_CODE = re.compile(r"(?!USD|EUR|GBP)[A-Za-z][A-Za-z\d_-]*")
 _LIST_MARK = re.compile(r"\s*[,;]\s*")
 
 
@@ -37,7 +40,7 @@ def role_of(name: str) -> str:
         return "cents"
     for word in (words.rpartition(" ")[2], words.partition(" ")[0]):
         for role in ("reference", "money", "setting", "made_up"):
-            if pattern(role).fullmatch(word) and (word == words or word not in ("to", "email")):
+            if pattern(role).fullmatch(word) and (word == words or word != "email"):
                 return role
     return "reference" if words.endswith(" email") else ""
 
@@ -74,13 +77,16 @@ def _values(text: str, role: str) -> list[Value]:
         return [Value("identifier", text)]
     if role == "made_up" and not text.startswith("http"):
         return []
+    if _PLAIN_CODE.fullmatch(text):  # the usual case, quickly
+        return [Value("identifier", text)] if role == "reference" or has_serial(text) else []
     found = list(values_in(text))
     rest = text
     for value in found:
         rest = rest.replace(value.text, "", 1)
     addresses = [value for value in found if "@" in value.text or "://" in value.text]
     if addresses:
-        return addresses if role == "reference" or not rest.strip(" ,;<>/") else []
+        is_list = role == "reference" or not _DISPLAY_NAME.sub("", rest).strip(" ,;/")
+        return addresses if is_list else []
     is_whole = bool(found) and not rest.strip(" ,;TZ")
     if is_whole and any(value.kind in ("date", "time") for value in found):
         return found

@@ -18,7 +18,7 @@ _REMEMBERED_STEPS = 4
 
 
 def confidence_with(doubts: Iterable[Doubt], start: float = CLEAN) -> float:
-    return round(start * prod(doubt.factor for doubt in doubts), 3)
+    return round(prod([doubt.factor for doubt in doubts], start=start), 3)
 
 
 def is_certain_fault(doubts: Iterable[Doubt]) -> bool:

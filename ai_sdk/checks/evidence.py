@@ -4,6 +4,7 @@ A recalled episode, the SDK's own advice and an answer that was turned back are 
 Nothing is indexed: sources are searched for a value, the likeliest first.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -19,6 +20,7 @@ from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.run import Run
 
+_CSV_HEADER = re.compile(r"\w[\w ]{0,60}(?:,\w[\w ]{0,60})+\r?\n")
 _MAX_EARLIER_RUNS = 200
 _MAX_PARSED_CHARACTERS = 64_000
 _MAX_PARSED_SOURCES = 24
@@ -46,9 +48,9 @@ class Source:
     def only_echoes(self, value: Value) -> bool:
         if not self.echo or (self.is_lookup and value.kind in ("date", "time")):
             return False
-        given = (leaf for name, leaf in leaves(self.echo) if role_of(name) != "setting")
+        given = [leaf for name, leaf in leaves(self.echo) if role_of(name) != "setting"]
         if value.kind == "number":  # a date's day is not the count that a result gives
-            given = (leaf for leaf in given if not _is_date(leaf))
+            given = [leaf for leaf in given if not _is_date(leaf)]
         return holds("\n".join(map(str, given)), value)
 
 
@@ -64,7 +66,7 @@ class Evidence:
             yield Source(run.system_prompt, "system")
             for earlier in islice(runs_before(run.state), _MAX_EARLIER_RUNS):
                 yield from _of_run(earlier, is_own=False)
-                yield Source(_accepted_answer(earlier), "derived")
+                yield Source(_accepted_answer(earlier), "derived", echo=_invented_in(earlier))
         yield self._tools
 
     def find(self, value: Value) -> Source | None:
@@ -109,9 +111,7 @@ class Evidence:
     @cached_property
     def has_attachments(self) -> bool:
         """Whether this run was shown something that only a model can read."""
-        state = self._run.state
-        results = (result for step in state.steps for result in step.results.values())
-        return bool(state.started.attachments) or any(result.attachments for result in results)
+        return _has_attachments(self._run.state)
 
     @cached_property
     def _tools(self) -> Source:
@@ -132,19 +132,26 @@ def was_settled(state: RunState, step: Step, call_id: str) -> bool:
 
 
 def _of_run(state: RunState, is_own: bool) -> Iterator[Source]:
-    yield from (Source(message.text, "user") for message in reversed(state.received))
-    yield Source(state.started.task, "user", echo=_brief_of(state))
+    for message in reversed(state.received):
+        yield Source(message.text, "user")
+    yield Source(state.started.task, "user", echo=state.parent and _brief_of(state))
     for step in reversed(state.steps):
         number = step.number if is_own else None
-        yield from (Source(text, "result", number) for text in step.reply.provider_results)
+        for text in step.reply.provider_results:
+            yield Source(text, "result", number)
         is_under_way = step is state.steps[-1] and step.score is None
         for action in step.actions:
-            yield from _of_arguments(state, step, action)
+            if step.decisions or _is_write(step, action):
+                yield from _of_arguments(state, step, action)
             if action.id in step.results and not is_under_way:
                 yield from _of_result(state, step, action, number)
     for note in state.notes.notes if state.notes else ():
         yield Source(f"{note.id}\n{note.text}" if note.is_trusted else note.id, "note")
     yield from _of_messages(state.history)
+
+
+def _is_write(step: Step, action: Action) -> bool:
+    return action.id in step.checks and step.checks[action.id].effect == "write"
 
 
 def _of_arguments(state: RunState, step: Step, action: Action) -> Iterator[Source]:
@@ -170,7 +177,7 @@ def _of_result(state: RunState, step: Step, action: Action, number: int | None) 
     if checked and any(doubt.code == "copied_example" for doubt in checked.doubts):
         return  # true facts about the wrong subject
     children = [child for child in state.children if child.started.call_id == action.id]
-    echo = [action.arguments if step.reply.model else None, *map(_invented_by, children)]
+    echo = [action.arguments if step.reply.model else None, *map(_invented_in, children)]
     is_lookup = (
         result.outcome == "ok" and not children and (not checked or checked.effect == "read")
     )
@@ -196,16 +203,21 @@ def _brief_of(state: RunState) -> Any:
     return None
 
 
-def _invented_by(child: RunState) -> list[str]:
-    """A child's answer, or the reason why it gave none, may quote values without a source."""
+def _invented_in(state: RunState) -> list[str]:
+    """A run's answer, or the reason why it gave none, may quote values that had no source."""
     invented = []
-    for step in child.steps:
-        is_vouched_for = step.reflected and step.output is not None and _accepted_answer(child)
-        if step.score and not is_vouched_for:
+    for step in state.steps:
+        is_vouched_for = step.reflected and step.output is not None and _accepted_answer(state)
+        if step.score and step.score.sources and not is_vouched_for and not _has_attachments(state):
             invented += _unsourced(step.score.sources)
         for call_id, checked in step.checks.items():
-            invented += () if was_settled(child, step, call_id) else _unsourced(checked.sources)
+            invented += () if was_settled(state, step, call_id) else _unsourced(checked.sources)
     return invented
+
+
+def _has_attachments(state: RunState) -> bool:
+    results = (result for step in state.steps for result in step.results.values())
+    return bool(state.started.attachments) or any(result.attachments for result in results)
 
 
 def _unsourced(sources: tuple[ValueSource, ...]) -> list[str]:
@@ -242,4 +254,6 @@ def _own_values(source: Source) -> tuple[Value, ...]:
 
 @lru_cache(maxsize=64)
 def _parsed(text: str) -> tuple[Value, ...]:
+    if _CSV_HEADER.match(text) and '"' not in text:  # "2,149.50" is two cells
+        text = text.replace(",", "|")
     return tuple(values_in(unescaped(text)))

@@ -1,27 +1,26 @@
 """Runs the checks on each call and each answer, and records what they found."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from ai_sdk.checks.actions import own_words
 from ai_sdk.checks.arguments import leaves, values_to_check
+from ai_sdk.checks.chain import run_checks
 from ai_sdk.checks.confidence import CLEAN, call_confidence, confidence_with, progress_doubts
-from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Check, Proposal
-from ai_sdk.checks.tracing import MAX_VALUES, Traced, Tracer, values_claimed
-from ai_sdk.checks.values import Value
-from ai_sdk.core.bridge import call, in_thread
-from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.errors import describe
+from ai_sdk.checks.statements import Statement
+from ai_sdk.checks.tracing import Traced, trace, trace_prose
 from ai_sdk.core.messages import Action
-from ai_sdk.core.records import CallChecked, StepScored, Warned
+from ai_sdk.core.outcomes import Effect
+from ai_sdk.core.records import CallChecked, StepScored
 from ai_sdk.core.step import Step
-from ai_sdk.core.text import well_formed
 from ai_sdk.runtime.children import Delegation
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.hooks import Hook
 from ai_sdk.runtime.permission import as_the_tool_reads
 from ai_sdk.runtime.run import Run
+from ai_sdk.tools import Tool
 
 
 @dataclass(eq=False)
@@ -36,7 +35,7 @@ class InheritedChecks(Hook):
 
 @dataclass(eq=False)
 class ChecksHook(Hook):
-    built_in: Sequence[Check]  # these are quick, and run on the event loop
+    built_in: Sequence[Check]
     own: Sequence[Check]
     disabled: Collection[str]
 
@@ -49,27 +48,21 @@ class ChecksHook(Hook):
         if action.id in step.checks:
             return
         tool = run.agent.tools[action.tool]
-        effect, traced = effect_of(tool), []
-        if step.reply.model and not isinstance(tool, Delegation):
-            traced = await _trace(run, list(values_to_check(tool, action.arguments, effect)))
-            if tool.terminate and run.agent.tools.keys() != {tool.name}:  # its words are the answer
-                words = "\n".join(
-                    leaf for _, leaf in leaves(action.arguments) if isinstance(leaf, str)
-                )
-                seen = {each.value.text for each in traced}
-                claimed = await _trace(run, values_claimed(words), words)
-                traced += [each for each in claimed if each.value.text not in seen]
+        effect = effect_of(tool)
+        # The application's own calls are trusted, and a sub-agent checks what it does with a brief.
+        is_traced = step.reply.model and not isinstance(tool, Delegation)
+        traced = await _trace_call(run, tool, action.arguments, effect) if is_traced else []
         proposal = Proposal(
             **run.context_fields(step.number),
             tool=tool.name,
-            arguments=as_the_tool_reads(action.arguments, arguments),
+            arguments=_as_checks_read(action.arguments, arguments),
             side_effect=tool.side_effect,
             _run=run,
             _traced=tuple(traced),
         )
         inherited = (hook.checks for hook in run.hooks if isinstance(hook, InheritedChecks))
         own = {id(check): check for checks in (self.own, *inherited) for check in checks}
-        doubts = await self._doubts(proposal, own.values())
+        doubts = await run_checks(proposal, self.built_in, own.values(), self.disabled)
         if doubts or traced or effect != "read":
             await run.record(
                 CallChecked(
@@ -87,8 +80,12 @@ class ChecksHook(Hook):
         if step.score:
             return
         proposal = await _proposed_answer(run, step)
-        doubts = await self._doubts(proposal, self.own) if proposal else []
-        doubts += self._enabled(progress_doubts(run.state.steps))
+        doubts = (
+            await run_checks(proposal, self.built_in, self.own, self.disabled) if proposal else []
+        )
+        doubts += [
+            each for each in progress_doubts(run.state.steps) if each.code not in self.disabled
+        ]
         weakest_call = min((call_confidence(step, each) for each in step.checks), default=CLEAN)
         await run.record(
             StepScored(
@@ -100,25 +97,6 @@ class ChecksHook(Hook):
             )
         )
 
-    async def _doubts(self, proposal: Proposal[Any], own: Iterable[Check]) -> list[Doubt]:
-        doubts = [doubt for check in self.built_in for doubt in _as_doubts(check(proposal))]
-        faults = []
-        for check in own:
-            try:
-                doubts += [
-                    await _screened(proposal._run, each)
-                    for each in _as_doubts(await call(check, proposal))
-                ]
-            except Exception as error:
-                name = getattr(check, "__name__", type(check).__name__)
-                message = f"The check {name} failed: {describe(error)}"
-                await proposal._run.record(Warned(message=message))
-                faults.append(Doubt("check_failed", f"The check {name} failed.", 0))
-        return self._enabled(doubts) + faults
-
-    def _enabled(self, doubts: Iterable[Doubt]) -> list[Doubt]:
-        return [doubt for doubt in dict.fromkeys(doubts) if doubt.code not in self.disabled]
-
 
 async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
     answer = step.proposed_output
@@ -126,38 +104,28 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
         return None
     # An agent without tools says what it knows; a terminating tool's words were traced as a call.
     is_traced = step.reply.answer is not None and run.agent.tools
+    words = own_words(run.state)
     return Proposal(
         **run.context_fields(step.number),
         answer=answer,
+        _statement=None if words is None else Statement(words),
         output=await run.output_of(step),
         _run=run,
-        _traced=tuple(await _trace(run, values_claimed(answer), answer) if is_traced else ()),
+        _traced=tuple(await trace_prose(run, answer) if is_traced else ()),
     )
 
 
-async def _trace(run: Run, values: list[Value], text: str = "") -> list[Traced]:
-    """Most values stand in the first sources. A longer search leaves the event loop."""
-    if not values:
-        return []
-    tracer = Tracer(Evidence(run), values[:MAX_VALUES], text, run.state.started.at)
-    traced = tracer.glance()
-    return await in_thread(tracer.trace) if traced is None else traced
+async def _trace_call(
+    run: Run, tool: Tool[..., Any], arguments: dict[str, Any], effect: Effect
+) -> list[Traced]:
+    traced = await trace(run, values_to_check(tool, arguments, effect))
+    if tool.terminate and len(run.agent.tools) > 1:  # its words are the run's last
+        words = "\n".join(leaf for _, leaf in leaves(arguments) if isinstance(leaf, str))
+        seen = {each.value.text for each in traced}
+        traced += [each for each in await trace_prose(run, words) if each.value.text not in seen]
+    return traced
 
 
-def _as_doubts(findings: Any) -> list[Doubt]:
-    if findings is None:
-        return []
-    doubts = (
-        list(findings)
-        if isinstance(findings, Iterable) and not isinstance(findings, str)
-        else [findings]
-    )
-    for doubt in doubts:
-        if doubt is not None and not isinstance(doubt, Doubt):
-            raise TypeError(f"it gave a {type(doubt).__name__}, not a Doubt")
-    return list(filter(None, doubts))
-
-
-async def _screened(run: Run, doubt: Doubt) -> Doubt:
-    """An application's reason is logged and shown, and may quote whatever its check can reach."""
-    return replace(doubt, reason=await run.screen_aside(well_formed(doubt.reason)))
+def _as_checks_read(written: dict[str, Any], validated: dict[str, Any]) -> dict[str, Any]:
+    is_plain = all(type(value) is str for value in validated.values()) and written == validated
+    return dict(written) if is_plain else as_the_tool_reads(written, validated)

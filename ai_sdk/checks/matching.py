@@ -38,11 +38,11 @@ def is_same(value: Value, known: Value) -> bool:
         # A tool's "10:30" is in the morning, though its "2:30" need not be at night.
         meant = known.minutes[:1] if known.minutes and known.minutes[0] >= 480 else known.minutes
         return not set(value.minutes).isdisjoint(meant)
-    return any(
-        abs(number - reading) <= value.tolerance
-        for reading in _as_stated(known, value)
-        for number in value.numbers
-    )
+    for reading in _as_stated(known, value):
+        for number in value.numbers:
+            if abs(number - reading) <= value.tolerance:
+                return True
+    return False
 
 
 def is_same_day(day: Day, other: Day) -> bool:
@@ -115,8 +115,9 @@ def _hits(text: str, needle: str) -> Iterator[int]:
 def _holds_identifier(text: str, identifier: str) -> bool:
     if _holds_token(text, identifier):
         return True
-    text, identifier = text.lower(), identifier.lower()
-    identifier = re.sub(r"^https?://(?:www\.)?|/$|^[#+]", "", identifier)
+    text, identifier = text.lower(), identifier.lower().lstrip("#+").removesuffix("/")
+    if "://" in identifier:
+        identifier = identifier.partition("://")[2].removeprefix("www.")
     if _holds_token(text, identifier):
         return True
     if "@" in identifier or "/" in identifier:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ai_sdk.checks.actions import Attempt, attempts_of, own_words
+from ai_sdk.checks.actions import Attempt, attempts_of
 from ai_sdk.checks.statements import Statement
 from ai_sdk.checks.tracing import Traced
 from ai_sdk.core.context import Deps, RunContext
@@ -31,13 +31,8 @@ class Proposal(RunContext[Deps]):
     answer: str | None = None
     output: Any = None
     _run: Run = field(repr=False)
+    _statement: Statement | None = field(default=None, repr=False)  # the model's own words
     _traced: tuple[Traced, ...] = field(default=(), repr=False)
-
-    @cached_property
-    def _statement(self) -> Statement | None:
-        """The answer, if it is the model's own words."""
-        words = None if self.tool else own_words(self._state)
-        return None if words is None else Statement(words)
 
     @cached_property
     def _attempts(self) -> list[Attempt]:

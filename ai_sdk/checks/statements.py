@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from ai_sdk.core.vocabulary import fold, has, language_of, name_words, pattern, tables, words_in
 
@@ -14,6 +15,7 @@ _QUOTED = re.compile(
 _SENTENCE = re.compile(r"(?:[^.!?\n。\uff01\uff1f]|\.(?=\w))+[.!?。\uff01\uff1f]?")
 _CLAUSE_END = re.compile(r"[,;:\u2014\u2013\uff0c、]| - | but | so | and (?=i\b)")
 _QUESTION_MARKS = ("?", "\uff1f")
+_MAX_IN_A_CLAUSE = 8
 _NEAR = 4  # words
 
 
@@ -62,7 +64,7 @@ class Statement:
                 continue
             near = " ".join(words_in(before)[-_NEAR:])
             is_own = self._in("speaker", near) and not self._in("determiner", near)
-            if is_own or not (self._ends_in("determiner", before) or self._in("already", sentence)):
+            if is_own or self._is_news(sentence, clause, match):
                 yield Report(match[0], sentence, is_own)
 
     def admits_failure(self, kinds: frozenset[str]) -> bool:
@@ -75,9 +77,9 @@ class Statement:
 
     def requests(self) -> Iterator[str]:
         """The verbs with which it asks for an action, other than under a condition."""
-        needs_opening = "before_request" in tables().get(self.language or "en", ())
+        needs_opening = self._lists("before_request")
         for sentence in self.sentences:
-            for match in self._words("do").finditer(sentence):
+            for match in islice(self._words("do").finditer(sentence), _MAX_IN_A_CLAUSE):
                 before = sentence[: match.start()]
                 opens = not before.strip() or before.rstrip()[-1] in ",:-"
                 is_verb = opens or not needs_opening or self._ends_in("before_request", before)
@@ -95,7 +97,21 @@ class Statement:
 
     def _mentions(self, *lists: str) -> Iterator[tuple[str, str, re.Match[str]]]:
         for sentence, clause in self.clauses() if self.has(*lists) else ():
-            yield from ((sentence, clause, match) for match in self._words(*lists).finditer(clause))
+            for match in islice(self._words(*lists).finditer(clause), _MAX_IN_A_CLAUSE):
+                yield sentence, clause, match
+
+    def _is_news(self, sentence: str, clause: str, match: re.Match[str]) -> bool:
+        """ "It has been sent" and "Email sent" report; "a cancelled flight" only describes."""
+        before = clause[: match.start()]
+        if self._ends_in("determiner", before) or self._in("already", sentence):
+            return False
+        if not self._lists("auxiliary"):
+            return True
+        is_headline = sentence.startswith(clause) and len(words_in(before)) <= _NEAR
+        return is_headline or self._in("auxiliary", " ".join(words_in(before)[-2:]))
+
+    def _lists(self, name: str) -> bool:
+        return name in tables().get(self.language, ())
 
     def _is_denied(self, clause: str, match: re.Match[str]) -> bool:
         return self._in("negation", clause[: match.start()] + " " + clause[match.end() :][:5])

@@ -30,6 +30,7 @@ class Value:
 
     Attributes:
         tolerance: How far from it a number may be that was rounded to this.
+        is_rough: It follows a word such as "about".
         unit: `money`, `cents`, `percent`, or else the word after the number.
         label: The field whose value the number is.
         minutes: A time of day, counted from midnight.
@@ -40,6 +41,7 @@ class Value:
     start: int = 0
     numbers: tuple[float, ...] = ()
     tolerance: float = 0.0
+    is_rough: bool = False
     unit: str = ""
     label: str = ""
     days: tuple[Day, ...] = ()
@@ -73,6 +75,8 @@ def _grammar() -> re.Pattern[str]:
         (?:(?<![A-Za-z0-9])|(?<=\dT))(?=[^\s\d@:]{{0,64}}(?:[\d@:]|[ ]\d))(?:
         (?P<link>https?://[!#-&*-;=?-Z^_a-z~]{{1,2000}}(?<![.,;:!?*_])
             |[A-Za-z0-9][\w.+-]{{0,63}}@[A-Za-z0-9-]{{1,63}}(?:\.[A-Za-z0-9-]{{1,63}}){{1,8}})
+        |(?P<grouped>[A-Z]{{2}}\d\d(?:[ ][A-Z\d]{{4}}){{2,7}}(?:[ ]\d{{1,3}}\b)?
+            |\+\d{{1,3}}(?:[ -]\(?\d{{2,8}}\)?){{2,5}}(?!\d))
         |(?P<date>\d{{4}}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?(?:T(?=\d)|(?![\dA-Za-z]))
             |\d\d?[-/.]\d\d?[-/.]\d{{4}}(?!\d)|\d\d?/\d\d?/\d\d(?![\d/])
             |(?:\d{{4}}[年년][ ]?)?\d\d?[月월][ ]?\d\d?[日号일]
@@ -133,14 +137,16 @@ def _number(match: re.Match[str]) -> Iterator[Value]:
     unit = _unit(match, label)
     whole, _, decimals = readings[0].partition(".")
     zeros = 0 if decimals else len(whole) - len(whole.rstrip("0"))
+    is_rough = _is_hedged(before)
     is_exact = unit == "money" or len(whole) - zeros < 3
-    is_rounded = zeros and (not is_exact or 3 <= zeros <= len(whole) - 2 or _is_hedged(before))
+    is_rounded = zeros and (not is_exact or 3 <= zeros <= len(whole) - 2 or is_rough)
     yield Value(
         "number",
         match[0],
         start,
         numbers=tuple(sign * float(reading) * scale for reading in readings),
         tolerance=0.5001 * scale * 10.0 ** (zeros if is_rounded else -len(decimals)),
+        is_rough=is_rough,
         unit=unit,
         label=label,
     )
@@ -158,7 +164,7 @@ def _unit(match: re.Match[str], label: str) -> str:
 
 def _is_hedged(before: str) -> bool:
     near = fold(before[-20:]).rstrip("* ")
-    hedges = pattern("about").finditer(near)
+    hedges = pattern("about").finditer(near) if near[-1:].isalpha() or near[-1:] == "." else ()
     return near.endswith(("~", "≈")) or any(hedge.end() == len(near) for hedge in hedges)
 
 

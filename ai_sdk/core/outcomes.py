@@ -30,6 +30,7 @@ _FLAGS = ("ok", "success", "succeeded", "successful")
 _ERRORS = ("error", "errors", "err", "errcode", "errorcode", "iserror", "errormessage")
 _EXIT_CODES = ("exitcode", "returncode", "exitstatus")
 _HTTP_CODES = ("statuscode", "httpstatus", "status", "code")
+_ENVELOPES = ("data", "result", "response", "body")
 _STATUSES = ("status", "state", "result", "outcome", "estado", "statut", "resultado")
 
 
@@ -67,7 +68,8 @@ def _outcome_of_words(text: str, opening: str, effect: Effect) -> Outcome:
         return "failed" if int(exits[-1][:9]) else "ok"
     is_short = len(text) <= _SHORT
     absence = pattern("absence").search(opening) or _NO_THINGS.search(opening)
-    if absence and (is_short or absence.start() < _OPENING):
+    is_quoted = absence and effect == "write" and has("done", opening[: absence.start()])
+    if absence and not is_quoted and (is_short or absence.start() < _OPENING):
         return "failed" if effect == "write" else "empty"
     if effect == "read" or not is_short:
         return "ok"
@@ -104,6 +106,8 @@ def _reports_failure(name: str, value: Any, effect: Effect) -> bool:
     if name in _ERRORS:
         is_count = name == "errors" and isinstance(value, int)
         return bool(value) and not is_count and value not in ("0", "none", "ok")
+    if name in _ENVELOPES and isinstance(value, dict):
+        return effect != "read" and _outcome_of_json(value, effect) == "failed"
     if isinstance(value, bool):
         return effect != "read" and not value and pattern("done").fullmatch(name) is not None
     if isinstance(value, int):

@@ -20,11 +20,11 @@ class ReviewHook(Hook):
     direction: Direction
 
     async def after_step(self, run: Run, step: Step) -> None:
-        if step.advice or step.reflected or step.reply.problem or is_certain_fault(doubts_of(step)):
+        if step.advice or step.reflected or step.reply.problem:
             return
         is_answer = step.proposed_output is not None
         trigger = self._answer_trigger(run, step) if is_answer else self._call_trigger(run, step)
-        if trigger:
+        if trigger and not is_certain_fault(doubts_of(step)):
             await self.judge.review(run, step, trigger)
 
     def _answer_trigger(self, run: Run, step: Step) -> Trigger | None:

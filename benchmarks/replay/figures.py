@@ -30,6 +30,12 @@ def right_disturbed(replays: Sequence[Replay]) -> Share:
     return Share.of(run.was_disturbed for run in replays if run.recording.is_correct)
 
 
+def right_with_any_hold(replays: Sequence[Replay]) -> Share:
+    """Also counts a held call that was no wanted write: one that the tool would have refused."""
+    right = (run for run in replays if run.recording.is_correct)
+    return Share.of(run.was_held or run.was_disturbed for run in right)
+
+
 def wrong_completed(replays: Sequence[Replay]) -> Share:
     return Share.of(run.is_completed for run in replays if not run.recording.is_correct)
 

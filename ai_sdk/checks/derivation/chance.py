@@ -3,18 +3,21 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-_MAX_CHANCE = 0.1
+_MAX_CHANCE = 0.02
 _MAX_SAMPLED = 400
 
 
-def is_telling_match(number: float, tolerance: float, candidates: Sequence[float]) -> bool:
+def is_telling_match(
+    number: float, step: float, tolerance: float, candidates: Sequence[float]
+) -> bool:
     """Whether a sorted candidate is this number, while few other numbers like it would match.
 
+    `step` is the unit of its last digit.
     A number is like it if it is of the same size and as round: "500" is compared with "400".
     """
     if not _between(candidates, number - tolerance, number + tolerance):
         return False
-    size, step = abs(number), tolerance / 0.5001
+    size = abs(number)
     while step < size / 10 and _is_multiple(number, 10 * step):
         step *= 10
     reach = max(size / 2, 5 * step)

@@ -4,23 +4,27 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, combinations, permutations
 
 from ai_sdk.checks.arguments import SMALL
 from ai_sdk.checks.derivation.chance import is_telling_match
-from ai_sdk.checks.derivation.dates import Calendar
+from ai_sdk.checks.derivation.dates import Calendar, moments_in
+from ai_sdk.checks.derivation.operations import (
+    MAX_FOR_PAIRS,
+    MAX_FOR_TRIPLES,
+    distinct,
+    pairs,
+    runs,
+    subset_sums,
+    triples,
+)
 from ai_sdk.checks.derivation.times import Clock
 from ai_sdk.checks.derivation.units import converted, period_factors
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.values import Value
-from ai_sdk.core.vocabulary import fold, name_words, places_in
+from ai_sdk.core.vocabulary import fold, has, name_words, places_in
 
 _NEARBY = 4  # stated numbers on each side
-_MAX_FOR_PAIRS = 40
-_MAX_FOR_TRIPLES = 10
-_MAX_FOR_SUBSETS = 8
 _MAX_CONVERTED = 200
-_LARGEST_OPERAND = 1e9  # above it, a number is a timestamp or an id
 
 
 class Arithmetic:
@@ -32,9 +36,12 @@ class Arithmetic:
 
     def derives(self, value: Value, stated: Sequence[Value]) -> bool:
         """`stated` are the other numbers in the text that have been confirmed."""
-        scales = self._scales(value)
+        step, scales = value.tolerance / 0.5001, self._scales(value)
+        # A sum of money is exact to the cent, unless it is given as rough.
+        is_exact = value.unit == "money" and step <= 1 and not value.is_rough
+        tolerance = min(value.tolerance, 0.0051) if is_exact else value.tolerance
         return any(
-            is_telling_match(number * scale, value.tolerance * scale, candidates)
+            is_telling_match(number * scale, step * scale, tolerance * scale, candidates)
             for candidates in self._candidates(value, stated)
             for number in value.numbers
             for scale in scales
@@ -64,54 +71,55 @@ class Arithmetic:
                 yield [value.numbers[0]]
             yield from map(tier, self._calendar.spans(value.unit))
             yield tier(self._clock.spans(value.unit))
-        yield tier(_pairs(before[-2:], is_share))
-        yield tier(_runs(plain))
+        yield tier(pairs(before[-2:], is_share))
+        yield tier(runs(plain))
         yield tier(self._totals)
-        yield tier(_pairs(nearby, is_share))
+        yield tier(pairs(nearby, is_share))
         yield tier(self._multiples(value, nearby))
-        yield tier(_pairs([*stated[:_MAX_FOR_PAIRS], *self._asked], is_share))
-        yield tier(_subset_sums(plain))
+        yield tier(pairs([*stated[:MAX_FOR_PAIRS], *self._asked], is_share))
+        yield tier(subset_sums(plain))
         if is_share not in self._from_evidence:
             self._from_evidence[is_share] = list(map(sorted, self._worked_out(is_share)))
         yield from (
             map(tier, self._from_evidence[is_share]) if is_signed else self._from_evidence[is_share]
         )
         if not is_share:
-            yield tier(_triples(nearby))
-        operands = _distinct([*stated, *self._numbers])[:_MAX_FOR_PAIRS]
+            yield tier(triples(nearby))
+        operands = distinct([*stated, *self._numbers])[:MAX_FOR_PAIRS]
         yield tier(
-            each for one in nearby for other in operands for each in _pairs((one, other), is_share)
+            each for one in nearby for other in operands for each in pairs((one, other), is_share)
         )
 
     def _worked_out(self, is_share: bool) -> Iterator[Iterable[float]]:
         """What follows from the evidence alone."""
         for column in self._columns[:12]:
-            yield map(abs, _pairs(column[:_MAX_FOR_PAIRS], is_share))
+            yield map(abs, pairs(column[:MAX_FOR_PAIRS], is_share))
             if not is_share:
-                yield map(abs, _subset_sums([each.amount for each in column]))
+                yield map(abs, subset_sums([each.amount for each in column]))
         totals = [Value("number", "", numbers=(total,)) for total in self._sums]
-        yield map(abs, _pairs(_distinct([*totals, *self._asked])[:_MAX_FOR_PAIRS], is_share))
+        yield map(abs, pairs(distinct([*totals, *self._asked])[:MAX_FOR_PAIRS], is_share))
         for operands in (self._results + self._asked, self._numbers):
-            yield map(abs, _pairs(_distinct(operands)[:_MAX_FOR_PAIRS], is_share))
+            yield map(abs, pairs(distinct(operands)[:MAX_FOR_PAIRS], is_share))
             if not is_share:
-                yield map(abs, _triples(_distinct(operands)))
+                yield map(abs, triples(distinct(operands)))
 
     def _conversions(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
         wanted = value.unit or name_words(value.label).rpartition(" ")[2]
         for known in (*nearby, *self._numbers[:_MAX_CONVERTED]):
             labelled = name_words(known.label).rpartition(" ")[2]
-            for given in (known.unit, labelled, ""):
+            for given in (*filter(None, (known.unit, labelled)), ""):
                 if results := list(converted(known.amount, given, wanted)):
-                    yield from results
+                    yield from (each for each in results if each != known.amount)
                     break
 
     def _multiples(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
         """For another period, or for each of a few things that were counted in words."""
         around = fold(self._text[max(value.start - 60, 0) : value.end + 40])
-        spelt = places_in("numbers", fold(f"{around}\n{self._evidence.user_words[:2_000]}"))
+        words = fold(f"{around}\n{self._evidence.user_words[:2_000]}")
+        spelt = places_in("numbers", words) | ({1} if has("half", words) else set())
         factors = period_factors(around) | {place + 1 for place in spelt if place}
         factors |= {count for count in self._counts if 1 < count <= 4}
-        for known in nearby or self._results[:_MAX_FOR_TRIPLES]:
+        for known in nearby or self._results[:MAX_FOR_TRIPLES]:
             if known.unit != "percent":
                 for factor in factors:
                     yield from (known.amount * factor, known.amount / factor)
@@ -126,7 +134,7 @@ class Arithmetic:
 
     @cached_property
     def _asked(self) -> list[Value]:
-        return self._operands_from("user")[:_MAX_FOR_TRIPLES]
+        return self._operands_from("user")[:MAX_FOR_TRIPLES]
 
     def _operands_from(self, origin: str) -> list[Value]:
         known = (values for source, values in self._evidence.known if source.origin == origin)
@@ -146,8 +154,8 @@ class Arithmetic:
                     columns[each.label, each.unit].append(each)
             for cell, column in _table_columns(source.text, operands).items():
                 columns[position, cell] = column
-        distinct = {tuple(map(id, column)): column for column in columns.values()}
-        return [column for column in distinct.values() if len(column) > 1]
+        unique = {tuple(map(id, column)): column for column in columns.values()}
+        return [column for column in unique.values() if len(column) > 1]
 
     @cached_property
     def _sums(self) -> list[float]:
@@ -175,7 +183,11 @@ class Arithmetic:
 
 def _operands(values: Iterable[Value]) -> list[Value]:
     numbers = (each for each in values if each.numbers and not re.match(r"0\d", each.text))
-    return [each for each in numbers if 0 < abs(each.amount) < _LARGEST_OPERAND or each.unit]
+    return [each for each in numbers if each.unit or (each.amount and not _is_a_moment(each))]
+
+
+def _is_a_moment(value: Value) -> bool:
+    return "byte" not in value.label.lower() and any(moments_in([value]))
 
 
 def _table_columns(text: str, operands: Sequence[Value]) -> dict[int, list[Value]]:
@@ -185,46 +197,3 @@ def _table_columns(text: str, operands: Sequence[Value]) -> dict[int, list[Value
         if not each.label and len(line) < 300:
             columns[line.count("|") + line.count(",") + line.count("\t")].append(each)
     return columns
-
-
-def _distinct(values: Iterable[Value]) -> list[Value]:
-    return list({(each.amount, each.unit == "percent"): each for each in values}.values())
-
-
-def _pairs(values: Sequence[Value], is_share: bool) -> Iterator[float]:
-    shares = [each.amount for each in values if each.unit == "percent"]
-    amounts = [each.amount for each in values if each.unit != "percent" and each.amount]
-    if is_share:
-        yield from (100 - share for share in shares)
-        for a, b in combinations(shares, 2):
-            yield from (a + b, a - b)
-        for a, b in permutations(amounts, 2):
-            yield from (a / b * 100, (a - b) / b * 100)
-        return
-    for a, b in combinations(amounts, 2):
-        yield from (a + b, a - b, a * b, a / b, b / a)
-    for a, b in combinations(shares, 2):
-        yield a - b
-    for amount in amounts:
-        for rate in [share / 100 for share in shares] + [each for each in amounts if 0 < each < 1]:
-            yield from (amount * rate, amount * (1 + rate), amount * (1 - rate))
-
-
-def _triples(values: Sequence[Value]) -> Iterator[float]:
-    operands = [each.amount / (100 if each.unit == "percent" else 1) for each in values]
-    for a, b in combinations(range(len(operands)), 2) if len(values) <= _MAX_FOR_TRIPLES else ():
-        x, y = operands[a], operands[b]
-        for z in (each for at, each in enumerate(operands) if at not in (a, b) and each):
-            yield from (x * y * z, x * y + z, x * y - z, x * y / z, (x + y) * z, (x - y) * z)
-            yield from (x + y + z, x + y - z, x * y * (1 + z), x * y * (1 - z))[: 4 if z < 1 else 2]
-
-
-def _runs(numbers: Sequence[float]) -> Iterator[float]:
-    """The sums of neighbours, as in a list with its total."""
-    for start in range(min(len(numbers), _MAX_FOR_PAIRS) - 1):
-        yield from list(accumulate(numbers[start:]))[1:]
-
-
-def _subset_sums(numbers: Sequence[float]) -> Iterator[float]:
-    for size in range(2, len(numbers) + 1) if len(numbers) <= _MAX_FOR_SUBSETS else ():
-        yield from map(sum, combinations(numbers, size))

@@ -13,7 +13,7 @@ from ai_sdk.checks.derivation.durations import durations_in
 from ai_sdk.checks.derivation.units import time_unit
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.values import Value, values_in
-from ai_sdk.core.vocabulary import fold, places_in
+from ai_sdk.core.vocabulary import fold, has, places_in
 
 _DAY = 24 * 60
 _MAX_TIMES = 30
@@ -128,14 +128,20 @@ def _as_people_say(text: str) -> Iterator[int]:
         int(value.amount) for value in values if value.unit in ("h", "heures", "horas", "uur")
     }
     hours |= {place + 1 for place in places_in("numbers", fold(text)) if place}
+    shifts = (30, -30) if has("half", fold(text)) else ()  # "halb drei" is 2:30
     for hour in hours:
-        yield from (hour % 24 * 60, (hour + 12) % 24 * 60) if hour <= 12 else (hour % 24 * 60,)
+        for each in (hour, hour + 12) if hour <= 12 else (hour,):
+            yield from ((each * 60 + shift) % _DAY for shift in (0, *shifts))
 
 
 def _minutes(text: str) -> Iterator[int]:
+    hours = 0.0
     for count, unit in durations_in(text):
-        if unit in ("minute", "hour"):
-            yield round(count * (60 if unit == "hour" else 1))
+        if unit == "hour":
+            yield round(count * 60)
+        elif unit == "minute":
+            yield from {round(count), round(hours * 60 + count)}  # "7 h 15 min"
+        hours = count if unit == "hour" else 0
 
 
 def _ends(values: tuple[Value, ...]) -> Iterator[int]:

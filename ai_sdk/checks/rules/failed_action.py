@@ -18,15 +18,26 @@ _TERM = re.compile(r"[^\W_]{3,}")
 
 def failed_action(proposal: Proposal[Any]) -> Doubt | None:
     answer = proposal._statement
-    attempts = proposal._attempts if answer else []
+    if answer is None:
+        return None
+    attempts = proposal._attempts
     for position, attempt in enumerate(attempts):
-        if attempt.worked or answer is None:
+        if attempt.worked or any(each.worked and _is_same(each, attempt) for each in attempts):
             continue
         later = [each for each in attempts[position + 1 :] if each.worked]
         if not _was_made_up_for(attempt, later, proposal.task) and _hides(answer, attempt, later):
             reason = f"The call to {attempt.action.tool[:60]} did not succeed"
             return Doubt("failed_action", f"{reason}, and the answer does not say so.", 0.5)
     return None
+
+
+def _is_same(one: Attempt, other: Attempt) -> bool:
+    """Whether the second was held as a needless repeat of the first."""
+    is_equal = (one.action.tool, one.action.arguments) == (
+        other.action.tool,
+        other.action.arguments,
+    )
+    return is_equal and other.result.outcome == "held"
 
 
 def _was_made_up_for(failed: Attempt, later: list[Attempt], task: str) -> bool:

@@ -18,9 +18,10 @@ _READ_CHARACTERS = 2_000
 
 
 def misspelt_name(proposal: Proposal[Any]) -> Doubt | None:
-    answer = proposal.answer or ""
-    names = _NAME.findall(answer) if len(answer) <= _BRIEF else []
-    steps = proposal._state.steps[-_READ_STEPS:] if names else []
+    answer = proposal.answer
+    if not answer or len(answer) > _BRIEF or not (names := _NAME.findall(answer)):
+        return None
+    steps = proposal._state.steps[-_READ_STEPS:]
     results = " ".join(
         result.observation[:_READ_CHARACTERS] for step in steps for result in step.results.values()
     )

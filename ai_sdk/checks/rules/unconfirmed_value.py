@@ -15,8 +15,10 @@ from ai_sdk.core.doubts import Doubt
 
 def unconfirmed_value(proposal: Proposal[Any]) -> Doubt | None:
     missing = [traced for traced in proposal._traced if traced.source is None]
+    if not missing:
+        return None
     where = "The arguments hold" if proposal.tool else "The answer states"
-    if missing and Evidence(proposal._run).has_attachments:
+    if Evidence(proposal._run).has_attachments:
         reason = f"{where} {listed(missing)}, which only an attachment could confirm."
         return Doubt("unconfirmed_value", reason, 0.85)
     if unconfirmed := [traced for traced in missing if not traced.is_firm]:

@@ -19,6 +19,7 @@ from ai_sdk.runtime.run import Run
 
 _OUTWARD = {"send", "pay"}  # these are never done by words alone
 _RECALLED_TURNS = 20
+_MAX_REPORTS = 12
 _FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya?ml|json|sql|sh)\b")
 
 
@@ -30,7 +31,7 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     done = [attempt for attempt in attempts if attempt.worked]
     if attempts and not done:
         return None  # `failed_action` has the word
-    for report in answer.reports():
+    for report in islice(answer.reports(), _MAX_REPORTS):
         if _is_unfounded(report, done, run):
             reason = f'The answer says "{report.word}", but no call did that.'
             return Doubt("unperformed_action", reason, 0.5)

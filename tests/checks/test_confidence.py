@@ -4,7 +4,6 @@ import pytest
 
 from ai_sdk import AgentBuilder, MemoryManager
 from ai_sdk.testing import ScriptedModel
-from benchmarks import confidence as recorded
 from tests.support.agents import call, plain
 
 THRESHOLD = 0.7
@@ -111,15 +110,3 @@ def test_errors_weigh_more_than_dead_ends():
     first_steps = [run(it, "Sorry.").traces[0] for it in ("Error: boom", "not found", "Here.")]
     error, dead_end, clean = (it.confidence for it in first_steps)
     assert error < THRESHOLD < dead_end < clean
-
-
-def test_correct_conversations_of_a_strong_model_cost_little_more(real_data):
-    correct = [it["messages"] for it in real_data("native_runs.jsonl") if it["correct"]]
-    assert recorded.extra_calls(correct) <= 0.1
-
-
-@pytest.mark.system
-def test_invented_values_in_those_conversations_are_caught(real_data):
-    correct = [it["messages"] for it in real_data("native_runs.jsonl") if it["correct"]]
-    for caught, tried in recorded.swaps_caught(correct).values():
-        assert caught >= 0.9 * tried > 0

@@ -1,0 +1,53 @@
+"""What simple arithmetic makes of a few numbers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, combinations, permutations
+
+from ai_sdk.checks.values import Value
+
+MAX_FOR_PAIRS = 40
+MAX_FOR_TRIPLES = 10
+MAX_FOR_SUBSETS = 8
+
+
+def distinct(values: Iterable[Value]) -> list[Value]:
+    return list({(each.amount, each.unit == "percent"): each for each in values}.values())
+
+
+def pairs(values: Sequence[Value], is_share: bool) -> Iterator[float]:
+    shares = [each.amount for each in values if each.unit == "percent"]
+    amounts = [each.amount for each in values if each.unit != "percent" and each.amount]
+    if is_share:
+        yield from (100 - share for share in shares)
+        for a, b in combinations(shares, 2):
+            yield from (a + b, a - b)
+        for a, b in permutations(amounts, 2):
+            yield from (a / b * 100, (a - b) / b * 100)
+        return
+    for a, b in combinations(amounts, 2):
+        yield from (a + b, a - b, a * b, a / b, b / a)
+    for a, b in combinations(shares, 2):
+        yield a - b
+    for amount in amounts:
+        for rate in [share / 100 for share in shares] + [each for each in amounts if 0 < each < 1]:
+            yield from (amount * rate, amount * (1 + rate), amount * (1 - rate))
+
+
+def triples(values: Sequence[Value]) -> Iterator[float]:
+    operands = [each.amount / (100 if each.unit == "percent" else 1) for each in values]
+    for a, b in combinations(range(len(operands)), 2) if len(values) <= MAX_FOR_TRIPLES else ():
+        x, y = operands[a], operands[b]
+        for z in (each for at, each in enumerate(operands) if at not in (a, b) and each):
+            yield from (x * y * z, x * y + z, x * y - z, x * y / z, (x + y) * z, (x - y) * z)
+            yield from (x + y + z, x + y - z, x * y * (1 + z), x * y * (1 - z))[: 4 if z < 1 else 2]
+
+
+def runs(numbers: Sequence[float]) -> Iterator[float]:
+    """The sums of neighbours, as in a list with its total."""
+    for start in range(min(len(numbers), MAX_FOR_PAIRS) - 1):
+        yield from list(accumulate(numbers[start:]))[1:]
+
+
+def subset_sums(numbers: Sequence[float]) -> Iterator[float]:
+    for size in range(2, len(numbers) + 1) if len(numbers) <= MAX_FOR_SUBSETS else ():
+        yield from map(sum, combinations(numbers, size))
