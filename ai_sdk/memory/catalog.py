@@ -7,6 +7,7 @@ it has ever seen. So each use also leaves a receipt, from which an overwritten o
 
 import functools
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from types import EllipsisType
@@ -49,15 +50,21 @@ class Catalog:
         return self._store.ids(self._name, ("id", digest(id)))
 
     def scopes(self) -> dict[str | None, int]:
-        """How many episodes each scope has, found by reading one episode of each."""
-        counts: dict[str | None, int] = {}
+        """How many episodes each scope has. Those of a large scope are counted without reading."""
+        names: dict[str | None, str | None] = {}
+        counts: Counter[str | None] = Counter()
         unseen = set(self.keys())
-        while unseen:
-            for episode in self.read([unseen.pop()]):
-                keys = self.keys_in(episode.scope)
-                counts[episode.scope] = len(keys)
-                unseen.difference_update(keys)
-        return counts
+        while page := [unseen.pop() for _ in range(min(_PAGE, len(unseen)))]:
+            found = list(self._fields(page))
+            for fields in found:
+                if fields["scope"] not in names:
+                    names[fields["scope"]] = json.loads(fields["episode"] or "")["scope"]
+            for scope, count in Counter(names[fields["scope"]] for fields in found).items():
+                counts[scope] += count
+                if count > 2 and (rest := unseen.intersection(self.keys_in(scope))):
+                    counts[scope] += len(rest)
+                    unseen -= rest
+        return dict(counts)
 
     def read(self, keys: Sequence[str]) -> Iterator[Episode]:
         """The episodes that exist among `keys`, in that order, fetched as they are needed."""

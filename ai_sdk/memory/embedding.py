@@ -85,7 +85,7 @@ def unit(vectors: Vectors) -> Vectors:
 
 def cosines(vectors: ArrayLike, to: ArrayLike) -> Vectors:
     """Of unit vectors. Not with `@`, whose threads cost more than they save on a busy machine."""
-    return np.asarray(np.einsum("...i,i", vectors, np.asarray(to, np.float32)), np.float32)
+    return np.asarray(np.einsum("...i,i", np.asarray(vectors), np.asarray(to)), np.float32)
 
 
 def packed(vector: ArrayLike) -> str:

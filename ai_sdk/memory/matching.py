@@ -60,7 +60,7 @@ class Matcher:
         groups: dict[Embedder, dict[int, Episode]] = defaultdict(dict)
         for position, episode in enumerate(episodes):
             groups[self._embedder.suited_to(episode.task)][position] = episode
-        vectors = {}
+        vectors: dict[int, list[float]] = {}
         for embedder, group in groups.items():
             tasks = [(episode.task, _wording(episode)) for episode in group.values()]
             vectors.update(zip(group, _blend(embedder, tasks).tolist(), strict=True))
