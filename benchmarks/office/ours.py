@@ -61,10 +61,12 @@ async def solver(arm, url, folder):
         .with_temperature(0)
         .with_state_store(JsonlStateStore(folder / f"{arm}.sessions"))
     )
-    if arm != "taught":
+    if not arm.startswith("taught"):
         yield partial(solve, plain(builder) if arm == "plain" else builder)
         return
-    async with MemoryManager("office", folder / "memory") as memory:
+    if arm.endswith("+steering"):
+        builder = builder.with_steering(True)
+    async with MemoryManager("office", folder / f"{arm}.memory") as memory:
         if not await memory.acount():
             await teach(memory)
         yield partial(solve, builder.with_memory_manager(memory))

@@ -10,7 +10,7 @@ from benchmarks.office.applications import Office
 from benchmarks.office.data import SEED, results, sample
 
 PEERS = ["pydantic-ai", "openai-agents", "pydantic-ai+example", "openai-agents+example"]
-OURS = ["plain", "defaults", "taught"]
+OURS = ["plain", "defaults", "taught", "taught+steering"]
 AT_ONCE = 12
 
 
