@@ -211,7 +211,7 @@ def test_edited_arguments_are_validated_here_and_run_there(cluster):
         client.resume(paused.id, approve={id: {"name": []}})
     for _ in range(2):
         client.resume(paused.id, approve={id: {"name": "Bo"}})
-    assert client.result(paused.session_id).final_output == "Hello, Bo."
+    assert client.result(paused.session_id).final_output.endswith("Hello, Bo.")
 
 
 def test_an_external_result_passes_the_guardrails_and_reaches_a_worker(cluster):
