@@ -119,18 +119,27 @@ def calls_in(text, key):
     ]
 
 
+def as_stream(reply):
+    """The whole reply in one piece."""
+    (choice,) = reply["choices"]
+    delta = choice.pop("message")
+    for index, call in enumerate(delta.get("tool_calls", ())):
+        call["index"] = index
+    chunk = reply | {"object": "chat.completion.chunk", "choices": [choice | {"delta": delta}]}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
-            if body.get("stream"):
-                raise ValueError("This server does not stream.")
             status, reply = 200, completion(body)
         except ValueError as error:
             status, reply = 400, {"error": {"message": str(error)}}
-        data = json.dumps(reply).encode()
+        is_stream = status == 200 and body.get("stream")
+        data = (as_stream if is_stream else json.dumps)(reply).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
