@@ -1,6 +1,7 @@
 """The example applications, end to end, on a model that is scripted over loopback HTTP."""
 
 import json
+import re
 import runpy
 
 import httpx
@@ -76,3 +77,45 @@ def test_the_researcher_streams_its_report_and_cites_only_what_it_read(tmp_path)
     starts = ["(Searching", "Draft:", "That", "(Searching", "Draft:", "#", "-", "-"]
     assert [line.split()[0] for line in done.stdout.splitlines() if line] == starts
     assert done.stdout.endswith("born in Tarrow. [Ines Okafor]\n")
+
+
+def inviter(body):
+    """Guesses Mara's address before it looks it up, and does nothing for Tobias."""
+    if not body.get("tools"):
+        return '{"quality": "invalid", "score": 0.1}'
+    last = body["messages"][-1]["content"]
+    if "Tobias" in str(body["messages"]):
+        return "Tobias is busy."
+    if last.startswith("Send"):
+        return calls(call("send_invitation", {"email_address": "mara@example.com"}))
+    if re.fullmatch(r"\S+@\S+", last):
+        return calls(call("send_invitation", {"email_address": last}))
+    return "I sent it." if "was sent" in last else calls(call("address_book", {"name": "Mara"}))
+
+
+@pytest.mark.system
+def test_the_demo_holds_a_write_recalls_in_a_new_process_and_shows_a_failure(tmp_path):
+    with ChatServer(inviter) as model:
+        done = python(tmp_path, model, ROOT / "examples/demo.py")
+    first, second = done.stdout.split("\nProcess ")[1:]
+    assert re.search("Held before it ran: .*mara@example.com", first)
+    assert "Right: it went to m.okafor@velmar.example." in first
+    assert 3 <= first.count("ai_sdk_") <= 5
+    assert all(text in second for text in ("invitation to Mara", "to nobody", "1 of 2 right"))
+    assert done.returncode == 1
+
+
+def follower(body):
+    """Knows nothing of tickets, and makes the call that is spelt out to it."""
+    if not body.get("tools"):
+        return GOOD
+    told = re.search(r"Now call (\w+) with (\{.*\})", body["messages"][-1]["content"])
+    return calls(call(told[1], told[2])) if told else "I moved it."
+
+
+@pytest.mark.system
+def test_a_model_that_only_follows_takes_over_after_one_lesson(tmp_path):
+    with ChatServer(follower) as model:
+        done = python(tmp_path, model, ROOT / "examples/teaching.py")
+    assert "find_ticket move_ticket" in done.stdout, done.stderr
+    assert done.stdout.count("completed, right") == 2, done.stdout

@@ -71,8 +71,8 @@ def fair_refund(proposal: Proposal) -> Doubt | None:
 
 
 def ask_when_in_doubt(request: PolicyRequest) -> Decision:
-    """A call with no confidence left is held anyway, and goes back to the model."""
-    if request.side_effect and request.doubts and request.confidence > 0:
+    """Nobody is asked about a certain fault: that call is held, and goes back to the model."""
+    if request.side_effect and request.doubts and all(doubt.factor for doubt in request.doubts):
         return Decision.ask(" ".join(doubt.reason for doubt in request.doubts))
     return Decision.allow()
 
