@@ -35,6 +35,7 @@ nav:
   - Check and learn:
       - reflection.md
       - memory.md
+      - learning.md
       - memory-storage.md
       - tuning.md
       - evals.md

@@ -1,7 +1,7 @@
 """Episodes as routines learn from them. Nothing that is learnt is stored, so none goes stale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ai_sdk.core.routines import Routine
@@ -11,6 +11,8 @@ from ai_sdk.routines.grouping import group_by_kind
 from ai_sdk.routines.history import History
 from ai_sdk.routines.learning import learn, typical_first
 from ai_sdk.runtime.effects import is_named_as_a_write
+
+_LEARNT_FROM = 16
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,16 @@ def routines_in(marked: Sequence[Episode]) -> list[Routine]:
     writing = frozenset(filter(is_named_as_a_write, tools)) | declared
     latest = sorted(marked, key=lambda episode: episode.created_at, reverse=True)
     kinds = group_by_kind([demonstration_of(episode, writing) for episode in latest])
-    confirmed = [typical_first([run for run in kind if run.is_right]) for kind in kinds]
-    routines = [learn(kind, best[0]) for kind, best in zip(kinds, confirmed, strict=True)]
-    return sorted(routines, key=lambda routine: -routine.confirmed)
+    return sorted(map(_routine, kinds), key=lambda routine: -routine.confirmed)
+
+
+def _routine(kind: Sequence[Demonstration]) -> Routine:
+    """The steps need only the latest confirmed runs; all runs are counted."""
+    confirmed = [run for run in kind if run.is_right]
+    latest = confirmed[:_LEARNT_FROM]
+    routine = learn(latest, typical_first(latest)[0])
+    failed = len(kind) - len(confirmed)
+    return replace(routine, confirmed=len(confirmed), failed=failed, habits=(), tallies=())
 
 
 def demonstration_of(episode: Episode, writing: frozenset[str]) -> Demonstration:

@@ -18,7 +18,8 @@ from ai_sdk.core.routines import (
 )
 from ai_sdk.routines.binding import as_written, bind
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.origins import day_from, overlap, values_from
+from ai_sdk.routines.origins import day_from, overlap
+from ai_sdk.routines.rows import passing, picked
 from ai_sdk.routines.text import Task, as_number, as_text, read_task, stems
 from ai_sdk.routines.toolset import Toolset
 
@@ -73,16 +74,9 @@ class Filler:
             if (value := self._value(origin, step.example[name], tool, name)) is not None
         }
         variants = [known]
-        besides = set(map(as_text, known.values()))
-        for name, origin in step.arguments.items():
-            source = sources.get(origin.step) if isinstance(origin, FromResult) else None
-            if not (source and isinstance(origin, FromResult) and origin.field is not None):
-                continue
-            values = values_from(origin, source, self._task, besides)
-            if origin.pick == "each" and len(variants) > 1:
-                continue  # a second field of the same rows; pairing them is left to the model
-            if origin.pick == "each" or len(values) == 1 or not source.rows:
-                variants = [variant | {name: value} for variant in variants for value in values]
+        for position, source in sources.items():
+            if (rows := self._rows(step, position, source, known)) is not None:
+                variants = [variant | row for variant in variants for row in rows]
         return [
             FilledCall(
                 tool,
@@ -92,6 +86,43 @@ class Filler:
             )
             for variant in variants
         ]
+
+    def _rows(
+        self, step: RoutineStep, position: int, source: Call, known: dict[str, Any]
+    ) -> list[dict[str, Any]] | None:
+        """The arguments that each chosen row of a result gives. `None` leaves that to the model."""
+        origins = {
+            name: origin
+            for name, origin in step.arguments.items()
+            if isinstance(origin, FromResult) and origin.step == position
+            if origin.field is not None
+        }
+        if not origins:
+            return None
+        # The most distinctive value tells the rows apart, and the others come from the same row.
+        rule = max(origins.values(), key=lambda origin: _rank(origin, source))
+        besides = set(map(as_text, known.values()))
+        rows = picked(rule, passing(source.rows, rule.where, self._task, besides))
+        if rule.pick != "each" and len(rows) != 1 and source.rows:
+            return None
+        if len({origin.field for origin in origins.values()}) < len(origins):
+            return None  # one field of several rows, as the two ends of a transfer
+        return [
+            {name: row[origin.field] for name, origin in origins.items() if origin.field in row}
+            for row in rows
+        ]
+
+    def look_up_for(self, call: FilledCall) -> FilledCall | None:
+        """A call that finds the full form of a name, where the example's model just knew it."""
+        for name, origin in call.open.items():
+            slots = (
+                self._slots(origin, call.example[name]) if origin == FromTask("completed") else ()
+            )
+            if slots and slots[0] in self.bound and (tool := self._tools.finder(call.tool, name)):
+                return FilledCall(
+                    tool, dict.fromkeys(self._tools.parameters(tool), self.bound[slots[0]])
+                )
+        return None
 
     def learn_from(self, step: RoutineStep, call: Call) -> None:
         """Where the model chose the task's words itself, later steps use the same."""
@@ -193,3 +224,7 @@ class Filler:
             for row, field in cells
         }
         return found.pop() if len(found) == 1 else None
+
+
+def _rank(origin: FromResult, source: Call) -> tuple[bool, int]:
+    return origin.pick == "each", len({as_text(row.get(origin.field or "")) for row in source.rows})

@@ -1,59 +1,61 @@
 """Sorts marked runs into kinds, where no task is given to compare them with."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.kinds import Profile, differences
 
 _BY_WORDS = 0.6  # the share of their words that makes two tasks one kind
-_BY_WAY = 0.25  # what is enough if their runs also went the same way
+_BY_WAY = 0.25  # what is enough if their runs also wrote in the same way
+
+
+class _Wording(NamedTuple):
+    profile: Profile
+    tools: frozenset[str]
+    way: frozenset[tuple[str, str]]
 
 
 def group_by_kind(runs: Sequence[Demonstration]) -> list[list[Demonstration]]:
     """Confirmed runs found the kinds. A failed run joins the likest, if one is like it."""
     kinds: list[list[Demonstration]] = []
-    wordings: dict[tuple[Profile, frozenset[object]], list[Demonstration]] = {}
-    for run in sorted(runs, key=lambda run: not run.is_right):
-        wording = (run.profile, _way(run))
-        kind = wordings.get(wording) or _likest(run, wordings)
-        if kind is None and run.is_right:
+    known: dict[_Wording, list[Demonstration]] = {}
+    for run in (run for run in runs if run.is_right):
+        wording = _Wording(run.profile, run.writing_tools or frozenset(run.route), _way(run))
+        if (kind := known.get(wording) or _likest(wording, known)) is None:
             kinds.append(kind := [])
-        if kind is not None:
+        kind.append(run)
+        known[wording] = kind
+    for run in (run for run in runs if not run.is_right):
+        if kind := _likest(_Wording(run.profile, frozenset(), frozenset()), known):
             kind.append(run)
-            if run.is_right:
-                wordings[wording] = kind
     return kinds
 
 
 def _likest(
-    run: Demonstration, wordings: dict[tuple[Profile, frozenset[object]], list[Demonstration]]
+    wording: _Wording, known: dict[_Wording, list[Demonstration]]
 ) -> list[Demonstration] | None:
-    best, likest, way = 0.0, None, _way(run)
-    for (profile, known_way), kind in wordings.items():
-        if differences(run.profile, profile):
-            continue
-        shared = _shared(run.profile, profile)
-        is_other_work = run.is_right and way and known_way and _tools(way) != _tools(known_way)
-        needed = _BY_WAY if way and way == known_way and run.written else _BY_WORDS
-        if shared >= needed and shared > best and not (is_other_work and shared < 1):
-            best, likest = shared, kind
-    return likest
+    scores = {other: _likeness(wording, other) for other in known}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return known[best] if best and scores[best] >= _BY_WORDS else None
 
 
-def _shared(a: Profile, b: Profile) -> float:
-    """A word that one task has as a value may stand in the other as well."""
-    common = len(a.words & b.words)
-    return 2 * common / max(len(a.words) + len(b.words), 1) if a.words != b.words else 1.0
+def _likeness(one: _Wording, other: _Wording) -> float:
+    a, b = one.profile.words, other.profile.words
+    shared = 1.0 if a == b else 2 * len(a & b) / (len(a) + len(b))
+    if shared < _BY_WAY or differences(one.profile, other.profile):
+        return 0.0
+    if one.way and one.way == other.way:
+        return shared + _BY_WORDS - _BY_WAY
+    are_comparable = one.tools and other.tools and bool(one.way) == bool(other.way)
+    return 0.0 if are_comparable and one.tools != other.tools and a != b else shared
 
 
-def _way(run: Demonstration) -> frozenset[object]:
-    calls = [call for call in run.path if call.is_write] or run.path
+def _way(run: Demonstration) -> frozenset[tuple[str, str]]:
+    """The arguments of its writes, each with its likeliest origin in short."""
     return frozenset(
-        (call.tool, name, origins[0].json if origins[0].kind == "constant" else origins[0].kind)
-        for call in calls
-        for name, origins in run.origins[call].items()
+        (f"{tool}.{name}", origin.json if origin.kind == "constant" else origin.kind)
+        for tool, arguments in run.written.items()
+        for name, origins in arguments.items()
+        for origin in origins[:1]
     )
-
-
-def _tools(way: frozenset[object]) -> set[object]:
-    return {entry[0] for entry in way}

@@ -23,7 +23,7 @@ _VAGUE = 0.6  # the weight of "some row", which holds wherever a rule for choosi
 def learn(runs: Sequence[Demonstration], example: Demonstration | None) -> Routine:
     """The steps follow `example`, and the other confirmed runs settle what it leaves open."""
     confirmed = [run for run in runs if run.is_right]
-    condition = example and _condition(example, confirmed)
+    condition = _condition(example, confirmed) if example else None
     return Routine(
         example=(example or runs[0]).history.task.text,
         steps=steps_of(example, confirmed) if example else (),

@@ -41,13 +41,7 @@ def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
     value, task = call.arguments[argument], history.task
     from_results = list(_from_results(call, argument, history))
     if day := as_day(value):
-        named, counted = list(_from_mentions(day, task)), list(_from_today(day, task))
-        exact = [origin for origin in named if not origin.days or origin.anchor == "weekday"]
-        likely = [*exact, *(origin for origin in counted if abs(origin.days) < 2), *from_results]
-        fixed = [] if counted else [_constant(value)]
-        if value[11:16] not in chain(_ENDS_OF_DAY, *task.times) and not from_results:
-            likely.insert(0, Composed())  # a time that was worked out, such as a free one
-        return list(dict.fromkeys([*likely, *counted, *named, *fixed]))
+        return _of_day(value, day, task, from_results)
     found: list[Origin] = [*_from_task(value, task)]
     # A look-up of a name gives its full form, so there the result is the better origin.
     at = 1 if found[:1] == [FromTask()] else 0
@@ -57,6 +51,17 @@ def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
     if not found and len(stems(as_text(value))) > _MAX_CONSTANT_WORDS:
         found.append(Composed())
     return [*found, _constant(value)]
+
+
+def _of_day(value: str, day: date, task: Task, from_results: list[FromResult]) -> list[Origin]:
+    named, counted = list(_from_mentions(day, task)), list(_from_today(day, task))
+    origins: list[Origin] = []
+    if value[11:16] not in chain(_ENDS_OF_DAY, *task.times) and not from_results:
+        origins.append(Composed())  # a time that was worked out, such as a free one
+    origins += [origin for origin in named if not origin.days or origin.anchor == "weekday"]
+    origins += [origin for origin in counted if abs(origin.days) < 2]
+    origins += [*from_results, *counted, *named]
+    return list(dict.fromkeys(origins if counted else [*origins, _constant(value)]))
 
 
 def _constant(value: Any) -> Constant:
@@ -184,13 +189,14 @@ def _row_rules(
     ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
     choices = [(*base, *period) for base in (named, ()) for period in [(), *zip(periods)]]
     kept = {where: passing(rows, where, task, besides) for where in choices}
-    for pick in _picks(task):
+    is_one_value = not origin.field and len(rows) == 1  # as a name's address, which is no list
+    for pick in ("only",) if is_one_value else _picks(task):
         for where, candidates in kept.items():
             if pick in ("commonest", "rarest") and not _has_repeats(origin, candidates):
                 continue
             for by in ranked if pick in ("lowest", "highest") else [""]:
                 rule = FromResult(origin.tool, origin.field, pick, by, where)
-                if len(candidates) == 1 or text in map(as_text, picked(rule, candidates)):
+                if len(candidates) == 1 or text in map(as_text, _values(rule, candidates)):
                     yield rule
 
 
@@ -205,4 +211,8 @@ def _has_repeats(origin: FromResult, rows: Sequence[Row]) -> bool:
 
 
 def values_from(origin: FromResult, source: Call, task: Task, besides: set[str]) -> list[Any]:
-    return picked(origin, passing(source.rows, origin.where, task, besides))
+    return _values(origin, passing(source.rows, origin.where, task, besides))
+
+
+def _values(origin: FromResult, rows: Sequence[Row]) -> list[Any]:
+    return [row[origin.field or ""] for row in picked(origin, rows)]

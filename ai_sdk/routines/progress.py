@@ -1,16 +1,15 @@
 """How far a run has come along its routine, and what is to be done next."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ai_sdk.core.routines import Condition, FromResult, Routine, RoutineStep
 from ai_sdk.routines import cues
-from ai_sdk.routines.conditions import test
+from ai_sdk.routines.conditions import Finding, test
 from ai_sdk.routines.filling import FilledCall, Filler
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.text import Task
+from ai_sdk.routines.text import Task, as_text
 from ai_sdk.routines.toolset import Toolset
 
 _NO_ROW = "No row of the result fits the task."
@@ -24,59 +23,70 @@ class Next:
         move: `call`; `answer`, as all is done; `nothing`, as the condition fails or no row fits;
             `unknown`, as the run has left the routine, or is in a case that it does not cover.
         facts: How the condition came out, in a sentence.
-        is_conditional: The calls write, and the model must see for itself whether they are due.
+        is_conditional: The call writes, and the model must see for itself whether it is due.
     """
 
     move: Literal["call", "answer", "nothing", "unknown"]
-    calls: Sequence[FilledCall] = ()
+    call: FilledCall | None = None
     facts: str = ""
     is_conditional: bool = False
 
 
 def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
+    """Matches the run's calls to the routine's steps, up to the first step that is not done."""
     if {call.tool for call in history.writes} - {step.tool for step in routine.steps}:
         return Next("unknown")
     filler = Filler(routine, history, tools)
-    sources: dict[int, Call] = {}
+    made: dict[int, Call] = {}
     unmatched = [call for call in history.calls if call.worked]
-    facts, tested = "", _tested_look_ups(routine)
+    tested = _tested_look_ups(routine)
     for position, step in enumerate(routine.steps):
-        is_settled = step.side_effect or (tested and position > max(tested))
+        finding = None
+        is_settled = step.side_effect or position > max(tested, default=position)
         if routine.condition and is_settled and not history.writes:
-            seen = History(history.task, list(sources.values()))
-            if finding := test(routine.condition, seen):
-                facts = finding.facts
-                if finding.outcome != routine.condition.writes_if:
-                    return _other_case(routine.condition, history.task, facts)
-        wanted = filler.calls(step, sources)
+            finding = test(routine.condition, History(history.task, list(made.values())))
+            if finding and finding.outcome != routine.condition.writes_if:
+                return _other_case(routine.condition, history.task, finding.facts)
+        if any(routine.steps[source].for_each for source in _sources(step)):
+            return Next("unknown")  # several calls for each row are the model's to arrange
+        wanted, missing = filler.calls(step, made), []
         if not wanted and not step.for_each:
             return Next("unknown") if history.writes else Next("nothing", facts=_NO_ROW)
-        missing = []
         for call in wanted:
-            if made := _take(call, step, history.task, unmatched, is_one=len(wanted) == 1):
-                sources[position] = made
-                filler.learn_from(step, made)
+            if match := _take(call, step, history.task, unmatched, is_one=len(wanted) == 1):
+                made[position] = match
+                filler.learn_from(step, match)
             else:
                 missing.append(call)
         if missing:
-            was_refused = any(
-                missing[0].is_made_by(call, history.task)
-                for call in history.calls
-                if not call.worked
-            )
-            may_depend = step.side_effect and (tested or history.task.has(cues.CONDITION))
-            is_due = facts or history.writes or not may_depend
-            return Next("unknown") if was_refused else Next("call", missing, facts, not is_due)
-        if step.for_each and (more := _further_page(step, sources, history, filler, tools)):
-            return more
+            may_depend = step.side_effect and bool(tested or history.task.has(cues.CONDITION))
+            return _call(missing[0], history, filler, finding, may_depend)
+        if step.for_each and (more := _further_page(step, made, history, filler, tools)):
+            return Next("call", more)
     return _ending(routine, history)
+
+
+def _call(
+    call: FilledCall, history: History, filler: Filler, finding: Finding | None, may_depend: bool
+) -> Next:
+    look_up = filler.look_up_for(call)
+    if look_up and not any(look_up.is_made_by(other, history.task) for other in history.calls):
+        return Next("call", look_up)
+    if any(call.is_made_by(other, history.task) for other in history.calls):
+        return Next("unknown")  # it was refused, or would repeat a write
+    if finding:
+        return Next("call", call, finding.facts)
+    return Next("call", call, is_conditional=may_depend and not history.writes)
+
+
+def _sources(step: RoutineStep) -> set[int]:
+    return {origin.step for origin in step.arguments.values() if isinstance(origin, FromResult)}
 
 
 def _tested_look_ups(routine: Routine) -> set[int]:
     """The steps that feed no other. In any language, they hint at a condition."""
-    origins = (origin for step in routine.steps for origin in step.arguments.values())
-    feeding = {origin.step for origin in origins if isinstance(origin, FromResult)}
-    return {at for at, step in enumerate(routine.steps) if not step.side_effect} - feeding
+    look_ups = {position for position, step in enumerate(routine.steps) if not step.side_effect}
+    return look_ups.difference(*map(_sources, routine.steps))
 
 
 def _other_case(condition: Condition, task: Task, facts: str) -> Next:
@@ -107,8 +117,8 @@ def _take(
     made = next((call for call in same_tool if wanted.is_made_by(call, task)), None)
     if made is None and step.for_each:
         rows = [name for name, origin in step.arguments.items() if isinstance(origin, FromResult)]
-        row = {name: wanted.arguments.get(name) for name in rows}.items()
-        made = next((call for call in same_tool if row <= call.arguments.items()), None)
+        row = {as_text(wanted.arguments[name]) for name in rows if name in wanted.arguments}
+        made = next((call for call in same_tool if row <= call.values), None)
     elif made is None and is_one and len(same_tool) > (not step.side_effect):
         made = same_tool[0] if step.side_effect else same_tool[-1]
     if made:
@@ -117,26 +127,16 @@ def _take(
 
 
 def _further_page(
-    step: RoutineStep,
-    sources: dict[int, Call],
-    history: History,
-    filler: Filler,
-    tools: Toolset,
-) -> Next | None:
+    step: RoutineStep, made: dict[int, Call], history: History, filler: Filler, tools: Toolset
+) -> FilledCall | None:
     """A search that gave as many rows as it says it can is made again, once those are done."""
-    origin = next(
-        o for o in step.arguments.values() if isinstance(o, FromResult) and o.pick == "each"
-    )
-    first = sources[origin.step]
-    latest = [call for call in history.calls if call.is_like(first)][-1]
-    done = history.writes[:]
-    calls = filler.calls(step, {**sources, origin.step: latest})
-    if missing := [
-        call for call in calls if not _take(call, step, history.task, done, is_one=False)
-    ]:
-        return Next("call", missing) if step.side_effect else None
-    is_full = re.search(rf"\b{len(latest.rows)}\b", tools.description(first.tool))
-    has_written_since = any(call.is_write for call in history.calls[history.calls.index(latest) :])
-    if is_full and has_written_since:
-        return Next("call", [FilledCall(first.tool, first.arguments)])
+    for position in _sources(step) if step.side_effect else ():
+        search = [call for call in history.calls if call.is_like(made[position])][-1]
+        done = history.writes
+        for call in filler.calls(step, made | {position: search}):
+            if not _take(call, step, history.task, done, is_one=False):
+                return call
+        is_full = re.search(rf"\b{len(search.rows)}\b", tools.description(search.tool))
+        if is_full and len(search.rows) > 1 and history.before(search).writes != history.writes:
+            return FilledCall(search.tool, search.arguments)
     return None

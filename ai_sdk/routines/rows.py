@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from ai_sdk.core.routines import FromResult, RowFilter
@@ -18,6 +19,7 @@ _MAX_ROWS = 500
 _MAX_BARE_VALUE = 100
 
 
+@lru_cache(32)  # each check of a run reads its results again
 def rows_in(result: str) -> list[Row]:
     """A bare value is a row whose field is "". So is each number of a series, beside its `key`."""
     try:
@@ -53,7 +55,7 @@ def _rows(data: Any) -> list[Row]:
 
 
 def _flat(data: dict[str, Any], prefix: str = "") -> Row:
-    row = {}
+    row: Row = {}
     for name, value in data.items():
         if isinstance(value, dict):
             row |= _flat(value, f"{prefix}{name}.")
@@ -87,22 +89,22 @@ def _passes(row: Row, test: RowFilter, task: Task, besides: Container[str]) -> b
             return today - days <= day < today
 
 
-def picked(origin: FromResult, rows: Sequence[Row]) -> list[Any]:
-    """The values of the origin's field that its pick takes from these rows. Ties give several."""
-    rows = [row for row in rows if row.get(origin.field or "") is not None]
+def picked(origin: FromResult, rows: Sequence[Row]) -> list[Row]:
+    """The rows that the origin's pick takes, one for each value of its field. Ties give several."""
+    field = origin.field or ""
+    rows = [row for row in rows if row.get(field) is not None]
+    if origin.pick in ("first", "last"):
+        return rows[:1] if origin.pick == "first" else rows[-1:]
     if origin.pick in ("lowest", "highest"):
         ranked = [(rank, row) for row in rows if (rank := rank_of(row.get(origin.by)))]
         extreme = min if origin.pick == "lowest" else max
         best = extreme((rank for rank, _ in ranked), default=None)
         rows = [row for rank, row in ranked if rank == best]
-    values = [row[origin.field or ""] for row in rows]
-    if origin.pick in ("first", "last"):
-        return values[:1] if origin.pick == "first" else values[-1:]
-    distinct = {as_text(value): value for value in values}
-    if origin.pick in ("commonest", "rarest") and values:
-        counts = Counter(map(as_text, values))
+    distinct = {as_text(row[field]): row for row in rows}
+    if origin.pick in ("commonest", "rarest") and rows:
+        counts = Counter(as_text(row[field]) for row in rows)
         wanted = (max if origin.pick == "commonest" else min)(counts.values())
-        return [value for text, value in distinct.items() if counts[text] == wanted]
+        return [row for text, row in distinct.items() if counts[text] == wanted]
     return [] if origin.pick == "only" and len(distinct) > 1 else list(distinct.values())
 
 

@@ -154,12 +154,13 @@ def read_task(text: str, today: date) -> Task:
         for word, unit in pairwise(words)
         if word.isdecimal() and len(word) < 5 and unit in cues.DAYS_IN
     ]
+    dates = {value.as_date(today) for value in values if value.days}
     return Task(
         text=text,
         today=today,
         undated=undated,
         stems=stems(text),
-        dates=tuple(sorted({value.as_date(today) for value in values if value.days})),
+        dates=tuple(sorted(day for day in dates if 1000 < day.year < 9000)),
         weekdays=tuple(sorted(weekdays)),
         times=tuple(tuple(map(_clock, value.minutes)) for value in values if value.minutes),
         numbers=tuple(number for word in words if (number := as_number(word)) is not None),

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ai_sdk.core.messages import ToolSpec
+from ai_sdk.routines.cues import FILLERS
 from ai_sdk.routines.text import stems
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
@@ -50,6 +51,13 @@ class Toolset:
         wanted = self.parameters(tool).keys()
         readers = (name for name in self.specs if name in self.reading)
         return [name for name in readers if self.parameters(name).keys() == wanted]
+
+    def finder(self, tool: str, argument: str) -> str | None:
+        """The look-up of one parameter whose name says that it gives such an argument."""
+        wanted = stems_of([argument, str(self.parameters(tool).get(argument))]) - FILLERS
+        readers = [name for name in self.reading if len(self.parameters(name)) == 1]
+        shared = {name: len(wanted.intersection(stems(name))) for name in sorted(readers)}
+        return next((name for name in shared if shared[name] == max(2, *shared.values())), None)
 
     @cached_property
     def action_words(self) -> frozenset[str]:

@@ -24,8 +24,8 @@ _ANSWER = {
     "json": 'Reply with "thought" and "final_answer".',
 }
 _ENDINGS = {
-    "answer": "All that the task asks is done. Say what you did.",
-    "nothing": "So the task asks for no change. Say that nothing was changed, and why.",
+    "answer": "Those were all the steps. Unless the task asks for more, say what you did.",
+    "nothing": "Unless the task covers this case, say that nothing was changed, and why.",
 }
 _BLANK = "..."
 _QUOTED_TASK = 300  # characters; a longer task is not repeated
@@ -48,8 +48,8 @@ class RoutineSteering(Hook):
         was_told = any(earlier.reply.answer is not None for earlier in run.state.steps[:-1])
         move = _next_move(run)
         has_room = step.number + 2 <= run.agent.max_iterations
-        if move.calls and has_room and not (was_told or move.is_conditional):
-            await run.advise(step, f"The task is not done yet.\n{_call(run, move)}")
+        if move.call and has_room and not (was_told or move.is_conditional):
+            await run.advise(step, f"The task is not done yet.\n{_call(run, move, move.call)}")
 
 
 def next_step(run: Run) -> str | None:
@@ -57,7 +57,7 @@ def next_step(run: Run) -> str | None:
     move = _next_move(run)
     if move.move == "unknown":
         return move.facts or None
-    text = _call(run, move) if move.calls else _ending(run, move)
+    text = _call(run, move, move.call) if move.call else _ending(run, move)
     advice = [run.state.opening_advice, *(step.advice for step in run.state.steps)]
     times_told = sum(told.text.endswith(text) for told in advice if told)
     return text if times_told < 2 else ""  # a model that twice went another way may know better
@@ -69,11 +69,10 @@ def _next_move(run: Run) -> Next:
         return Next("unknown")
     tools = Toolset.of(run)
     move = next_move(routine, History.of_run(run), tools)
-    return move if all(call.tool in tools.specs for call in move.calls) else Next("unknown")
+    return Next("unknown") if move.call and move.call.tool not in tools.specs else move
 
 
-def _call(run: Run, move: Next) -> str:
-    call = move.calls[0]
+def _call(run: Run, move: Next, call: FilledCall) -> str:
     arguments = json.dumps(call.arguments | dict.fromkeys(call.open, _BLANK), ensure_ascii=False)
     phrase = _CALL[run.prompt.protocol].format(tool=call.tool, arguments=arguments)
     if move.is_conditional:

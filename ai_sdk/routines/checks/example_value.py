@@ -5,6 +5,7 @@
 One confirmed run is enough for this doubt: the value is known to belong to another task.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,8 @@ from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
 from ai_sdk.routines.origins import origins_of
 from ai_sdk.routines.text import as_text
+
+_NAME_OR_CODE = re.compile(r"[A-Z].{2,60}|(?=\S*[\d@])\S{4,60}")
 
 
 def example_value(proposal: Proposal[Any]) -> Iterator[Doubt]:
@@ -29,6 +32,27 @@ def example_value(proposal: Proposal[Any]) -> Iterator[Doubt]:
             if is_same and _varies(origin) and (due := _instead(case, case.write, step, name)):
                 reason = f"{value!s:.80} is the example's `{name}`, not this task's. {due}"
                 yield Doubt("example_value", reason, 0.4)
+    for name, value in _in_free_text(case, case.write):
+        reason = f"`{name}` speaks of {value}, which is from the example, not from this task."
+        yield Doubt("example_value", reason, 0.4)
+
+
+def _in_free_text(case: Case, write: Call) -> Iterator[tuple[str, str]]:
+    """The example's names and codes in a longer text, as in a greeting that was copied."""
+    subjects = {
+        value
+        for step in case.routine.steps
+        for name, value in step.example.items()
+        if isinstance(value, str) and isinstance(step.arguments[name], FromTask | FromResult)
+        if _NAME_OR_CODE.fullmatch(value) and value not in case.tools.options(step.tool, name)
+    }
+    for name, text in write.arguments.items():
+        for value in sorted(subjects) if isinstance(text, str) else ():
+            is_within = text != value and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text)
+            if is_within and not (
+                case.history.task.quotes(value) or case.origin_in_evidence(value)
+            ):
+                yield name, value
 
 
 def _instead(case: Case, write: Call, step: RoutineStep, name: str) -> str | None:

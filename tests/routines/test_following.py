@@ -1,0 +1,97 @@
+"""One confirmed run, and then another task of its kind for a model that only follows."""
+
+import pytest
+
+from ai_sdk import Decision, InMemoryStateStore, MemoryManager
+from ai_sdk.testing import ScriptedModel
+from tests.memory.runs import DictStore
+from tests.routines.shop import Shop, find, refund, report, teach
+
+LAST = "Refund the last order of {}"
+EACH = "Refund all open orders of {}"
+LOW = "If the stock of {} is below {}, reorder them"
+
+
+def test_a_row_is_chosen_as_in_the_example_and_gives_all_its_fields(memory):
+    teach(memory, LAST.format("Ann Lee"), find("Ann Lee"), refund(102))
+    assert Shop().follow(memory, LAST.format("Bo Diaz"))[0] == [("refund", "ORD-201", 7800)]
+
+
+def test_a_write_is_made_for_each_row_that_fits(memory):
+    teach(memory, EACH.format("Ann Lee"), find("Ann Lee"), refund(101), refund(103))
+    writes, _ = Shop().follow(memory, "Please refund all open orders of Bo Diaz.")
+    assert [write[1:] for write in writes] == [
+        ("ORD-201", 7800),
+        ("ORD-203", 2300),
+        ("ORD-204", 4500),
+    ]
+    writes, told = Shop().follow(memory, EACH.format("Cy Young"))
+    assert writes == [] and "nothing was changed" in told
+
+
+@pytest.mark.parametrize(
+    ("task", "writes"),
+    [
+        (LOW.format("washers", 8), [("reorder", "washers")]),
+        (LOW.format("nuts", 20), []),
+        ("If the stock of pins is above 50, reorder them", [("reorder", "pins")]),
+    ],
+)
+def test_the_condition_decides(memory, task, writes):
+    bolts = {"item": "bolts"}
+    teach(memory, LOW.format("bolts", 10), ("stock_of", bolts), ("reorder", bolts))
+    assert Shop().follow(memory, task)[0] == writes
+
+
+def test_dates_come_from_the_task_and_move_on_with_today(memory):
+    teach(memory, "Make a table of sales since February 3", report("2031-02-03", style="table"))
+    writes, _ = Shop("2031-04-20").follow(memory, "Make a chart of sales since 2 April")
+    assert writes == [("create_report", "2031-04-02", "2031-04-19", "chart")]
+
+
+def test_an_address_that_the_example_just_knew_is_looked_up(memory):
+    note = {"email_address": "ann.k@shop.example", "text": "We close early"}
+    teach(memory, "Send Ann a note saying 'We close early'", ("send_note", note))
+    writes, _ = Shop().follow(memory, "Send Bo a note saying 'Don't wait, it's late'")
+    assert writes == [("send_note", "bo.k@shop.example", "Don't wait, it's late")]
+
+
+def test_a_task_in_another_language_is_filled_in_too(memory):
+    teach(memory, "Bestelle bolts für das Lager nach", ("reorder", {"item": "bolts"}))
+    assert Shop().follow(memory, "Bestelle nuts für das Lager nach")[0] == [("reorder", "nuts")]
+
+
+def test_with_native_calls_the_routine_is_shown_once_and_nothing_is_spelt_out(memory):
+    teach(memory, LAST.format("Ann Lee"), find("Ann Lee"), refund(102))
+    model = ScriptedModel(ScriptedModel.call("find_orders", customer="Bo Diaz"), "Which one?")
+    Shop().builder(model).with_memory_manager(memory).build().execute(LAST.format("Bo Diaz"))
+    first, second = (request.messages for request in model.requests)
+    assert '1. find_orders {"customer": "Bo Diaz"}' in first[-1].content
+    assert "highest `placed`" in first[-1].content and first[-1].content.endswith("of Bo Diaz")
+    assert second[-1].role == "tool"
+
+
+def test_an_early_answer_is_sent_back_once_in_the_runs_protocol(memory):
+    teach(memory, LAST.format("Ann Lee"), find("Ann Lee"), refund(102))
+    model = ScriptedModel(*["Final Answer: I would rather not."] * 2)
+    builder = Shop().builder(model).with_memory_manager(memory).with_protocol("text")
+    assert builder.build().execute(LAST.format("Bo Diaz")).status == "completed"
+    step = 'Action: find_orders\nAction Input: {"customer": "Bo Diaz"}'
+    assert [request.messages[-1].content.endswith(step) for request in model.requests] == [True] * 2
+
+
+def test_a_resumed_run_follows_its_routine_without_the_memory(memory):
+    teach(memory, EACH.format("Ann Lee"), find("Ann Lee"), refund(101), refund(103))
+    calls = [ScriptedModel.call(name, **given) for name, given in (find("Bo Diaz"), refund(201))]
+    model, store = ScriptedModel(*calls, *["Done."] * 3), InMemoryStateStore()
+    builder = Shop().builder(model).with_state_store(store).with_steering(True)
+    builder = builder.with_policy(_ask_before_writes)
+    paused = builder.with_memory_manager(memory).build().execute(EACH.format("Bo Diaz"))
+    with MemoryManager("empty", store=DictStore()) as empty:
+        agent = builder.with_memory_manager(empty).build()
+        agent.resume(paused.session_id, approve=[paused.pending[0].id])
+    assert '"order_id": "ORD-203"' in model.requests[2].messages[-1].content
+
+
+def _ask_before_writes(request):
+    return Decision.ask("Sure?") if request.side_effect else Decision.allow()
