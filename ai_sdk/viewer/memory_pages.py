@@ -66,9 +66,10 @@ class MemoryPages:
             failure = error
         rows, _ = await self._site.catalog.rows()
         if lessons:
-            rows = [row for row in rows if row.session.scope == lessons["scope"]]
             # A memory may have another id than the agents that use it.
             rows = Filter(agent=lessons["agent"]).select(rows) or rows
+        if query.named_scope is not ...:
+            rows = [row for row in rows if row.session.scope == query.named_scope]
         return await self._site.render(
             request,
             "learnt.html",
@@ -99,6 +100,7 @@ class MemoryPages:
             if not (chosen := [m for m in managers if query.agent in (None, m.agent_id)][:1]):
                 return None
             scopes, scope = await _scopes(chosen), query.named_scope
+            is_pooled = scope is ...  # a threshold is the agent's, and one user gives few marks
             if isinstance(scope, EllipsisType):
                 scope = max(scopes, key=scopes.__getitem__, default=None)
             return {
@@ -106,9 +108,10 @@ class MemoryPages:
                 "agent": chosen[0].agent_id,
                 "scopes": scopes,
                 "scope": scope,
+                "is_pooled": is_pooled,
                 "routines": await chosen[0].aroutines(scope),
                 "notes": await chosen[0].anotes(scope),
-                "calibration": await chosen[0].acalibration(scope),
+                "calibration": await chosen[0].acalibration(scope, all_scopes=is_pooled),
             }
 
 
