@@ -66,7 +66,8 @@ class Caller:
         async def relayed(argument: T) -> object:
             future: Future[object] = Future()
             self._jobs.put(functools.partial(_settle, future, lambda: callback(argument)))
-            return await resolve(await asyncio.wrap_future(future))
+            # A thread that was busy until after the run's time must still hear of its end.
+            return await resolve(await asyncio.shield(asyncio.wrap_future(future)))
 
         return relayed
 
@@ -105,7 +106,7 @@ class Caller:
             self.wait(work())
 
     def _serve(self, outcome: Future[Any]) -> None:
-        while not outcome.done():
+        while not (outcome.done() and self._jobs.empty()):
             if job := self._jobs.get():  # `None` only wakes it, and may be an earlier wait's
                 job()
 
@@ -118,11 +119,10 @@ async def _capture(awaitable: Awaitable[T], outcome: Future[T]) -> None:
 
 
 def _settle(future: Future[T], work: Callable[[], T]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(_carriable(error))
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(_carriable(error))
 
 
 def _carriable(error: BaseException) -> BaseException:

@@ -115,11 +115,11 @@ async def _shrunk(
 
 
 async def _with_summary(run: Run, record: Compacted, room: int) -> Compacted:
-    kept = [it for it in record.messages if it.content != STEPS_REMOVED]
-    kept_ids = {it.tool_call_id or id(it) for it in kept}
+    kept = [each for each in record.messages if each.content != STEPS_REMOVED]
+    kept_ids = {each.tool_call_id or id(each) for each in kept}
     messages = run.state.conversation.messages
-    dropped = [it for it in messages if (it.tool_call_id or id(it)) not in kept_ids]
-    transcript = "\n".join(_line(it) for it in dropped if it.tag != "recalled")
+    dropped = [each for each in messages if (each.tool_call_id or id(each)) not in kept_ids]
+    transcript = "\n".join(_line(each) for each in dropped if each.tag != "recalled")
     if not transcript:
         return record
     characters = len(transcript) * room // text_tokens(transcript)
@@ -138,5 +138,5 @@ async def _with_summary(run: Run, record: Compacted, room: int) -> Compacted:
 
 
 def _line(message: Message) -> str:
-    calls = "".join(f" {it.name}({it.arguments})" for it in message.tool_calls)
+    calls = "".join(f" {call.name}({call.arguments})" for call in message.tool_calls)
     return f"{message.role}: {message.content}{calls}"

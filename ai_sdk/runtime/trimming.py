@@ -37,7 +37,7 @@ def trim(messages: Sequence[Message], room: int) -> list[Message]:
 
 def task_position(messages: Sequence[Message]) -> int:
     """Where the current run's task stands."""
-    return max(position for position, it in enumerate(messages) if it.tag == "task")
+    return max(position for position, message in enumerate(messages) if message.tag == "task")
 
 
 def _shortened(result: Message, limit: int) -> Message:
@@ -61,9 +61,11 @@ def _drop_oldest(messages: list[Message], excess: int, resume_at: str) -> tuple[
 
 
 def _fit_observations(turn: list[Message], room: int) -> list[Message]:
-    limit = max((len(it.content) for it in turn), default=0)
+    limit = max((len(message.content) for message in turn), default=0)
     fitted = turn
     while estimate_tokens(fitted) > room and limit > _OLD_OBSERVATION_CHARACTERS:
         limit = max(limit * 3 // 4, _OLD_OBSERVATION_CHARACTERS)
-        fitted = [_shortened(it, limit) if it.role == "tool" else it for it in turn]
+        fitted = [
+            _shortened(message, limit) if message.role == "tool" else message for message in turn
+        ]
     return fitted

@@ -22,7 +22,7 @@ def reply(body: bytes) -> dict:
     if link < steps:
         name, arguments = "lookup", {"key": f"job{job}-{link}"}
     else:
-        is_mixed = len({it for it, _ in keys}) > 1
+        is_mixed = len({job for job, _ in keys}) > 1
         text = "Runs were mixed." if is_mixed else f"The last key is job{job}-{link}."
         if b'"final_answer"' not in body:
             return {"role": "assistant", "content": text}

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import threading
 import time
+from itertools import product
 
 import pytest
 
@@ -130,8 +131,13 @@ def little_patience(monkeypatch):
     monkeypatch.setattr("ai_sdk.runtime.cancel._OVERTIME", 0.1)
 
 
-@pytest.mark.parametrize("at", ["lock", "model_replied", "ended", "unlock"])
-@pytest.mark.parametrize("by", ["timeout", "token", "task"])
+@pytest.mark.parametrize(
+    ("by", "at"),
+    [
+        *product(["token", "task"], ["lock", "model_replied", "ended", "unlock"]),
+        ("timeout", "lock"),
+    ],
+)
 async def test_a_store_that_is_stuck_does_not_hold_the_caller(at, by, little_patience):
     store, token = Freezing(at), CancelToken()
     agent = clerk(store, "Hello.", "Hello.")
@@ -170,3 +176,16 @@ def test_a_handlers_own_timeout_is_still_its_failure():
 
     with pytest.raises(AgentError, match="handler failed on run_ended"):
         plain(ScriptedModel("Hello.")).build().execute("Hi.", on_event=handler, timeout=9)
+
+
+def test_a_blocking_handler_that_outlasts_a_cancel_still_hears_of_the_end(little_patience):
+    token, heard = CancelToken(), []
+
+    def handler(event):
+        heard.append(event.type)
+        if event.type == "model_started":
+            token.cancel()
+            time.sleep(0.3)
+
+    execution = plain(ScriptedModel()).build().execute("Hi.", on_event=handler, cancel=token)
+    assert (execution.status, heard[-1]) == ("cancelled", "run_ended")

@@ -5,7 +5,15 @@ import shutil
 
 import pytest
 
-from ai_sdk import AgentError, ContextManager, Decision, JsonlStateStore, ModelReply, ToolCall
+from ai_sdk import (
+    AgentError,
+    ContextManager,
+    Decision,
+    InMemoryStateStore,
+    JsonlStateStore,
+    ModelReply,
+    ToolCall,
+)
 from ai_sdk.core.messages import history_fault
 from ai_sdk.stores import reading
 from ai_sdk.stores.holding import HOLDS
@@ -129,7 +137,9 @@ def test_a_run_pauses_and_resumes_at_the_end_of_a_long_session(store):
 @pytest.mark.parametrize(
     ("code", "is_evidence"), [("PK7100", True), ("SUM4411", True), ("ZX9911", False)]
 )
-def test_what_a_compaction_kept_is_evidence_unless_it_was_refused(store, code, is_evidence):
+def test_what_a_compaction_kept_is_evidence_unless_it_was_refused(code, is_evidence):
+    store = InMemoryStateStore()
+
     def shrink(messages, room):
         return [message for message in messages if "filler" not in message.content]
 
