@@ -4,13 +4,13 @@ import json
 import re
 from itertools import groupby
 
-from ai_sdk.core.text import shorten
 from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.history import Call
+from ai_sdk.routines.rows import Row
 from ai_sdk.routines.text import as_text, stems
 
 _PIECE = re.compile(r"[^\n]{1,80}(?:\s|$)|[^\n]{1,80}\n?|\n")
-_FIELDS_IN_LIMIT = 6
+_LONGEST_FIELD = 100
 
 
 def excerpt(call: Call, run: Demonstration, limit: int) -> str:
@@ -24,26 +24,29 @@ def excerpt(call: Call, run: Demonstration, limit: int) -> str:
 def _rows(call: Call, run: Demonstration, limit: int) -> str:
     """Whole rows, in their order: first those that the run used, then others to choose among."""
     sent = {value for other in run.path for value in other.values} - call.values
-    rows = [
-        {
-            name: shorten(value, limit // _FIELDS_IN_LIMIT) if isinstance(value, str) else value
-            for name, value in row.items()
-        }
-        for row in call.rows
-    ]
-    uses = [
-        sum(1 / len(call.cells[text]) for text in sent.intersection(map(as_text, row.values())))
-        + len(run.words_used(()).intersection(stems(as_text(row)))) / 100
-        for row in call.rows
-    ]
+    said = run.words_used(())
+
+    def use(row: Row) -> float:
+        """1 or more if a value of this row alone was sent on."""
+        values = sent.intersection(map(as_text, row.values()))
+        in_answer = len(said.intersection(stems(as_text(row))))
+        return sum(1 / len(call.cells[value]) for value in values) + in_answer / 100
+
+    uses = list(map(use, call.rows))
     chosen: dict[int, str] = {}
-    for position in sorted(range(len(rows)), key=lambda position: -uses[position]):
-        text = json.dumps(rows[position], ensure_ascii=False)
-        is_used = uses[position] >= 1
-        if sum(map(len, chosen.values())) + len(text) <= limit * (1 + is_used):
+    for position in sorted(range(len(uses)), key=lambda position: -uses[position]):
+        text = _shortened(call.rows[position])
+        room = 2 * limit if uses[position] >= 1 else limit
+        if sum(map(len, chosen.values())) + len(text) <= room:
             chosen[position] = text
-    shown = [chosen[position] for position in sorted(chosen)]
-    return (shown and f"[{', '.join(shown + ['...'] * (len(shown) < len(rows)))}]") or ""
+    shown = ", ".join(chosen[position] for position in sorted(chosen))
+    return shown and f"[{shown}{', ...' if len(chosen) < len(uses) else ''}]"
+
+
+def _shortened(row: Row) -> str:
+    long = (name for name, value in row.items() if len(str(value)) > _LONGEST_FIELD)
+    cut = {name: f"{str(row[name])[:_LONGEST_FIELD]}..." for name in long}
+    return json.dumps(row | cut, ensure_ascii=False)
 
 
 def _pieces(text: str, used: set[str], limit: int) -> str:

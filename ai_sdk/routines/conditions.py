@@ -37,7 +37,7 @@ def conditions_of(history: History) -> Iterator[Condition]:
     for condition in _candidates(history):
         if finding := test(condition, history):
             # A comparison says itself which way it points. A search does not.
-            has_branches = any(map(history.task.quotes, cues.OTHERWISE))
+            has_branches = history.task.has(cues.OTHERWISE)
             writes_if = finding.outcome == bool(history.writes)
             if writes_if or condition.test == "found" or has_branches:
                 yield replace(condition, writes_if=writes_if)
@@ -58,7 +58,7 @@ def _candidates(history: History) -> Iterator[Condition]:
         is_ahead = any(task.quotes(f"{word} {task.day_count}") for word in cues.AHEAD)
         period = RowFilter(dated[0], "next_days" if is_ahead else "last_days")
         yield Condition("found", where=(period,))
-    if not (task.day_count and dated):
+    else:
         yield Condition("found")
 
 

@@ -1,8 +1,10 @@
-"""The English words that routines know.
+"""The words that routines know, from `vocabulary.toml`.
 
-They only choose among readings that a confirmed run leaves open. In another language those
-choices are left to the model, until more runs settle them.
+They only choose among readings that a confirmed run leaves open. Where they do not cover a
+language, those choices are left to the model until more runs settle them.
 """
+
+from ai_sdk.core.vocabulary import tables
 
 
 def stem(word: str) -> str:
@@ -10,27 +12,16 @@ def stem(word: str) -> str:
     return word.casefold().removesuffix("s") if len(word) > 3 else word.casefold()
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(map(stem, words.split()))
+def _listed(name: str) -> frozenset[str]:
+    return frozenset(map(stem, tables()["routines"][name].split(", ")))
 
 
-EACH = _set("all any every each")
-FIRST = _set("first earliest next oldest soonest lowest cheapest smallest")
-LAST = _set("last latest recent newest highest largest biggest")
-MOST, FEWEST = _set("most commonest"), _set("fewest least")
-CONDITION = _set("if unless whether")
-THEN = "if so"
-OTHERWISE = ("otherwise", "else", "if not")
-ABOVE = _set("more greater higher larger longer over above exceeds exceeded grew rose increased up")
-BELOW = _set("less fewer lower smaller shorter under below fell dropped decreased declined down")
-AHEAD = _set("next coming within upcoming")
-DAYS_IN = {"day": 1, "week": 7}
+EACH, FIRST, LAST = _listed("each_row"), _listed("first_row"), _listed("last_row")
+MOST, FEWEST = _listed("most_rows"), _listed("fewest_rows")
+CONDITION, THEN, OTHERWISE = _listed("only_if"), _listed("if_so"), _listed("otherwise")
+ABOVE, BELOW, AHEAD = _listed("above"), _listed("below"), _listed("ahead")
+WEEKDAYS = _listed("weekday_names")
+TIMES = _listed("periods") | WEEKDAYS
+FILLERS = _listed("fillers")
 WEEK, MONTH = "week", "month"
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-TIMES = _set("time day week month") | set(WEEKDAYS)
-FILLERS = _set(
-    """a about am an and are as at be been by can could d do does for from has have he her him his i
-    in into is it its just ll m me my need of on one or our please re s she should so t that the
-    their them then there these they this those to us ve want was we were will with would you
-    your"""
-)
+DAYS_IN = {"day": 1, WEEK: 7}

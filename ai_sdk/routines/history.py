@@ -47,7 +47,7 @@ class Call:
     @cached_property
     def key(self) -> str:
         """The same for two calls that ask the same."""
-        return as_text([self.tool, self.arguments])
+        return repr((self.tool, sorted(self.arguments.items())))
 
     def is_like(self, other: "Call") -> bool:
         return self.key == other.key

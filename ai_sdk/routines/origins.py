@@ -190,7 +190,8 @@ def _row_rules(
     choices = [(*base, *period) for base in (named, ()) for period in [(), *zip(periods)]]
     kept = {where: passing(rows, where, task, besides) for where in choices}
     is_one_value = not origin.field and len(rows) == 1  # as a name's address, which is no list
-    for pick in ("only",) if is_one_value else _picks(task):
+    picks: list[Pick] = ["only"] if is_one_value else _picks(task)
+    for pick in picks:
         for where, candidates in kept.items():
             if pick in ("commonest", "rarest") and not _has_repeats(origin, candidates):
                 continue

@@ -91,8 +91,7 @@ def _tested_look_ups(routine: Routine) -> set[int]:
 
 def _other_case(condition: Condition, task: Task, facts: str) -> Next:
     """After a search, "if not" only says which outcome calls for the writes."""
-    said = [cue for cue in cues.OTHERWISE if task.quotes(cue)]
-    has_branches = said and (condition.test != "found" or task.quotes(cues.THEN))
+    has_branches = task.has(cues.OTHERWISE) and (condition.test != "found" or task.has(cues.THEN))
     return Next("unknown" if has_branches else "nothing", facts=facts)
 
 

@@ -128,14 +128,17 @@ class Task:
             bool(others) and first.isalpha() and first in self.stems and first not in cues.FILLERS
         )
 
-    def has(self, words: frozenset[str]) -> bool:
-        """Whether it has one of these words, and not only as in "next week" or "any time"."""
-        return not words.isdisjoint(self._not_of_time)
+    def has(self, cue: frozenset[str]) -> bool:
+        """Whether it has one of these phrases, and not only as in "next week" or "any time"."""
+        return not cue.isdisjoint(self._phrases)
 
     @cached_property
-    def _not_of_time(self) -> set[str]:
-        pairs = pairwise([*self.stems, ""])
-        return {word for word, then in pairs if not (then.isdecimal() or then in cues.TIMES)}
+    def _phrases(self) -> set[str]:
+        """Its words, and its pairs of words with a space between and without."""
+        pairs = list(pairwise([*self.stems, ""]))
+        words = {word for word, then in pairs if not (then.isdecimal() or then in cues.TIMES)}
+        unspaced = ("".join(pair) for pair in pairs if not pair[0].isascii())
+        return words.union(map(" ".join, pairs), unspaced)
 
 
 @lru_cache(1_024)

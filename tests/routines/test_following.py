@@ -4,7 +4,7 @@ import pytest
 
 from ai_sdk import Decision, InMemoryStateStore, MemoryManager
 from ai_sdk.testing import ScriptedModel
-from tests.memory.runs import DictStore
+from tests.memory.runs import DictStore, word_counts
 from tests.routines.shop import Shop, find, refund, report, teach
 
 LAST = "Refund the last order of {}"
@@ -56,9 +56,13 @@ def test_an_address_that_the_example_just_knew_is_looked_up(memory):
     assert writes == [("send_note", "bo.k@shop.example", "Don't wait, it's late")]
 
 
-def test_a_task_in_another_language_is_filled_in_too(memory):
-    teach(memory, "Bestelle bolts für das Lager nach", ("reorder", {"item": "bolts"}))
-    assert Shop().follow(memory, "Bestelle nuts für das Lager nach")[0] == [("reorder", "nuts")]
+@pytest.mark.parametrize(
+    "task", ["Erstatte die letzte Bestellung von {}", "请退还{}的最后一个订单"]
+)
+def test_a_task_in_another_language_is_filled_in_too(task):
+    with MemoryManager("shop", store=DictStore(), embedder=word_counts) as memory:
+        teach(memory, task.format("Ann Lee"), find("Ann Lee"), refund(102))
+        assert Shop().follow(memory, task.format("Bo Diaz"))[0] == [("refund", "ORD-201", 7800)]
 
 
 def test_with_native_calls_the_routine_is_shown_once_and_nothing_is_spelt_out(memory):
