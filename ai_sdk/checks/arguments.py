@@ -55,7 +55,9 @@ def values_to_check(
             continue
         for value in _values(text, role):
             if value.kind == "identifier" or (effect != "read" and value.kind != "number"):
-                yield value
+                yield Value(
+                    value.kind, value.text, label=name, days=value.days, minutes=value.minutes
+                )
             elif effect != "read" and role != "setting":
                 yield from _quantity(value, role, name, tool)
 

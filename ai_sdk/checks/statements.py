@@ -26,6 +26,7 @@ class Report:
     word: str
     sentence: str
     is_own: bool
+    is_perfect: bool = False  # "it has been sent", which is news even if nobody asked
 
     @property
     def kinds(self) -> frozenset[str]:
@@ -65,7 +66,11 @@ class Statement:
             near = " ".join(words_in(before)[-_NEAR:])
             is_own = self._in("speaker", near) and not self._in("determiner", near)
             if is_own or self._is_news(sentence, clause, match):
-                yield Report(match[0], sentence, is_own)
+                yield Report(match[0], sentence, is_own, self._in("perfect", near))
+        for sentence, _, match in self._mentions("own_deed"):
+            verb = match[0].rpartition(" ")[2]
+            if not self._in("done", verb) and not self._in("desk_work", verb):
+                yield Report(verb, sentence, is_own=True)
 
     def admits_failure(self, kinds: frozenset[str]) -> bool:
         """Whether it says that something did not work, or that such an action was not taken."""
@@ -107,7 +112,8 @@ class Statement:
             return False
         if not self._lists("auxiliary"):
             return True
-        is_headline = sentence.startswith(clause) and len(words_in(before)) <= _NEAR
+        opens = sentence.startswith(clause) or f":{clause}" in sentence
+        is_headline = opens and len(words_in(before)) <= _NEAR
         return is_headline or self._in("auxiliary", " ".join(words_in(before)[-2:]))
 
     def _lists(self, name: str) -> bool:

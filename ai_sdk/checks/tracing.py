@@ -18,7 +18,7 @@ from ai_sdk.checks.spelt import spelt_numbers
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.doubts import ValueSource
-from ai_sdk.core.vocabulary import fold, has
+from ai_sdk.core.vocabulary import fold, has, words_in
 from ai_sdk.runtime.run import Run
 
 _MAX_VALUES = 300  # in one answer or call
@@ -81,9 +81,12 @@ def _claims(prose: str) -> list[Value]:
     return values + [Value("identifier", word[0], word.start()) for word in capitals]
 
 
-def listed(traced: list[Traced]) -> str:
+def unsupported(traced: list[Traced], is_call: bool) -> str:
+    """The opening of a sentence that names these values."""
+    values = [each.value for each in traced[:_MAX_LISTED]]
+    names = [f"{value.label[:40]}=" * is_call + value.text[:80] for value in values]
     more = f" and {len(traced) - _MAX_LISTED} more" if len(traced) > _MAX_LISTED else ""
-    return ", ".join(each.value.text[:80] for each in traced[:_MAX_LISTED]) + more
+    return f"{'The arguments hold' if is_call else 'The answer states'} {', '.join(names)}{more}"
 
 
 def _glance(evidence: Evidence, values: list[Value], text: str) -> list[Traced] | None:
@@ -216,7 +219,13 @@ class _Tracer:
         if is_firm(text):
             return Traced(value, None, is_firm=not self._written(value))
         is_code = has_serial(text) or (shape_of(text) in self._shapes and not is_standard(text))
-        return Traced(value, None) if is_code else None
+        return Traced(value, None) if is_code or self._follows_a_field_name(value) else None
+
+    def _follows_a_field_name(self, value: Value) -> bool:
+        """As in "gate B12", when a result has a field `gate`."""
+        word = "".join(words_in(self._text[max(value.start - 20, 0) : value.start])[-1:])
+        is_field = any(f'"{word}":' in source.text for source in self._evidence.recent)
+        return is_field and not value.text.isalpha() and not is_standard(value.text)
 
     @cached_property
     def _shapes(self) -> set[str]:

@@ -32,7 +32,7 @@ class Value:
         tolerance: How far from it a number may be that was rounded to this.
         is_rough: It follows a word such as "about".
         unit: `money`, `cents`, `percent`, or else the word after the number.
-        label: The field whose value the number is.
+        label: The field or argument whose value it is.
         minutes: A time of day, counted from midnight.
     """
 

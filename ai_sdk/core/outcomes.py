@@ -11,11 +11,13 @@ Effect = Literal["read", "write", "undeclared"]
 
 _SHORT = 160  # characters; further in, "not found" is more likely part of what was found
 _OPENING = 40
+_LONGEST_MESSAGE = 400
+_QUOTED_OR_PATH = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'|\S+[/\\_@]\S+")
 _LONGEST_PARSED = 8_000  # a longer result is data
 _ERROR_OPENING = re.compile(
     r"\W{0,3}(?:(?:\w{0,40}error|\w{0,40}exception|failed|failure|fatal|invalid \w+)\s*[:!]"
     r"|failed to |traceback \(|(?:http(?:/[\d.]+)?|status(?: code)?:?) [45]\d\d\b"
-    r"|[45]\d\d (?:bad|unauth|forbidden|conflict|too many|internal|service|gateway)"
+    r"|[45]\d\d:? (?:not allowed|permission|you |bad|unauth|forbidden|conflict|too many|internal|service|gateway)"
     r"|error (?:\d|code|in |while|when|occurred|from|(?!handling|logging|reporting)\w{1,20}ing\b))"
 )
 _EXIT_STATUS = re.compile(
@@ -71,16 +73,19 @@ def _outcome_of_words(text: str, opening: str, effect: Effect) -> Outcome:
     is_quoted = absence and effect == "write" and has("done", opening[: absence.start()])
     if absence and not is_quoted and (is_short or absence.start() < _OPENING):
         return "failed" if effect == "write" else "empty"
-    if effect == "read" or not is_short:
-        return "ok"
-    return "failed" if (opening == "false" and effect == "write") or _refuses(opening) else "ok"
+    if (
+        effect == "write"
+        and "\n" not in text[:_LONGEST_MESSAGE].rstrip()
+        and len(text) <= _LONGEST_MESSAGE
+    ):
+        return "failed" if opening == "false" or _refuses(opening, "refusal", "apology") else "ok"
+    return "failed" if effect != "read" and is_short and _refuses(opening, "refusal") else "ok"
 
 
-def _refuses(opening: str) -> bool:
+def _refuses(opening: str, *lists: str) -> bool:
     """A refusal that follows a report of success, or stands in quotes, is about something else."""
-    own_words = re.sub(r"\"[^\"]*\"|(?<!\w)'[^']*'|\S+[/\\_@]\S+", " ", opening)
-    own_words = pattern("idiom").sub(" ", own_words)
-    refusal = pattern("refusal").search(own_words)
+    own_words = pattern("idiom").sub(" ", _QUOTED_OR_PATH.sub(" ", opening))
+    refusal = pattern(*lists).search(own_words)
     return refusal is not None and not has("done", own_words[: refusal.start()])
 
 
@@ -93,6 +98,9 @@ def _outcome_of_json(value: Any, effect: Effect) -> Outcome:
     is_record = effect == "read" and len(fields) > 3  # such as a job, with the error that it had
     if not is_record and any(_reports_failure(*field, effect) for field in fields.items()):
         return "failed"
+    values = list(fields.values())
+    if effect == "write" and len(values) == 2 and values[0] is False and " " in str(values[1]):
+        return "failed"  # a flag and a message, whatever they are called
     fields.pop("columns", None)  # a table's header
     lists = [item for item in fields.values() if isinstance(item, list)]
     has_content = any(item and isinstance(item, str | list | dict) for item in fields.values())

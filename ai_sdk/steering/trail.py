@@ -30,6 +30,7 @@ _Call = tuple[Action, ToolFinished]
 
 BRIEF_ANSWER = 200  # characters; a model that explains itself at length needs no steering
 _READ_RESULTS = 12
+_LONGEST_KEY = 4  # words
 # A result gives these without the word: "born in 1961" answers "which year".
 _KINDS_OF_VALUE = stems("year month day date time city town country place person amount")
 
@@ -164,6 +165,8 @@ class Trail:
         if not (look_up := self.look_ups.get(call.tool)):
             return False  # the run was begun by an agent with other tools
         value = self._aim(call)[1]
+        if len(value.split()) > _LONGEST_KEY or "://" in value or '"' in value:
+            return False  # a search or a link that gets nowhere is no mistake
         others = (Action("", tool.name, {tool.parameter: value}) for tool in self._all)
         is_misfit = self._is_fed(look_up) or not look_up.suits(value)
         is_misfit = is_misfit or any(map(self.is_well_aimed, others))

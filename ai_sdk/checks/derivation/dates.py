@@ -101,7 +101,6 @@ class Calendar:
             epochs | {today, today - _DAY} | set(_named(fold(asked), today)),
             set(_counted([today], [asked])),
             set(self._on_their_weekday()),
-            set(_named(fold(self._text), today)),
             set(_counted(anchors, [asked])),
             set(_counted([today], everything)),
             set(_counted(anchors, everything)),

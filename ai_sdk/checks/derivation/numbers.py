@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 from ai_sdk.checks.arguments import SMALL
 from ai_sdk.checks.derivation.chance import is_telling_match
@@ -93,6 +94,8 @@ class Arithmetic:
     def _worked_out(self, is_share: bool) -> Iterator[Iterable[float]]:
         """What follows from the evidence alone."""
         for column in self._columns[:12]:
+            if not is_share:
+                yield map(abs, accumulate(each.amount for each in column[:MAX_FOR_PAIRS]))
             yield map(abs, pairs(column[:MAX_FOR_PAIRS], is_share))
             if not is_share:
                 yield map(abs, subset_sums([each.amount for each in column]))

@@ -1,6 +1,7 @@
 """The built-in checks, one a file. A check's name is its code."""
 
 from ai_sdk.checks.rules.copied_example import copied_example
+from ai_sdk.checks.rules.doubted_action import doubted_action
 from ai_sdk.checks.rules.failed_action import failed_action
 from ai_sdk.checks.rules.ignored_failure import ignored_failure
 from ai_sdk.checks.rules.mismatched_record import mismatched_record
@@ -11,6 +12,7 @@ from ai_sdk.checks.rules.unconfirmed_value import unconfirmed_value
 from ai_sdk.checks.rules.unfinished_work import unfinished_work
 from ai_sdk.checks.rules.unknown_identifier import unknown_identifier
 from ai_sdk.checks.rules.unperformed_action import unperformed_action
+from ai_sdk.checks.rules.unproven_tests import unproven_tests
 
 BUILT_IN_CHECKS = (
     unknown_identifier,
@@ -18,10 +20,12 @@ BUILT_IN_CHECKS = (
     failed_action,
     unperformed_action,
     unfinished_work,
+    unproven_tests,
     ignored_failure,
     partial_result,
     mismatched_record,
     repeated_action,
+    doubted_action,
     copied_example,
     misspelt_name,
 )

@@ -15,6 +15,7 @@ from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.messages import Message
+from ai_sdk.core.outcomes import outcome_of
 from ai_sdk.core.vocabulary import common_words, has, words_in
 
 _NAME_OR_CODE = re.compile(r"[A-Z].{1,79}|(?=(?:.*\d){3}).{3,80}", re.S)
@@ -66,7 +67,7 @@ def _findings_in(answer: str, example: Sequence[Message]) -> Iterator[str]:
     ]
     found: set[str] = set()
     for message in example:
-        if message.role == "tool":
+        if message.role == "tool" and outcome_of(message.content, "read") == "ok":
             values = re.findall(
                 r"[:=]\s*[\"']?([^\W\d]+(?: [^\W\d]+)?)[\"']?\s*(?:[,.;}\n]|$)", message.content
             )

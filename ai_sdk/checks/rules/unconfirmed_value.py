@@ -9,7 +9,7 @@ from typing import Any
 
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.tracing import listed
+from ai_sdk.checks.tracing import unsupported
 from ai_sdk.core.doubts import Doubt
 
 
@@ -17,11 +17,10 @@ def unconfirmed_value(proposal: Proposal[Any]) -> Doubt | None:
     missing = [traced for traced in proposal._traced if traced.source is None]
     if not missing:
         return None
-    where = "The arguments hold" if proposal.tool else "The answer states"
     if Evidence(proposal._run).has_attachments:
-        reason = f"{where} {listed(missing)}, which only an attachment could confirm."
-        return Doubt("unconfirmed_value", reason, 0.85)
+        stated = unsupported(missing, bool(proposal.tool))
+        return Doubt("unconfirmed_value", f"{stated}, which only an attachment can show.", 0.85)
     if unconfirmed := [traced for traced in missing if not traced.is_firm]:
-        reason = f"{where} {listed(unconfirmed)}, which no evidence supports."
+        reason = f"{unsupported(unconfirmed, bool(proposal.tool))}, which no evidence supports."
         return Doubt("unconfirmed_value", reason, 0.5 * 0.85 ** min(len(unconfirmed) - 1, 3))
     return None

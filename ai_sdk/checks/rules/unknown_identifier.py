@@ -9,7 +9,7 @@ from typing import Any
 
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.tracing import listed
+from ai_sdk.checks.tracing import unsupported
 from ai_sdk.core.doubts import Doubt
 
 
@@ -17,7 +17,6 @@ def unknown_identifier(proposal: Proposal[Any]) -> Doubt | None:
     unknown = [traced for traced in proposal._traced if traced.is_firm]
     if not unknown or Evidence(proposal._run).has_attachments:
         return None
-    where = "The arguments hold" if proposal.tool else "The answer states"
     is_look_up = proposal.tool and not proposal.side_effect
-    reason = f"{where} {listed(unknown)}, which no evidence supports."
+    reason = f"{unsupported(unknown, bool(proposal.tool))}, which no evidence supports."
     return Doubt("unknown_identifier", reason, 0.7 if is_look_up else 0.35)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from ai_sdk.checks.actions import Attempt, attempts_of, request_of, writing_tools
-from ai_sdk.checks.evidence import runs_before
+from ai_sdk.checks.evidence import Evidence, runs_before
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Report, Statement, kinds_of_action
 from ai_sdk.core.doubts import Doubt
@@ -19,6 +19,7 @@ from ai_sdk.runtime.run import Run
 
 _OUTWARD = {"send", "pay"}  # these are never done by words alone
 _RECALLED_TURNS = 20
+_RECALLED_SOURCES = 60
 _MAX_REPORTS = 12
 _FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya?ml|json|sql|sh)\b")
 
@@ -32,7 +33,8 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     if attempts and not done:
         return None  # `failed_action` has the word
     for report in islice(answer.reports(), _MAX_REPORTS):
-        if _is_unfounded(report, done, run):
+        is_handoff = run.state.handoffs and has("handed_over", report.word)
+        if not is_handoff and _is_unfounded(report, done, run):
             reason = f'The answer says "{report.word}", but no call did that.'
             return Doubt("unperformed_action", reason, 0.5)
     if not done and _leaves_it_implied(answer, run):
@@ -48,16 +50,24 @@ def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
         done = done + [each for state in earlier for each in attempts_of(state, run) if each.worked]
         if any(message.role == "assistant" for message in run.state.history):
             return False
-    has_tool_for_it = any(kinds & kinds_of_action(tool.name) for tool in tools)
-    is_a_finding = not report.is_own and _stands_in_a_result(report.word, run)
+    has_tool_for_it = any(
+        kinds & kinds_of_action(tool.name) or report.word[:5] in tool.name.lower() for tool in tools
+    )
+    is_a_finding = not report.is_own and _was_told(report.word, run)
+    if not done and report.is_own:
+        needs_a_tool = tools and (requests or not has("desk_work", report.word))
+        return bool(needs_a_tool or has_tool_for_it or kinds & _OUTWARD)
     if not done:
-        is_expected = bool(requests and tools) and not is_a_finding
-        return is_expected or (report.is_own and (has_tool_for_it or bool(kinds & _OUTWARD)))
+        is_news = report.is_perfect and any(tool.declares_side_effect for tool in tools)
+        return bool(tools and (requests or is_news)) and not is_a_finding
     if _names_an_untouched_file(report, done):
         return True
-    is_asked_for = any(kinds & kinds_of_action(verb) for verb in requests) and not is_a_finding
-    is_undone = has_tool_for_it and not any(each.may_have_done(kinds, run) for each in done)
-    return is_undone and (report.is_own or is_asked_for)
+    is_asked_for = any(kinds & kinds_of_action(verb) for verb in requests)
+    is_claimed = report.is_own or ((is_asked_for or report.is_perfect) and not is_a_finding)
+    is_undone = (
+        kinds and has_tool_for_it and not any(each.may_have_done(kinds, run) for each in done)
+    )
+    return bool(is_claimed and is_undone)
 
 
 def _leaves_it_implied(answer: Statement, run: Run) -> bool:
@@ -74,9 +84,10 @@ def _leaves_it_implied(answer: Statement, run: Run) -> bool:
     return is_asked_for and not is_explained
 
 
-def _stands_in_a_result(word: str, run: Run) -> bool:
-    results = (result for step in run.state.steps for result in step.results.values())
-    return any(word[:6] in result.observation[:8_000].lower() for result in results)
+def _was_told(word: str, run: Run) -> bool:
+    """Whether a result has the word, as the state that something was found in."""
+    sources = islice(Evidence(run).sources(), _RECALLED_SOURCES)
+    return any(word[:6] in each.text[:8_000].lower() for each in sources if each.origin == "result")
 
 
 def _names_an_untouched_file(report: Report, done: list[Attempt]) -> bool:
