@@ -17,7 +17,8 @@ _LONGEST_PARSED = 8_000  # a longer result is data
 _ERROR_OPENING = re.compile(
     r"\W{0,3}(?:(?:\w{0,40}error|\w{0,40}exception|failed|failure|fatal|invalid \w+)\s*[:!]"
     r"|failed to |traceback \(|(?:http(?:/[\d.]+)?|status(?: code)?:?) [45]\d\d\b"
-    r"|[45]\d\d:? (?:not allowed|permission|you |bad|unauth|forbidden|conflict|too many|internal|service|gateway)"
+    r"|[45]\d\d:? (?:not allowed|permission|you "
+    r"|bad|unauth|forbidden|conflict|too many|internal|service|gateway)"
     r"|error (?:\d|code|in |while|when|occurred|from|(?!handling|logging|reporting)\w{1,20}ing\b))"
 )
 _EXIT_STATUS = re.compile(
