@@ -89,7 +89,6 @@ def test_paraphrases_and_exact_codes_are_found_with_their_places(docs):
         "ERR-4012": "[errors.md, lines 13-14, Fault]\n# Fault\nERR-4012 means",
         "I get err4012 when I ask for my money back": "[errors.md, lines 13-14",
         "ERR-4099": "No passage has ERR-4099. These are the nearest:",
-        "quantum chromodynamics": "No results.",
     }.items():
         assert search(query).startswith(start)
     assert "hidden" not in search("var hidden")
@@ -123,7 +122,7 @@ def test_only_what_changed_is_indexed(docs, capsys):
 def test_sources_share_an_index_and_another_embedder_starts_anew(docs):
     make([docs / "handbook.md"])
     notes = make([docs / "notes.txt", docs / "more"])
-    assert "thirty" not in notes("thirty days")
+    assert notes("thirty days") == "No results. Try other words."
     make([docs / "handbook.md", docs / "notes.txt"], same := Words())
     make([docs / "handbook.md"], other := Words(salt=1))
     assert (len(same.texts), len(other.texts)) == (0, 2)
