@@ -53,6 +53,8 @@ def _candidates(history: History) -> Iterator[Condition]:
             if len(amounts) == 1 or not name or overlap(name, task):
                 yield Condition("change" if comparison.is_percent else "compare", name)
         return
+    if task.has(cues.ABOVE | cues.BELOW) and not task.day_count:
+        return  # a comparison that is not plain
     dated = [name for name, value in fields.items() if as_day(value)]
     if task.day_count and dated:
         is_ahead = any(task.quotes(f"{word} {task.day_count}") for word in cues.AHEAD)
@@ -72,7 +74,12 @@ def test(condition: Condition, history: History) -> Finding | None:
         for position, row in enumerate(_rows(history))
         if (number := _amount(row, condition.field)) is not None
     }
-    if not comparison or not series or comparison.is_percent != (condition.test == "change"):
+    tools = {
+        call.tool
+        for call in history.reads
+        if any(_amount(row, condition.field) is not None for row in call.rows)
+    }
+    if not comparison or len(tools) != 1 or comparison.is_percent != (condition.test == "change"):
         return None
     if condition.test == "change":
         return _change(series, comparison)
@@ -110,14 +117,16 @@ def _rows(history: History) -> list[Row]:
 
 
 def _comparison(task: Task) -> _Comparison | None:
-    words = words_in(task.undated)
+    """The task's one plain comparison. Several, or "no more than", are the model's to read."""
+    words, found = words_in(task.undated), set()
     for position, word in enumerate(words):
-        if (limit := as_number(word.stem)) is None:
-            continue
         is_percent = task.undated[word.end :].lstrip().startswith(("%", "percent"))
         # "More than 5% lower" and "fell by more than 5%" both speak of a fall.
         near = words[max(position - _REACH, 0) : position + 1 + 2 * is_percent]
         near_stems = {other.stem for other in near}
-        if near_stems & (cues.ABOVE | cues.BELOW):
-            return _Comparison(not near_stems & cues.BELOW, limit, is_percent)
-    return None
+        if word.stem[0].isdecimal() and near_stems & (cues.ABOVE | cues.BELOW):
+            limit, is_negative = as_number(word.stem), task.undated[: word.start].endswith("-")
+            if limit is None or is_negative or near_stems & cues.QUALIFIED:
+                return None
+            found.add(_Comparison(not near_stems & cues.BELOW, limit, is_percent))
+    return found.pop() if len(found) == 1 else None

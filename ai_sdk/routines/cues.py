@@ -20,6 +20,7 @@ EACH, FIRST, LAST = _listed("each_row"), _listed("first_row"), _listed("last_row
 MOST, FEWEST = _listed("most_rows"), _listed("fewest_rows")
 CONDITION, THEN, OTHERWISE = _listed("only_if"), _listed("if_so"), _listed("otherwise")
 ABOVE, BELOW, AHEAD = _listed("above"), _listed("below"), _listed("ahead")
+QUALIFIED = _listed("qualified")
 WEEKDAYS = _listed("weekday_names")
 TIMES = _listed("periods") | WEEKDAYS
 FILLERS = _listed("fillers")

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from ai_sdk.core.routines import (
+    Composed,
     Constant,
     FromDate,
     FromResult,
@@ -66,8 +67,8 @@ class Filler:
         self.bound = dict(bind(routine.example, tuple(dict.fromkeys(slots)), self._task.text))
 
     def calls(self, step: RoutineStep, sources: Mapping[int, Call]) -> list[FilledCall]:
-        """One call, or one for each row. None if no row fits."""
-        tool = self.tool_for(step)
+        """One call, or one for each row. No call if no row fits."""
+        tool = self._tool_for(step)
         known = {
             name: value
             for name, origin in step.arguments.items()
@@ -81,7 +82,11 @@ class Filler:
             FilledCall(
                 tool,
                 {name: variant[name] for name in step.arguments if name in variant},
-                {name: origin for name, origin in step.arguments.items() if name not in variant},
+                {
+                    name: _open(origin)
+                    for name, origin in step.arguments.items()
+                    if name not in variant
+                },
                 step.example,
             )
             for variant in variants
@@ -115,13 +120,11 @@ class Filler:
     def look_up_for(self, call: FilledCall) -> FilledCall | None:
         """A call that finds the full form of a name, where the example's model just knew it."""
         for name, origin in call.open.items():
-            slots = (
-                self._slots(origin, call.example[name]) if origin == FromTask("completed") else ()
-            )
-            if slots and slots[0] in self.bound and (tool := self._tools.finder(call.tool, name)):
-                return FilledCall(
-                    tool, dict.fromkeys(self._tools.parameters(tool), self.bound[slots[0]])
-                )
+            if origin == FromTask("completed"):
+                slots = self._slots(origin, call.example[name])
+                tool = self._tools.finder(call.tool, name)
+                if tool and slots and (words := self.bound.get(slots[0])):
+                    return FilledCall(tool, dict.fromkeys(self._tools.parameters(tool), words))
         return None
 
     def learn_from(self, step: RoutineStep, call: Call) -> None:
@@ -131,7 +134,7 @@ class Filler:
             if origin == FromTask() and self._task.quotes(value):
                 self.bound.setdefault(str(step.example[name]), value)
 
-    def tool_for(self, step: RoutineStep) -> str:
+    def _tool_for(self, step: RoutineStep) -> str:
         """A look-up that the example's task named gives way to the one that this task names."""
         named_then, named_now = (overlap(step.tool, task) for task in (self._example, self._task))
         if step.side_effect or named_now >= named_then:
@@ -156,7 +159,13 @@ class Filler:
     def _value(self, origin: Origin, example: Any, tool: str, argument: str) -> Any:
         match origin:
             case Constant():
-                return json.loads(origin.json)
+                options = self._tools.options(tool, argument)
+                is_overruled = example in options and any(
+                    self._task.quotes(option) and not self._example.quotes(option)
+                    for option in options
+                    if option != example
+                )
+                return None if is_overruled else json.loads(origin.json)
             case FromDate():
                 day = day_from(origin, self._task)
                 return day and self._with_time(day, example)
@@ -228,3 +237,8 @@ class Filler:
 
 def _rank(origin: FromResult, source: Call) -> tuple[bool, int]:
     return origin.pick == "each", len({as_text(row.get(origin.field or "")) for row in source.rows})
+
+
+def _open(origin: Origin) -> Origin:
+    """A constant is only left open where the task names another value."""
+    return Composed() if isinstance(origin, Constant) else origin

@@ -86,7 +86,11 @@ def _likeliest(
         return support[origin] * (_VAGUE if is_vague or is_fallback else 1)
 
     best = max(candidates, key=weight)
-    return Composed() if isinstance(best, Constant) and 2 * support[best] <= len(tasks) else best
+    if not isinstance(best, Constant):
+        return best
+    # A write's number that one task leaves unexplained is more likely a sum than a constant.
+    is_unproven = call.is_write and support[best] < 2 and any(map(str.isdigit, best.json))
+    return Composed() if is_unproven or 2 * support[best] <= len(tasks) else best
 
 
 def _condition(example: Demonstration, confirmed: Sequence[Demonstration]) -> Condition | None:

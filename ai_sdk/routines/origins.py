@@ -28,7 +28,7 @@ _CUES: dict[Pick, frozenset[str]] = {
     "lowest": cues.FIRST,
     "highest": cues.LAST | cues.MOST,
 }
-_SCALES = (60, 100, 1_000)  # hours as minutes, money as cents, kilo-units
+_SCALES = (-1, 60, 100, 1_000)  # a debit, hours as minutes, money as cents, kilo-units
 _NEAR_DAYS = 62  # a day farther from today is a fixed one
 _NEAR_MENTION = 31
 _MAX_CONSTANT_WORDS = 6
@@ -77,8 +77,7 @@ def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
         for scale in _SCALES:
             if any(round(stated * scale, 6) == number for stated in task.numbers):
                 yield FromTask("scaled", scale)
-        if number in task.numbers or not task.quotes(as_text(value)) or len(as_text(value)) < 3:
-            return
+        return
     texts = list(leaves(value))
     is_identifier = isinstance(value, str) and "_" in value and value.isidentifier()
     if is_identifier and overlap(value, task) >= 0.6:

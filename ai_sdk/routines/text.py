@@ -14,7 +14,7 @@ from ai_sdk.core.vocabulary import fold, places_in
 from ai_sdk.routines import cues
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese, Chinese: a word a sign
-_WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:\.\d+)?|[^\W\d_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}]+")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?![\w-])|\d{4}-\d\d-\d\d(?=T)")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 _MAX_MIXED = 200

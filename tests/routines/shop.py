@@ -1,6 +1,5 @@
 """A small shop, a teacher who does a task once, and a model that only does as it is told."""
 
-import json
 import re
 from typing import Literal
 
@@ -80,7 +79,7 @@ class Shop:
         return builder.build().execute(task)
 
     def follow(self, memory, task):
-        """The writes of a model that does only what is spelt out, and what it was told last."""
+        """The writes of a model that does only what is spelt out, and what it was told."""
         model = Follower()
         self.builder(model).with_memory_manager(memory).with_steering(True).build().execute(task)
         return self.writes, model.told
@@ -120,7 +119,8 @@ class Follower(ModelBackend):
     told = ""
 
     async def complete(self, request, on_text=None):
-        self.told = request.messages[-1].content
-        if call := re.search(r"Now call (\w+) with (\{.*\})\.$", self.told):
-            return ModelReply(tool_calls=(ToolCall("c", call[1], json.dumps(json.loads(call[2]))),))
+        latest = request.messages[-1].content
+        self.told += latest
+        if call := re.search(r"Now call (\w+) with (\{.*\})\.$", latest):
+            return ModelReply(tool_calls=(ToolCall("c", call[1], call[2]),))
         return ModelReply("Nothing was changed." if "nothing was" in self.told else "That is all.")

@@ -99,3 +99,19 @@ def test_a_resumed_run_follows_its_routine_without_the_memory(memory):
 
 def _ask_before_writes(request):
     return Decision.ask("Sure?") if request.side_effect else Decision.allow()
+
+
+@pytest.mark.parametrize(
+    "limit", ["not below 20", "below 1,000", "below 20 and above 10", "below or equal to 7"]
+)
+def test_a_comparison_that_is_not_plain_is_left_to_the_model(memory, limit):
+    bolts = {"item": "bolts"}
+    teach(memory, LOW.format("bolts", 10), ("stock_of", bolts), ("reorder", bolts))
+    writes, told = Shop().follow(memory, f"If the stock of washers is {limit}, reorder them")
+    assert writes == [] and 'Otherwise call reorder with {"item": "washers"}' in told
+
+
+def test_an_amount_that_was_worked_out_is_no_constant(memory):
+    half = ("refund", {"order_id": "ORD-102", "cents": 1700})
+    teach(memory, "Refund half of the last order of Ann Lee", find("Ann Lee"), half)
+    assert str(memory.routines()[0].steps[1].arguments["cents"]) == "worked out for the task"
