@@ -33,6 +33,7 @@ _BRIEF = 80  # characters of an answer that is little more than its value
 _NOT_CLAIMS = re.compile(
     r"```(?!json\b)[a-z+#]{1,12}\n(?:(?!```).)*+```"  # code that the model wrote
     r"|^[ \t#*|]{0,12}\d{1,3}(?:[.)] | \|)|\[\d{1,3}\]"  # the numbers of a list, and citations
+    r"|(?:[*\u00d7x]|times) 100\b"  # as in a formula for a percentage
     r"|\b(?:24|48|72)[ -]hours?\b|\b24/7\b|\b100 ?%|(?:UTC|GMT) ?[+\u2212-]\d[\d:]*",
     re.M | re.S,
 )

@@ -98,7 +98,7 @@ def _grammar() -> re.Pattern[str]:
             (?:(?P<scale>(?:[kKM]|bn|(?(currency)[mB]|bn))\b|[ ]?[千万萬만亿億억]|[ ](?i:{scale})\b)
                 |[a-z]{{1,4}}\b|[KMGT]i?B\b|[CFVW]\b|[kMG](?:Hz|Wh?)\b)?
             (?![A-Za-z0-9_]|-[A-Z]+\d|-\d+[A-Za-z]+\d|-[0-9a-f]{{4}}-)
-            (?P<percent>[ \u00a0]?(?:[%\uff05]|percent|per[ ]cent))?
+            (?P<percent>[ \u00a0]?(?:\\?[%\uff05]|percent|per[ ]cent))?
             (?P<paid>[ \u00a0]?(?:{_CURRENCY}(?![ ]?\d)|dollars|euros|pounds(?![ ]of)|[元円원]))?
         |(?P<code>(?>[A-Za-z0-9]+(?:(?:_+|-(?=[A-Za-z]{{0,8}}\d|[A-Z]))[A-Za-z0-9]+)*)))
         """,

@@ -68,6 +68,8 @@ def outcome_of_write(task, result, arguments):
         ('[{"h": 7.5}, {"h": 8}, {"h": 6.25}, {"h": 9}]', "30.75 hours, on average 7.69 a day."),
         ('{"nightly": 189, "nights": 4, "tax_rate": 0.12}', "4 × $189 = $756; with tax, $846.72."),
         ('{"usd_eur": 0.9215, "price_usd": 340}', "That comes to €313.31."),
+        ('{"Mon": 21.9, "Tue": 20.9, "Wed": 25, "Thu": 22.3, "Fri": 20.5}', "It fell by 6.4%."),
+        ('{"pto_hours": 92, "booked_hours": 24, "level": 3}', "You have 68 hours left."),
         ("monthly fee: $29", "That is $348 a year."),
         ("commit 4be19d7f03aa91c2d6e5b8a7c1f0e9d8c7b6a5f4", "It came in with 4be19d7."),
         (

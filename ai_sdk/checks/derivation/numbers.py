@@ -12,6 +12,7 @@ from ai_sdk.checks.derivation.dates import Calendar, moments_in
 from ai_sdk.checks.derivation.operations import (
     MAX_FOR_PAIRS,
     MAX_FOR_TRIPLES,
+    change_over,
     distinct,
     pairs,
     runs,
@@ -26,6 +27,7 @@ from ai_sdk.core.vocabulary import fold, has, name_words, places_in
 
 _NEARBY = 4  # stated numbers on each side
 _MAX_CONVERTED = 200
+_FEW_ALIKE = 5
 
 
 class Arithmetic:
@@ -41,6 +43,8 @@ class Arithmetic:
         # A sum of money is exact to the cent, unless it is given as rough.
         is_exact = value.unit == "money" and step <= 1 and not value.is_rough
         tolerance = min(value.tolerance, 0.0051) if is_exact else value.tolerance
+        if value.unit == "percent" and step < 0.1:
+            tolerance = step  # it may have been worked out from rounded numbers
         return any(
             is_telling_match(number * scale, step * scale, tolerance * scale, candidates)
             for candidates in self._candidates(value, stated)
@@ -67,14 +71,16 @@ class Arithmetic:
             return sorted(-abs(each) if is_signed else abs(each) for each in results)
 
         if value.unit not in ("money", "cents", "percent"):
-            yield sorted(self._conversions(value, nearby))
+            yield from map(sorted, self._conversions(value, nearby))
             if value.numbers[0] in self._counts:
                 yield [value.numbers[0]]
             yield from map(tier, self._calendar.spans(value.unit))
-            yield tier(self._clock.spans(value.unit))
+            yield from map(tier, self._clock.spans(value.unit))
         yield tier(pairs(before[-2:], is_share))
         yield tier(runs(plain))
         yield tier(self._totals)
+        yield tier(each for column in self._columns for each in change_over(column, is_share))
+        yield tier(self._like_with_like(value, before[-1:]))
         yield tier(pairs(nearby, is_share))
         yield tier(self._multiples(value, nearby))
         yield tier(pairs([*stated[:MAX_FOR_PAIRS], *self._asked], is_share))
@@ -106,14 +112,27 @@ class Arithmetic:
             if not is_share:
                 yield map(abs, triples(distinct(operands)))
 
-    def _conversions(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
-        wanted = value.unit or name_words(value.label).rpartition(" ")[2]
-        for known in (*nearby, *self._numbers[:_MAX_CONVERTED]):
-            labelled = name_words(known.label).rpartition(" ")[2]
-            for given in (*filter(None, (known.unit, labelled)), ""):
-                if results := list(converted(known.amount, given, wanted)):
-                    yield from (each for each in results if each != known.amount)
-                    break
+    def _conversions(self, value: Value, nearby: Sequence[Value]) -> Iterator[list[float]]:
+        """From numbers whose unit is known, and then from those that may be in any."""
+        known = [*nearby, *self._numbers[:_MAX_CONVERTED]]
+        wanted = _unit_of(value)
+        labelled = [(each.amount, unit) for each in known if (unit := _unit_of(each))]
+        for given in (labelled, [(each.amount, "") for each in known if not each.unit]):
+            yield [
+                result
+                for amount, unit in given
+                for result in converted(amount, unit, wanted)
+                if result != amount
+            ]
+
+    def _like_with_like(self, value: Value, before: Sequence[Value]) -> Iterator[float]:
+        """Money less money, or hours less hours. Of many such, one is the number just stated."""
+        unit = _unit_of(value)
+        alike = distinct(each for each in self._numbers if unit and unit == _unit_of(each))
+        firsts = alike if len(alike) <= _FEW_ALIKE else []
+        for one in (*firsts, *(each for each in before if each.unit == value.unit)):
+            for other in alike[:MAX_FOR_PAIRS]:
+                yield from (one.amount - other.amount, one.amount + other.amount)
 
     def _multiples(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
         """For another period, or for each of a few things that were counted in words."""
@@ -182,6 +201,11 @@ class Arithmetic:
             for count in (text.count("\n") + 1, text.count("{"), text.count(",") + 1):
                 counts |= {count, count - 1}  # less a header, or an outer object
         return counts | set(range(min(max(counts), SMALL) + 1))
+
+
+def _unit_of(value: Value) -> str:
+    """Its own unit, or the one that ends its label, as in `uptime_seconds`."""
+    return value.unit or name_words(value.label).rpartition(" ")[2]
 
 
 def _operands(values: Iterable[Value]) -> list[Value]:

@@ -33,6 +33,15 @@ def pairs(values: Sequence[Value], is_share: bool) -> Iterator[float]:
             yield from (amount * rate, amount * (1 + rate), amount * (1 - rate))
 
 
+def change_over(series: Sequence[Value], is_share: bool) -> Iterator[float]:
+    """From a series' first number to its last."""
+    first, last = series[0].amount, series[-1].amount
+    if not is_share:
+        yield last - first
+    elif first:
+        yield (last - first) / first * 100
+
+
 def triples(values: Sequence[Value]) -> Iterator[float]:
     operands = [each.amount / (100 if each.unit == "percent" else 1) for each in values]
     for a, b in combinations(range(len(operands)), 2) if len(values) <= MAX_FOR_TRIPLES else ():

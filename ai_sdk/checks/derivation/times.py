@@ -59,18 +59,18 @@ class Clock:
                     return True
         return False
 
-    def spans(self, unit: str) -> Iterator[float]:
-        """The time between two times of day or two zones, in this unit or as its remainder."""
-        unit = time_unit(unit) or ""
-        if unit in ("hour", "minute"):
-            stated = [each.minutes[0] for each in values_in(self._text) if each.minutes]
-            times = list(dict.fromkeys(stated + self._times))[:8]
-            spans = [abs(a - b) for a, b in combinations(times, 2)] + list(map(abs, self._shifts))
-            for each in self._values:
-                if each.numbers and 60 < each.amount < 100_000:
-                    spans.append(round(each.amount))  # "4 h 12 min" or "4 min 12 s"
-            for span in spans[:60]:
-                yield from (span / 60, span // 60) if unit == "hour" else (span, span % 60)
+    def spans(self, unit: str) -> Iterator[list[float]]:
+        """The minutes between times of day or zones, in this unit or as in "2 h 35 min"."""
+        unit = time_unit(unit) or ("minute" if unit == "m" else "")
+        if unit not in ("hour", "minute"):
+            return
+        stated = [each.minutes[0] for each in values_in(self._text) if each.minutes]
+        counted = [each.amount for each in self._values if each.numbers and each.amount > 60]
+        groups = (pairwise(stated), pairwise(self._times), combinations(self._times[:8], 2))
+        between = [[(b - a) % _DAY for a, b in group] for group in groups]
+        for spans in (*between, list(map(abs, self._shifts)), list(map(round, counted[:60]))):
+            yield [span / 60 if unit == "hour" else span for span in spans]
+            yield [span // 60 if unit == "hour" else span % 60 for span in spans]
 
     def _tiers(self, stated: list[int]) -> Iterator[set[int]]:
         asked = self._evidence.user_words[:4_000]

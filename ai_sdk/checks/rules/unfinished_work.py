@@ -5,7 +5,6 @@
 Nothing happens after an answer, so a user would wait in vain.
 """
 
-import re
 from typing import Any
 
 from ai_sdk.checks.proposal import Proposal
@@ -13,9 +12,6 @@ from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.vocabulary import fold, has, pattern, words_in
 
-_BARE_THOUGHT = re.compile(
-    r"\s*(?:thought:.*|(?:.*\n)?observation:?\s*)", re.S
-)  # half a ReAct turn
 _REACH = 3  # words from "I will" to the verb
 _LAST_SENTENCES = 3
 _SHORTEST_COPY = 5  # words
@@ -27,7 +23,7 @@ def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
         return None
     if any(attempt.worked for attempt in proposal._attempts):
         return None
-    if _announces_a_call(answer) or _BARE_THOUGHT.fullmatch(answer.text):
+    if _announces_a_call(answer) or answer.text.lstrip().startswith("thought:"):
         return Doubt("unfinished_work", "The answer announces a step instead of taking it.", 0.6)
     copied = fold(proposal.answer or "").strip()
     is_copy = len(words_in(copied)) >= _SHORTEST_COPY and copied in fold(proposal.task)
