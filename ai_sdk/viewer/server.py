@@ -34,7 +34,7 @@ async def listening(
     catalog = Catalog(store, state)
     await catalog.rows()  # fails now if the store is out of reach, and fills its cache
     await in_thread(templates)
-    if memories:
+    if memories and memories.is_server:
         require("memory")
         await in_thread(import_module, "chromadb")  # which takes longer than a page may
     runner = web.AppRunner(_app(catalog, memories), access_log=None, shutdown_timeout=1)
