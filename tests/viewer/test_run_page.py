@@ -168,7 +168,7 @@ async def test_the_judges_word_on_a_call_stands_with_the_call(store, site):
     turns = [call("refund", account="AC-99812", dollars=42), *["I could not."] * 3]
     await agent.with_model(ScriptedModel(turns)).build().aexecute(TASK, session_id="s")
     page = await site.read("/runs/s")
-    assert re.search("Before it ran, the judge said .* not her account. .*was held", page)
+    assert re.search("Its verdict on the call .* not her account. .*was held", page)
 
 
 async def test_a_session_of_format_1_is_shown_and_marked(store, site):
