@@ -34,6 +34,7 @@ nav:
       - images.md
   - Check and learn:
       - reflection.md
+      - checks.md
       - memory.md
       - learning.md
       - memory-storage.md

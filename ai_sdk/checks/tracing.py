@@ -11,9 +11,10 @@ from ai_sdk.checks.arguments import SMALL, role_of
 from ai_sdk.checks.derivation.dates import Calendar
 from ai_sdk.checks.derivation.numbers import Arithmetic
 from ai_sdk.checks.derivation.times import Clock
-from ai_sdk.checks.evidence import Evidence, Source
+from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.identifiers import has_serial, is_firm, is_standard, parts_of, shape_of
 from ai_sdk.checks.matching import is_same
+from ai_sdk.checks.sources import Source
 from ai_sdk.checks.spelt import spelt_numbers
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.bridge import in_thread

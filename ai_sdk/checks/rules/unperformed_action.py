@@ -10,8 +10,9 @@ from itertools import islice
 from typing import Any
 
 from ai_sdk.checks.actions import Attempt, attempts_of, request_of, writing_tools
-from ai_sdk.checks.evidence import Evidence, runs_before
+from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
+from ai_sdk.checks.sources import runs_before
 from ai_sdk.checks.statements import Report, Statement, kinds_of_action
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.vocabulary import has
