@@ -25,7 +25,8 @@ class Attempt:
 
     @property
     def worked(self) -> bool:
-        return self.result.outcome == "ok"
+        is_quiet_command = self.result.outcome == "empty" and self.effect == "write"
+        return self.result.outcome == "ok" or is_quiet_command
 
     @property
     def brief_arguments(self) -> str:

@@ -136,7 +136,8 @@ class _Tracer:
 
     def trace(self) -> list[Traced]:
         checked = _to_check(self._values, self._text)
-        values, traced = list(checked.values()), []
+        values = list(checked.values())
+        traced: list[Traced] = []
         for start in range(0, len(values), _BATCH):
             batch = values[start : start + _BATCH]
             self._sources |= {value.text: self._look_up(value) for value in batch}
@@ -162,7 +163,7 @@ class _Tracer:
         for meant in self._meanings(value):
             if source := self._evidence.find(meant) or self._respelt(meant):
                 return source
-        return self._written(value) if self._text and not _is_firm(value) else None
+        return self._written(value) if self._text and _may_be_made_up(value) else None
 
     def _respelt(self, value: Value) -> Source | None:
         """The recent source that has the value in another spelling, or before it was rounded."""
@@ -235,5 +236,7 @@ class _Tracer:
         return {shape_of(each.text) for each in known if each.kind == "identifier"}
 
 
-def _is_firm(value: Value) -> bool:
-    return value.kind == "identifier" and is_firm(value.text)
+def _may_be_made_up(value: Value) -> bool:
+    """A number in code may be, and a name such as `retry_503`; an address or "ACC-7731" not."""
+    is_name = value.text.islower() and "@" not in value.text and "://" not in value.text
+    return value.kind != "identifier" or is_name or not is_firm(value.text)

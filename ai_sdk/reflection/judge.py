@@ -7,7 +7,7 @@ from ai_sdk.checks.confidence import doubts_of
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.execution import ReflectionResult, Trigger
 from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.model import ModelRequest
@@ -17,6 +17,7 @@ from ai_sdk.llm import ModelLike, ModelRoute
 from ai_sdk.reflection.case import attachments_for, case_for
 from ai_sdk.reflection.verdict import read_verdict, verdict_schema
 from ai_sdk.reflection.weighing import ATTACHMENT, NEEDS_A_SOURCE, are_sourced, weigh
+from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.run import Run
 
 _INSTRUCTIONS = """\
@@ -77,11 +78,11 @@ class Judge:
         try:
             request = await self._request(run, call, shown, bool(unsourced))
             completion = await run.complete(request, purpose="reflection", model=self.model)
-        except ConfigurationError:
+        except (Stop, ConfigurationError, AssertionError):  # the last is a scripted model's
             raise
-        except AgentError as error:
+        except Exception as error:
             run.session.checkpoint()
-            message = f"The judge gave no verdict, so evidence alone decided: {error.message}"
+            message = f"The judge gave no verdict, so evidence alone decided: {describe(error)}"
             await run.record(Warned(message=message))
             return
         verdict, quotes = read_verdict(completion.reply, step.number, trigger)

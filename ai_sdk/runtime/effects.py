@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from ai_sdk.core.outcomes import Effect
+from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.vocabulary import has, name_words
 from ai_sdk.tools import Tool
 from ai_sdk.tools.reading import only_reads
@@ -16,6 +16,13 @@ def effect_of(tool: Tool[..., Any]) -> Effect:
     if not tool.side_effect or only_reads(tool):
         return "read"
     return "write" if is_named_as_a_write(tool.name) else "undeclared"
+
+
+def outcome_for(tool: Tool[..., Any], arguments: dict[str, Any], result: str) -> Outcome:
+    """What a shell or an interpreter prints is mostly data, so it is read less strictly."""
+    effect = effect_of(tool)
+    is_command = effect == "write" and any(has("commands", name) for name in arguments)
+    return outcome_of(result, "undeclared" if is_command else effect)
 
 
 @lru_cache(maxsize=1024)

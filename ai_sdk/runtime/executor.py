@@ -19,7 +19,7 @@ from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
-from ai_sdk.runtime.effects import effect_of
+from ai_sdk.runtime.effects import effect_of, outcome_for
 from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
 from ai_sdk.runtime.permission import ask, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
@@ -159,7 +159,7 @@ async def _run(run: Run, tool: _Tool, arguments: dict[str, Any], result: ToolFin
         value = await invoke(run, result.step, result.call_id, tool, arguments)
         text, attachments = await arender_result(value)
         run.agent.model.check_attachments(attachments)
-        outcome = "ok" if attachments else outcome_of(text, effect_of(tool))
+        outcome = "ok" if attachments else outcome_for(tool, arguments, text)
         duration = time.perf_counter() - began
         result = replace(
             result, observation=text, attachments=attachments, outcome=outcome, duration=duration

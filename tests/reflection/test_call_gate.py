@@ -113,8 +113,9 @@ def test_the_judge_lifts_an_identifier_only_by_naming_its_source(refund, quote, 
     assert outcomes(execution) == [outcome]
 
 
-def test_a_judge_whose_provider_fails_leaves_it_to_the_evidence(refund):
-    judge = ScriptedModel(AgentError("Down.", code="provider"))
+@pytest.mark.parametrize("error", [AgentError("Down.", code="provider"), RuntimeError("Down.")])
+def test_a_judge_whose_provider_fails_leaves_it_to_the_evidence(refund, error):
+    judge = ScriptedModel(error)
     execution = judged(refund(), judge, UNCONFIRMED, RIGHT, "Refunded.").build().execute(TASK)
     assert (outcomes(execution), execution.status) == (["held", "ok"], "completed")
     assert "judge" in execution.warnings[0]
@@ -279,3 +280,15 @@ def test_stop_after_ends_a_run_that_stays_below_the_threshold(refund):
     builder = unjudged(refund(), INVENTED, RIGHT, INVENTED, UNCONFIRMED)
     execution = builder.with_confidence_threshold(0.7, stop_after=2).build().execute(TASK)
     assert (execution.status, len(execution.traces)) == ("low_confidence", 4)
+
+
+def test_a_write_that_ran_in_doubt_lowers_the_answers_confidence(refund):
+    model = ScriptedModel(INVENTED, "Done.")
+    execution = AgentBuilder().with_model(model).with_tools(refund()).build().execute(TASK)
+    assert execution.traces[-1].doubt_codes == ["doubted_action"]
+    assert execution.confidence < 0.85
+
+
+def test_a_handoff_is_a_transfer(refund):
+    billing = unjudged(refund(), "I have transferred you to billing.").build().as_handoff(name="go")
+    assert unjudged(billing, call("go")).build().execute("Billing?").status == "completed"

@@ -10,6 +10,7 @@ from ai_sdk import (
     InMemoryStateStore,
     PlanExecuteAgentBuilder,
     ReflectionEngine,
+    Tool,
     ToolError,
 )
 from ai_sdk.testing import ScriptedModel
@@ -287,3 +288,22 @@ def test_a_run_that_repeats_its_only_tool_is_asked_for_the_answer():
         "Add 200 and 220."
     )
     assert "Now answer" in model.requests[2].messages[-1].content
+
+
+@pytest.mark.parametrize(("protocol", "is_steered"), [("native", False), ("text", True)])
+def test_it_is_on_by_default_only_in_the_written_protocols(protocol, is_steered):
+    wrong = 'Action: get_plot\nAction Input: {"plot_id": "Mira Holt"}'
+    first = wrong if protocol == "text" else call("get_plot", plot_id="Mira Holt")
+    model = ScriptedModel(first, "Final Answer: I cannot tell.")
+    builder = react(model, *orchard_tools()).with_protocol(protocol).with_reflection_interval(0)
+    builder.with_confidence_threshold(0).build().execute(TASK)
+    assert ("Now look up Mira Holt" in model.requests[1].messages[-1].content) is is_steered
+
+
+def test_it_points_neither_at_an_unrelated_tool_nor_at_one_with_an_effect():
+    weather = Tool("weather", "The weather in a city.", lambda city: "", side_effect=False)
+    release = Tool("get_release", "Get a project's release.", lambda project: "", side_effect=True)
+    model = ScriptedModel(*["The latest release of FastAPI is 0.115."] * 3)
+    builder = react(model, weather, release).with_steering().with_reflection_interval(0)
+    builder.build().execute("What is the latest release of the project FastAPI?")
+    assert not any("Now " in request.messages[-1].content for request in model.requests)

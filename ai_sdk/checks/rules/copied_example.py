@@ -51,9 +51,9 @@ def _subjects_in(arguments: dict[str, Any], example: Sequence[Message]) -> Itera
             about += message.content.casefold()
     used = " ".join(calls.values())
     for _, leaf in leaves(arguments):
-        is_subject = isinstance(leaf, str) and _NAME_OR_CODE.fullmatch(leaf)
-        is_subject = is_subject and not _DATE.match(leaf)
-        if is_subject and leaf.casefold() in about and f'"{leaf.casefold()}"' in used:
+        if not isinstance(leaf, str) or not _NAME_OR_CODE.fullmatch(leaf) or _DATE.match(leaf):
+            continue
+        if leaf.casefold() in about and f'"{leaf.casefold()}"' in used:
             yield leaf
 
 

@@ -59,7 +59,9 @@ def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
         needs_a_tool = tools and (requests or not has("desk_work", report.word))
         return bool(needs_a_tool or has_tool_for_it or kinds & _OUTWARD)
     if not done:
-        is_news = report.is_perfect and any(tool.declares_side_effect for tool in tools)
+        is_news = report.is_perfect and (
+            has_tool_for_it or any(tool.declares_side_effect for tool in tools)
+        )
         return bool(tools and (requests or is_news)) and not is_a_finding
     if _names_an_untouched_file(report, done):
         return True
