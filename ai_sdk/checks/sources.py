@@ -78,21 +78,22 @@ def _is_write(step: Step, action: Action) -> bool:
 
 
 def _of_arguments(state: RunState, step: Step, action: Action) -> Iterator[Source]:
+    """A person's edit, or what a write established: its new names and its accepted values."""
     checked, decision = step.checks.get(action.id), step.decisions.get(action.id)
     if decision and decision.arguments is not None:
         yield Source(repr(decision.arguments), "user")
     elif checked and checked.effect == "write" and action.id in step.started:
         is_settled = was_settled(state, step, action.id)
-        accepted = [source.value for source in checked.sources if source.origin or is_settled]
+        accepted = [
+            each.value for each in checked.sources if is_settled or each.origin == "derived"
+        ]
         new_names = [
             str(leaf)
             for name, leaf in leaves(action.arguments)
             if names_new_thing(action.tool, name) or role_of(name) == "made_up"
             if " " not in str(leaf)[:200] and step.results.get(action.id)
         ]
-        derived = {source.value for source in checked.sources if source.origin != "derived"}
-        own = [value for value in accepted if is_settled or value not in derived]
-        yield Source("\n".join(own + new_names), "derived")
+        yield Source("\n".join(accepted + new_names), "derived")
 
 
 def _of_result(state: RunState, step: Step, action: Action, number: int | None) -> Iterator[Source]:
@@ -135,7 +136,9 @@ def invented_in(state: RunState) -> list[str]:
             invented += unsourced(step.score.sources)
         for call_id, checked in step.checks.items():
             invented += () if was_settled(state, step, call_id) else unsourced(checked.sources)
-    return invented
+    scores = (step.score for step in state.steps if step.score and invented)
+    found_later = {source.value for score in scores for source in score.sources if source.origin}
+    return [value for value in invented if value not in found_later]
 
 
 def has_attachments(state: RunState) -> bool:

@@ -10,7 +10,12 @@ from tests.support.agents import call, react
 
 def test_an_agent_makes_up_files_code_and_commands(tmp_path):
     turns = (
-        call("write", path="v2/retry_503.sh", content="echo 'port 8443 is not in use'\n"),
+        call(
+            "write",
+            create_parents=True,
+            path="v2/retry_503.sh",
+            content="echo 'port 8443 is not in use'\n",
+        ),
         call("bash", command="sh v2/retry_503.sh"),
         call("bash", command="sh v2/retry_503.sh > run_2026_03.log"),
         "I created `v2/retry_503.sh`, which reports on port 8443, and logged to run_2026_03.log.",

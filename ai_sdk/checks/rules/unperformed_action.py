@@ -15,6 +15,7 @@ from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.sources import runs_before
 from ai_sdk.checks.statements import Report, Statement, kinds_of_action
 from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.messages import Message
 from ai_sdk.core.vocabulary import has
 from ai_sdk.runtime.run import Run
 
@@ -49,7 +50,7 @@ def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
     if not requests:  # it may look back on an earlier turn
         earlier = islice(runs_before(run.state), _RECALLED_TURNS)
         done = done + [each for state in earlier for each in attempts_of(state, run) if each.worked]
-        if any(message.role == "assistant" for message in run.state.history):
+        if any(map(_tells_of_a_deed, run.state.history[-_RECALLED_TURNS:])):
             return False
     has_tool_for_it = any(
         kinds & kinds_of_action(tool.name) or report.word[:5] in tool.name.lower() for tool in tools
@@ -85,6 +86,12 @@ def _leaves_it_implied(answer: Statement, run: Run) -> bool:
     is_explained = answer.holds_back or answer.has("already") or task.has("condition")
     is_asked_for = any(task.requests()) and any(tool.declares_side_effect for tool in tools)
     return is_asked_for and not is_explained
+
+
+def _tells_of_a_deed(message: Message) -> bool:
+    """History that was passed in has no record of what its calls did, so it is believed."""
+    is_own = message.role == "assistant"
+    return is_own and bool(message.tool_calls or any(Statement(message.content).reports()))
 
 
 def _was_told(word: str, run: Run) -> bool:
