@@ -84,6 +84,15 @@ class Archive:
         found = self._find(task, scopes, counts)
         return [match for match in found if match.episode.feedback or not match.episode.retired]
 
+    def marked(self, scopes: Iterable[str | None] | EllipsisType) -> list[Episode]:
+        """The episodes with feedback in these scopes, or with `...` in all, oldest first."""
+        if isinstance(scopes, EllipsisType):
+            return self.catalog.read_marked(self._catalog.keys())
+        # ai_sdk 0.1 kept some among the failures and the retired.
+        index, shelves = self._index(), [shelf for shelf in SHELVES if shelf != "success"]
+        keys = {key for scope in scopes for key in index.keys(scope, shelves)}
+        return sorted(self._catalog.read_marked(sorted(keys)), key=lambda each: each.created_at)
+
     def search(self, text: str, scopes: Iterable[str | None], k: int) -> list[Match]:
         found = self._find(text, scopes, {shelf: max(k, _NEAREST[shelf]) for shelf in SHELVES})
         matches = sorted((by_keywords(text, match) for match in found), key=lambda m: -m.similarity)

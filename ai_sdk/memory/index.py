@@ -61,6 +61,13 @@ class Index:
                 indexed = self._store.nearest(f"{shelf}-{tag}", vector, k)
                 yield from _nearest([*loose, *indexed], vector, k)
 
+    def keys(self, scope: str | None, shelves: Iterable[str]) -> Iterator[str]:
+        tag = self._tag(scope)
+        loose_ids = self._loose_ids(tag)
+        for shelf in shelves:
+            yield from (id.partition("/")[2] for id in loose_ids if id.startswith(shelf))
+            yield from self._store.ids(f"{shelf}-{tag}")
+
     def reshelve(self, episode: Episode) -> None:
         """Move an episode's vector to where it now belongs, copying before removing."""
         for shelf in set(SHELVES) - {shelf_of(episode)}:

@@ -206,12 +206,7 @@ class MemoryManager(ArchiveAccess):
     async def aroutines(self, scope: str | None = None) -> list[Routine]:
         """What confirmed runs taught about each kind of task, the most confirmed first."""
         check_scope(scope)
-
-        def work(archive: Archive) -> list[Routine]:
-            keys = [key for name in self._readable(scope) for key in archive.catalog.keys_in(name)]
-            return routines_in(archive.catalog.read_marked(keys))
-
-        return await self._run(work)
+        return await self._run(lambda archive: routines_in(archive.marked(self._readable(scope))))
 
     async def acalibration(
         self, scope: str | None = None, *, all_scopes: bool = False
@@ -219,9 +214,7 @@ class MemoryManager(ArchiveAccess):
         """What each confidence threshold would have cost on the runs that have feedback."""
         check_scope(scope)
         return await self._run(
-            lambda archive: calibrate(
-                archive.catalog.read_marked(_keys(archive, scope, all_scopes))
-            )
+            lambda archive: calibrate(archive.marked(... if all_scopes else [scope]))
         )
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:

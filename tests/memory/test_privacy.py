@@ -58,7 +58,7 @@ def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
 def test_erasing_that_was_cut_short_is_finished_by_the_next_process(tmp_path, monkeypatch):
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory, monkeypatch.context() as m:
         memory.remember(wrote("a", title="Quillwort"))
-        m.setattr("ai_sdk.memory.chroma.engine.Engine._execute", lambda *_: 1 / 0)
+        m.setattr("ai_sdk.memory.chroma.files.Files._execute", lambda *_: 1 / 0)
         with pytest.raises(AgentError):
             memory.forget("a")
     assert on_disk(tmp_path, "Quillwort")

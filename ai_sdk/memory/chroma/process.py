@@ -24,27 +24,32 @@ class EngineProcess:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the application, which may still store a run
         )
+        self._reply()  # once the engine is open
 
     @property
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
     def send(self, collection: str, method: str, **arguments: Any) -> Any:
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
-        try:
-            requests.write(pickle.dumps((collection, method, arguments)))
-            requests.flush()
-            result, error = pickle.load(replies)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.close()
-            raise OSError(f"Chroma's process ended with {self._process.returncode}") from None
-        if error:
-            raise error
-        return result
+        assert self._process.stdin
+        with suppress(OSError):  # the missing reply says so
+            self._process.stdin.write(pickle.dumps((collection, method, arguments)))
+            self._process.stdin.flush()
+        return self._reply()
 
     def close(self) -> None:
         """Between requests all is on disk. It is killed, as a fork may hold its pipe open."""
         self._process.kill()
         with suppress(OSError):
             self._process.__exit__(None, None, None)
+
+    def _reply(self) -> Any:
+        assert self._process.stdout
+        try:
+            result, error = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            self.close()
+            raise OSError(f"Chroma's process ended with {self._process.returncode}") from None
+        if error:
+            raise error
+        return result

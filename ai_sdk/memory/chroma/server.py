@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.memory.chroma.base import Chroma, NoCollection
 
-# Each write reads the log back to the index's last save, by default up to 1,000 entries.
-_SETTINGS = {"hnsw": {"space": "cosine", "sync_threshold": 200}}
+_SETTINGS = {"hnsw": {"space": "cosine"}}
 _TIMEOUT = 5.0
 _REST_AFTER_TIMEOUT = 10.0  # so that not every waiting run sits out a timeout of its own
 
