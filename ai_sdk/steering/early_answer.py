@@ -41,10 +41,10 @@ def _is_early(run: Run, answer: str) -> bool:
         return False
     trail = Trail(run)
     if gives_up:
-        is_early = all(result.outcome == "ok" for _, result in trail.calls)
-    else:
-        is_early = _stops_at_a_key(trail, answer) or _only_echoes(trail, answer)
-    return is_early and trail.call_instead_of(answer) is not None
+        has_not_failed = all(result.outcome == "ok" for _, result in trail.calls)
+        return has_not_failed and trail.call_instead_of(answer) is not None
+    is_short_of_it = _stops_at_a_key(trail, answer) or _only_echoes(trail, answer)
+    return is_short_of_it and trail.next_call() is not None
 
 
 def _stops_at_a_key(trail: Trail, answer: str) -> bool:

@@ -85,7 +85,8 @@ class Trail:
         """For a run that has made no other mistake: only a call that bears on what was asked."""
         is_guess = len(answer) <= BRIEF_ANSWER and is_look_up_task(self.task)
         due = self.next_call() if is_guess else None
-        return due if due and due.look_up.name in self._distances else None
+        is_first = not self._has_begun and self._is_about_the_tools
+        return due if due and (is_first or due.look_up.name in self._distances) else None
 
     def is_open(self, latest: Step) -> bool:
         """Whether a call is at hand, or one was just refused and may be corrected."""
@@ -179,14 +180,14 @@ class Trail:
 
     def _candidates(self) -> Iterator[tuple[NextCall, tuple[float, ...]]]:
         """Each with its rank: named values before guesses, near before far, new before old."""
-        is_about_the_tools = any(tool.words & stems(self.task) for tool in self._all)
+        may_guess = self._is_about_the_tools or self._has_begun
         for position, mention in enumerate(self.given + self.found):
             value, is_given = mention.value.casefold(), position < len(self.given)
             known_as = union(tool.takes for tool in self._all if (tool.name, value) in self._worked)
             fitting = [tool for tool in self._all if tool.suits(value)]
             named = [tool for tool in fitting if tool.takes & (mention.label | known_as)]
             may_be_anything = not known_as and (is_given or not (named or _is_no_key(mention)))
-            for tool in fitting if may_be_anything and is_about_the_tools else named:
+            for tool in fitting if may_be_anything and may_guess else named:
                 distance, is_guess = self._distances.get(tool.name, math.inf), tool not in named
                 is_aimless = distance == math.inf
                 is_pointless = is_guess and not is_given and (is_aimless or tool.name in self.used)
@@ -194,6 +195,10 @@ class Trail:
                     is_wild = is_guess and is_given and self._is_fed(tool)
                     rank = is_wild, is_aimless and not is_given, is_guess, distance, -position
                     yield NextCall(tool, mention.value), rank
+
+    @cached_property
+    def _is_about_the_tools(self) -> bool:
+        return any(tool.words & stems(self.task) for tool in self._all)
 
     @cached_property
     def _distances(self) -> dict[str, int]:

@@ -5,8 +5,10 @@
 
 from typing import Any
 
+from ai_sdk.checks.arguments import leaves
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.step import Step
 
 
 def ignored_failure(proposal: Proposal[Any]) -> Doubt | None:
@@ -24,8 +26,21 @@ def ignored_failure(proposal: Proposal[Any]) -> Doubt | None:
         return Doubt("ignored_failure", reason, 0.6)
     if answer.holds_back or "0" in answer.text.replace(".", " ").split():
         return None
-    if has_grounds or (has_found and outcomes == {"empty"}):
+    is_stray = outcomes == {"invalid"} or _retries_known_values(last, steps)
+    if (has_grounds and is_stray) or (has_found and outcomes == {"empty"}):
         return None  # it answers from what it had found before
     return Doubt(
         "ignored_failure", "The last call got nowhere, and the answer does not say so.", 0.65
     )
+
+
+def _retries_known_values(last: Step, steps: list[Step]) -> bool:
+    """Whether it only asked about things that other calls had already found."""
+    found = {
+        leaf
+        for step in steps
+        for action in step.actions
+        if step.results[action.id].outcome == "ok"
+        for _, leaf in leaves(action.arguments)
+    }
+    return all(leaf in found for action in last.actions for _, leaf in leaves(action.arguments))
