@@ -65,6 +65,10 @@ class MemoryQuery(Paged, Scoped):
     search: str = ""
 
 
+class LearntQuery(Scoped):
+    whole: bool = False  # also what takes long to work out
+
+
 class ItemForm(Scoped):
     """A run, an episode or a note."""
 

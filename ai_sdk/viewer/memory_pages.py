@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
@@ -12,12 +13,31 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.display import words
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import Filter
-from ai_sdk.viewer.forms import ItemForm, MemoryQuery, NoteForm, Scoped
+from ai_sdk.viewer.forms import ItemForm, LearntQuery, MemoryQuery, NoteForm
 from ai_sdk.viewer.memories import episodes_of, only_scope
 from ai_sdk.viewer.site import Notice, Site, address_of, parse
 
 if TYPE_CHECKING:
+    from ai_sdk.core.routines import Routine
     from ai_sdk.memory import MemoryManager
+    from ai_sdk.memory.calibration import CalibrationPoint
+    from ai_sdk.memory.notes import Note
+
+
+_QUICK_EPISODES = 1_000  # past this, the page opens first and its routines follow
+
+
+@dataclass
+class Lessons:
+    """What one of the `agents` has learnt in one of its `scopes`. `None` is still to come."""
+
+    agent: str
+    agents: list[str]
+    scope: str | None
+    scopes: Counter[str | None]
+    notes: list[Note]
+    routines: list[Routine] | None = None
+    calibration: list[CalibrationPoint] | None = None
 
 
 class MemoryPages:
@@ -58,7 +78,7 @@ class MemoryPages:
         self._site.confirm(Notice(text), address_of(request, "/memory"))
 
     async def learnt(self, request: web.Request) -> web.Response:
-        query = parse(Scoped, request.query)
+        query = parse(LearntQuery, request.query)
         lessons, failure = None, None
         try:
             lessons = await self._lessons(query)
@@ -67,7 +87,7 @@ class MemoryPages:
         rows, _ = await self._site.catalog.rows()
         if lessons:
             # A memory may have another id than the agents that use it.
-            rows = Filter(agent=lessons["agent"]).select(rows) or rows
+            rows = Filter(agent=lessons.agent).select(rows) or rows
         if query.named_scope is not ...:
             rows = [row for row in rows if row.session.scope == query.named_scope]
         return await self._site.render(
@@ -93,26 +113,21 @@ class MemoryPages:
         text = "The note is deleted." if gone else "That note was already gone, so nothing changed."
         self._site.confirm(Notice(text), address_of(request, "/learnt"))
 
-    async def _lessons(self, query: Scoped) -> dict[str, Any] | None:
-        """What one agent has learnt in one scope; by default, where it has the most episodes."""
+    async def _lessons(self, query: LearntQuery) -> Lessons | None:
         async with self._site.require_memories().managers() as managers:
-            agents = [memory.agent_id for memory in managers]
-            if not (chosen := [m for m in managers if query.agent in (None, m.agent_id)][:1]):
+            chosen = (memory for memory in managers if query.agent in (None, memory.agent_id))
+            if (memory := next(chosen, None)) is None:
                 return None
-            scopes, scope = await _scopes(chosen), query.named_scope
-            is_pooled = scope is ...  # a threshold is the agent's, and one user gives few marks
-            if isinstance(scope, EllipsisType):
-                scope = max(scopes, key=scopes.__getitem__, default=None)
-            return {
-                "agents": agents,
-                "agent": chosen[0].agent_id,
-                "scopes": scopes,
-                "scope": scope,
-                "is_pooled": is_pooled,
-                "routines": await chosen[0].aroutines(scope),
-                "notes": await chosen[0].anotes(scope),
-                "calibration": await chosen[0].acalibration(scope, all_scopes=is_pooled),
-            }
+            scopes, named = await _scopes([memory]), query.named_scope
+            largest = max(scopes, key=scopes.__getitem__, default=None)
+            scope = largest if isinstance(named, EllipsisType) else named
+            agents = [manager.agent_id for manager in managers]
+            lessons = Lessons(memory.agent_id, agents, scope, scopes, await memory.anotes(scope))
+            if query.whole or scopes.total() <= _QUICK_EPISODES:
+                lessons.routines = await memory.aroutines(scope)
+                # A threshold is the agent's, and one user gives few marks.
+                lessons.calibration = await memory.acalibration(scope, all_scopes=named is ...)
+            return lessons
 
 
 async def _scopes(managers: list[MemoryManager]) -> Counter[str | None]:

@@ -98,7 +98,7 @@ def templates() -> Environment:
 def address_of(request: web.Request, path: str | None = None) -> URL:
     """The request's address, or another page's with the query that a form passed along."""
     url = request.rel_url.with_path(path, keep_query=True) if path else request.rel_url
-    return url.without_query_params("notice")
+    return url.without_query_params("notice", "whole")
 
 
 def parse(shape: type[M], fields: Mapping[str, object]) -> M:

@@ -8,6 +8,7 @@ from playwright.async_api import expect
 
 from ai_sdk import Decision, MemoryManager
 from ai_sdk.testing import ScriptedModel
+from ai_sdk.viewer import memory_pages
 from tests.support.command import EXECUTABLE
 from tests.viewer.agents import (
     HOSTILE,
@@ -105,6 +106,28 @@ async def test_filters_keep_the_focus_and_follow_the_history(page, store, site):
         await page.go_back()
         await expect(agent).to_have_value(name)
         await expect(rows).to_have_count(count)
+
+
+async def test_a_large_memory_opens_first_and_is_taught_a_note(
+    page, store, open_site, memory, memory_path, monkeypatch
+):
+    monkeypatch.setattr(memory_pages, "_QUICK_EPISODES", 0)
+    agent = refunding(store, "AC-20417").with_memory_manager(memory).build()
+    await agent.afeedback(await agent.aexecute("Refund Ana 42 dollars.", scope="ana"), True)
+    site = await open_site(memory_path)
+    assert "find_account" not in await site.read("/learnt")
+    await page.goto(f"{site.url}/learnt")
+    await expect(page.locator(".routine")).to_contain_text("find_account")
+    await page.get_by_label("A new note").fill("Ana lives in Porto.")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("status")).to_contain_text("added")
+    await expect(page.get_by_label("A new note")).to_have_value("")
+    await expect(page.locator(".routine")).to_be_visible()
+    assert [note.text for note in memory.notes("ana")] == ["Ana lives in Porto."]
+    page.on("dialog", lambda dialog: dialog.accept())
+    await page.get_by_role("button", name="Delete").click()
+    await expect(page.get_by_role("status")).to_contain_text("deleted")
+    assert memory.notes("ana") == []
 
 
 async def test_a_value_leads_to_its_source(page, store, site):

@@ -38,6 +38,7 @@ async function show(address, options) {
   }
   notice.replaceChildren(...(said ? [said] : []));
   document.title = page.title;
+  loadRest();
   url.searchParams.delete("notice");
   return (shownAddress = url.pathname + url.search);
 }
@@ -70,6 +71,16 @@ async function follow() {
     document.getElementById("stale").hidden = Boolean(ok);
     if (ok && asked === turn) holdingStill(main, fresh);
   }
+}
+
+// A page may open without what takes long to work out, and link to its whole self.
+async function loadRest() {
+  const [link, asked] = [main.querySelector("[data-rest]"), turn];
+  if (!link) return;
+  const { fresh, ok } = await load(link.href).catch(() => ({}));
+  if (asked !== turn) return;
+  if (ok) holdingStill(main, fresh);
+  else link.textContent = "That did not load. Try again.";
 }
 
 async function loadFold({ target: fold }) {
@@ -131,4 +142,5 @@ addEventListener("popstate", async () => {
   if (here() !== shownAddress && (await show(here()))) main.querySelector(".filters")?.reset();
 });
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+loadRest();
 follow();
