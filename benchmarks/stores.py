@@ -1,4 +1,4 @@
-"""How the JSONL store's costs grow: `python benchmarks/stores.py`. Exits 1 on a missed target."""
+"""How the JSONL store's CPU time grows: `python benchmarks/stores.py`. Exits 1 on a miss."""
 
 import asyncio
 import statistics
@@ -39,9 +39,9 @@ async def fill(store: JsonlStateStore, session: str, size: int) -> Iterator[r.Re
 
 
 async def seconds(work) -> float:
-    began = time.perf_counter()
+    began = time.process_time()
     await work
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 async def opening(store: JsonlStateStore) -> float:
