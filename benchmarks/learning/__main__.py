@@ -9,7 +9,6 @@ import tempfile
 from pathlib import Path
 
 from ai_sdk import MemoryManager
-from benchmarks.confidence import auroc
 from benchmarks.learning import kinds, marks, speed
 from benchmarks.replay.figures import Share
 
@@ -26,6 +25,13 @@ def measure(part):
             return kinds.measure(folder, has_one_run=part == "kinds-one")
         with MemoryManager("replay", folder) as memory:
             return marks.measure(memory, *MARKED[part])
+
+
+def auroc(scores, labels):
+    """The chance that a right run scores higher than a wrong one."""
+    right = [score for score, label in zip(scores, labels, strict=True) if label]
+    wrong = [score for score, label in zip(scores, labels, strict=True) if not label]
+    return sum((a > b) + (a == b) / 2 for a in right for b in wrong) / len(right) / len(wrong)
 
 
 def marked_figures(rows):
