@@ -19,9 +19,10 @@ def read_first_line(path: str) -> bytes:
 
 
 def read_end(path: str, line_breaks: int) -> bytes:
-    """What follows the so-manieth line break from the end, or all if there are fewer."""
+    """The file's end, back to the last `line_breaks` line breaks and without the first of them."""
     with open(os.open(path, os.O_RDONLY | _FLAGS), "rb", buffering=0) as file:
-        blocks, end, found = [], file.seek(0, os.SEEK_END), 0
+        blocks: list[bytes] = []
+        end, found = file.seek(0, os.SEEK_END), 0
         while end and found < line_breaks:
             start = file.seek(max(end - (_FIRST_BLOCK << min(len(blocks), 6)), 0))
             blocks.append(file.read(end - start))
