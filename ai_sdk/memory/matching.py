@@ -193,7 +193,7 @@ def _asks_otherwise(episode: Episode, asked: Pattern, known: Pattern) -> bool:
 def _overlap(asked: Pattern, known: Pattern, counts: Counter[str]) -> float:
     """The share of words in common, where a word that few candidates have weighs more."""
 
-    def weight(stems: set[str]) -> float:
+    def weight(stems: frozenset[str]) -> float:
         return float(sum(max(counts[stem], 1) ** -0.5 for stem in stems))
 
     a, b = _stems(asked), _stems(known)
@@ -206,5 +206,6 @@ def _shared_letters(asked: Pattern, known: Pattern) -> float:
     return 2 * len(a & b) / (len(a) + len(b))
 
 
-def _stems(pattern: Pattern) -> set[str]:
-    return {word[:_STEM] for word in content(pattern)}
+@functools.lru_cache(1_024)
+def _stems(pattern: Pattern) -> frozenset[str]:
+    return frozenset(word[:_STEM] for word in content(pattern))

@@ -1,5 +1,6 @@
 """Tells what a task asks from the values (names, ids, numbers) that it asks about."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -106,6 +107,7 @@ def without(pattern: Pattern, values: Container[str]) -> Pattern:
     return masked if content(masked) else pattern
 
 
+@functools.lru_cache(1_024)
 def aligned(pattern: Pattern, known: Pattern) -> Pattern:
     """`pattern` with a slot for the few words that stand where `known` has one."""
     values: set[int] = set()
@@ -127,7 +129,7 @@ def same_frame(asked: Wording, known: Wording) -> bool:
 
 def swapped_words(pattern: Pattern, known: Pattern) -> set[str]:
     """If the two are one sentence with a word or two exchanged, those words of `known`."""
-    changes = list(_changes(pattern, known))
+    changes = _changes(pattern, known)
     if len(changes) != 1:
         return set()
     start, end, replaced = changes[0]
@@ -136,12 +138,15 @@ def swapped_words(pattern: Pattern, known: Pattern) -> set[str]:
     return content(replaced) if is_swap and is_small else set()
 
 
-def _changes(pattern: Pattern, known: Pattern) -> Iterator[tuple[int, int, Pattern]]:
+@functools.lru_cache(1_024)  # the episodes of one kind share a pattern
+def _changes(pattern: Pattern, known: Pattern) -> tuple[tuple[int, int, Pattern], ...]:
     """Each stretch of `pattern` that differs, and what `known` has in its place."""
-    matcher = SequenceMatcher(None, pattern, known, autojunk=False)
-    for change, start, end, known_start, known_end in matcher.get_opcodes():
-        if change != "equal":
-            yield start, end, known[known_start:known_end]
+    opcodes = SequenceMatcher(None, pattern, known, autojunk=False).get_opcodes()
+    return tuple(
+        (start, end, known[known_start:known_end])
+        for change, start, end, known_start, known_end in opcodes
+        if change != "equal"
+    )
 
 
 def _read(task: str) -> tuple[list[str], set[int]]:
@@ -190,5 +195,6 @@ def _masked(words: Sequence[str], values: Container[int]) -> Pattern:
     )
 
 
+@functools.lru_cache(8_192)
 def _singular(word: str) -> str:
     return word.removesuffix("s") if len(word) > 3 else word

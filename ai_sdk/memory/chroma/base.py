@@ -72,7 +72,7 @@ class Chroma(VectorStore):
             found = self._request(
                 collection, "query", query_embeddings=queries, n_results=k, include=["embeddings"]
             )
-            return list(map(Entry, found["ids"][0], found["embeddings"][0]))
+            return list(map(Entry, found["ids"][0], np.array(found["embeddings"][0], np.float32)))
         return []
 
     def delete(self, collection: str, ids: Sequence[str] | None = None) -> None:
