@@ -1,6 +1,7 @@
 """`ai-sdk ui`: the web viewer."""
 
 import asyncio
+import gc
 from contextlib import suppress
 from typing import Annotated
 
@@ -44,6 +45,7 @@ async def _serve(
     from ai_sdk.viewer.server import listening
 
     async with listening(store, memories, port, state) as url:
+        gc.freeze()  # or each collection would walk the summaries of all runs
         said = browsing.as_json({"url": url}, None) if json else f"Open {url} (Ctrl-C to stop)"
         print(said, flush=True)
         await asyncio.Event().wait()

@@ -1,15 +1,13 @@
 """The viewer's routes, on a loopback port."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from importlib import import_module
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from aiohttp import web
 
 from ai_sdk.core.bridge import in_thread
-from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.extras import require
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.display.html import stylesheet
 from ai_sdk.stores import StateStore
 from ai_sdk.viewer import guard
@@ -34,9 +32,10 @@ async def listening(
     catalog = Catalog(store, state)
     await catalog.rows()  # fails now if the store is out of reach, and fills its cache
     await in_thread(templates)
-    if memories and memories.is_server:
-        require("memory")
-        await in_thread(import_module, "chromadb")  # which takes longer than a page may
+    if memories:
+        with suppress(AgentError):  # the pages will say so; this only loads its libraries
+            async with memories.managers():
+                pass
     runner = web.AppRunner(_app(catalog, memories), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
