@@ -1,6 +1,7 @@
 """Which of the matching episodes are of the task's kind, and which may serve as the example."""
 
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from ai_sdk.core.routines import Routine
@@ -16,6 +17,7 @@ from ai_sdk.runtime.run import Run
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
 _KIN = 0.5  # once the kind is known, runs this far behind the best match are of it too
 _NEAREST = 0.1  # among matches this near to the best, trust decides
+_UNMARKED = 5
 _IMPORTANCE = 0.1
 _SURE = 0.7
 
@@ -37,7 +39,7 @@ def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
         return []
     tools, asked = Toolset.of(run), profile_of(History.of_run(run))
     candidates = []
-    for match in matches:
+    for match in _worth_reading(matches):
         known = demonstration_of(match.episode, tools.writing)
         alike = likeness(asked, known.profile, match.similarity, tools)
         candidates.append(Candidate(match, known, alike))
@@ -45,6 +47,15 @@ def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
     if candidates[0].likeness < SAME_KIND:
         return []
     return [each for each in candidates if each.likeness >= candidates[0].likeness - _KIN]
+
+
+def _worth_reading(matches: Sequence[Match]) -> Iterator[Match]:
+    """Every marked run teaches; of the others, the nearest few of each outcome will do."""
+    unmarked: Counter[str] = Counter()
+    for match in matches:
+        unmarked[match.episode.outcome] += not match.episode.feedback
+        if match.episode.feedback or unmarked[match.episode.outcome] <= _UNMARKED:
+            yield match
 
 
 def examples(kind: Sequence[Candidate], tools: Container[str]) -> list[Candidate]:
@@ -100,8 +111,8 @@ def _is_sound(candidate: Candidate, tools: Container[str]) -> bool:
 
 def _outdates(later: Candidate, earlier: Candidate) -> bool:
     """Whether a later run only made the same look-ups, and found something else."""
-    if later.episode.created_at <= earlier.episode.created_at or earlier.run.history.writes:
-        return False
     now, then = later.run.results, earlier.run.results
-    is_same_route = later.run.route == earlier.run.route
+    if now.keys().isdisjoint(then) or later.episode.created_at <= earlier.episode.created_at:
+        return False
+    is_same_route = later.run.route == earlier.run.route and not earlier.run.writing_tools
     return is_same_route and any(now[call] != then[call] for call in now.keys() & then.keys())

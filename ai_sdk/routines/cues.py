@@ -4,9 +4,12 @@ They only choose among readings that a confirmed run leaves open. Where they do 
 language, those choices are left to the model until more runs settle them.
 """
 
+from functools import lru_cache
+
 from ai_sdk.core.vocabulary import tables
 
 
+@lru_cache(8_192)
 def stem(word: str) -> str:
     """The form in which words are compared: lower case, and singular."""
     return word.casefold().removesuffix("s") if len(word) > 3 else word.casefold()

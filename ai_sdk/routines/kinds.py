@@ -52,11 +52,9 @@ def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profi
         if word.stem.isalpha() and word.stem not in _SAY_NOTHING
         if not text[word.start].isupper() or text[: word.start].rstrip()[-1:] in ".?!:"
     }
-    words = words_in(task.text)
-    dated = {
-        a.stem for a, b in pairwise(words) if task.undated[b.start] == " " != task.undated[a.start]
-    }
-    unquoted = read_task(text, task.today)
+    pairs = pairwise(words_in(task.text)) if task.dates or task.times else ()
+    dated = {a.stem for a, b in pairs if task.undated[b.start] == " " != task.undated[a.start]}
+    unquoted = read_task(text, task.today) if quotes else task
     has_condition = unquoted.has(cues.CONDITION)
     build = (
         quotes,
@@ -68,7 +66,12 @@ def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profi
         *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST)),
     )
     return Profile(
-        frozenset(plain - used), len(plain & used), actions, build, frozenset(dated), len(words)
+        frozenset(plain - used),
+        len(plain & used),
+        actions,
+        build,
+        frozenset(dated),
+        len(task.stems),
     )
 
 

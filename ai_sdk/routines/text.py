@@ -16,6 +16,7 @@ from ai_sdk.routines import cues
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese, Chinese: a word a sign
 _WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}]+")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?![\w-])|\d{4}-\d\d-\d\d(?=T)")
+_MAY_BE_DATED = re.compile(r"(?<![\d#])\d\d?(?!\d)")  # a day or an hour
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 _MAX_MIXED = 200
 _MAX_TASK = 4_000  # as much as an episode keeps
@@ -144,7 +145,8 @@ class Task:
 @lru_cache(1_024)
 def read_task(text: str, today: date) -> Task:
     text = undated = text[:_MAX_TASK]
-    values = [value for value in values_in(text) if value.kind in ("date", "time")]
+    found = values_in(text) if _MAY_BE_DATED.search(text) else ()  # that search is the slow part
+    values = [value for value in found if value.kind in ("date", "time")]
     for value in values:
         undated = undated[: value.start] + " " * len(value.text) + undated[value.end :]
     words = stems(undated)
