@@ -66,7 +66,7 @@ def memory(tmp_path_factory):
         yield manager
 
 
-def recalled_turns_and_notes(stage, memory):
+def a_routines_example_and_notes(stage, memory):
     scope = f"port-{stage.server.origin.rpartition(':')[2]}"
     agent = stage.play(*[LAMP, ANSWER] * 3).with_memory_manager(memory).build()
     memory.note("Prices are in dollars.", scope=scope, always=True)
@@ -74,7 +74,7 @@ def recalled_turns_and_notes(stage, memory):
         agent.feedback(agent.execute("Price the lamp", scope=scope).id, True)
     execution = agent.execute("Price the lamp", scope=scope)
     assert json.dumps(stage.server.requests[-2]).count("$149.50") and execution.recalled
-    assert "in dollars" in json.dumps(stage.server.requests[-2])
+    assert "in dollars" in json.dumps(stage.server.requests[-2]) and memory.routines(scope)
     return execution
 
 
@@ -168,7 +168,7 @@ def awkward_schemas(stage, _):
 
 
 FEATURES = [
-    recalled_turns_and_notes,
+    a_routines_example_and_notes,
     advice,
     a_supplied_plan,
     trimming,
