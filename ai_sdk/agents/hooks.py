@@ -10,7 +10,7 @@ from ai_sdk.checks.confidence import PROGRESS_CODES
 from ai_sdk.checks.rules import BUILT_IN_CHECKS
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.reflection import GateHook, Judge, ReviewHook
-from ai_sdk.runtime.hooks import Hook
+from ai_sdk.runtime.run import Hook
 from ai_sdk.safety import GuardrailHook
 from ai_sdk.steering import Steering
 

@@ -12,8 +12,8 @@ from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.reflection.gate import Direction
-from ai_sdk.runtime.hooks import Hook, Stop
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
+from ai_sdk.runtime.signals import Stop
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.children import Delegation, run_child
-from ai_sdk.runtime.hooks import Stop
+from ai_sdk.runtime.signals import Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
 MAX_PLAN_STEPS = 100

@@ -15,7 +15,7 @@ from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
 from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager
-from ai_sdk.runtime.hooks import Observer
+from ai_sdk.runtime.signals import Observer
 from ai_sdk.safety import Guardrail
 from ai_sdk.stores import StateStore
 

@@ -17,9 +17,8 @@ from ai_sdk.core.records import CallChecked, StepScored
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.children import Delegation
 from ai_sdk.runtime.effects import effect_of
-from ai_sdk.runtime.hooks import Hook
 from ai_sdk.runtime.permission import as_the_tool_reads
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.tools import Tool
 
 

@@ -23,10 +23,10 @@ from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.decisions import Answer, decisions_for
-from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.lifecycle import record_start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
+from ai_sdk.runtime.signals import Stop
 from ai_sdk.stores import InMemoryStateStore, StateStore
 from ai_sdk.stores.holding import busy
 

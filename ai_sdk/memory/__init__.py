@@ -4,7 +4,7 @@ from ai_sdk.memory.hook import MemoryHook
 from ai_sdk.memory.manager import MemoryManager
 from ai_sdk.memory.notes.hook import NotesHook
 from ai_sdk.memory.store import Entry, VectorStore
-from ai_sdk.runtime.hooks import Hook
+from ai_sdk.runtime.run import Hook
 
 __all__ = ["Entry", "MemoryManager", "VectorStore", "memory_hooks"]
 

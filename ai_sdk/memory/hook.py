@@ -19,11 +19,10 @@ from ai_sdk.memory.wording import words_of
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import History
 from ai_sdk.routines.toolset import Toolset
-from ai_sdk.runtime.hooks import Hook
+from ai_sdk.runtime.run import Hook, Run
 
 if TYPE_CHECKING:
     from ai_sdk.memory.manager import MemoryManager
-    from ai_sdk.runtime.run import Run
 
 _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider
     from prometheus_client import CollectorRegistry
 
-    from ai_sdk.runtime.hooks import Observer
+    from ai_sdk.runtime.signals import Observer
 
 __all__ = ["log_observer", "metrics_observer", "tracing_observer"]
 

@@ -11,8 +11,8 @@ from ai_sdk.core.records import Reflected
 from ai_sdk.core.step import Step
 from ai_sdk.reflection.judge import Judge
 from ai_sdk.reflection.verdict import remarks_of
-from ai_sdk.runtime.hooks import CallError, Hook, Stop
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
+from ai_sdk.runtime.signals import CallError, Stop
 
 Direction = Callable[[Run, Step], str]  # what the model should do after a step, if that is known
 

@@ -7,8 +7,7 @@ from ai_sdk.core.execution import Trigger
 from ai_sdk.core.step import Step
 from ai_sdk.reflection.gate import Direction
 from ai_sdk.reflection.judge import Judge
-from ai_sdk.runtime.hooks import Hook
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.stall import is_idle
 
 

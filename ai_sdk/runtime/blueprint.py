@@ -20,8 +20,8 @@ from ai_sdk.core.usage import Usage
 from ai_sdk.llm import ModelRoute
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.runtime.context_manager import ContextManager
-from ai_sdk.runtime.hooks import Hook, Observer
 from ai_sdk.runtime.output import OutputType
+from ai_sdk.runtime.signals import Observer
 from ai_sdk.tools import Tool, ToolRegistry
 
 SystemPrompt = Callable[[RunContext[Any]], str | Awaitable[str]]
@@ -63,7 +63,7 @@ class Blueprint:
     budget: Budget
     policy: Policy | None
     context_manager: ContextManager
-    hooks: tuple[Hook, ...]
+    hooks: tuple[Any, ...]  # of `Hook`, which is defined with the `Run` that it acts on
     observers: tuple[Observer, ...]
 
     @property

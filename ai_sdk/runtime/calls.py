@@ -6,9 +6,9 @@ from typing import Any
 
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError, ToolError
-from ai_sdk.runtime.hooks import CallError
 from ai_sdk.runtime.progress import Progress
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import CallError
 from ai_sdk.tools import Tool
 
 

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import ExecutionStatus
-from ai_sdk.runtime.hooks import Stop
+from ai_sdk.runtime.signals import Stop
 
 _OVERTIME = 0.5  # seconds
 

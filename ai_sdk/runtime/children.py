@@ -13,9 +13,9 @@ from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import RunningCall, running_call
-from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import Stop
 from ai_sdk.tools import Tool
 
 MAX_DEPTH = 16

@@ -20,10 +20,10 @@ from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.runtime.effects import effect_of, outcome_for
-from ai_sdk.runtime.hooks import WITHHELD, CallError, Stop
 from ai_sdk.runtime.permission import ask, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import WITHHELD, CallError, Stop
 from ai_sdk.tools import Tool
 from ai_sdk.tools.results import arender_result
 

@@ -14,10 +14,10 @@ from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus
 from ai_sdk.core.records import ApprovalDecided, Ended, RunResumed, RunStarted, Warned
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.step import Step
-from ai_sdk.runtime.hooks import WITHHELD, Hook, Stop
 from ai_sdk.runtime.loop import take_steps
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.screening import screened_task
+from ai_sdk.runtime.signals import WITHHELD, Stop
 from ai_sdk.runtime.unfinished import giving_up
 
 _Opening = Callable[[], Awaitable[None]]

@@ -3,9 +3,9 @@
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.executor import run_actions
-from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.prompt import begin_prompt
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import Stop
 from ai_sdk.runtime.stall import stop_if_stuck
 from ai_sdk.runtime.turn import read_inbox, take_turn
 

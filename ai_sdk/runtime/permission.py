@@ -14,8 +14,8 @@ from ai_sdk.core.messages import Action
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.core.records import ApprovalRequested, Warned
 from ai_sdk.core.step import Step
-from ai_sdk.runtime.hooks import CallError
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import CallError
 
 
 async def is_permitted(run: Run, step: Step, action: Action, validated: dict[str, Any]) -> bool:

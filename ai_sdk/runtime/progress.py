@@ -7,8 +7,8 @@ from collections import deque
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.events import ToolProgress
 from ai_sdk.core.text import well_formed
-from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import Stop
 
 
 class Progress:

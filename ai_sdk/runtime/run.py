@@ -1,4 +1,4 @@
-"""A run in progress: the handle through which the loop and the hooks act."""
+"""A run in progress, and the hooks by which checks, memory and guardrails take part in it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import Event, ModelStarted, TextRetracted
-from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.messages import Action
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
 from ai_sdk.core.records import Advised, PromptSet, RunRecord, RunStarted, Stamped
 from ai_sdk.core.state import RunState
@@ -17,9 +18,9 @@ from ai_sdk.core.step import Step
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.context_manager import transformed
-from ai_sdk.runtime.hooks import WITHHELD, Hook, Observer, Stage, Stop
 from ai_sdk.runtime.inbox import Inbox
 from ai_sdk.runtime.session import Session
+from ai_sdk.runtime.signals import WITHHELD, Observer, Stage, Stop
 
 E = TypeVar("E", bound=Stamped)
 _NO_STORE = "an agent without a state store cannot pause to wait for one."
@@ -212,3 +213,43 @@ class Run:
             raise ConfigurationError(problem)
         if reason := self.spent_budget():
             raise Stop(ExecutionStatus.BUDGET_EXCEEDED, reason)
+
+
+class Hook:
+    """Acts on a run by appending records or raising `Stop`, and keeps no state of its own.
+
+    A resumed run calls `start` again, and `after_step` for its last step, so a hook first
+    looks in `run.state` for what it has already recorded. A handoff calls `start` too.
+    """
+
+    screens_output = False  # if so, no text is streamed before `screen` has seen it
+    screens_arguments = False  # if so, `screen` sees each text among a call's arguments
+
+    async def start(self, run: Run) -> None:
+        """Before the first step."""
+
+    async def screen(self, run: Run, stage: Stage, text: str) -> str:
+        """Before text is recorded: return it, rewritten or not, or raise `Stop`."""
+        return text
+
+    async def check_call(
+        self, run: Run, step: Step, action: Action, arguments: dict[str, Any]
+    ) -> None:
+        """Once a call's `arguments` are validated, and before the policy sees it."""
+
+    async def gate_call(self, run: Run, step: Step, action: Action) -> None:
+        """Once the policy lets a call pass, and just before it runs: may raise `CallError`."""
+
+    async def after_step(self, run: Run, step: Step) -> None:
+        """After a step's calls have finished, and before its answer is accepted."""
+
+    async def end(self, run: Run, execution: Execution[Any]) -> None:
+        """Before the end is recorded, unless the run was paused, cancelled or hit an outage."""
+
+    def for_child(self) -> Hook | None:
+        """The hook that sub-agents inherit, if any."""
+        return None
+
+    def for_handoff(self) -> Hook | None:
+        """The hook that goes on beside those of an agent that takes over, if any."""
+        return self.for_child()

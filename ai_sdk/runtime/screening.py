@@ -6,8 +6,8 @@ from typing import Any
 
 from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.records import ModelReplied, RunStarted
-from ai_sdk.runtime.hooks import WITHHELD, Stage, Stop
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import WITHHELD, Stage, Stop
 
 
 async def screened_task(run: Run, started: RunStarted) -> RunStarted:

@@ -13,7 +13,7 @@ from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
 from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
-from ai_sdk.runtime.hooks import Observer
+from ai_sdk.runtime.signals import Observer
 
 
 class LaggingHandler(ABC):

@@ -4,8 +4,8 @@ from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.outcomes import is_pending
 from ai_sdk.core.step import Step
 from ai_sdk.core.vocabulary import has, name_words
-from ai_sdk.runtime.hooks import Stop
 from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.signals import Stop
 
 _PATIENCE = 3  # steps in a row without progress, after which a run has stalled
 

@@ -14,7 +14,7 @@ from typing import get_args
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import well_formed
-from ai_sdk.runtime.hooks import Stage
+from ai_sdk.runtime.signals import Stage
 
 EVERY_STAGE: tuple[Stage, ...] = get_args(Stage)
 _TEXT_STAGES: tuple[Stage, ...] = ("input", "tool_result", "output")

@@ -6,8 +6,8 @@ from typing import Self
 
 from ai_sdk.core.bridge import call
 from ai_sdk.core.execution import ExecutionStatus
-from ai_sdk.runtime.hooks import Hook, Stage, Stop
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
+from ai_sdk.runtime.signals import Stage, Stop
 from ai_sdk.safety.guardrails import EVERY_STAGE, Block, Check, Guardrail
 
 

@@ -10,8 +10,7 @@ from ai_sdk.routines.filling import FilledCall
 from ai_sdk.routines.history import History
 from ai_sdk.routines.progress import Next, next_move
 from ai_sdk.routines.toolset import Toolset
-from ai_sdk.runtime.hooks import Hook
-from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
 
 _CALL = {
     "native": "call {tool} with {arguments}.",

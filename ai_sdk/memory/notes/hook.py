@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import describe
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import NotesRecalled, RecalledNote, Warned
 from ai_sdk.memory.notes.note import Note
-from ai_sdk.runtime.hooks import Hook
-
-if TYPE_CHECKING:
-    from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.run import Hook, Run
 
 _TRUSTED = (
     "(Saved notes, oldest first. Respect those that bear on the next task; "
