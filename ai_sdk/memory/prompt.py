@@ -14,7 +14,8 @@ from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.excerpt import excerpt
 from ai_sdk.routines.cues import FILLERS
 from ai_sdk.routines.demonstration import Demonstration
-from ai_sdk.routines.filling import FilledCall, Filler
+from ai_sdk.routines.filled_call import FilledCall
+from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
 from ai_sdk.routines.text import stems
 

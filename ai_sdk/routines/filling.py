@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -18,38 +17,14 @@ from ai_sdk.core.routines import (
     RoutineStep,
 )
 from ai_sdk.routines.binding import as_written, bind
+from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.origins import day_from, overlap
+from ai_sdk.routines.origins import day_from, is_named, overlap
 from ai_sdk.routines.rows import passing, picked
 from ai_sdk.routines.text import Task, as_number, as_text, read_task, stems
 from ai_sdk.routines.toolset import Toolset
 
 _CASES = (str, str.lower, str.title, str.capitalize, str.upper)
-
-
-@dataclass(frozen=True)
-class FilledCall:
-    """A call to be made. The model has to work out the arguments that are still `open`."""
-
-    tool: str
-    arguments: dict[str, Any]
-    open: dict[str, Origin] = field(default_factory=dict)
-    example: dict[str, Any] = field(default_factory=dict)
-
-    def is_made_by(self, call: Call, task: Task) -> bool:
-        made = {name: as_text(value) for name, value in call.arguments.items()}
-        wanted = {name: as_text(value) for name, value in self.arguments.items()}
-        if call.tool != self.tool or made.keys() != wanted.keys() | self.open.keys():
-            return False
-        quoted = (made[name] for name, origin in self.open.items() if origin == FromTask())
-        return wanted.items() <= made.items() and all(map(task.pieces_of, quoted))
-
-    def meaning_of(self, argument: str) -> str:
-        """What is to fill an open argument, in words."""
-        if (origin := self.open[argument]) != FromTask():
-            return str(origin)
-        example = json.dumps(self.example[argument], ensure_ascii=False)
-        return f"the words of this task that take the place of the example's {example}"
 
 
 class Filler:
@@ -189,6 +164,9 @@ class Filler:
 
     def _option(self, example: str, options: list[str]) -> str | None:
         """The option that the task names best; the example's, unless it names another."""
+        then, now = (_named_in(task, options) for task in (self._example, self._task))
+        if example in then and len(then) == len(now) > 1 and example not in self.bound:
+            return now[then.index(example)]
         counterpart = stems(self.bound.get(example, ""))
         scores = {
             option: overlap(option, self._task) + (stems(option) == counterpart)
@@ -242,3 +220,11 @@ def _rank(origin: FromResult, source: Call) -> tuple[bool, int]:
 def _open(origin: Origin) -> Origin:
     """A constant is only left open where the task names another value."""
     return Composed() if isinstance(origin, Constant) else origin
+
+
+def _named_in(task: Task, options: list[str]) -> list[str]:
+    """In the task's order."""
+    named = (option for option in options if is_named(option, task))
+    return sorted(
+        named, key=lambda option: max(map(task.stems.index, {*stems(option)} & {*task.stems}))
+    )

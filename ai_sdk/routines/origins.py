@@ -80,7 +80,7 @@ def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
         return
     texts = list(leaves(value))
     is_identifier = isinstance(value, str) and "_" in value and value.isidentifier()
-    if is_identifier and overlap(value, task) >= 0.6:
+    if is_identifier and is_named(value, task):
         yield FromTask("reworded")
     elif texts and all(map(task.quotes, texts)):
         yield FromTask()
@@ -92,6 +92,11 @@ def _is_mixed(value: str, task: Task) -> bool:
     """Whether it is pieces of the task, with a few other words at most."""
     quoted = sum(len(stems(piece)) for piece in task.pieces_of(value))
     return quoted > 0 and len(stems(value)) - quoted <= 3 and " " in value
+
+
+def is_named(name: str, task: Task) -> bool:
+    """Whether the task has most of a name's words, in any order."""
+    return overlap(name, task) >= 0.6
 
 
 def overlap(name: str, task: Task) -> float:

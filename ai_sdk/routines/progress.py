@@ -7,7 +7,8 @@ from typing import Literal
 from ai_sdk.core.routines import Condition, FromResult, Routine, RoutineStep
 from ai_sdk.routines import cues
 from ai_sdk.routines.conditions import Finding, test
-from ai_sdk.routines.filling import FilledCall, Filler
+from ai_sdk.routines.filled_call import FilledCall
+from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.text import Task, as_text
 from ai_sdk.routines.toolset import Toolset

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ai_sdk.core.records import Advised
 from ai_sdk.core.step import Step
-from ai_sdk.routines.filling import FilledCall
+from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.history import History
 from ai_sdk.routines.progress import Next, next_move
 from ai_sdk.routines.toolset import Toolset

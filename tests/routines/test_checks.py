@@ -117,3 +117,22 @@ def test_the_examples_name_in_free_text_is_held(memory):
     teach(memory, "Write Ann a friendly note", *thanks("Ann", "Ann"))
     assert "Ann" in held(Shop().run(memory, "Write Bo a friendly note", *thanks("Bo", "Ann")))[0]
     assert not held(Shop().run(memory, "Write Bo a friendly note", *thanks("Bo", "Bo")))
+
+
+def test_nothing_to_do_is_no_departure(memory):
+    teach_refunds(memory)
+    run = Shop().run(memory, LAST.format("Di Fox"), find("Di Fox"), answer="Di Fox has no orders.")
+    assert run.status == "completed"
+
+
+def test_what_the_confirmed_run_did_too_is_not_blamed_for_the_failures(memory):
+    teach_reports(memory, [15])
+    teach_reports(memory, range(1, 11), end="2031-03-05", success=False)
+    assert not held(Shop().run(memory, SINCE.format(20), report("2031-02-20")))
+
+
+def test_an_option_that_this_task_names_too_is_no_copy(memory):
+    task = "Make a {} and a {} of sales since February 3"
+    table, chart = (report("2031-02-03", style=style) for style in ("table", "chart"))
+    teach(memory, task.format("table", "chart"), table, chart)
+    assert not held(Shop().run(memory, task.format("chart", "table"), chart, table))

@@ -15,7 +15,7 @@ from ai_sdk.core.routines import FromDate, FromResult, FromTask, Origin, Routine
 from ai_sdk.routines.checks.case import Case
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
-from ai_sdk.routines.origins import origins_of
+from ai_sdk.routines.origins import is_named, origins_of
 from ai_sdk.routines.text import as_text
 
 _NAME_OR_CODE = re.compile(r"[A-Z].{2,60}|(?=\S*[\d@])\S{4,60}")
@@ -60,7 +60,7 @@ def _instead(case: Case, write: Call, step: RoutineStep, name: str) -> str | Non
     value, origin = write.arguments[name], step.arguments[name]
     due = Filler(case.routine, case.history, case.tools).calls(step, {})[0].arguments.get(name)
     if value in case.tools.options(write.tool, name):  # a task may ask for it in other words
-        is_given = due is None
+        is_given = due is None or is_named(value, case.history.task)
     else:
         is_given = any(map(_varies, origins_of(write, name, case.history)))
         is_given = is_given or case.origin_in_evidence(value) is not None

@@ -15,6 +15,7 @@ from ai_sdk.routines.checks.case import Case
 from ai_sdk.routines.traits import traits_of_run
 
 _DAMNING = 0.85  # three runs marked wrong and none right, or nine and one
+_UNUSUAL = 0.25  # what more of the confirmed runs did is not why the others failed
 _WORTH_SAYING = 0.2
 _MOST_LOST = 0.12
 
@@ -28,15 +29,19 @@ def resembles_failures(proposal: Proposal[Any]) -> Doubt | None:
     if not (own := case.traits()):
         return None
     whole = own if case.write else _whole_run(case)
-    # Without a confirmed run no one trait can be blamed, so anything new gets its chance.
-    worst = max(own, key=_risk) if case.routine.confirmed else min(whole, key=_risk)
-    if _risk(worst) > _DAMNING:
+    if confirmed := case.routine.confirmed:
+        unusual = (tally for tally in own if tally.confirmed <= _UNUSUAL * confirmed)
+        worst = max(unusual, key=_risk, default=None)
+    else:  # no one trait can be blamed, so anything new gets its chance
+        worst = min(whole, key=_risk)
+    if worst and _risk(worst) > _DAMNING:
         return Doubt("resembles_failures", _reason(worst), 1.35 - _risk(worst))
     risks = [_risk(tally, caution=2) for tally in whole]
     risk = (max(risks) + fmean(risks)) / 2
-    if case.write or risk < _WORTH_SAYING:
+    riskiest = max((tally for tally in whole if tally.failed), key=_risk, default=None)
+    if case.write or riskiest is None or risk < _WORTH_SAYING:
         return None
-    return Doubt("resembles_failures", _reason(max(whole, key=_risk)), 1 - _MOST_LOST * risk)
+    return Doubt("resembles_failures", _reason(riskiest), 1 - _MOST_LOST * risk)
 
 
 def _whole_run(case: Case) -> list[Tally]:

@@ -15,6 +15,7 @@ from ai_sdk.routines import cues, traits
 from ai_sdk.routines.checks.case import Case
 from ai_sdk.routines.history import Call
 from ai_sdk.routines.origins import day_from, origins_of, values_from
+from ai_sdk.routines.progress import next_move
 from ai_sdk.routines.text import as_text
 
 _ENOUGH = 3
@@ -83,7 +84,7 @@ def _other_ways(case: Case) -> Iterator[str]:
     has_writes = any(step.side_effect for step in routine.steps)
     if case.write and (has_writes or not (is_conditional or history.task.has(cues.EACH))):
         never.add(traits.called(case.write.tool))
-    if not (is_conditional or any(call.is_write for call in history.calls)):
+    if not (case.write or is_conditional or _has_cause_to_change_nothing(case)):
         never.add(traits.NO_CHANGE)
     for tally in case.traits():
         is_telling = _is_telling(routine.confirmed, tally.failed)
@@ -94,3 +95,14 @@ def _other_ways(case: Case) -> Iterator[str]:
         for tool in dict.fromkeys(step.tool for step in routine.steps if step.tool not in made):
             if case.tally(traits.called(tool)).confirmed == routine.confirmed >= _ENOUGH:
                 yield f"All {routine.confirmed} confirmed runs called {tool}, and this one has not."
+
+
+def _has_cause_to_change_nothing(case: Case) -> bool:
+    """A write failed, or there was no row to write for."""
+    history = case.history
+    found_none = [read.outcome for read in history.reads[-1:]] == ["empty"]
+    return (
+        any(call.is_write for call in history.calls)
+        or (found_none and history.task.has(cues.EACH))
+        or next_move(case.routine, history, case.tools).move == "nothing"
+    )
