@@ -16,7 +16,7 @@ def report(title: str, recordings: list[Recording], *measures: Measure) -> None:
     checked = [replay(recording) for recording in recordings]
     unread = [run for run in checked if run.recording.is_unread]
     control = [replay(recording, without_gate) for recording in recordings]
-    print(f"\n| {title}, no judge | Unread third | All | Control: no gate |\n|---|---|---|---|")
+    print(f"\n| {title}, no judge | Third set aside | All | Control: no gate |\n|---|---|---|---|")
     for measure in measures:
         shares = " | ".join(str(measure(runs)) for runs in (unread, checked, control))
         print(f"| {measure.__name__.replace('_', ' ')} | {shares} |", flush=True)

@@ -1,4 +1,8 @@
-"""The recorded runs, in one shape. `is_unread` marks the third that was not used for tuning."""
+"""The recorded runs, in one shape.
+
+`is_unread` marks the third of the kinds that is set aside while tuning. Its figures are blind only
+when first taken; docs/results.md has those.
+"""
 
 import gzip
 import json
