@@ -15,6 +15,7 @@ from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.run import Run
 
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
+_SAME_WORDING, _SEVERAL, _NEAR = 0.56, 2, 0.3
 _KIN = 0.5  # once the kind is known, runs this far behind the best match are of it too
 _NEAREST = 0.1  # among matches this near to the best, trust decides
 _UNMARKED = 5
@@ -34,7 +35,7 @@ class Candidate:
 
 
 def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
-    """The runs of this task's kind, the likest first. None if the kind is new."""
+    """The runs of this task's kind, the likest first. There are none if the kind is new."""
     if not matches:
         return []
     tools, asked = Toolset.of(run), profile_of(History.of_run(run))
@@ -44,9 +45,13 @@ def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
         alike = likeness(asked, known.profile, match.similarity, tools)
         candidates.append(Candidate(match, known, alike))
     candidates.sort(key=lambda candidate: -candidate.likeness)
-    if candidates[0].likeness < SAME_KIND:
+    best = candidates[0].likeness
+    # A kind that is known from several tasks is known in its usual wordings, so one should fit.
+    near = (each for each in candidates if each.likeness >= best - _NEAR and each.run.writing_tools)
+    is_well_known = len({each.episode.task for each in near}) >= _SEVERAL
+    if best < (_SAME_WORDING if is_well_known else SAME_KIND):
         return []
-    return [each for each in candidates if each.likeness >= candidates[0].likeness - _KIN]
+    return [each for each in candidates if each.likeness >= best - _KIN]
 
 
 def _worth_reading(matches: Sequence[Match]) -> Iterator[Match]:

@@ -13,6 +13,7 @@ from ai_sdk.routines.text import Word, stems, words_in
 QUOTED = re.compile(r"""(?<!\w)'.+?'(?!\w\b)(?!(?:ve|ll|re)\b)|".+?"|“.+?”|「.+?」""")
 _STOP = re.compile(r"[.,;:!?](?=\s|$)|[\n。、,!?]")
 _EDGE = "."  # the stem of a stop, and of the text's two ends
+_NO_VALUES = cues.FILLERS | cues.EACH | cues.CONDITION
 _MAX_WORDS = 120
 _ENOUGH, _MARGIN = 0.6, 0.4
 
@@ -75,7 +76,7 @@ def bind(example: str, values: tuple[str, ...], task: str) -> dict[str, str]:
     changed = [span for value, spans in slots.items() if not new.find(value) for span in spans]
     taken = {at for span in changed for at in range(*span)}
     frame = ["" if at in taken else stem for at, stem in enumerate(old.stems)]
-    familiar = {*frame, *cues.FILLERS, _EDGE}
+    familiar = {*frame, *_NO_VALUES, _EDGE}
     shared = {*_unfamiliar(new, familiar), *_gaps(new, frame), *new.quoted}
     scored = [
         (max(_score(old, slot, new, span, familiar) for slot in spans), value, span)
@@ -138,7 +139,7 @@ def _gaps(new: _Text, frame: Sequence[str]) -> Iterator[_Span]:
     for change, old_start, old_end, start, end in matcher.get_opcodes():
         if change == "replace" and "" in frame[old_start:old_end]:
             end = start + [*new.stems[start:end], _EDGE].index(_EDGE)
-            if not cues.FILLERS.issuperset(new.stems[start:end]):
+            if not _NO_VALUES.issuperset(new.stems[start:end]):
                 yield _Span(start, end)
 
 
@@ -169,7 +170,7 @@ def _score(old: _Text, slot: _Span, new: _Text, span: _Span, familiar: set[str])
         - 0.8 * (was.has_capital != now.has_capital and not is_enclosed)
         - 0.7 * (cuts_a_run and not now.is_quoted)
         - 1.5 * is_loose
-        - 1.5 * (words[0] in cues.FILLERS and old.stems[slot.start] not in cues.FILLERS)
+        - 1.5 * (words[0] in _NO_VALUES and old.stems[slot.start] not in _NO_VALUES)
         - 2.0 * (was.has_digits != now.has_digits and not is_enclosed)
         - 2.0 * (was.is_within_quotes != now.is_within_quotes)
     )

@@ -63,6 +63,7 @@ def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profi
         bool(task.times),
         has_condition,
         has_condition or unquoted.has(cues.EACH),  # "if any" asks nothing for each
+        has_condition and bool(unquoted.numbers),
         *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST)),
     )
     return Profile(
@@ -87,8 +88,8 @@ def likeness(asked: Profile, known: Profile, similarity: float, tools: Toolset) 
     if not (unexplained or missing):
         return max(similarity, 0.8) - built_otherwise - 0.15 * lengths
     if known.actions:  # a wrong example of a write does harm, so each word apart counts
-        apart = 2 * unexplained / max(len(words), 1) + len(missing) / max(len(known.words), 1)
-        return similarity - built_otherwise - 0.15 * (apart + lengths)
+        apart = unexplained / max(len(words), 1) + len(missing) / max(len(known.words), 1)
+        return similarity - built_otherwise - 0.3 * apart - 0.15 * lengths
     # Common words make two questions seem alike. What is left is what they mean.
     common = len(asked.words & known.words) / max(min(len(asked.words), len(known.words)), 1)
     return similarity - built_otherwise - 0.27 * common - 0.1 * lengths
