@@ -63,7 +63,7 @@ def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profi
         bool(task.times),
         has_condition,
         has_condition or unquoted.has(cues.EACH),  # "if any" asks nothing for each
-        has_condition and bool(unquoted.numbers),
+        has_condition and any(map(str.isdigit, text)),
         *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST)),
     )
     return Profile(
