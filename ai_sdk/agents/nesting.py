@@ -41,7 +41,7 @@ def _check_options(call: RunningCall, options: TaskOptions) -> None:
     if options.get("on_event"):
         raise ConfigurationError(
             "The events of a run with parent= reach its parent's listeners: "
-            "call execute without on_event."
+            "use execute, without on_event, and stream the parent."
         )
 
 

@@ -20,6 +20,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt
+from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.tools import Tool, ToolRegistry
 
 T = TypeVar("T")
@@ -100,10 +101,17 @@ def _planner_prompt(base: Blueprint) -> str | SystemPrompt:
         helpers = lines and f"The helpers' tools, which you cannot call yourself:\n{lines}"
         return "\n\n".join(filter(None, (instructions, _PLANNING, helpers)))
 
+    async def is_allowed(context: RunContext[Any], tool: Tool[..., Any]) -> bool:
+        if allows is None or (base.kept_tools and tool.name == FIND_TOOLS):
+            return True
+        try:
+            return bool(await call(allows, context, tool))
+        except Exception:  # a worker, which meets the same filter, warns of it
+            return False
+
     async def text_for(context: RunContext[Any]) -> str:
         instructions = own if isinstance(own, str) else await call(own, context)
-        tools = [tool for tool in listed if not allows or await call(allows, context, tool)]
-        return text(instructions, tools)
+        return text(instructions, [tool for tool in listed if await is_allowed(context, tool)])
 
     return text(own, listed) if isinstance(own, str) and not allows else text_for
 

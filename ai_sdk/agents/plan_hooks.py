@@ -23,13 +23,13 @@ class PlannerHook(Hook):
 
     async def start(self, run: Run) -> None:
         """The application's plan stands in for the model's first reply."""
-        if self.supplied is None or run.state.steps:
+        if self.supplied is None or len(run.state.steps) >= run.first_step:
             return
         arguments = {"steps": [step.model_dump(exclude_defaults=True) for step in self.supplied]}
         call = ToolCall(f"call_{new_id()}", PLAN_TOOL, json.dumps(arguments))
         message = Message("assistant", tool_calls=(call,))
         action = Action(call.id, PLAN_TOOL, arguments)
-        await run.record(ModelReplied(step=1, message=message, actions=(action,)))
+        await run.record(ModelReplied(step=run.first_step, message=message, actions=(action,)))
 
     async def after_step(self, run: Run, step: Step) -> None:
         plans = run.state.plans

@@ -20,6 +20,7 @@ from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.children import Delegation, run_child
+from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.signals import Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
@@ -96,6 +97,14 @@ def _check_against_finished(steps: list[PlanStep], finished: dict[str, PlanStepS
             raise ToolError(f"The step {step.id!r} is finished. Give new work a new id.")
 
 
+def _with_only(worker: Blueprint, names: Collection[str]) -> Blueprint:
+    """Tools that a step names need no search. A step that names the search may use any."""
+    if worker.kept_tools is not None and FIND_TOOLS in names:
+        return replace(worker, kept_tools=tuple(names))
+    named = (tool for name, tool in worker.tools.items() if name in names)
+    return replace(worker, tools=ToolRegistry(named), kept_tools=None)
+
+
 class _PlanRun:
     """One pass over a plan. All that it holds is rebuilt from the log on a resume."""
 
@@ -137,10 +146,7 @@ class _PlanRun:
             self._settled[step.id].set()
 
     async def _work_on(self, step: PlanStep) -> None:
-        worker = self._worker
-        if step.tools is not None:
-            allowed = (tool for name, tool in worker.tools.items() if name in step.tools)
-            worker = replace(worker, tools=ToolRegistry(allowed))
+        worker = self._worker if step.tools is None else _with_only(self._worker, step.tools)
         brief, attachments = self._brief(step), self._context._state.started.attachments
         self._results[step.id] = await run_child(self._context, worker, brief, step, attachments)
         child = self._child(step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -136,6 +137,19 @@ def _whole(low: int) -> Test:
     return lambda value: isinstance(value, int) and _between(low, math.inf)(value)
 
 
+def _takes(count: int) -> Test:
+    def test(function: Any) -> bool:
+        try:
+            inspect.signature(function, follow_wrapped=False).bind(*range(count))
+        except TypeError:
+            return False
+        except ValueError:  # some built-ins have no signature
+            pass
+        return True
+
+    return test
+
+
 def _are_provider_tools(tools: Any) -> bool:
     is_list = isinstance(tools, list | tuple) and bool(tools)
     return is_list and all(isinstance(t, dict) and t.get("type") != "function" for t in tools)
@@ -159,10 +173,10 @@ _RULES: dict[str, tuple[Test, str]] = {
     "temperature": (_optional(_between(0, 2)), "a number from 0 to 2"),
     "protocol": (lambda value: value in (None, *PROTOCOLS), "'native', 'text' or 'json'"),
     "system_prompt": (
-        lambda value: isinstance(value, str) or callable(value),
-        "text or a function",
+        lambda value: isinstance(value, str) or _takes(1)(value),
+        "text or a function of one argument, the context",
     ),
-    "tool_filter": (_optional(callable), "a function"),
+    "tool_filter": (_optional(_takes(2)), "a function of two arguments, the context and a tool"),
     "reasoning_prompt": (_optional(_of(str)), "text"),
     "max_iterations": (_whole(1), "a whole number above 0"),
     "preset": (
@@ -175,7 +189,7 @@ _RULES: dict[str, tuple[Test, str]] = {
     "reflection_triggers": (_of(bool), "True or False"),
     "confidence_threshold": (_between(0, 1), "a number from 0 to 1"),
     "stop_after": (_optional(_whole(1)), "None or a whole number above 0"),
-    "checks": (lambda checks: all(map(callable, checks)), "functions"),
+    "checks": (lambda checks: all(map(_takes(1), checks)), "functions of one argument, a proposal"),
     "disabled_checks": (lambda codes: all(map(_is_name, codes)), "the codes of checks"),
     "steering": (_optional(_of(bool)), "True or False"),
     "state_store": (_optional(_of(StateStore)), "a state store, such as JsonlStateStore(path)"),

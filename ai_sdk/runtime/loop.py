@@ -13,7 +13,7 @@ from ai_sdk.runtime.turn import read_inbox, take_turn
 async def take_steps(run: Run) -> Step:
     """Return the step whose output completes the run. Every other ending raises `Stop`."""
     await _begin(run, len(run.state.steps) or 1)
-    step = run.state.steps[-1] if run.state.steps else await take_turn(run)
+    step = await _step(run, len(run.state.steps) or 1)
     while True:
         await run_actions(run, step)
         _stop_if_blocked(step)
@@ -25,7 +25,13 @@ async def take_steps(run: Run) -> Step:
         stop_if_stuck(run)
         if run.follow_handoffs(step.number + 1):
             await _begin(run, step.number + 1)
-        step = await take_turn(run)
+        step = await _step(run, step.number + 1)
+
+
+async def _step(run: Run, number: int) -> Step:
+    """The log has it already after a resume, or if a hook supplied it."""
+    steps = run.state.steps
+    return steps[-1] if len(steps) >= number else await take_turn(run)
 
 
 async def _begin(run: Run, step: int) -> None:

@@ -79,11 +79,21 @@ async def _ask(run: Run, number: int) -> tuple[Completion, AnswerText | None]:
 def _params(run: Run) -> Mapping[str, Any]:
     """A `tool_choice` that forces a call holds until the first; else no run could end."""
     params = run.agent.model_params
-    if params.get("tool_choice", "auto") in ("auto", "none"):
+    choice = params.get("tool_choice", "auto")
+    if choice in ("auto", "none"):
         return params
-    if not any(step.reply.actions for step in run.state.steps[run.first_step - 1 :]):
+    has_called = any(step.reply.actions for step in run.state.steps[run.first_step - 1 :])
+    if not has_called and not _names_a_withheld_tool(run, choice):
         return params
     return {name: value for name, value in params.items() if name != "tool_choice"}
+
+
+def _names_a_withheld_tool(run: Run, choice: Any) -> bool:
+    """Providers refuse to force a tool that the request does not offer."""
+    match choice:
+        case {"function": {"name": str(name)}} | {"name": str(name)}:
+            return name in run.agent.tools and name not in run.offered_tools
+    return False
 
 
 def _read(run: Run, number: int, completion: Completion) -> ModelReplied:

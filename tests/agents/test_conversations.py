@@ -10,6 +10,7 @@ from ai_sdk import (
     InMemoryStateStore,
     JsonlStateStore,
     ModelReply,
+    PlanExecuteAgentBuilder,
     ToolContext,
     Usage,
     tool,
@@ -179,3 +180,14 @@ def test_a_fork_ends_with_its_run_and_goes_its_own_way(tmp_path):
     for run_id, scope in [(first.id, None), (first.children[0].id, "ana"), ("s", "ana")]:
         with pytest.raises(AgentError):
             agent.fork(run_id, scope=scope)
+
+
+def test_a_planner_that_takes_over_begins_with_its_supplied_plan():
+    model = ScriptedModel(call("price", item="lamp"), "Found.", "All done.")
+    planner = PlanExecuteAgentBuilder("billing").with_model(model).with_tools(price)
+    agent = triage(planner.with_plan([{"id": "a", "task": "Price the lamp"}]))
+    agent = agent.with_policy(ask_about_prices).with_state_store(InMemoryStateStore()).build()
+    paused = agent.execute("Bill the lamp")
+    execution = agent.resume(paused.id, approve=paused.pending[0].id)
+    assert (execution.final_output, execution.answered_by) == ("All done.", "billing")
+    assert [(step.id, step.output) for step in execution.plan.steps] == [("a", "Found.")]

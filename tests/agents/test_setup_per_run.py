@@ -167,3 +167,47 @@ def test_a_forced_tool_choice_holds_until_the_first_call(choice):
     model = ScriptedModel(call("price", item="lamp"), "Fine.")
     plain(model).with_model_params(tool_choice=choice).build().execute("Go")
     assert [request.params.get("tool_choice") for request in model.requests] == [choice, None]
+
+
+@pytest.mark.parametrize(
+    ("named", "expected"),
+    [(["refund"], ["refund"]), (["refund", "find_tools"], ["refund", "find_tools"])],
+)
+def test_a_plan_step_is_offered_the_tools_that_it_names_without_a_search(named, expected):
+    plan = call("execute_plan", steps=[{"id": "a", "task": "Refund the lamp", "tools": named}])
+    model = ScriptedModel(plan, call("refund", item="lamp"), "Refunded.", "Refunded.")
+    planner = PlanExecuteAgentBuilder("p").with_model(model).with_tools(refund, many_tools())
+    planner.with_tool_search().build().execute("Refund the lamp").raise_for_status()
+    assert offered(model.requests[1]) == expected
+
+
+def test_a_planner_hears_of_the_search_but_not_of_a_tool_on_which_the_filter_fails():
+    model = ScriptedModel("Hello.")
+    planner = PlanExecuteAgentBuilder("p").with_model(model).with_tools(refund)
+    planner = planner.with_tool_search(keep=["refund"]).with_tool_filter(lambda *_: 1 / 0)
+    planner.build().execute("Hi")
+    system = model.requests[0].messages[0].content
+    assert "- find_tools:" in system and "- refund:" not in system
+
+
+def test_no_request_forces_a_tool_that_is_filtered_out():
+    model = ScriptedModel("No.", "No.")
+    forced = {"type": "function", "function": {"name": "refund"}}
+    builder = plain(model, price, refund).with_model_params(tool_choice=forced)
+    agent = builder.with_tool_filter(lambda context, tool: context.deps or tool.name != "refund")
+    for is_staff in (True, False):
+        agent.build().execute("Refund it", deps=is_staff)
+    assert [request.params.get("tool_choice") for request in model.requests] == [forced, None]
+
+
+@pytest.mark.parametrize(
+    ("method", "function"),
+    [
+        ("with_system_prompt", lambda: "Hi"),
+        ("with_tool_filter", lambda tool: True),
+        ("with_checks", lambda context, output: None),
+    ],
+)
+def test_a_function_with_the_wrong_arguments_is_refused_at_build(method, function):
+    with pytest.raises(ConfigurationError, match=r"of (one|two) argument"):
+        getattr(plain(ScriptedModel()), method)(function).build()
