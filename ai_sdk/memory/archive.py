@@ -13,7 +13,7 @@ from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.notes.note import is_note_id
 from ai_sdk.memory.store import VectorStore, batches
 
-_NEAREST = {"confirmed": 16, "refuted": 16, "success": 10, "failure": 6, "retired": 12}
+_NEAREST = {"confirmed": 16, "refuted": 16, "success": 8, "failure": 6, "retired": 12}
 _BATCH = 500
 
 Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
