@@ -39,7 +39,7 @@ _EMBEDDED_AGAIN = 4
 _STEM = 5
 
 _Pair = tuple[Pattern, Pattern]  # the new task's and a known one's
-_cached_wording = functools.lru_cache(2_048)(wording_of)
+_cached_wording = functools.lru_cache(512)(wording_of)
 
 
 @dataclass(frozen=True)
@@ -206,6 +206,6 @@ def _shared_letters(asked: Pattern, known: Pattern) -> float:
     return 2 * len(a & b) / (len(a) + len(b))
 
 
-@functools.lru_cache(1_024)
+@functools.lru_cache(256)
 def _stems(pattern: Pattern) -> frozenset[str]:
     return frozenset(word[:_STEM] for word in content(pattern))

@@ -107,7 +107,7 @@ def without(pattern: Pattern, values: Container[str]) -> Pattern:
     return masked if content(masked) else pattern
 
 
-@functools.lru_cache(1_024)
+@functools.lru_cache(256)
 def aligned(pattern: Pattern, known: Pattern) -> Pattern:
     """`pattern` with a slot for the few words that stand where `known` has one."""
     values: set[int] = set()
@@ -138,7 +138,7 @@ def swapped_words(pattern: Pattern, known: Pattern) -> set[str]:
     return content(replaced) if is_swap and is_small else set()
 
 
-@functools.lru_cache(1_024)  # the episodes of one kind share a pattern
+@functools.lru_cache(256)  # the episodes of one kind share a pattern
 def _changes(pattern: Pattern, known: Pattern) -> tuple[tuple[int, int, Pattern], ...]:
     """Each stretch of `pattern` that differs, and what `known` has in its place."""
     opcodes = SequenceMatcher(None, pattern, known, autojunk=False).get_opcodes()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ai_sdk.memory.store import Entry, VectorStore
 
-_CAPACITY = 16_000_000  # bytes of entries, roughly
+_CAPACITY = 5_000_000  # bytes, roughly; more would lengthen the garbage collector's pauses
 _MOST_FILTERS = 64
 _MOST_FILTERED = 5_000  # ids
 _FEW = 32  # a larger write empties the cache in place of updating it

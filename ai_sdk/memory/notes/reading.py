@@ -35,16 +35,16 @@ _FACT = re.compile(
 )
 # Of these there is one at a time. Of allergies, children or languages there may be several.
 _ONE_AT_A_TIME = re.compile(
-    r"""\b(?:address|e-?mail|phone|number|name|time\ ?zone|manager|boss|birthday|budget|limit|price
-        |rate|deadline|favou?rite|preferred|default|current|adresse|dirección|indirizzo)\b
-    |地址|电话|邮箱|住所|電話""",
+    r"""\b(?:address|name|number|time\ ?zone|birthday|budget|limit|price|rate|deadline|favou?rite
+        |preferred|default|adresse|dirección|indirizzo)\b|地址|电话|邮箱|住所|電話""",
     re.I | re.X,
 )
+_ONE_PERSON = re.compile(r"\b(?:manager|boss)$", re.I)
 _SUBJECT_NOISE = re.compile(
     r"\b(?:the|new|current|now|from now on|update|actually)\b|\W|新的?", re.I
 )
 _SPEAKER = re.compile(r"\b(?:i|my|(?:the )?user(?:['\u2019]s)?)\b", re.I)
-_NUMBER = re.compile(r"\W?\d[\d.,:/-]*\s?\S*")
+_FIGURE = re.compile(r"\W?\d[\d .,:/()-]*+\S*|[^\s@]+@\S+")
 
 
 def holds_always(feedback: str) -> bool:
@@ -68,6 +68,7 @@ def subject_of(text: str) -> str | None:
         return f"{subject}/{'home' if fact['home'] else 'work'}"
     if _ONE_AT_A_TIME.search(" ".join(fact["subject"].split()[-3:])):
         return subject
-    return (
-        f"{subject}/number" if _NUMBER.fullmatch(fact["value"]) and " " in fact["subject"] else None
-    )
+    if _ONE_PERSON.search(fact["subject"]) and fact["value"].istitle():  # not "is vegan"
+        return f"{subject}/person"
+    is_figure = " " in fact["subject"] and _FIGURE.fullmatch(fact["value"])
+    return f"{subject}/figure" if is_figure else None
