@@ -6,13 +6,14 @@ from typing import Any
 
 from ai_sdk.agents.options import TaskOptions
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.execution import Execution
+from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.messages import Message
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.children import carry_out, child_run
+from ai_sdk.runtime.signals import Stop
 
 
 async def run_nested(
@@ -63,7 +64,19 @@ async def _run(
         )
     attachments = tuple(options.get("attachments") or ())
     started = replace(run.starting(task, call.call_id), attachments=attachments, history=history)
-    return await carry_out(run, started)
+    try:
+        return await carry_out(run, started)
+    except Stop as stop:
+        if stop.status is ExecutionStatus.PAUSED:
+            await _wait_for_siblings(call)
+        raise
+
+
+async def _wait_for_siblings(call: RunningCall) -> None:
+    """A pause ends the tool, which would cut its other children off in the middle of a call."""
+    call.tasks.difference_update([asyncio.current_task()])
+    while working := [task for task in call.tasks if not task.done()]:
+        await asyncio.wait(working)
 
 
 def _earlier_child(call: RunningCall, agent: Blueprint, task: str) -> RunState | None:

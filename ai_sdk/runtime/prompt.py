@@ -43,9 +43,9 @@ async def _set_prompt(
     run: Run, step: int, protocol: ProtocolName, instructions: str | None, new: Sequence[str] = ()
 ) -> None:
     agent, current = run.agent, run.state.conversation.prompt
-    names, found = tuple(agent.tools), tuple[str, ...]()
+    names = tuple(agent.tools)
+    found = tuple(dict.fromkeys((*(current.found if current else ()), *new)))
     if agent.kept_tools is not None:
-        found = tuple(dict.fromkeys((*(current.found if current else ()), *new)))
         names = tuple(n for n in dict.fromkeys((*agent.kept_tools, *found)) if n in agent.tools)
     if agent.tool_filter:
         search = () if agent.kept_tools is None else (FIND_TOOLS,)  # ours, so not the filter's

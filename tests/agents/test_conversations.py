@@ -191,3 +191,34 @@ def test_a_planner_that_takes_over_begins_with_its_supplied_plan():
     execution = agent.resume(paused.id, approve=paused.pending[0].id)
     assert (execution.final_output, execution.answered_by) == ("All done.", "billing")
     assert [(step.id, step.output) for step in execution.plan.steps] == [("a", "Found.")]
+
+
+def test_a_child_that_pauses_does_not_cut_off_its_sibling():
+    async def archive() -> str:
+        """Archive the invoice."""
+        await asyncio.sleep(0.05)
+        return "Archived."
+
+    slow = plain(ScriptedModel(call("archive"), "Archived."), archive, name="slow").build()
+    asking = billing(call("price", item="lamp"), "Priced.")[1].build()
+
+    async def both(context: ToolContext) -> list[str]:
+        """Ask both."""
+        runs = (helper.aexecute("The lamp", parent=context) for helper in (slow, asking))
+        return [each.final_output for each in await asyncio.gather(*runs)]
+
+    lead = plain(ScriptedModel(call("both"), "Fine."), both).with_policy(ask_about_prices)
+    agent = lead.with_state_store(InMemoryStateStore()).build()
+    paused = agent.execute("Go")
+    assert [child.status for child in paused.children] == ["completed", "paused"]
+    execution = agent.resume(paused.id, approve=paused.pending[0].id)
+    assert execution.traces[0].observation == '["Archived.", "Priced."]'
+
+
+def test_tools_that_were_found_stay_on_offer_after_a_handoff():
+    model = ScriptedModel(call("find_tools", query="price"), TRANSFER, "Bye.")
+    builder = plain(model, price, billing("Hello.")[1].build().as_handoff())
+    agent = builder.with_tool_search().with_state_store(InMemoryStateStore()).build()
+    for task in ("Hi", "Thanks"):
+        agent.execute(task, session_id="s")
+    assert "price" in [spec.name for spec in model.requests[-1].tools]
