@@ -92,7 +92,7 @@ def seconds_to_mark(page: Page, url: str) -> float:
         shown = page.locator("article.report").get_attribute("id")
         began = time.perf_counter()
         page.keyboard.press("r")
-        page.wait_for_function("id => !document.getElementById(id)", arg=shown)
+        page.wait_for_selector(f"#{shown}", state="detached")
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 
