@@ -40,7 +40,8 @@ class Message:
         provider_fields: What a provider wants back unchanged, such as thinking blocks.
         tag: `task` on a run's task, `recalled` on what memory placed, and `unparsed` on
             a reply that could not be read and is shown again as it was written. A compaction
-            puts `unconfirmed` on advice and on answers that were not accepted.
+            puts `unconfirmed` on advice and on answers that were not accepted. `received` is on
+            what the user said while the run worked.
     """
 
     role: Literal["system", "user", "assistant", "tool"]
@@ -50,7 +51,7 @@ class Message:
     attachments: tuple[Attachment, ...] = ()
     thought: str = ""
     provider_fields: dict[str, Any] | None = None
-    tag: Literal["task", "recalled", "unparsed", "unconfirmed"] | None = None
+    tag: Literal["task", "recalled", "unparsed", "unconfirmed", "received"] | None = None
 
 
 @dataclass(frozen=True, slots=True)

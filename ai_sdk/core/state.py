@@ -176,7 +176,7 @@ class RunState:
         self.received.append(record)
         for step in self.steps[-1:]:
             step.received.append(record)
-        self.conversation.add([Message("user", record.text)])
+        self.conversation.add([Message("user", record.text, tag="received")])
 
     def _begin_step(self, reply: r.ModelReplied) -> None:
         self.steps.append(Step(reply))
@@ -248,5 +248,5 @@ def _evidence_in(kept: tuple[Message, ...]) -> tuple[Message, ...]:
     return tuple(
         replace(message, content="") if message.tool_calls and message.content else message
         for message in (*kept[:task], *summary)
-        if message.tag in (None, "task")
+        if message.tag in (None, "task", "received")
     )

@@ -29,7 +29,8 @@ class AnswerText:
 
     async def write(self, text: str) -> None:
         text = self._spaces + self._filter.feed(text)
-        await self.think(self._filter.take_thinking())
+        if thinking := self._filter.take_thinking():
+            await self.think(thinking)
         visible = text.rstrip()
         self._spaces = text[len(visible) :]
         await self._show(visible if self._shown else visible.lstrip())
@@ -64,7 +65,7 @@ class AnswerText:
             self._shown.append(well_formed(text))
             await self._run.emit(TextDelta(step=self._step, text=self._shown[-1]))
             self._length += len(text)
-            if self._length > self._length_read * _OUTPUT_GROWTH:
+            if self._run.agent.output and self._length > self._length_read * _OUTPUT_GROWTH:
                 await self._show_output()
 
     async def _show_output(self) -> None:

@@ -14,8 +14,9 @@ _NOTICE_CHARACTERS = 80  # room for the notice that `shorten` adds
 def trim(messages: Sequence[Message], room: int) -> list[Message]:
     """Shorten old observations, then drop old turns, until half of `room` tokens are free.
 
-    Freeing that much makes trims rare, and between them prompt caches keep hitting. The task
-    and the latest turn always stay; the latest observations are cut only to fit `room` itself.
+    Freeing that much makes trims rare, and between them prompt caches keep hitting. The task, what
+    the user has added to it, and the latest turn always stay; the latest observations are cut
+    only to fit `room` itself.
     """
     task = task_position(messages)
     replies = (i for i in range(len(messages) - 1, task, -1) if messages[i].role == "assistant")
@@ -29,8 +30,9 @@ def trim(messages: Sequence[Message], room: int) -> list[Message]:
             kept[position] = shorter
     earlier, excess = _drop_oldest(kept[:task], excess, resume_at="user")
     steps, _ = _drop_oldest(kept[task + 1 : latest], excess, resume_at="assistant")
-    if len(steps) < latest - task - 1:
-        steps.insert(0, Message("user", STEPS_REMOVED))
+    if dropped := kept[task + 1 : latest - len(steps)]:
+        said = [message for message in dropped if message.tag == "received"]
+        steps = [Message("user", STEPS_REMOVED), *said, *steps]
     head = [*earlier, kept[task], *steps]
     return head + _fit_observations(kept[latest:], room - estimate_tokens(head))
 

@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ai_sdk import (
+    AgentBuilder,
     AgentError,
     CancelToken,
     ContextManager,
     Decision,
+    Inbox,
     InMemoryStateStore,
     ModelBackend,
     ModelReply,
@@ -151,3 +153,23 @@ def test_cancels_trims_and_denials_leave_a_valid_history(turns, verdicts, moves)
             else:
                 execution = agent.resume(**options, **{move: [it.id for it in execution.pending]})
     assert agent.execute("Task", session_id="s").status in ("completed", "paused", "stalled")
+
+
+def test_trimming_keeps_what_the_user_said_during_the_run():
+    inbox = Inbox()
+
+    def page(number: int) -> str:
+        """Read a page."""
+        if number == 1:
+            inbox.send("Answer in French.")
+        return f"Page {number}. " + "word " * 30
+
+    model = ScriptedModel(*(ScriptedModel.call("page", number=n) for n in range(16)), "Fini.")
+    builder = AgentBuilder("reader").with_model(model).with_tools(page).with_max_iterations(20)
+    builder.with_context_manager(ContextManager(700)).build().execute("Read.", inbox=inbox)
+    last = "\n".join(message.content for message in model.requests[-1].messages)
+    assert (last.count("Answer in French."), "Page 1." in last, "Page 2." in last) == (
+        1,
+        False,
+        False,
+    )
