@@ -1,7 +1,7 @@
 """The fields that the viewer's addresses and forms take."""
 
 from types import EllipsisType
-from typing import Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -9,18 +9,18 @@ from ai_sdk.viewer.catalog import Filter
 
 T = TypeVar("T")
 
-_ROWS_A_PAGE = 50
-
 
 class Paged(BaseModel):
+    page_size: ClassVar[int] = 50
+
     page: int = Field(1, ge=1, le=1_000_000)
 
     @property
     def end(self) -> int:
-        return self.page * _ROWS_A_PAGE
+        return self.page * self.page_size
 
     def shown(self, items: list[T]) -> list[T]:
-        return items[self.end - _ROWS_A_PAGE : self.end]
+        return items[self.end - self.page_size : self.end]
 
 
 class Scoped(BaseModel):
@@ -57,11 +57,17 @@ class QueueQuery(RunsQuery):
     run: str | None = None
 
 
+class RequestQuery(BaseModel):
+    whole: bool = False
+
+
 class StepQuery(BaseModel):
     step: int = Field(1, ge=1)
 
 
 class MemoryQuery(Paged, Scoped):
+    page_size = 20
+
     search: str = ""
 
 

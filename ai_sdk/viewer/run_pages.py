@@ -9,10 +9,12 @@ from ai_sdk.display import html
 from ai_sdk.display.endings import STATUSES
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND
-from ai_sdk.viewer.forms import RunsQuery, StepQuery
+from ai_sdk.viewer.forms import RequestQuery, RunsQuery, StepQuery
 from ai_sdk.viewer.guard import ATTACHMENT_HEADERS
 from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.site import Site, parse
+
+_OPENING, _LATEST = 10, 100  # the messages of a long request that are shown at first
 
 
 class RunPages:
@@ -53,7 +55,11 @@ class RunPages:
     async def request(self, request: web.Request) -> web.Response:
         run_id, step = request.match_info["id"], int(request.match_info["step"])
         sent = await self._catalog.request(run_id, step)
-        return await self._site.render(request, "request.html", sent=sent, run_id=run_id, step=step)
+        is_whole = parse(RequestQuery, request.query).whole
+        left_out = range(0) if is_whole else range(len(sent.messages))[_OPENING:-_LATEST]
+        return await self._site.render(
+            request, "request.html", sent=sent, left_out=left_out, run_id=run_id, step=step
+        )
 
     async def file(self, request: web.Request) -> web.Response:
         run_id, sha256 = request.match_info["id"], request.match_info["sha256"]

@@ -133,6 +133,9 @@ async def test_a_long_run_has_pages(open_site):
     first, second = await site.read("/runs/s"), await site.read("/runs/s?step=9999")
     assert re.findall(r"SH-(\d+) is in", first + second) == [str(n) for n in range(1, 121)]
     assert "Steps 101 to 121 of 121" in second
+    request = f"/runs/{store.read('s')[0].run_id}/requests/121"
+    assert re.search(r"SH-1 is in .* messages in between .* SH-120 is in", await site.read(request))
+    assert (await site.read(f"{request}?whole=1")).count("is in Lisbon") == 120
 
 
 HANGS = """
