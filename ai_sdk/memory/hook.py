@@ -19,6 +19,7 @@ from ai_sdk.memory.wording import words_of
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import History
 from ai_sdk.routines.toolset import Toolset
+from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Hook, Run
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ class MemoryHook(Hook):
         record: Recalled | Warned
         try:
             matches = await self._manager._relevant(state.started.task, state.started.scope)
-            record = await in_thread(_recall, run, matches)
+            used = {trace.action for match in matches for trace in match.episode.traces}
+            tools = {name for name in filter(None, used) if await callable_tool(run, 1, name)}
+            record = await in_thread(_recall, run, matches, tools)
         except Exception as error:
             record = Warned(message=f"Nothing was recalled. {describe(error)}")
         await run.record(record)
@@ -63,13 +66,14 @@ class MemoryHook(Hook):
             await run.record(Warned(message=f"This run was not remembered. {describe(error)}"))
 
 
-def _recall(run: Run, matches: Sequence[Match]) -> Recalled:
+def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
+    """`tools` are those that this run may call."""
     matches = [match for match in matches if match.episode.session_id != run.state.session_id]
     shown = _shown(run.state)
     window = run.agent.model.context_window
     budget = min(_MAX_TOKENS, int(window * _WINDOW_SHARE)) if window else _MAX_TOKENS
     kind = of_the_kind(run, matches)
-    candidates = examples(kind, run.agent.tools)
+    candidates = examples(kind, tools)
     is_covered = any(candidate.episode.id in shown for candidate in candidates)
     routine = routine_of(kind, candidates)
     example, turns = _example(run, [] if is_covered else candidates, routine, budget)

@@ -47,7 +47,9 @@ class RoutineSteering(Hook):
         was_told = any(earlier.reply.answer is not None for earlier in run.state.steps[:-1])
         move = _next_move(run)
         has_room = step.number + 2 <= run.agent.max_iterations
-        if move.call and has_room and not (was_told or move.is_conditional):
+        # The routine may be a neighbouring kind's, so it never urges a write on top of another.
+        has_written = bool(move.call and History.of_run(run).writes)
+        if move.call and has_room and not (was_told or has_written or move.is_conditional):
             await run.advise(step, f"The task is not done yet.\n{_call(run, move, move.call)}")
 
 

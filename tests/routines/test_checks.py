@@ -136,3 +136,11 @@ def test_an_option_that_this_task_names_too_is_no_copy(memory):
     table, chart = (report("2031-02-03", style=style) for style in ("table", "chart"))
     teach(memory, task.format("table", "chart"), table, chart)
     assert not held(Shop().run(memory, task.format("chart", "table"), chart, table))
+
+
+def test_a_tool_that_is_filtered_out_is_neither_shown_nor_missed(memory):
+    teach_refunds(memory)
+    model = ScriptedModel("I cannot make refunds.")
+    builder = Shop().builder(model).with_tool_filter(lambda context, tool: not tool.side_effect)
+    run = builder.with_memory_manager(memory).build().execute(LAST.format("Bo Diaz"))
+    assert run.status == "completed" and "ORD-" not in str(model.requests[0].messages)

@@ -115,3 +115,11 @@ def test_an_amount_that_was_worked_out_is_no_constant(memory):
     half = ("refund", {"order_id": "ORD-102", "cents": 1700})
     teach(memory, "Refund half of the last order of Ann Lee", find("Ann Lee"), half)
     assert str(memory.routines()[0].steps[1].arguments["cents"]) == "worked out for the task"
+
+
+def test_an_answer_after_a_write_is_not_sent_back_for_another(memory):
+    teach(memory, EACH.format("Ann Lee"), find("Ann Lee"), refund(101), refund(103))
+    calls = [ScriptedModel.call(name, **given) for name, given in (find("Bo Diaz"), refund(201))]
+    builder = Shop().builder(ScriptedModel(*calls, "I refunded ORD-201.")).with_steering(True)
+    run = builder.with_memory_manager(memory).build().execute(EACH.format("Bo Diaz"))
+    assert run.status == "completed" and run.usage.model_calls == 3

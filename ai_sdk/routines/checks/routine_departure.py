@@ -98,11 +98,12 @@ def _other_ways(case: Case) -> Iterator[str]:
 
 
 def _has_cause_to_change_nothing(case: Case) -> bool:
-    """A write failed, or there was no row to write for."""
+    """A write failed or is not on offer, or there was no row to write for."""
     history = case.history
     found_none = [read.outcome for read in history.reads[-1:]] == ["empty"]
     return (
         any(call.is_write for call in history.calls)
+        or any(habit.tool not in case.tools.specs for habit in case.routine.habits)
         or (found_none and history.task.has(cues.EACH))
         or next_move(case.routine, history, case.tools).move == "nothing"
     )
