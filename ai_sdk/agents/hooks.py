@@ -42,7 +42,7 @@ def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> Iterator[Hook]:
     for hook in planner_hooks:
         if isinstance(hook, ChecksHook):
             yield replace(hook, own=())
-        elif isinstance(hook, ReviewHook):
+        elif isinstance(hook, ReviewHook) or hook.joins_plan_steps:
             yield hook
         elif isinstance(hook, GateHook):
             yield from (hook, WorkerHook(hook.direction))

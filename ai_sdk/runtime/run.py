@@ -224,6 +224,7 @@ class Hook:
 
     screens_output = False  # if so, no text is streamed before `screen` has seen it
     screens_arguments = False  # if so, `screen` sees each text among a call's arguments
+    joins_plan_steps = False  # if so, a planner's steps have it too
 
     async def start(self, run: Run) -> None:
         """Before the first step."""

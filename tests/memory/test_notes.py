@@ -1,6 +1,13 @@
 import pytest
 
-from ai_sdk import AgentBuilder, ConfigurationError, InMemoryStateStore, MemoryManager, tool
+from ai_sdk import (
+    AgentBuilder,
+    ConfigurationError,
+    InMemoryStateStore,
+    MemoryManager,
+    PlanExecuteAgentBuilder,
+    tool,
+)
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.toolkits import memory_tools
 from tests.memory.runs import wrote
@@ -45,6 +52,25 @@ def test_a_note_is_recalled_where_it_bears_or_always(memory):
     assert "peanuts" not in prompt(memory, RECIPE, "ann")
     assert memory.forget(scope="ann") == 5
     assert memory.notes(all_scopes=True) == []
+
+
+@pytest.mark.parametrize("first_has_memory", [False, True])
+def test_an_agent_that_takes_over_is_shown_its_notes_once(memory, first_has_memory):
+    memory.note("Invoices are paid to account DE4471.", "ann", always=True)
+    receiver, model = agent_of(memory, "The account is DE4471.")
+    first = AgentBuilder("first").with_model(ScriptedModel(call("transfer_to_a")))
+    first = first.with_memory_manager(memory if first_has_memory else None)
+    execution = first.with_tools(receiver.as_handoff()).build().execute("Where?", scope="ann")
+    assert "".join(each.content for each in model.requests[0].messages).count("DE4471") == 1
+    assert execution.traces[-1].doubts == []
+
+
+def test_the_steps_of_a_plan_are_shown_the_notes(memory):
+    memory.note("Answer in French.", "ann", always=True)
+    model = ScriptedModel("Bonjour.", "Bonjour.")
+    planner = PlanExecuteAgentBuilder("p").with_model(model).with_memory_manager(memory)
+    planner.with_plan([{"id": "a", "task": "Greet"}]).build().execute("Greet me.", scope="ann")
+    assert "French" in model.requests[0].messages[-1].content
 
 
 def test_a_note_is_evidence_unless_a_tool_gave_it(memory):

@@ -20,12 +20,14 @@ _MAX_CHARACTERS = 6_000  # beside the notes that were stored with `always`
 
 
 class NotesHook(Hook):
+    joins_plan_steps = True
+
     def __init__(self, recall: Callable[[str, str | None], Awaitable[list[Note]]]) -> None:
         self._recall = recall
 
     async def start(self, run: Run) -> None:
         state = run.state
-        if state.notes or state.steps:
+        if len(state.steps) >= run.first_step:
             return
         try:
             found = await self._recall(state.own_task, state.started.scope)
@@ -34,9 +36,13 @@ class NotesHook(Hook):
             if warning not in state.warnings:
                 await run.record(Warned(message=warning))
             return
-        if notes := sorted(_fitting(found), key=lambda note: note.created_at):
+        earlier = state.notes.notes if state.notes else ()  # from before a handoff or a crash
+        known = {note.id for note in earlier}
+        fresh = (note for note in _fitting(found) if note.id not in known)
+        if notes := sorted(fresh, key=lambda note: note.created_at):
             recalled = tuple(RecalledNote(note.id, note.text, note.is_trusted) for note in notes)
-            await run.record(NotesRecalled(notes=recalled, messages=_messages(run, notes)))
+            messages = _messages(run, notes)
+            await run.record(NotesRecalled(notes=(*earlier, *recalled), messages=messages))
 
 
 def _fitting(notes: Sequence[Note]) -> Iterator[Note]:
