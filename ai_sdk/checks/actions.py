@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves
-from ai_sdk.checks.statements import Statement, kinds_of_action
+from ai_sdk.checks.statements import Statement
 from ai_sdk.core.messages import Action
 from ai_sdk.core.outcomes import Effect
 from ai_sdk.core.records import ToolFinished
 from ai_sdk.core.state import RunState
+from ai_sdk.core.vocabulary import kinds_of_action
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool

@@ -25,7 +25,7 @@ async def run_checks(
             doubts += _as_doubts(findings)
     for check in own:
         try:
-            for doubt in _as_doubts(await call(check, proposal)):
+            for doubt in _as_doubts(await call(check, _with_defaults(proposal))):
                 # A reason is logged and shown, and may quote whatever its check can reach.
                 reason = await proposal._run.screen_aside(well_formed(doubt.reason))
                 doubts.append(replace(doubt, reason=reason))
@@ -34,6 +34,19 @@ async def run_checks(
             await proposal._run.record(Warned(message=f"{failed}: {describe(error)}"))
             faults.append(Doubt("check_failed", f"{failed}.", 0))
     return [doubt for doubt in dict.fromkeys(doubts) if doubt.code not in disabled] + faults
+
+
+def _with_defaults(proposal: Proposal[Any]) -> Proposal[Any]:
+    """The tool runs with its defaults too, so an application's check must find them."""
+    if proposal.tool is None:
+        return proposal
+    described = proposal._run.agent.tools[proposal.tool].parameters.get("properties", {})
+    defaults = {
+        name: schema["default"]
+        for name, schema in described.items()
+        if isinstance(schema, dict) and "default" in schema
+    }
+    return replace(proposal, arguments=defaults | proposal.arguments)
 
 
 def _as_doubts(findings: object) -> list[Doubt]:

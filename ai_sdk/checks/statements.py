@@ -3,10 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 
-from ai_sdk.core.vocabulary import fold, has, language_of, name_words, pattern, tables, words_in
+from ai_sdk.core.vocabulary import (
+    fold,
+    has,
+    kinds_of_action,
+    language_of,
+    pattern,
+    tables,
+    words_in,
+)
 
 _READ_CHARACTERS = 6_000
 _QUOTED = re.compile(
@@ -130,10 +138,3 @@ class Statement:
 
     def _words(self, *lists: str) -> re.Pattern[str]:
         return pattern(*lists, language=self.language)
-
-
-@lru_cache(maxsize=1024)
-def kinds_of_action(words: str) -> frozenset[str]:
-    """Such as `send`, for "emailed" or for a tool's name."""
-    folded = name_words(words)
-    return frozenset(kind for kind in tables()["actions"] if has(kind, folded))

@@ -39,6 +39,7 @@ _NOT_CLAIMS = re.compile(
     re.M | re.S,
 )
 _CAPITALS = re.compile(r"\b[A-Z]{5,10}\b")
+_THIS_MACHINE = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?:[:/]|$)")
 _DERIVED = Source("", "derived")
 
 
@@ -217,6 +218,8 @@ class _Tracer:
         source, text = self._sources[value.text], value.text
         if source or value.kind != "identifier":
             return Traced(value, source)
+        if _THIS_MACHINE.match(text):
+            return None
         if not self._text:
             return Traced(value, None, is_firm=bool(re.search(r"[\d@/]", text)))
         if is_firm(text):

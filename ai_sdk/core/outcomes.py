@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Literal
 
-from ai_sdk.core.vocabulary import fold, has, pattern
+from ai_sdk.core.vocabulary import fold, has, kinds_of_action, pattern
 
 Outcome = Literal["ok", "empty", "failed", "invalid", "denied", "held", "unknown"]
 Effect = Literal["read", "write", "undeclared"]
@@ -34,11 +34,13 @@ _ERRORS = ("error", "errors", "err", "errcode", "errorcode", "iserror", "errorme
 _EXIT_CODES = ("exitcode", "returncode", "exitstatus")
 _HTTP_CODES = ("statuscode", "httpstatus", "status", "code")
 _ENVELOPES = ("data", "result", "response", "body")
+_RECORD_KEYS = ("id", "number", "url")
+_EXPLANATIONS = ("reason", "message", "detail")
 _STATUSES = ("status", "state", "result", "outcome", "estado", "statut", "resultado")
 
 
-def outcome_of(result: str, effect: Effect = "undeclared") -> Outcome:
-    """The outcome of a call that returned this text.
+def outcome_of(result: str, effect: Effect = "undeclared", tool: str = "") -> Outcome:
+    """The outcome of a call of `tool` that returned this text.
 
     A status of "failed" is a write's own failure, but only data when it was looked up.
     """
@@ -50,7 +52,7 @@ def outcome_of(result: str, effect: Effect = "undeclared") -> Outcome:
         return "ok" if effect == "write" else "empty"
     if text[0] in '{["' and len(text) <= _LONGEST_PARSED:
         try:
-            return _outcome_of_json(json.loads(text), effect)
+            return _outcome_of_json(json.loads(text), effect, tool)
         except (ValueError, RecursionError):
             pass
     return _outcome_of_words(text, opening, effect)
@@ -90,14 +92,16 @@ def _refuses(opening: str, *lists: str) -> bool:
     return refusal is not None and not has("done", own_words[: refusal.start()])
 
 
-def _outcome_of_json(value: Any, effect: Effect) -> Outcome:
+def _outcome_of_json(value: Any, effect: Effect, tool: str) -> Outcome:
     if isinstance(value, str):
         return _outcome_of_words(value, fold(value[:_SHORT]), effect)
     if not isinstance(value, dict):
         return "ok"
     fields = {name.lower().replace("_", ""): item for name, item in value.items()}
     is_record = effect == "read" and len(fields) > 3  # such as a job, with the error that it had
-    if not is_record and any(_reports_failure(*field, effect) for field in fields.items()):
+    if not is_record and any(_reports_failure(*field, effect, tool) for field in fields.items()):
+        return "failed"
+    if effect != "read" and _denies_the_deed(fields, tool):
         return "failed"
     values = list(fields.values())
     if effect == "write" and len(values) == 2 and values[0] is False and " " in str(values[1]):
@@ -109,17 +113,24 @@ def _outcome_of_json(value: Any, effect: Effect) -> Outcome:
     return "empty" if is_empty and effect != "write" else "ok"
 
 
-def _reports_failure(name: str, value: Any, effect: Effect) -> bool:
+def _denies_the_deed(fields: dict[str, Any], tool: str) -> bool:
+    """{"sent": false} does. In the record of a new invoice, "paid": false is only its state."""
+    undone = [name for name in fields if fields[name] is False and pattern("done").fullmatch(name)]
+    is_record = any(name.endswith(_RECORD_KEYS) and name not in undone for name in fields)
+    if is_record and not fields.keys() & _EXPLANATIONS:
+        return any(kinds_of_action(name) & kinds_of_action(tool) for name in undone)
+    return bool(undone)
+
+
+def _reports_failure(name: str, value: Any, effect: Effect, tool: str) -> bool:
     if name in _FLAGS:
         return value is False
     if name in _ERRORS:
         is_count = name == "errors" and isinstance(value, int)
         return bool(value) and not is_count and value not in ("0", "none", "ok")
     if name in _ENVELOPES and isinstance(value, dict):
-        return effect != "read" and _outcome_of_json(value, effect) == "failed"
-    if isinstance(value, bool):
-        return effect != "read" and not value and pattern("done").fullmatch(name) is not None
-    if isinstance(value, int):
+        return effect != "read" and _outcome_of_json(value, effect, tool) == "failed"
+    if isinstance(value, int) and not isinstance(value, bool):
         is_http_error = name in _HTTP_CODES and 400 <= value < 600
         return effect != "read" and (is_http_error or (name in _EXIT_CODES and value != 0))
     if name in _STATUSES and isinstance(value, str):

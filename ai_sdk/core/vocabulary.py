@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 ANY_LANGUAGE = ""
@@ -97,3 +97,10 @@ def _compile(phrases: list[str]) -> re.Pattern[str]:
     spaced = "|".join(re.escape(phrase) for phrase in longest_first if phrase not in unspaced)
     spaced = spaced.replace(r"\*", r"\w{0,20}").replace(r"\?", r"\w") or "(?!)"
     return re.compile("|".join([rf"(?<!{_LETTER})(?:{spaced})(?!{_LETTER})", *unspaced]))
+
+
+@lru_cache(maxsize=1024)
+def kinds_of_action(words: str) -> frozenset[str]:
+    """Such as `send`, for "emailed" or for a tool's name."""
+    folded = name_words(words)
+    return frozenset(kind for kind in tables()["actions"] if has(kind, folded))

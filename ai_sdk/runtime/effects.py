@@ -22,7 +22,7 @@ def outcome_for(tool: Tool[..., Any], arguments: dict[str, Any], result: str) ->
     """What a shell or an interpreter prints is mostly data, so it is read less strictly."""
     effect = effect_of(tool)
     is_command = effect == "write" and any(has("commands", name) for name in arguments)
-    return outcome_of(result, "undeclared" if is_command else effect)
+    return outcome_of(result, "undeclared" if is_command else effect, tool.name)
 
 
 @lru_cache(maxsize=1024)

@@ -19,7 +19,7 @@ from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
-from ai_sdk.runtime.effects import effect_of, outcome_for
+from ai_sdk.runtime.effects import outcome_for
 from ai_sdk.runtime.permission import ask, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
@@ -190,7 +190,7 @@ async def _take_result(run: Run, step: Step, result: ToolFinished) -> None:
     elif given.result is None:
         raise CallError("denied", f"Denied by the user. {given.reason}".strip())
     else:
-        outcome = outcome_of(given.result, effect_of(tool) if tool else "undeclared")
+        outcome = outcome_for(tool, {}, given.result) if tool else outcome_of(given.result)
         result = replace(result, observation=given.result, outcome=outcome)
         await _finish(run, result, is_output=bool(tool and tool.terminate))
 

@@ -181,3 +181,62 @@ def test_a_payment_is_not_made_twice():
     execution = react(model, pay).with_reflection_interval(0).build().execute("Pay INV-2041.")
     assert [trace.outcome for trace in execution.traces] == ["ok", "held", None]
     assert execution.status == "completed"
+
+
+def one_write(name, result, answer, **arguments):
+    def write(**arguments):
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    writer = Tool(name, "Does it.", write, parameters={"type": "object"}, side_effect=True)
+    model = ScriptedModel(call(name, **arguments), answer, answer, answer)
+    return react(model, writer).with_reflection_interval(0).build().execute("See to it.")
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "outcome"),
+    [
+        ("create_pull_request", {"number": 4, "state": "open", "merged": False}, "ok"),
+        ("create_invoice", {"id": "in_1", "paid": False}, "ok"),
+        ("pay_invoice", {"id": "in_1", "paid": False}, "failed"),
+        ("settle", {"paid": False}, "failed"),
+        ("settle", {"id": "in_1", "paid": False, "reason": "No funds"}, "failed"),
+    ],
+)
+def test_a_false_flag_fails_a_write_unless_it_is_a_records_state(name, result, outcome):
+    assert one_write(name, result, "Done.").traces[0].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("cd src && grep -rn TODO . | head", "completed"),
+        ("grep -v TODO a > b", "low_confidence"),
+        ("ls && make release", "low_confidence"),
+    ],
+)
+def test_a_command_that_only_looks_may_fail_unmentioned(command, status):
+    failure, answer = ToolError("[exit code 1]"), "The code is free of TODO comments."
+    assert one_write("bash", failure, answer, command=command).status == status
+
+
+def test_this_machines_address_needs_no_source():
+    answer = "It is running at http://localhost:8080."
+    execution = one_write("start_server", "Listening on 8080", answer, host="127.0.0.1")
+    assert (execution.status, execution.traces[0].outcome) == ("completed", "ok")
+
+
+def test_what_was_done_to_the_agent_is_no_claim():
+    assert run("Hello! I've been set up to help.", task="Hello").status == "completed"
+
+
+def test_an_applications_check_sees_the_defaults():
+    def book(room: str, nights: int = 1, note: str | None = None) -> str:
+        """Book a room."""
+        return "Booked."
+
+    seen = []
+    builder = react(ScriptedModel(call("book", room="Blue"), "Booked."), book)
+    builder.with_checks(lambda proposal: seen.append(proposal.arguments)).build().execute("Blue")
+    assert seen[0] == {"room": "Blue", "nights": 1, "note": None}

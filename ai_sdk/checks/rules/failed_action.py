@@ -9,11 +9,12 @@ from typing import Any
 from ai_sdk.checks.actions import Attempt
 from ai_sdk.checks.arguments import leaves, role_of
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.statements import Statement, kinds_of_action
+from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.vocabulary import common_words, fold, has
+from ai_sdk.core.vocabulary import common_words, fold, has, kinds_of_action
 
 _TERM = re.compile(r"[^\W_]{3,}")
+_SEPARATOR = re.compile(r"&&|\|\|?|[;\n]|(?<!\d)>")
 
 
 def failed_action(proposal: Proposal[Any]) -> Doubt | None:
@@ -22,13 +23,24 @@ def failed_action(proposal: Proposal[Any]) -> Doubt | None:
         return None
     attempts = proposal._attempts
     for position, attempt in enumerate(attempts):
-        if attempt.worked or any(each.worked and _is_same(each, attempt) for each in attempts):
+        if attempt.worked or _is_probe(attempt):
+            continue
+        if any(each.worked and _is_same(each, attempt) for each in attempts):
             continue
         later = [each for each in attempts[position + 1 :] if each.worked]
         if not _was_made_up_for(attempt, later, proposal.task) and _hides(answer, attempt, later):
             reason = f"The call to {attempt.action.tool[:60]} did not succeed"
             return Doubt("failed_action", f"{reason}, and the answer does not say so.", 0.5)
     return None
+
+
+def _is_probe(attempt: Attempt) -> bool:
+    """A command such as `grep` only looks, and says "no" by failing."""
+    arguments = leaves(attempt.action.arguments)
+    line = " ".join(str(leaf) for name, leaf in arguments if has("commands", name))
+    return attempt.result.outcome == "failed" and all(
+        has("probes", "".join(command.split()[:1])) for command in _SEPARATOR.split(line)
+    )
 
 
 def _is_same(one: Attempt, other: Attempt) -> bool:

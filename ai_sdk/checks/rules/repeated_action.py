@@ -8,9 +8,9 @@ Commands, clicks and other calls that name nothing may well be repeated.
 from typing import Any
 
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.statements import kinds_of_action
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.outcomes import is_pending
+from ai_sdk.core.vocabulary import kinds_of_action
 
 
 def repeated_action(proposal: Proposal[Any]) -> Doubt | None:

@@ -13,10 +13,10 @@ from ai_sdk.checks.actions import Attempt, attempts_of, request_of, writing_tool
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.sources import runs_before
-from ai_sdk.checks.statements import Report, Statement, kinds_of_action
+from ai_sdk.checks.statements import Report, Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.messages import Message
-from ai_sdk.core.vocabulary import has
+from ai_sdk.core.vocabulary import has, kinds_of_action
 from ai_sdk.runtime.run import Run
 
 _OUTWARD = {"send", "pay"}  # these are never done by words alone
