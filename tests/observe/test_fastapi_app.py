@@ -94,11 +94,12 @@ def test_strangers_and_empty_messages_are_refused(client):
 
 
 def test_users_share_no_session_memory_or_orders(client, model):
-    events(say(client, "alice", "same", "List my orders, marmalade"))
-    events(say(client, "alice", "other", "List my orders"))
+    events(say(client, "alice", "same", 'List my orders of "marmalade"'))
+    events(say(client, "alice", "other", 'List my orders of "tea"'))
     assert "marmalade" in json.dumps(model.requests[-1])  # recalled
 
-    assert "B-52" in events(say(client, "bob", "same", "List my orders"))[-1]["final_output"]
+    bobs = events(say(client, "bob", "same", 'List my orders of "tea"'))
+    assert "B-52" in bobs[-1]["final_output"]
     seen = json.dumps(model.requests[-1])
     assert "marmalade" not in seen and "A-17" not in seen
 
