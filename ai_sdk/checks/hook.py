@@ -108,7 +108,7 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
         **run.context_fields(step.number),
         answer=answer,
         _statement=None if words is None else Statement(words),
-        output=await run.output_of(step),
+        output=await run.typed(answer),
         _run=run,
         _traced=tuple(await trace_prose(run, answer) if is_traced else ()),
     )

@@ -1,5 +1,6 @@
 """A conversation in a form that belongs to no provider and no protocol."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -62,6 +63,9 @@ class Action:
     tool: str
     arguments: dict[str, Any]
     error: str | None = None
+
+    def as_tool_call(self) -> ToolCall:
+        return ToolCall(self.id, self.tool, json.dumps(self.arguments, ensure_ascii=False))
 
 
 @dataclass(frozen=True, slots=True)

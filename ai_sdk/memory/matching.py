@@ -21,7 +21,6 @@ from ai_sdk.memory.wording import (
     aligned,
     content,
     gist,
-    leaves,
     same_frame,
     swapped_words,
     without,
@@ -29,6 +28,7 @@ from ai_sdk.memory.wording import (
     wording_of,
     words_of,
 )
+from ai_sdk.routines.text import leaves
 
 _SWAPPED = 0.33  # for "enable ..." beside "disable ...", which embed almost alike
 _MEANING, _WORDS, _SAME_PATTERN = 0.74, 0.12, 0.1  # shares of a score

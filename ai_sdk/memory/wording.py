@@ -3,10 +3,9 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any
 
 SLOT = "X"  # stands for a value; the other words of a pattern are lower-case
 Pattern = tuple[str, ...]
@@ -64,15 +63,6 @@ def words_of(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
     return re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold())
-
-
-def leaves(value: Any) -> Iterator[str]:
-    """The texts and numbers in a call's arguments."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    elif value is not None:
-        yield str(value)
 
 
 def content(words: Iterable[str]) -> set[str]:

@@ -1,6 +1,5 @@
 """What the three protocols have in common."""
 
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
@@ -71,7 +70,7 @@ class Protocol(ABC):
         message = Message(
             "assistant",
             reading.thought if reading.answer is None else reading.answer,
-            tuple(_as_tool_call(action) for action in actions),
+            tuple(action.as_tool_call() for action in actions),
             thought="" if reading.answer is None else reading.thought,
             provider_fields=reply.provider_fields,
         )
@@ -178,7 +177,3 @@ def _with_ids(calls: Sequence[Call], used_ids: Container[str]) -> tuple[Action, 
             id = new_id()[:9]  # Mistral takes nine letters and digits, and nothing else
         actions[id] = Action(id, call.tool, call.arguments, call.error)
     return tuple(actions.values())
-
-
-def _as_tool_call(action: Action) -> ToolCall:
-    return ToolCall(action.id, action.tool, json.dumps(action.arguments, ensure_ascii=False))

@@ -20,7 +20,7 @@ from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.runtime.effects import outcome_for
-from ai_sdk.runtime.permission import ask, is_permitted, require_pause
+from ai_sdk.runtime.permission import ask, denial, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import WITHHELD, CallError, Stop
@@ -188,7 +188,7 @@ async def _take_result(run: Run, step: Step, result: ToolFinished) -> None:
     if given.blocked:
         await _withhold(run, result, given.blocked)
     elif given.result is None:
-        raise CallError("denied", f"Denied by the user. {given.reason}".strip())
+        raise denial(given)
     else:
         outcome = outcome_for(tool, {}, given.result) if tool else outcome_of(given.result)
         result = replace(result, observation=given.result, outcome=outcome)

@@ -12,7 +12,7 @@ from ai_sdk.core.errors import describe
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
-from ai_sdk.core.records import ApprovalRequested, Warned
+from ai_sdk.core.records import ApprovalDecided, ApprovalRequested, Warned
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import CallError
@@ -22,7 +22,7 @@ async def is_permitted(run: Run, step: Step, action: Action, validated: dict[str
     """True if the call may run, false if it waits for a person. A denial raises `CallError`."""
     verdict = step.decisions.get(action.id)
     if verdict and not verdict.approved:
-        raise CallError("denied", f"Denied by the user. {verdict.reason}".strip())
+        raise denial(verdict)
     if action.id in step.approvals and not verdict:
         return False
     question = await _consult_policies(run, action, validated)
@@ -31,6 +31,10 @@ async def is_permitted(run: Run, step: Step, action: Action, validated: dict[str
     require_pause(run, "approval", question)
     await ask(run, action, "approval", question)
     return False
+
+
+def denial(decision: ApprovalDecided) -> CallError:
+    return CallError("denied", f"Denied by the user. {decision.reason}".strip())
 
 
 def require_pause(run: Run, needed: str, question: str = "") -> None:

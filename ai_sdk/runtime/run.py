@@ -112,10 +112,6 @@ class Run:
             "_state": state,
         }
 
-    async def output_of(self, step: Step) -> Any:
-        """The step's proposed output, as the agent's output type."""
-        return await self.typed(step.proposed_output)
-
     async def typed(self, text: str | None) -> Any:
         """Text as the agent's output type. Raises `ValueError` with what to tell the model."""
         if self.agent.output is None or text is None:

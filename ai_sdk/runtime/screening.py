@@ -1,10 +1,9 @@
 """Shows a task and a reply to the guardrails, before either is recorded."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
-from ai_sdk.core.messages import Message, ToolCall
+from ai_sdk.core.messages import Message
 from ai_sdk.core.records import ModelReplied, RunStarted
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import WITHHELD, Stage, Stop
@@ -56,10 +55,7 @@ async def _with_screened_arguments(run: Run, reply: ModelReplied) -> ModelReplie
     ]
     if tuple(actions) == reply.actions:
         return reply
-    calls = tuple(
-        ToolCall(action.id, action.tool, json.dumps(action.arguments, ensure_ascii=False))
-        for action in actions
-    )
+    calls = tuple(action.as_tool_call() for action in actions)
     message = replace(reply.message, tool_calls=calls, provider_fields=None)
     return replace(reply, actions=tuple(actions), message=message)
 
