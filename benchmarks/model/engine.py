@@ -16,7 +16,7 @@ from llguidance import LLMatcher
 
 from benchmarks.model.network import WINDOW, Network, Slot
 
-_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH, _LONGEST_DRAFT = 14, 256, 24, 12
+_SLOTS, _BATCH_TOKENS, _LONGEST_MATCH, _LONGEST_DRAFT = 16, 256, 24, 12
 
 
 @dataclass(eq=False)
@@ -93,25 +93,30 @@ class Engine:
         own.tokens = request.tokens[:size]
 
     def _step(self):
+        """Replies go first, and prompts fill the batch: the kernels are fastest at a round size."""
         batch, drafts, room = [], {}, _BATCH_TOKENS
-        for request in self._active:
-            if len(request.tokens) - len(self._active[request].tokens) > 1:
-                if room <= 0:
-                    continue
+        for request in sorted(self._active, key=self._is_reading):
+            if room <= 0:
+                break
+            if self._is_reading(request):
                 self._take_over_prefix(request)  # another request may have read it by now
             slot = self._active[request]
             unread = request.tokens[len(slot.tokens) :]
-            new = unread[: max(room, 1)]
-            room -= len(new)
+            new = unread[:room]
             if new == unread:
-                drafts[len(batch), request] = request.draft(self._replies)
-            batch.append((slot, new + drafts.get((len(batch), request), [])))
+                drafts[len(batch), request] = request.draft(self._replies)[: room - len(new)]
+                new = new + drafts[len(batch), request]
+            room -= len(new)
+            batch.append((slot, new))
         states = self.network.read(batch)
         if drafts:
             last = [states[n][-1 - len(draft) :] for (n, _), draft in drafts.items()]
             logits = self.network.head(torch.cat(last)).split(list(map(len, last)))
             for ((_, request), draft), rows in zip(drafts.items(), logits, strict=True):
                 self._advance(request, draft, rows)
+
+    def _is_reading(self, request):
+        return len(request.tokens) - len(self._active[request].tokens) > 1
 
     def _advance(self, request, draft, logits):
         for guess, row in zip([*draft, None], logits, strict=True):

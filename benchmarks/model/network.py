@@ -14,6 +14,7 @@ from torch.nn import functional
 MODEL = "ibm-granite/granite-3.3-2b-instruct"
 WINDOW = 8192
 _ROTATION = torch.tensor(hadamard(64), dtype=torch.float32) / 8
+_fused = torch.compile(dynamic=True)  # one pass over the rows; it needs a C++ compiler
 
 
 @cache
@@ -21,27 +22,53 @@ def model_folder() -> Path:
     return Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors", "*.txt"]))
 
 
-def _quantised(rows):
+def _rotated(rows):
     """A rotation spreads each row's outliers, so that one scale a row loses little."""
-    rows = (rows.float().reshape(-1, len(_ROTATION)) @ _ROTATION).view(rows.shape)
-    scale = rows.abs().amax(1, keepdim=True).clamp_(min=1e-9) / 127
-    return rows.div_(scale).round_(), scale
+    return (rows.reshape(-1, len(_ROTATION)) @ _ROTATION.to(rows.dtype)).view(rows.shape)
+
+
+def _quantised(rows):
+    scale = rows.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
+    return (rows / scale).round(), scale
+
+
+@_fused
+def _as_bytes(rows):
+    rows, scale = _quantised(rows.float())
+    return (rows + 128).to(torch.uint8), scale
+
+
+@_fused
+def _scaled(rows, scale):
+    return rows * scale
+
+
+@_fused
+def _gated(rows, scale):
+    gate, up = (rows * scale).chunk(2, -1)
+    return (functional.silu(gate) * up).bfloat16()
+
+
+@_fused
+def _normed(x, weight, epsilon):
+    return functional.rms_norm(x, weight.shape, weight, epsilon).bfloat16()
 
 
 class Linear:
     def __init__(self, *weights):
-        rows, scale = _quantised(torch.cat(weights))
+        rows, scale = _quantised(_rotated(torch.cat(weights).float()))
         self.scale = scale.flatten()
         self.bias = -128 * rows.sum(1) * self.scale  # the kernel takes unsigned inputs
         self.zeros = torch.zeros(len(rows), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack(rows.to(torch.int8), [16, rows.shape[1]])
 
-    def __call__(self, x):
-        rows, scale = _quantised(x)
-        return torch.ops.onednn.qlinear_pointwise(
-            rows.add_(128).to(torch.uint8), 1.0, 0, self.packed, self.scale, self.zeros,
+    def __call__(self, x, then=_scaled):
+        rows, scale = _as_bytes(_rotated(x))
+        product = torch.ops.onednn.qlinear_pointwise(
+            rows, 1.0, 0, self.packed, self.scale, self.zeros,
             self.bias, 1.0, 0, torch.float32, "none", [], "",
-        ).mul_(scale)  # fmt: skip
+        )  # fmt: skip
+        return then(product, scale)
 
 
 @dataclass(eq=False)
@@ -90,20 +117,19 @@ class Network:
         cos, sin = angles.cos(), angles.sin()
         x = self.embedding[[token for _, new in batch for token in new]].float()
         x *= self.config["embedding_multiplier"]
-        share = self.config["residual_multiplier"]
+        share, epsilon = self.config["residual_multiplier"], self.config["rms_norm_eps"]
         for n, (before, between, project, merge, widen, narrow) in enumerate(self.layers):
-            qkv = project(self._normed(x, before)).view(len(x), -1, self.width)
+            qkv = project(_normed(x, before, epsilon)).view(len(x), -1, self.width)
             qk = qkv[:, : -self.groups]
             low, high = qk.chunk(2, -1)
             qk.copy_(qk * cos + torch.cat((-high, low), -1) * sin)
             caches = (slot.cache[n] for slot, _ in batch)
             attended = map(self._attend, qkv.bfloat16().split(sizes), caches, masks)
             x.add_(merge(torch.cat(list(attended))), alpha=share)
-            gate, up = widen(self._normed(x, between)).chunk(2, -1)
-            x.add_(narrow(functional.silu(gate).mul_(up)), alpha=share)
+            x.add_(narrow(widen(_normed(x, between, epsilon), then=_gated)), alpha=share)
         for slot, new in batch:
             slot.tokens += new
-        return self._normed(x, self.norm).split(sizes)
+        return _normed(x, self.norm, epsilon).split(sizes)
 
     def _mask(self, span):
         is_later = torch.arange(span[-1] + 1) > span[:, None]
@@ -119,9 +145,6 @@ class Network:
             queries, *cache[:, None, :, :end], mask, scale=self.config["attention_multiplier"]
         )
         return attended.reshape(self.heads, count, -1).transpose(0, 1).flatten(1)
-
-    def _normed(self, x, weight):
-        return functional.rms_norm(x, weight.shape, weight, self.config["rms_norm_eps"])
 
 
 @torch.inference_mode()
