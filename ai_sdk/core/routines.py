@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Pick = Literal["any", "only", "each", "first", "last", "lowest", "highest", "commonest", "rarest"]
-Period = Literal["future", "past", "next_days", "last_days"]
+Period = Literal["future", "past", "next_days", "last_days", "at_time", "by_time"]
 
 _PICKS = {
     "any": "a row",
@@ -22,13 +22,14 @@ _PERIODS = {
     "past": "is in the past",
     "next_days": "is within the task's number of days from today",
     "last_days": "is within the task's number of days before today",
+    "at_time": "is at the task's time",
+    "by_time": "is before or after the task's time, as it says",
 }
 _ANCHORS = {
     "today": "today",
     "week": "this week's Monday",
     "month": "the first of this month",
     "date": "the task's date",
-    "weekday": "the latest day with the task's weekday",
 }
 
 
@@ -51,10 +52,10 @@ class FromTask:
         form: `quoted` stands in the task. `reworded` is a tool's name for what the task says, as
             `user_count` for "count the users". `completed` begins with a word of the task, as an
             address does with a name. `mixed` has pieces of the task among other words. `scaled`
-            is one of the task's numbers, times `scale`.
+            is one of the task's numbers, times `scale`. `minutes` is its length of time.
     """
 
-    form: Literal["quoted", "reworded", "completed", "mixed", "scaled"] = "quoted"
+    form: Literal["quoted", "reworded", "completed", "mixed", "scaled", "minutes"] = "quoted"
     scale: int = 1
     kind: Literal["task"] = "task"
 
@@ -65,6 +66,7 @@ class FromTask:
             "completed": "the full form of a name in the task",
             "mixed": "made from parts of the task",
             "scaled": f"a number in the task, times {self.scale}",
+            "minutes": "the task's length of time, in minutes",
         }[self.form]
 
 
@@ -73,14 +75,16 @@ class FromDate:
     """A day, counted from an `anchor`.
 
     Attributes:
-        index: Which of the task's dates or weekdays, earliest first.
+        index: Which of the task's days, earliest first.
+        ahead: Whether a bare weekday means the coming one, and not the latest.
         count: 1 or -1 to also add or subtract the task's number of days.
     """
 
-    anchor: Literal["today", "week", "month", "date", "weekday"]
+    anchor: Literal["today", "week", "month", "date"]
     days: int = 0
     index: int = 0
     count: int = 0
+    ahead: bool = False
     kind: Literal["date"] = "date"
 
     def __str__(self) -> str:
@@ -131,6 +135,32 @@ class FromResult:
 
 
 @dataclass(frozen=True)
+class FromSchedule:
+    """A time that is worked out from the `field` of the rows that `tool` returned.
+
+    Attributes:
+        form: `later` and `earlier` move the chosen row's time by the task's length of time, and
+            `other_day` to the task's other day. `gap` is the first time that no row takes up,
+            from `opens` on the day that was searched.
+    """
+
+    tool: str
+    field: str
+    form: Literal["later", "earlier", "other_day", "gap"]
+    opens: str = ""
+    step: int = 0
+    kind: Literal["schedule"] = "schedule"
+
+    def __str__(self) -> str:
+        return {
+            "later": f"that row's `{self.field}` plus the task's length of time",
+            "earlier": f"that row's `{self.field}` minus the task's length of time",
+            "other_day": f"the time of that row's `{self.field}`, on the task's new day",
+            "gap": f"the first time from {self.opens} that no row from {self.tool} takes up",
+        }[self.form]
+
+
+@dataclass(frozen=True)
 class Composed:
     """Worked out or written by the model."""
 
@@ -140,7 +170,7 @@ class Composed:
         return "worked out for the task"
 
 
-Origin = Constant | FromTask | FromDate | FromResult | Composed
+Origin = Constant | FromTask | FromDate | FromResult | FromSchedule | Composed
 
 
 @dataclass(frozen=True)
@@ -169,11 +199,12 @@ class Condition:
 
     Attributes:
         test: `compare`: a value of `field` passes the task's comparison. `change`: so does the
-            change from its first value to its last. `found`: a row passes the filters in `where`.
+            change from its first value to its last. `outgrows`: of two series, the one that the
+            task names first grew more. `found`: a row passes the filters in `where`.
         writes_if: The test's outcome on which to write.
     """
 
-    test: Literal["compare", "change", "found"]
+    test: Literal["compare", "change", "outgrows", "found"]
     field: str = ""
     where: tuple[RowFilter, ...] = ()
     writes_if: bool = True
@@ -182,6 +213,8 @@ class Condition:
         if self.test == "found":
             where = " whose " + " and whose ".join(map(str, self.where)) if self.where else ""
             return f"{'a' if self.writes_if else 'no'} row is found{where}"
+        if self.test == "outgrows":
+            return f"the task's first series grew {'more' if self.writes_if else 'no more'}"
         value = f"`{self.field}`" if self.field else "value"
         subject = f"a {value}" if self.test == "compare" else f"the change in {value}"
         return f"{subject} {'passes' if self.writes_if else 'fails'} the task's comparison"

@@ -78,6 +78,13 @@ def places_in(name: str, folded: str) -> set[int]:
     return {place for place, words in enumerate(by_place) if words.search(folded)}
 
 
+def matches_by_place(name: str, folded: str) -> list[tuple[int, re.Match[str]]]:
+    """Where those words stand, each with its place; the longest first."""
+    by_place = enumerate(_by_place(name, language_of(folded)))
+    found = [(place, match) for place, words in by_place for match in words.finditer(folded)]
+    return sorted(found, key=lambda each: -len(each[1][0]))
+
+
 @cache
 def _by_place(name: str, language: str) -> list[re.Pattern[str]]:
     chosen = [tables()[code] for code in language.split()] or list(tables().values())

@@ -9,7 +9,7 @@ from ai_sdk.memory.demonstrations import demonstration_of
 from ai_sdk.memory.episode import Episode, Match
 from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.history import History
-from ai_sdk.routines.kinds import SAME_KIND, likeness, profile_of
+from ai_sdk.routines.kinds import SAME_KIND, differences, likeness, profile_of
 from ai_sdk.routines.learning import learn, typical_first
 from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.run import Run
@@ -51,7 +51,8 @@ def of_the_kind(run: Run, matches: Sequence[Match]) -> list[Candidate]:
     is_well_known = len({each.episode.task for each in near}) >= _SEVERAL
     if best < (_SAME_WORDING if is_well_known else SAME_KIND):
         return []
-    return [each for each in candidates if each.likeness >= best - _KIN]
+    kin = (each for each in candidates if each.likeness >= best - _KIN)
+    return [each for each in kin if not differences(each.run.profile, candidates[0].run.profile)]
 
 
 def _worth_reading(matches: Sequence[Match]) -> Iterator[Match]:

@@ -8,14 +8,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ai_sdk.routines import cues
-from ai_sdk.routines.text import Word, stems, words_in
+from ai_sdk.routines.text import QUOTED, Word, stems, words_in
 
-QUOTED = re.compile(r"""(?<!\w)'.+?'(?!\w\b)(?!(?:ve|ll|re)\b)|".+?"|“.+?”|「.+?」""")
 _STOP = re.compile(r"[.,;:!?](?=\s|$)|[\n。、,!?]")
 _EDGE = "."  # the stem of a stop, and of the text's two ends
-_NO_VALUES = cues.FILLERS | cues.EACH | cues.CONDITION
+_NO_VALUES = cues.FILLERS | cues.EACH | cues.CONDITION | cues.WEEKDAYS
 _MAX_WORDS = 120
-_ENOUGH, _MARGIN = 0.6, 0.4
+_ENOUGH, _MARGIN = 1.0, 0.7  # a blank, which the model fills, is better than a guess
 
 
 class _Span(NamedTuple):
@@ -24,6 +23,9 @@ class _Span(NamedTuple):
 
     def overlaps(self, other: "_Span") -> bool:
         return self.start < other.end and other.start < self.end
+
+
+_Choice = tuple[float, str, _Span]  # how well these words would stand for that value
 
 
 class _Shape(NamedTuple):
@@ -85,23 +87,28 @@ def bind(example: str, values: tuple[str, ...], task: str) -> dict[str, str]:
     ]
     scored.sort(reverse=True)
     bound: dict[str, str] = {}
-    while scored and scored[0][0] >= _ENOUGH:
-        (score, value, span), *scored = scored
-        rivals = (
-            other_score
-            for other_score, other, at in scored
-            if other == value and not at.overlaps(span) and stems(new[at]) != stems(new[span])
-        )
-        is_clear = score - next(rivals, 0) >= _MARGIN
-        if is_clear:
-            bound[value] = new[span]
+    # What is clear goes first, and its words are then no rival for the other values.
+    while clear := next((each for each in scored if _is_clear(each, scored, new)), None):
+        _, value, span = clear
+        bound[value] = new[span]
         scored = [
-            (other_score, other, at)
-            for other_score, other, at in scored
+            (score, other, at)
+            for score, other, at in scored
             if other != value
-            if not (is_clear and at.overlaps(span)) or _any_overlap(slots[value], slots[other])
+            and (not at.overlaps(span) or _any_overlap(slots[value], slots[other]))
         ]
     return bound
+
+
+def _is_clear(choice: _Choice, choices: Sequence[_Choice], new: _Text) -> bool:
+    """Whether no other words fit its value nearly as well, and its words fit no other better."""
+    score, value, span = choice
+    return score >= _ENOUGH and not any(
+        other_score > score - _MARGIN and stems(new[at]) != stems(new[span])
+        if other == value and not at.overlaps(span)
+        else other_score > score and at.overlaps(span)
+        for other_score, other, at in choices
+    )
 
 
 def as_written(example: str, value: str) -> str:

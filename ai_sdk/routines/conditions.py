@@ -1,14 +1,14 @@
 """The condition under which a routine's writes are made: learning it, and testing it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ai_sdk.core.routines import Condition, RowFilter
 from ai_sdk.routines import cues
 from ai_sdk.routines.history import History
-from ai_sdk.routines.origins import overlap
-from ai_sdk.routines.rows import Row, passing
+from ai_sdk.routines.origins import named_in, overlap
+from ai_sdk.routines.rows import Row, can_apply, passing
 from ai_sdk.routines.text import Task, as_day, as_number, words_in
 
 _REACH = 4  # words between a number and the word that compares with it
@@ -53,13 +53,17 @@ def _candidates(history: History) -> Iterator[Condition]:
             if len(amounts) == 1 or not name or overlap(name, task):
                 yield Condition("change" if comparison.is_percent else "compare", name)
         return
-    if task.has(cues.ABOVE | cues.BELOW) and not task.day_count:
-        return  # a comparison that is not plain
+    if not (cues.ABOVE | cues.BELOW).isdisjoint(task.stems) and not task.day_count:
+        yield Condition("outgrows")  # any other comparison is not plain
+        return
     dated = [name for name, value in fields.items() if as_day(value)]
     if task.day_count and dated:
-        is_ahead = any(task.quotes(f"{word} {task.day_count}") for word in cues.AHEAD)
-        period = RowFilter(dated[0], "next_days" if is_ahead else "last_days")
+        period = RowFilter(dated[0], "next_days" if task.looks_ahead else "last_days")
         yield Condition("found", where=(period,))
+    elif dated and task.has(cues.PAST):
+        yield Condition("found", where=(RowFilter(dated[0], "past"),))
+    elif dated and len(task.times) == 1 and as_day(fields[dated[0]]) in task.dates(ahead=True):
+        yield Condition("found", where=(RowFilter(dated[0], "at_time"),))
     else:
         yield Condition("found")
 
@@ -68,12 +72,9 @@ def test(condition: Condition, history: History) -> Finding | None:
     """`None` while the results, or the task's words, do not settle it."""
     if condition.test == "found":
         return _found(condition, history)
-    comparison = _comparison(history.task)
-    series = {
-        str(row.get("key", position)): number
-        for position, row in enumerate(_rows(history))
-        if (number := _amount(row, condition.field)) is not None
-    }
+    if condition.test == "outgrows":
+        return _outgrows(history)
+    comparison, series = _comparison(history.task), _series(_rows(history), condition.field)
     tools = {
         call.tool
         for call in history.reads
@@ -91,17 +92,41 @@ def test(condition: Condition, history: History) -> Finding | None:
 
 
 def _change(series: dict[str, float], comparison: _Comparison) -> Finding | None:
-    first, last = series[min(series)], series[max(series)]
-    if len(series) < 2 or not first:
+    if len(series) < 2 or (change := _growth(series)) is None:
         return None
-    change = 100 * (last - first) / abs(first)
+    first, last = series[min(series)], series[max(series)]
     outcome = (change if comparison.is_above else -change) > comparison.limit
     return Finding(outcome, f"The value went from {first:g} to {last:g}, by {change:+.1f}%.")
 
 
+def _outgrows(history: History) -> Finding | None:
+    """Whether, of the task's two series by day, the one that it names first grew more."""
+    task = history.task
+    by_day = (call for call in history.reads if any("key" in row for row in call.rows))
+    growth = {call.tool: _growth(_series(call.rows, "")) for call in by_day}
+    tools = named_in(task, growth, share=0.5)
+    changes = [change for tool in tools if (change := growth[tool]) is not None]
+    is_plain = task.has(cues.GROWTH) and not task.has(cues.BELOW | cues.QUALIFIED)
+    if len(changes) != 2 or not is_plain or task.numbers:
+        return None
+    facts = f"{tools[0]} changed by {changes[0]:+.1f}%, and {tools[1]} by {changes[1]:+.1f}%."
+    return Finding(changes[0] > changes[1], facts)
+
+
+def _series(rows: Sequence[Row], field: str) -> dict[str, float]:
+    amounts = ((str(row.get("key", at)), _amount(row, field)) for at, row in enumerate(rows))
+    return {key: amount for key, amount in amounts if amount is not None}
+
+
+def _growth(series: dict[str, float]) -> float | None:
+    """From its first value to its last, in percent."""
+    first = series[min(series)] if series else 0
+    return 100 * (series[max(series)] - first) / abs(first) if first else None
+
+
 def _found(condition: Condition, history: History) -> Finding | None:
     searches = [call for call in history.reads if not any("" in row for row in call.rows)]
-    if not searches or (condition.where and history.task.day_count is None):
+    if not searches or not all(can_apply(test, history.task) for test in condition.where):
         return None
     rows = passing(searches[-1].rows, condition.where, history.task)
     where = "".join(f" whose {test}" for test in condition.where)

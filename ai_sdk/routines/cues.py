@@ -22,10 +22,14 @@ def _listed(name: str) -> frozenset[str]:
 EACH, FIRST, LAST = _listed("each_row"), _listed("first_row"), _listed("last_row")
 MOST, FEWEST = _listed("most_rows"), _listed("fewest_rows")
 CONDITION, THEN, OTHERWISE = _listed("only_if"), _listed("if_so"), _listed("otherwise")
+CHECK = _listed("check_if")
 ABOVE, BELOW, AHEAD = _listed("above"), _listed("below"), _listed("ahead")
-QUALIFIED = _listed("qualified")
+BEFORE, AFTER = _listed("before"), _listed("after")
+EARLIER, LATER, PAST = _listed("earlier"), _listed("later"), _listed("overdue")
+QUALIFIED, GROWTH = _listed("qualified"), _listed("growth")
 WEEKDAYS = _listed("weekday_names")
 TIMES = _listed("periods") | WEEKDAYS
+LENGTHS, AND, SINCE = _listed("lengths"), _listed("and"), _listed("since")
 FILLERS = _listed("fillers")
 WEEK, MONTH = "week", "month"
 DAYS_IN = {"day": 1, WEEK: 7}

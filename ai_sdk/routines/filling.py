@@ -11,6 +11,7 @@ from ai_sdk.core.routines import (
     Constant,
     FromDate,
     FromResult,
+    FromSchedule,
     FromTask,
     Origin,
     Routine,
@@ -19,9 +20,11 @@ from ai_sdk.core.routines import (
 from ai_sdk.routines.binding import as_written, bind
 from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.origins import day_from, is_named, overlap
-from ai_sdk.routines.rows import passing, picked
-from ai_sdk.routines.text import Task, as_number, as_text, read_task, stems
+from ai_sdk.routines.origins import day_from, named_in, overlap
+from ai_sdk.routines.rows import can_apply, passing, picked
+from ai_sdk.routines.schedule import written_like
+from ai_sdk.routines.schedule_origins import time_from
+from ai_sdk.routines.text import as_number, as_text, likeliest, read_task, stems
 from ai_sdk.routines.toolset import Toolset
 
 _CASES = (str, str.lower, str.title, str.capitalize, str.upper)
@@ -53,6 +56,7 @@ class Filler:
         for position, source in sources.items():
             if (rows := self._rows(step, position, source, known)) is not None:
                 variants = [variant | row for variant in variants for row in rows]
+        variants = [variant | self._times(step, sources, variant) for variant in variants]
         return [
             FilledCall(
                 tool,
@@ -81,6 +85,8 @@ class Filler:
             return None
         # The most distinctive value tells the rows apart, and the others come from the same row.
         rule = max(origins.values(), key=lambda origin: _rank(origin, source))
+        if not all(can_apply(test, self._task) for test in rule.where):
+            return None
         besides = set(map(as_text, known.values()))
         rows = picked(rule, passing(source.rows, rule.where, self._task, besides))
         if rule.pick != "each" and len(rows) != 1 and source.rows:
@@ -91,6 +97,16 @@ class Filler:
             {name: row[origin.field] for name, origin in origins.items() if origin.field in row}
             for row in rows
         ]
+
+    def _times(
+        self, step: RoutineStep, sources: Mapping[int, Call], known: dict[str, Any]
+    ) -> dict[str, str]:
+        return {
+            name: written_like(step.example[name], moment)
+            for name, origin in step.arguments.items()
+            if isinstance(origin, FromSchedule) and origin.step in sources
+            if (moment := time_from(origin, sources[origin.step], self._task, known))
+        }
 
     def look_up_for(self, call: FilledCall) -> FilledCall | None:
         """A call that finds the full form of a name, where the example's model just knew it."""
@@ -115,6 +131,9 @@ class Filler:
         if step.side_effect or named_now >= named_then:
             return step.tool
         siblings = self._tools.siblings(step.tool)
+        then, now = (named_in(task, siblings, share=0.5) for task in (self._example, self._task))
+        if step.tool in then and len(then) == len(now):
+            return _counterpart(step.tool, then, now)
         best = max(siblings, key=lambda name: overlap(name, self._task), default=step.tool)
         return best if overlap(best, self._task) > named_now else step.tool
 
@@ -143,7 +162,10 @@ class Filler:
                 return None if is_overruled else json.loads(origin.json)
             case FromDate():
                 day = day_from(origin, self._task)
-                return day and self._with_time(day, example)
+                is_plain = origin.anchor != "date" or self._has_days_as_example(origin.ahead)
+                return self._with_time(day, example) if day and is_plain else None
+            case FromTask("minutes"):
+                return _typed_like(example, self._task.minutes)
             case FromTask():
                 options = self._tools.options(tool, argument)
                 if example in options or origin.form == "reworded":
@@ -151,22 +173,27 @@ class Filler:
                 return self._from_words(origin, example)
         return None
 
+    def _has_days_as_example(self, ahead: bool) -> bool:
+        """As many days, and the coming ones in the same order: "from Friday to Monday"."""
+        then, now = (task.dates(ahead) for task in (self._example, self._task))
+        if len(then) != len(now) or min(now + then) <= self._task.today:
+            return len(then) == len(now)
+        return (then == sorted(then)) == (now == sorted(now))
+
     def _with_time(self, day: date, example: str) -> str | None:
-        """Of a time's two readings, the one that is nearer to the middle of the day."""
         then, now = self._example.times, self._task.times
         at = next((at for at, readings in enumerate(then) if example[11:16] in readings), None)
         if at is None:
             return f"{day}{example[10:]}"
         if len(then) != len(now):
             return None
-        time = min(now[at], key=lambda reading: abs(int(reading[:2]) - 13.5))
-        return f"{day}{example[10]}{time}{example[16:]}"
+        return f"{day}{example[10]}{likeliest(now[at])}{example[16:]}"
 
     def _option(self, example: str, options: list[str]) -> str | None:
         """The option that the task names best; the example's, unless it names another."""
-        then, now = (_named_in(task, options) for task in (self._example, self._task))
+        then, now = (named_in(task, options) for task in (self._example, self._task))
         if example in then and len(then) == len(now) > 1 and example not in self.bound:
-            return now[then.index(example)]
+            return _counterpart(example, then, now)
         counterpart = stems(self.bound.get(example, ""))
         scores = {
             option: overlap(option, self._task) + (stems(option) == counterpart)
@@ -187,8 +214,7 @@ class Filler:
             return self._completed(words, example)
         if origin.form == "scaled" or not isinstance(example, str):
             number = as_number(words)
-            text = as_text(round(number * origin.scale, 6)) if number is not None else None
-            return text if text is None or isinstance(example, str) else json.loads(text)
+            return _typed_like(example, number and number * origin.scale)
         pattern = "|".join(map(re.escape, slots))
         return re.sub(pattern, lambda match: self._in_same_case(match[0]), example)
 
@@ -213,6 +239,19 @@ class Filler:
         return found.pop() if len(found) == 1 else None
 
 
+def _typed_like(example: Any, number: float | None) -> Any:
+    text = None if number is None else as_text(round(float(number), 6))
+    return text if text is None or isinstance(example, str) else json.loads(text)
+
+
+def _counterpart(name: str, then: list[str], now: list[str]) -> str:
+    """What both tasks name stays, and the others change places in the tasks' order."""
+    if name in now:
+        return name
+    gone = [each for each in then if each not in now]
+    return [each for each in now if each not in then][gone.index(name)]
+
+
 def _rank(origin: FromResult, source: Call) -> tuple[bool, int]:
     return origin.pick == "each", len({as_text(row.get(origin.field or "")) for row in source.rows})
 
@@ -220,11 +259,3 @@ def _rank(origin: FromResult, source: Call) -> tuple[bool, int]:
 def _open(origin: Origin) -> Origin:
     """A constant is only left open where the task names another value."""
     return Composed() if isinstance(origin, Constant) else origin
-
-
-def _named_in(task: Task, options: list[str]) -> list[str]:
-    """In the task's order."""
-    named = (option for option in options if is_named(option, task))
-    return sorted(
-        named, key=lambda option: max(map(task.stems.index, {*stems(option)} & {*task.stems}))
-    )

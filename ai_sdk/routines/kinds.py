@@ -1,22 +1,24 @@
 """Whether two tasks are of one kind: the same work, on other values.
 
-Embeddings alone put "cancel my next meeting" beside "cancel all my meetings". So their
-similarity is corrected by the words that the tasks share, and by how the tasks are built.
+Embeddings alone put "cancel my next meeting" beside "cancel all my meetings". A rewording changes
+a task's words, but seldom how it is built. So the similarity is corrected by that.
 """
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 from math import log
 
 from ai_sdk.routines import cues
-from ai_sdk.routines.binding import QUOTED
+from ai_sdk.routines.binding import bind
 from ai_sdk.routines.history import History
-from ai_sdk.routines.text import Task, leaves, read_task, words_in
+from ai_sdk.routines.origins import is_named
+from ai_sdk.routines.text import QUOTED, Task, as_day, as_number, leaves, read_task, stems, words_in
 from ai_sdk.routines.toolset import Toolset, stems_of
 
 SAME_KIND = 0.42  # the least likeness at which an example is shown
-_SAY_NOTHING = {*cues.FILLERS, *cues.WEEKDAYS, *cues.ABOVE, *cues.BELOW}
+_SAY_NOTHING = {*cues.FILLERS, *cues.ABOVE, *cues.BELOW, *cues.LENGTHS}
+_COUNT_OR_CODE = re.compile(r"(?a)[^\s\d]*+\d\S*+(?!(?<=minute)|(?<=hour)| min| hour)")
 
 
 @dataclass(frozen=True)
@@ -25,55 +27,59 @@ class Profile:
 
     Attributes:
         value_words: How many of its values' words did not look like values.
-        build: Whether it has a condition, asks for each, the first or the last, and so on.
-        before_dates: Such as "since" and "on".
+        values: What its run passed on from the task, as (tool, argument, text).
+        build: What a rewording keeps: how many quotes, days and numbers, a condition, and so on.
+        manner: What most rewordings keep.
     """
 
+    task: Task
     words: frozenset[str]
     value_words: int
+    values: tuple[tuple[str, str, str], ...]
     actions: frozenset[str]
     build: tuple[object, ...]
-    before_dates: frozenset[str]
-    length: int
+    manner: tuple[object, ...]
 
 
 def profile_of(history: History) -> Profile:
-    values = (leaf for call in history.calls for leaf in leaves(call.arguments))
-    used = stems_of(value for value in values if history.task.names(value))
-    return _profile(history.task, used, stems_of(call.tool for call in history.writes))
+    values = dict.fromkeys(
+        (call.tool, name, text)
+        for call in history.calls
+        for name, value in call.arguments.items()
+        for text in leaves(value)
+        if history.task.names(text) or (text.isidentifier() and is_named(text, history.task))
+    )
+    return _profile(history.task, tuple(values), stems_of(call.tool for call in history.writes))
 
 
 @lru_cache(1_024)
-def _profile(task: Task, used: frozenset[str], actions: frozenset[str]) -> Profile:
+def _profile(
+    task: Task, values: tuple[tuple[str, str, str], ...], actions: frozenset[str]
+) -> Profile:
     text, quotes = QUOTED.subn(" ", task.undated)
     plain = {
         word.stem
         for word in words_in(text)
         if word.stem.isalpha() and word.stem not in _SAY_NOTHING
-        if not text[word.start].isupper() or text[: word.start].rstrip()[-1:] in ".?!:"
+        if not text[word.start : word.end].istitle() or text[: word.start].rstrip()[-1:] in ".?!:"
     }
-    pairs = pairwise(words_in(task.text)) if task.dates or task.times else ()
-    dated = {a.stem for a, b in pairs if task.undated[b.start] == " " != task.undated[a.start]}
-    unquoted = read_task(text, task.today) if quotes else task
+    used = stems_of(text for _, _, text in values if task.names(text))
+    unquoted = read_task(text, task.today)
     has_condition = unquoted.has(cues.CONDITION)
     build = (
         quotes,
-        bool(task.dates or task.weekdays),
+        len(task.dates(ahead=True)),
+        len(task.times),
+        len(_COUNT_OR_CODE.findall(text)),
         "%" in text,
-        bool(task.times),
+        task.looks_ahead,
         has_condition,
-        has_condition or unquoted.has(cues.EACH),  # "if any" asks nothing for each
-        has_condition and any(map(str.isdigit, text)),
-        *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST)),
+        *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST, cues.PAST)),
     )
-    return Profile(
-        frozenset(plain - used),
-        len(plain & used),
-        actions,
-        build,
-        frozenset(dated),
-        len(task.stems),
-    )
+    is_for_each = has_condition or unquoted.has(cues.EACH)  # "if any" asks nothing for each
+    manner = (is_for_each, task.minutes is None, unquoted.has(cues.SINCE))
+    words = frozenset(plain - used)
+    return Profile(task, words, len(plain & used), values, actions, build, manner)
 
 
 def likeness(asked: Profile, known: Profile, similarity: float, tools: Toolset) -> float:
@@ -81,22 +87,58 @@ def likeness(asked: Profile, known: Profile, similarity: float, tools: Toolset) 
     words = asked.words - tools.option_words
     new = words - known.words
     missing = known.words - tools.option_words - asked.words
-    unexplained = max(len(new) - known.value_words, 0)
-    is_other_action = bool(known.actions and (new & tools.action_words) - known.actions)
-    built_otherwise = 0.6 * (differences(asked, known) + is_other_action)
-    lengths = abs(log((asked.length + 1) / (known.length + 1)))
-    if not (unexplained or missing):
+    has_same_words = not missing and len(new) <= known.value_words
+    if not known.actions:
+        return _of_questions(asked, known, similarity, has_same_words)
+    is_other_action = bool((new & tools.action_words) - known.actions)
+    apart = 0.6 * (_unequal(asked.build, known.build) + is_other_action)
+    if apart > similarity:
+        return similarity - apart  # finding the values' counterparts takes time
+    unbound, unlike = _values_apart(asked, known, tools)
+    apart += 0.5 * unlike + 0.2 * _unequal(asked.manner, known.manner)
+    return similarity - apart - 0.15 * unbound + 0.2 * (has_same_words and not apart)
+
+
+def differences(one: Profile, other: Profile) -> int:
+    """In how many ways two tasks are built differently."""
+    return _unequal(one.build + one.manner, other.build + other.manner)
+
+
+def _of_questions(asked: Profile, known: Profile, similarity: float, has_same_words: bool) -> float:
+    built_otherwise = 0.6 * differences(asked, known)
+    lengths = abs(log((len(asked.task.stems) + 1) / (len(known.task.stems) + 1)))
+    if has_same_words:
         return max(similarity, 0.8) - built_otherwise - 0.15 * lengths
-    if known.actions:  # a wrong example of a write does harm, so each word apart counts
-        apart = unexplained / max(len(words), 1) + len(missing) / max(len(known.words), 1)
-        return similarity - built_otherwise - 0.3 * apart - 0.15 * lengths
     # Common words make two questions seem alike. What is left is what they mean.
     common = len(asked.words & known.words) / max(min(len(asked.words), len(known.words)), 1)
     return similarity - built_otherwise - 0.27 * common - 0.1 * lengths
 
 
-def differences(one: Profile, other: Profile) -> int:
-    """In how many ways two tasks are built differently."""
-    have_dates = one.before_dates and other.before_dates
-    is_other_period = bool(have_dates) and one.before_dates.isdisjoint(other.before_dates)
-    return is_other_period + sum(a != b for a, b in zip(one.build, other.build, strict=True))
+def _values_apart(asked: Profile, known: Profile, tools: Toolset) -> tuple[float, int]:
+    """The share of the known values that have no counterpart, and how many have an unlike one."""
+    texts, unlike = {}, 0
+    for tool, argument, text in known.values:
+        if text in (options := tools.options(tool, argument)):
+            unlike += not any(is_named(option, asked.task) for option in options)
+        elif known.task.quotes(text) and not as_day(text) and as_number(text) is None:
+            texts[text] = len(stems(text))
+    bound = bind(known.task.text, tuple(texts), asked.task.text)
+    sizes = (sorted((texts[text], len(stems(words)))) for text, words in bound.items())
+    unlike += sum(fewer == 1 and more > 2 for fewer, more in sizes)  # a name, and a title
+    frame = known.words | tools.option_words | tools.words | _SAY_NOTHING
+    unlike += _joins_values(asked.task, frame) != _joins_values(known.task, frame)
+    return 1 - len(bound) / len(texts) if texts else 0, unlike
+
+
+def _joins_values(task: Task, frame: frozenset[str]) -> bool:
+    """As "to Ann and Bo" does."""
+    words = (*stems(QUOTED.sub(" ", task.undated)), "the")
+    return any(
+        words[at] in cues.AND and frame.isdisjoint(words[at - 1 : at + 2 : 2])
+        for at in range(1, len(words) - 2)
+        if words[at + 2] in cues.FILLERS
+    )
+
+
+def _unequal(one: tuple[object, ...], other: tuple[object, ...]) -> int:
+    return sum(a != b for a, b in zip(one, other, strict=True))

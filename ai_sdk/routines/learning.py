@@ -9,6 +9,7 @@ from ai_sdk.core.routines import (
     Condition,
     Constant,
     FromResult,
+    FromSchedule,
     Origin,
     Routine,
     RoutineStep,
@@ -51,6 +52,9 @@ def steps_of(example: Demonstration, confirmed: Sequence[Demonstration]) -> tupl
             if isinstance(origin, FromResult):
                 position = positions.get(example.source(call, name))
                 origin = Composed() if position is None else replace(origin, step=position)
+            elif isinstance(origin, FromSchedule):
+                searches = [at for at, step in enumerate(steps) if step.tool == origin.tool]
+                origin = replace(origin, step=searches[-1]) if searches else Composed()
             origins[name] = origin
         step = RoutineStep(call.tool, origins, call.arguments, call.is_write)
         same = (at for at, other in enumerate(steps) if _is_next_row(other, step))

@@ -1,7 +1,7 @@
 """Where an argument may have come from, and what an origin gives for another task."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
@@ -13,12 +13,14 @@ from ai_sdk.core.routines import (
     FromResult,
     FromTask,
     Origin,
+    Period,
     Pick,
     RowFilter,
 )
 from ai_sdk.routines import cues
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.rows import Row, passing, picked, rank_of
+from ai_sdk.routines.schedule_origins import schedule_origins
 from ai_sdk.routines.text import Task, as_day, as_number, as_text, leaves, stems
 
 _CUES: dict[Pick, frozenset[str]] = {
@@ -28,10 +30,12 @@ _CUES: dict[Pick, frozenset[str]] = {
     "lowest": cues.FIRST,
     "highest": cues.LAST | cues.MOST,
 }
+_PERIODS: tuple[Period, ...] = ("by_time", "at_time", "future", "past")
 _SCALES = (-1, 60, 100, 1_000)  # a debit, hours as minutes, money as cents, kilo-units
 _NEAR_DAYS = 62  # a day farther from today is a fixed one
 _NEAR_MENTION = 31
 _MAX_CONSTANT_WORDS = 6
+_MOST_WORDS = 0.6
 _SHORTEST_PIECE = 4
 _ENDS_OF_DAY = ("", "00:00", "23:59")
 
@@ -41,10 +45,13 @@ def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
     value, task = call.arguments[argument], history.task
     from_results = list(_from_results(call, argument, history))
     if day := as_day(value):
-        return _of_day(value, day, task, from_results)
+        return [
+            *schedule_origins(call, argument, history),
+            *_of_day(value, day, task, from_results),
+        ]
     found: list[Origin] = [*_from_task(value, task)]
     # A look-up of a name gives its full form, so there the result is the better origin.
-    at = 1 if found[:1] == [FromTask()] else 0
+    at = len(found) if as_number(value) is not None else int(found[:1] == [FromTask()])
     found[at:at] = from_results
     if not found and isinstance(value, str) and _is_mixed(value, task):
         found.append(FromTask("mixed"))
@@ -54,11 +61,12 @@ def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
 
 
 def _of_day(value: str, day: date, task: Task, from_results: list[FromResult]) -> list[Origin]:
-    named, counted = list(_from_mentions(day, task)), list(_from_today(day, task))
+    named = sorted(_from_mentions(day, task), key=lambda origin: abs(origin.days))
+    counted = list(_from_today(day, task))
     origins: list[Origin] = []
     if value[11:16] not in chain(_ENDS_OF_DAY, *task.times) and not from_results:
         origins.append(Composed())  # a time that was worked out, such as a free one
-    origins += [origin for origin in named if not origin.days or origin.anchor == "weekday"]
+    origins += [origin for origin in named if _is_plainly_named(origin, task)]
     origins += [origin for origin in counted if abs(origin.days) < 2]
     origins += [*from_results, *counted, *named]
     return list(dict.fromkeys(origins if counted else [*origins, _constant(value)]))
@@ -72,6 +80,8 @@ def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
     if isinstance(value, bool):
         return
     if (number := as_number(value)) is not None:
+        if number == task.minutes:
+            yield FromTask("minutes")
         if number in task.numbers:
             yield FromTask()
         for scale in _SCALES:
@@ -96,7 +106,15 @@ def _is_mixed(value: str, task: Task) -> bool:
 
 def is_named(name: str, task: Task) -> bool:
     """Whether the task has most of a name's words, in any order."""
-    return overlap(name, task) >= 0.6
+    return overlap(name, task) >= _MOST_WORDS
+
+
+def named_in(task: Task, names: Iterable[str], share: float = _MOST_WORDS) -> list[str]:
+    """Those of which the task has this share of the words, in the task's order."""
+    named = (name for name in names if overlap(name, task) >= share)
+    return sorted(
+        named, key=lambda name: max(map(task.stems.index, {*stems(name)} & {*task.stems}))
+    )
 
 
 def overlap(name: str, task: Task) -> float:
@@ -106,12 +124,15 @@ def overlap(name: str, task: Task) -> float:
 
 
 def _from_mentions(day: date, task: Task) -> Iterator[FromDate]:
-    for index, named in enumerate(task.dates):
-        if abs((day - named).days) <= _NEAR_MENTION:
-            yield FromDate("date", (day - named).days, index)
-    for index, named in enumerate(task.weekdays):
-        if abs(days := (day - named).days) <= _NEAR_MENTION and days % 7 == 0:
-            yield FromDate("weekday", days, index)
+    for ahead in (day > task.today, day <= task.today):
+        for index, named in enumerate(sorted(task.dates(ahead))):
+            if abs((day - named).days) <= _NEAR_MENTION:
+                yield FromDate("date", (day - named).days, index, ahead=ahead)
+
+
+def _is_plainly_named(origin: FromDate, task: Task) -> bool:
+    """The day itself or, as in "Monday and the one before", that weekday of another week."""
+    return not origin.days or (origin.days % 7 == 0 and task.dates(True) != task.dates(False))
 
 
 def _from_today(day: date, task: Task) -> Iterator[FromDate]:
@@ -137,8 +158,7 @@ def day_from(origin: FromDate, task: Task) -> date | None:
         "today": [today],
         "week": [today - timedelta(today.weekday())],
         "month": [today.replace(day=1)],
-        "date": task.dates,
-        "weekday": task.weekdays,
+        "date": sorted(task.dates(origin.ahead)),
     }[origin.anchor]
     if origin.index >= len(anchors) or (origin.count and task.day_count is None):
         return None
@@ -187,11 +207,13 @@ def _row_rules(
     filters = [RowFilter(name) for name in row if name != origin.field or not name]
     named = tuple(test for test in filters if passing([row], [test], task, besides))
     dated = [name for name in row if as_day(row[name])]
-    periods = [RowFilter(name, period) for name in dated for period in ("future", "past")]
+    periods = [RowFilter(name, period) for period in _PERIODS for name in dated]
     periods = [test for test in periods if passing([row], [test], task)]
     ranked = [name for name in row if name != origin.field and rank_of(row[name])]
     ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
-    choices = [(*base, *period) for base in (named, ()) for period in [(), *zip(periods)]]
+    asked = [test for test in periods if _is_asked_for(test, task)]
+    limits = dict.fromkeys([*zip(asked), (), *zip(periods)])
+    choices = [(*base, *limit) for base in (named, ()) for limit in limits]
     kept = {where: passing(rows, where, task, besides) for where in choices}
     is_one_value = not origin.field and len(rows) == 1  # as a name's address, which is no list
     picks: list[Pick] = ["only"] if is_one_value else _picks(task)
@@ -203,6 +225,11 @@ def _row_rules(
                 rule = FromResult(origin.tool, origin.field, pick, by, where)
                 if len(candidates) == 1 or text in map(as_text, _values(rule, candidates)):
                     yield rule
+
+
+def _is_asked_for(test: RowFilter, task: Task) -> bool:
+    """Whether the task's words call for this period, even if all rows of the example lay in it."""
+    return test.period in ("at_time", "by_time") or (test.period == "past" and task.has(cues.PAST))
 
 
 def _picks(task: Task) -> list[Pick]:

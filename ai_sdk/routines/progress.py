@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ai_sdk.core.routines import Condition, FromResult, Routine, RoutineStep
+from ai_sdk.core.routines import FromResult, FromSchedule, Routine, RoutineStep
 from ai_sdk.routines import cues
 from ai_sdk.routines.conditions import Finding, test
 from ai_sdk.routines.filled_call import FilledCall
@@ -46,8 +46,10 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
         is_settled = step.side_effect or position > max(tested, default=position)
         if routine.condition and is_settled and not history.writes:
             finding = test(routine.condition, History(history.task, list(made.values())))
-            if finding and finding.outcome != routine.condition.writes_if:
-                return _other_case(routine.condition, history.task, finding.facts)
+            is_other_case = finding and finding.outcome != routine.condition.writes_if
+            # The other case is likely to need the same look-ups, such as an address.
+            if finding and is_other_case and (step.side_effect or not _has_branches(history.task)):
+                return _other_case(history.task, finding.facts)
         if any(routine.steps[source].for_each for source in _sources(step)):
             return Next("unknown")  # several calls for each row are the model's to arrange
         wanted, missing = filler.calls(step, made), []
@@ -81,7 +83,8 @@ def _call(
 
 
 def _sources(step: RoutineStep) -> set[int]:
-    return {origin.step for origin in step.arguments.values() if isinstance(origin, FromResult)}
+    origins = step.arguments.values()
+    return {origin.step for origin in origins if isinstance(origin, FromResult | FromSchedule)}
 
 
 def _tested_look_ups(routine: Routine) -> set[int]:
@@ -90,10 +93,16 @@ def _tested_look_ups(routine: Routine) -> set[int]:
     return look_ups.difference(*map(_sources, routine.steps))
 
 
-def _other_case(condition: Condition, task: Task, facts: str) -> Next:
-    """After a search, "if not" only says which outcome calls for the writes."""
-    has_branches = task.has(cues.OTHERWISE) and (condition.test != "found" or task.has(cues.THEN))
-    return Next("unknown" if has_branches else "nothing", facts=facts)
+def _other_case(task: Task, facts: str) -> Next:
+    if _has_branches(task):
+        return Next("unknown", facts=f"{facts} Do what the task asks for in this case.")
+    return Next("nothing", facts=facts)
+
+
+def _has_branches(task: Task) -> bool:
+    """In "Check for X. If not, do Y", the second sentence is the only case."""
+    cases = sum(word in cues.CONDITION or word in cues.OTHERWISE for word in task.stems)
+    return task.has(cues.OTHERWISE) and (task.has(cues.THEN) or cases > 1 + task.has(cues.CHECK))
 
 
 def _ending(routine: Routine, history: History) -> Next:
@@ -101,7 +110,7 @@ def _ending(routine: Routine, history: History) -> Next:
         return Next("answer") if history.writes else Next("nothing", facts=_NO_ROW)
     finding = test(routine.condition, history) if routine.condition else None
     if finding and routine.condition and finding.outcome != routine.condition.writes_if:
-        return _other_case(routine.condition, history.task, finding.facts)
+        return _other_case(history.task, finding.facts)
     return Next("unknown", facts=finding.facts if finding else "")
 
 
@@ -114,7 +123,8 @@ def _take(
     differs counts once the model has insisted on it.
     """
     same_tool = [call for call in calls if call.tool == wanted.tool]
-    made = next((call for call in same_tool if wanted.is_made_by(call, task)), None)
+    fitting = (call for call in same_tool if wanted.is_made_by(call, task))
+    made = min(fitting, key=lambda call: call.outcome != "ok", default=None)
     if made is None and step.for_each:
         rows = [name for name, origin in step.arguments.items() if isinstance(origin, FromResult)]
         row = {as_text(wanted.arguments[name]) for name in rows if name in wanted.arguments}

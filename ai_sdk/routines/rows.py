@@ -4,12 +4,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
 from ai_sdk.core.routines import FromResult, RowFilter
-from ai_sdk.routines.text import Task, as_day, as_number, as_text
+from ai_sdk.routines import cues
+from ai_sdk.routines.schedule import Slot, slot_of
+from ai_sdk.routines.text import Task, as_day, as_number, as_text, likeliest
 
 Row = dict[str, Any]
 
@@ -71,6 +73,14 @@ def passing(
     return [row for row in rows if all(_passes(row, test, task, besides) for test in where)]
 
 
+def can_apply(test: RowFilter, task: Task) -> bool:
+    """Whether the task says all that the filter needs."""
+    if test.period in ("at_time", "by_time"):
+        has_side = task.before_time in cues.BEFORE | cues.AFTER
+        return len(task.times) == 1 and has_side == (test.period == "by_time")
+    return test.period not in ("next_days", "last_days") or task.day_count is not None
+
+
 def _passes(row: Row, test: RowFilter, task: Task, besides: Container[str]) -> bool:
     value = row.get(test.field)
     if test.period is None:
@@ -87,6 +97,18 @@ def _passes(row: Row, test: RowFilter, task: Task, besides: Container[str]) -> b
             return today <= day < today + days
         case "last_days":
             return today - days <= day < today
+        case "at_time" | "by_time":
+            return _is_timely(row, test, task)
+
+
+def _is_timely(row: Row, test: RowFilter, task: Task) -> bool:
+    """The task's time is taken to be on the row's own day."""
+    if not can_apply(test, task) or (slot := slot_of(row, test.field)) is None:
+        return False
+    moment = datetime.combine(slot.start, time.fromisoformat(likeliest(task.times[0])))
+    if test.period == "by_time":
+        return (slot.start < moment) == (task.before_time in cues.BEFORE)
+    return slot.overlaps(Slot.of(moment, task.minutes))
 
 
 def picked(origin: FromResult, rows: Sequence[Row]) -> list[Row]:

@@ -4,20 +4,26 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ai_sdk.checks.values import values_in
-from ai_sdk.core.vocabulary import fold, places_in
+from ai_sdk.checks.derivation.durations import durations_in
+from ai_sdk.checks.values import Value, values_in
+from ai_sdk.core.vocabulary import fold, has
 from ai_sdk.routines import cues
+from ai_sdk.routines.days import Day, days_in
 
+QUOTED = re.compile(r"""(?<!\w)'.+?'(?!\w\b)(?!(?:ve|ll|re)\b)|".+?"|“.+?”|「.+?」""")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese, Chinese: a word a sign
 _WORD = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}]+")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?![\w-])|\d{4}-\d\d-\d\d(?=T)")
 _MAY_BE_DATED = re.compile(r"(?<![\d#])\d\d?(?!\d)")  # a day or an hour
+_BARE_HOUR = re.compile(r"(?<=\bat )(?:[1-9]|1\d)(?![\w%]|[.,:]\d)")  # "on Friday at 3"
+_DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
+_MINUTES_IN = {"minute": 1, "hour": 60}
 _MAX_MIXED = 200
 _MAX_TASK = 4_000  # as much as an episode keeps
 
@@ -80,9 +86,9 @@ class Task:
     """A task, read on the day `today`.
 
     Attributes:
-        undated: Its text with the dates and times blanked out.
-        dates: The days that it names, earliest first; likewise `weekdays`, each at its latest.
+        undated: Its text with the days and times blanked out.
         times: For each time of day, its readings: "3:30" may be "15:30".
+        before_time: The word before its first time, such as "at" or "after".
         day_count: The length of a period such as "the next 3 days".
     """
 
@@ -90,11 +96,34 @@ class Task:
     today: date
     undated: str
     stems: tuple[str, ...]
-    dates: tuple[date, ...]
-    weekdays: tuple[date, ...]
+    days: tuple[Day, ...]
     times: tuple[tuple[str, ...], ...]
+    before_time: str
     numbers: tuple[float, ...]
     day_count: int | None
+
+    def dates(self, ahead: bool) -> list[date]:
+        """The days that it names, in its own order. `ahead` says which day a weekday means."""
+        return list(dict.fromkeys(day.coming if ahead else day.past for day in self.days))
+
+    @cached_property
+    def minutes(self) -> float | None:
+        """The one length of time that it names, or else the time between its two times."""
+        text = QUOTED.sub(" ", self.undated)
+        named = [
+            count * _MINUTES_IN[unit] for count, unit in durations_in(text) if unit in _MINUTES_IN
+        ]
+        if named and has("half", fold(text)):  # "half an hour", or "an hour and a half"
+            return named[0] if named[0] == 30 else named[-1]
+        if not named and len(self.times) == 2:
+            first, last = (_as_minutes(likeliest(time)) for time in self.times)
+            named = [last - first] if first < last else []
+        return named[0] if len(set(named)) == 1 else None
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether its `day_count` is of the days to come."""
+        return any(self.quotes(f"{word} {self.day_count}") for word in cues.AHEAD)
 
     def quotes(self, text: str) -> bool:
         """Whether these words stand in the task, letter case and punctuation aside."""
@@ -145,32 +174,51 @@ class Task:
 @lru_cache(1_024)
 def read_task(text: str, today: date) -> Task:
     text = undated = text[:_MAX_TASK]
-    found = values_in(text) if _MAY_BE_DATED.search(text) else ()  # that search is the slow part
-    values = [value for value in found if value.kind in ("date", "time")]
-    for value in values:
-        undated = undated[: value.start] + " " * len(value.text) + undated[value.end :]
-    words = stems(undated)
-    weekdays = {
-        today - timedelta((today.weekday() - number) % 7)
-        for number in places_in("weekdays", fold(undated))
-    }
+    own = QUOTED.sub(_without_prose, text)
+    values = list(values_in(own)) if _MAY_BE_DATED.search(own) else []  # that search is slow
+    days, times = days_in(own, values, today), [value for value in values if value.minutes]
+    if days and not times:
+        times = list(map(_bare_hour, _BARE_HOUR.finditer(own)))
+    for start, end in [*(day[:2] for day in days), *((time.start, time.end) for time in times)]:
+        undated = undated[:start] + " " * (end - start) + undated[end:]
+    words = stems(QUOTED.sub(_without_prose, undated))
     counts = [
         int(word) * cues.DAYS_IN[unit]
         for word, unit in pairwise(words)
         if word.isdecimal() and len(word) < 5 and unit in cues.DAYS_IN
     ]
-    dates = {value.as_date(today) for value in values if value.days}
     return Task(
         text=text,
         today=today,
         undated=undated,
         stems=stems(text),
-        dates=tuple(sorted(day for day in dates if 1000 < day.year < 9000)),
-        weekdays=tuple(sorted(weekdays)),
-        times=tuple(tuple(map(_clock, value.minutes)) for value in values if value.minutes),
-        numbers=tuple(number for word in words if (number := as_number(word)) is not None),
+        days=days,
+        times=tuple(tuple(map(_clock, time.minutes)) for time in times),
+        before_time="".join(stems(text[: times[0].start])[-1:]) if times else "",
+        numbers=tuple(number for word in stems(undated) if (number := as_number(word)) is not None),
         day_count=counts[0] if counts else None,
     )
+
+
+def likeliest(readings: tuple[str, ...]) -> str:
+    """Of a time's readings, the one that is nearest to the middle of the day."""
+    return min(readings, key=lambda reading: abs(int(reading[:2]) - 13.5))
+
+
+def _without_prose(quote: re.Match[str]) -> str:
+    """A day in a quoted message or title is none of the task's own."""
+    return (
+        " " * len(quote[0]) if quote[0].count(" ") > 2 or not _DIGIT.search(quote[0]) else quote[0]
+    )
+
+
+def _bare_hour(hour: re.Match[str]) -> Value:
+    minutes = 60 * int(hour[0])
+    return Value("time", hour[0], hour.start(), minutes=(minutes, (minutes + 720) % 1440))
+
+
+def _as_minutes(clock: str) -> int:
+    return int(clock[:2]) * 60 + int(clock[3:])
 
 
 def _clock(minutes: int) -> str:

@@ -60,6 +60,11 @@ class Toolset:
         return next((name for name in shared if shared[name] == max(2, *shared.values())), None)
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        """Those of the tools' and their parameters' names."""
+        return stems_of(name for tool in self.specs for name in (tool, *self.parameters(tool)))
+
+    @cached_property
     def action_words(self) -> frozenset[str]:
         """The words that only the names of writes have."""
         return stems_of(self.writing) - stems_of(self.reading)

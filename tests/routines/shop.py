@@ -85,8 +85,8 @@ class Shop:
         return self.writes, model.told
 
 
-def teach(memory, task, *calls, success=True, answer="Done.", scope=None):
-    builder = Shop().builder(ScriptedModel(*_replies(calls), answer))
+def teach(memory, task, *calls, success=True, answer="Done.", scope=None, app=Shop):
+    builder = app().builder(ScriptedModel(*_replies(calls), answer))
     execution = builder.with_confidence_threshold(0).build().execute(task)
     memory.remember(execution, scope)
     memory.feedback(execution.id, success)

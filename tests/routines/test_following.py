@@ -2,7 +2,7 @@
 
 import pytest
 
-from ai_sdk import Decision, InMemoryStateStore, MemoryManager
+from ai_sdk import Decision, InMemoryStateStore, MemoryManager, Tool
 from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import DictStore, word_counts
 from tests.routines.shop import Shop, find, refund, report, teach
@@ -101,14 +101,55 @@ def _ask_before_writes(request):
     return Decision.ask("Sure?") if request.side_effect else Decision.allow()
 
 
-@pytest.mark.parametrize(
-    "limit", ["not below 20", "below 1,000", "below 20 and above 10", "below or equal to 7"]
-)
+@pytest.mark.parametrize("limit", ["not below 20", "below 1,000", "below or equal to 7"])
 def test_a_comparison_that_is_not_plain_is_left_to_the_model(memory, limit):
     bolts = {"item": "bolts"}
     teach(memory, LOW.format("bolts", 10), ("stock_of", bolts), ("reorder", bolts))
     writes, told = Shop().follow(memory, f"If the stock of washers is {limit}, reorder them")
     assert writes == [] and 'Otherwise call reorder with {"item": "washers"}' in told
+
+
+def test_two_limits_are_left_to_the_model(memory):
+    task, bolts = "If the stock of {} is below {} and above {}, reorder them", {"item": "bolts"}
+    teach(memory, task.format("bolts", 10, 2), ("stock_of", bolts), ("reorder", bolts))
+    writes, told = Shop().follow(memory, task.format("washers", 20, 10))
+    assert writes == [] and "Otherwise call reorder" in told
+
+
+class Growing(Shop):
+    def __init__(self):
+        super().__init__()
+        for name, last in {"daily_returns": 12, "daily_visits": 30}.items():
+            series = {"2031-03-01": 10, "2031-03-02": last}
+            self.tools.append(Tool(name, "By day.", series.copy, parameters={}, side_effect=False))
+
+
+@pytest.mark.parametrize(
+    ("series", "writes"), [(("visits", "returns"), 1), (("returns", "visits"), 0)]
+)
+def test_the_growth_of_two_series_is_compared(memory, series, writes):
+    task = "If {} grew more than {}, reorder {}"
+    calls = ("daily_visits", {}), ("daily_returns", {}), ("reorder", {"item": "bolts"})
+    teach(memory, task.format("visits", "returns", "bolts"), *calls, app=Growing)
+    made, told = Growing().follow(memory, task.format(*series, "nuts"))
+    assert made == [("reorder", "nuts")] * writes and "daily_visits" in told and "+200.0%" in told
+
+
+def test_a_day_in_a_quoted_message_is_not_the_tasks_day(memory):
+    task = "Make a table of sales since {} called '{}'"
+    teach(memory, task.format("February 3", "Sales"), report("2031-02-03"))
+    writes, _ = Shop().follow(memory, task.format("Monday", "For the board on 9 March"))
+    assert writes == [("create_report", "2031-03-03", "2031-03-04", "table")]
+
+
+def test_the_other_case_gets_its_look_ups_and_is_left_to_the_model(memory):
+    task = "If the stock of {} is below 10, send {} a note saying 'Low', otherwise 'Fine'"
+    note = "send_note", {"email_address": "ann.k@shop.example", "text": "Low"}
+    calls = ("stock_of", {"item": "bolts"}), ("find_email_address", {"name": "Ann"}), note
+    teach(memory, task.format("bolts", "Ann"), *calls)
+    writes, told = Shop().follow(memory, task.format("nuts", "Bo"))
+    assert writes == [] and 'find_email_address with {"name": "Bo"}' in told
+    assert told.endswith("90: not less than 10. Do what the task asks for in this case.")
 
 
 def test_an_amount_that_was_worked_out_is_no_constant(memory):

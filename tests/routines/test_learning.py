@@ -82,6 +82,22 @@ def test_only_a_task_of_the_same_kind_is_shown_the_example(memory, task, is_show
     assert bool(example_for(memory, task)) is is_shown
 
 
+@pytest.mark.parametrize(
+    ("task", "is_shown"),
+    [
+        ("Please get a note to Bo, saying 'The van is late'", True),
+        ("Send a note saying 'The van is late' to Bo and Cy", False),
+        ("Send a note saying 'The van is late' to Bo on Friday", False),
+        ("Send 3 notes saying 'The van is late' to Bo", False),
+    ],
+)
+def test_other_words_are_the_same_kind_and_further_values_are_not(memory, task, is_shown):
+    note = "send_note", {"email_address": "ann.k@shop.example", "text": "We close early"}
+    calls = ("find_email_address", {"name": "Ann"}), note
+    teach(memory, "Send a note saying 'We close early' to Ann", *calls)
+    assert bool(example_for(memory, task)) is is_shown
+
+
 def test_a_run_that_needed_a_doubt_lifted_is_no_example_until_it_is_confirmed(memory):
     judge = ReflectionEngine(ScriptedModel(*['{"quality": "good", "score": 0.95}'] * 2))
     model = ScriptedModel(ScriptedModel.call("stock_of", item="bolts"), "There are 4817 bolts.")

@@ -28,6 +28,8 @@ def durations_in(text: str) -> Iterator[tuple[float, str]]:
     for unit in SECONDS:
         for match in pattern(unit).finditer(folded):
             before = folded[max(match.start() - _REACH, 0) : match.start()]
+            if before.rstrip(" -")[-1:].isdecimal():
+                continue  # in "a 30 minute call", "a" is no count
             words = [*re.findall(r"[^\W\d]+", before)[-2:], before[-1:]]
             counts = [places("numbers")[word] + 1 for word in words if word in places("numbers")]
             if has("half", before):

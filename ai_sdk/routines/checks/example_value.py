@@ -11,7 +11,7 @@ from typing import Any
 
 from ai_sdk.checks import Proposal
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.routines import FromDate, FromResult, FromTask, Origin, RoutineStep
+from ai_sdk.core.routines import FromDate, FromResult, FromSchedule, FromTask, Origin, RoutineStep
 from ai_sdk.routines.checks.case import Case
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
@@ -72,6 +72,5 @@ def _instead(case: Case, write: Call, step: RoutineStep, name: str) -> str | Non
 def _varies(origin: Origin) -> bool:
     """Whether the value depends on the task, and not only on the day."""
     if isinstance(origin, FromDate):
-        is_named = origin.anchor == "weekday" or (origin.anchor == "date" and not origin.days)
-        return is_named or bool(origin.count)
-    return isinstance(origin, FromTask | FromResult)
+        return (origin.anchor == "date" and origin.days % 7 == 0) or bool(origin.count)
+    return isinstance(origin, FromTask | FromResult | FromSchedule)

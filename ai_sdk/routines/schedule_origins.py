@@ -1,0 +1,67 @@
+"""Times that follow from a result: a row's own time moved, or the first that is free."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from typing import Any, Literal
+
+from ai_sdk.core.routines import FromSchedule
+from ai_sdk.core.vocabulary import name_words
+from ai_sdk.routines import cues
+from ai_sdk.routines.history import Call, History
+from ai_sdk.routines.rows import Row
+from ai_sdk.routines.schedule import Slot, as_moment, first_gap
+from ai_sdk.routines.text import Task, as_day, as_text
+
+_MOVES: tuple[Literal["later", "earlier", "other_day"], ...] = ("later", "earlier", "other_day")
+
+
+def schedule_origins(call: Call, argument: str, history: History) -> Iterator[FromSchedule]:
+    moment, task = as_moment(call.arguments[argument]), history.task
+    if moment is None or not call.is_write or any(f"{moment:%H:%M}" in each for each in task.times):
+        return
+    for source in reversed(history.reads):
+        for field in _timed_fields(source):
+            starts = filter(None, (as_moment(row.get(field)) for row in source.rows))
+            opens = f"{min(moment.time(), *(start.time() for start in starts)):%H:%M}"
+            forms = [FromSchedule(source.tool, field, form) for form in _MOVES]
+            for origin in (*forms, FromSchedule(source.tool, field, "gap", opens)):
+                if time_from(origin, source, task, call.arguments) == moment:
+                    yield origin
+
+
+def time_from(
+    origin: FromSchedule, source: Call, task: Task, arguments: dict[str, Any]
+) -> datetime | None:
+    """The call's other `arguments` tell which row it is about. `None` if that is not plain."""
+    row = _row_of(arguments, source)
+    if origin.form == "gap":
+        days = {day for day in map(as_day, source.arguments.values()) if day}
+        if row or len(days) != 1 or task.minutes is None:
+            return None
+        opening = datetime.combine(days.pop(), time.fromisoformat(origin.opens))
+        return first_gap(source.rows, origin.field, Slot.of(opening, task.minutes))
+    if row is None or (start := as_moment(row.get(origin.field))) is None:
+        return None
+    if origin.form == "other_day":
+        others = [day for day in task.dates(ahead=True) if day != start.date()]
+        return datetime.combine(others[0], start.time()) if len(others) == 1 else None
+    if task.minutes is None or task.has(cues.LATER if origin.form == "earlier" else cues.EARLIER):
+        return None
+    return start + timedelta(minutes=task.minutes if origin.form == "later" else -task.minutes)
+
+
+def _timed_fields(source: Call) -> list[str]:
+    return [name for row in source.rows[:1] for name, value in row.items() if as_moment(value)]
+
+
+def _row_of(arguments: dict[str, Any], source: Call) -> Row | None:
+    """The one row that an argument points to by its id."""
+    for name, value in arguments.items():
+        rows = [row for row, field in source.cells.get(as_text(value), ()) if _is_key(field, name)]
+        if len(rows) == 1:
+            return rows[0]
+    return None
+
+
+def _is_key(field: str, argument: str) -> bool:
+    return "id" in name_words(field).split() and "id" in name_words(argument).split()
