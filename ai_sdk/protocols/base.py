@@ -114,7 +114,8 @@ class Protocol(ABC):
             raise Unreadable("Your reply was empty.")
         if len(reading.calls) > _MAX_CALLS:
             raise Unreadable(f"One reply may make {_MAX_CALLS} tool calls at most.")
-        return replace(reading, calls=tuple(_mended(call, toolbox) for call in reading.calls))
+        calls = tuple(_mended(call, toolbox) for call in reading.calls)
+        return reading if calls == reading.calls else replace(reading, calls=calls)
 
 
 def conversation(system: str, messages: Iterable[Message]) -> list[Message]:

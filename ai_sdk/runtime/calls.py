@@ -1,6 +1,7 @@
 """One call of a tool's function, and the context that it is handed."""
 
 import asyncio
+import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +44,11 @@ def running_call(context: object) -> RunningCall:
     return context
 
 
+def syncs_in_its_thread(tool: Tool[..., Any]) -> bool:
+    """A blocking tool's thread can wait for the disk too, which saves a change of threads."""
+    return tool.side_effect and not tool.is_external and not inspect.iscoroutinefunction(tool.func)
+
+
 async def invoke(
     run: Run, step: int, call_id: str, tool: Tool[..., Any], arguments: dict[str, Any]
 ) -> Any:
@@ -71,7 +77,8 @@ async def _in_time(call: RunningCall, arguments: dict[str, Any]) -> Any:
     tool = call.tool
     try:
         async with asyncio.timeout(tool.timeout) as limit:
-            return await tool.invoke(arguments, call)
+            first = call.run.session.before_effect if syncs_in_its_thread(tool) else None
+            return await tool.invoke(arguments, call, first)
     except TimeoutError:
         if not limit.expired():
             raise

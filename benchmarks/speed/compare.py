@@ -21,11 +21,13 @@ LONG = ("5000", "row", "long_session")  # thousands of runs each, so one round i
 STARTS = 4  # in each round: one start is over too soon to even out the noise
 CONTENDERS = {
     "ai_sdk": ("ours:Readme", (*SHARED, "blocked_loop", "many_tools")),
+    "ai_sdk, read-only tool": ("ours:ReadOnly", ("steps",)),
     "ai_sdk, with memory": ("ours:Remembering", ("start", "short_steps")),
     "ai_sdk, through litellm": ("ours:Litellm", ("start", "steps")),
     "ai_sdk, without a store": ("ours:Storeless", ("start", "steps", "500", "5000", "row")),
     "ai_sdk, small window": ("ours:SmallWindow", ("long_session",)),
     "bare aiohttp": ("bare:Aiohttp", ("start", "steps")),
+    "bare aiohttp, tool in a thread": ("bare:Threaded", ("steps",)),
     **{peer: (f"{peer.replace('-', '_')}:Peer", SHARED) for peer in report.PEERS},
 }
 MEASURES = list(dict.fromkeys(what for _, own in CONTENDERS.values() for what in own))

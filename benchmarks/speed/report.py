@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 PEERS = ("agno", "langchain", "openai-agents", "pydantic-ai", "smolagents")
 OURS, REMEMBERING, STORELESS = "ai_sdk", "ai_sdk, with memory", "ai_sdk, without a store"
+THREADED = "bare aiohttp, tool in a thread"
 COLUMNS = {
     "A step of 10 (ms)": ("blocking_10", "async_10"),
     "A step of 100 (ms)": ("blocking_100", "async_100"),
@@ -17,6 +18,8 @@ STEP_10, STEP_100, STREAMED, CHAT, START = COLUMNS.values()
 RATIOS = {
     "A step of 10": (OURS, STEP_10, PEERS, 0.35),
     "A step of 100": (OURS, STEP_100, PEERS, 0.15),
+    "A read-only step of 10": ("ai_sdk, read-only tool", STEP_10, PEERS, 0.35),
+    "A read-only step of 100": ("ai_sdk, read-only tool", STEP_100, PEERS, 0.15),
     "Start to first answer": (OURS, START, PEERS, 0.4),
     "The same by the clock": (OURS, ("start",), PEERS, 0.4),
     "A streamed step": (OURS, STREAMED, PEERS, 0.35),
@@ -25,6 +28,8 @@ RATIOS = {
     "With memory, the start": (REMEMBERING, START, PEERS, 1.25),
     "Without a store, a step of 10": (STORELESS, STEP_10, ("bare aiohttp",), 2.0),
     "Without a store, a step of 100": (STORELESS, STEP_100, ("bare aiohttp",), 2.0),
+    "The same, of 10, beside a thread": (STORELESS, STEP_10, (THREADED,), 2.0),
+    "The same, of 100, beside a thread": (STORELESS, STEP_100, (THREADED,), 2.0),
 }
 # A figure of ours in milliseconds, another that it is set against, and the most for the ratio.
 GROWTH = {

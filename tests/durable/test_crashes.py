@@ -54,9 +54,9 @@ def is_killed(agent, session, boundary):
         async with really_open(id, **how) as writer:
             really_append = writer.append
 
-            async def append(record):
+            async def append(record, **how):
                 cross()
-                await really_append(record)
+                await really_append(record, **how)
                 cross()
 
             writer.append = append

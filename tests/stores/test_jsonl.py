@@ -11,9 +11,18 @@ import time
 
 import pytest
 
-from ai_sdk import AgentError, Attachment, ConfigurationError, JsonlStateStore, PostgresStateStore
+from ai_sdk import (
+    AgentBuilder,
+    AgentError,
+    Attachment,
+    ConfigurationError,
+    JsonlStateStore,
+    PostgresStateStore,
+    Tool,
+)
 from ai_sdk.core import records as r
 from ai_sdk.core.bridge import wait
+from ai_sdk.testing import ScriptedModel
 from tests.stores.samples import Child, awrite, started, warned, whole_run, write
 
 RUN = whole_run("s", scope="ann")
@@ -211,6 +220,39 @@ async def test_only_what_must_not_be_lost_is_synced_and_never_on_the_loop(store,
             await writer.append(record)
             assert (len(threads) > before) == (record not in cheap)
     assert threading.current_thread() not in threads
+
+
+def paying(store, pay):
+    model = ScriptedModel(ScriptedModel.call("pay"), "Paid.")
+    return AgentBuilder("a").with_model(model).with_tools(pay).with_state_store(store).build()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_calls_start_is_on_the_disk_before_it_takes_effect(store, monkeypatch, is_async):
+    synced, seen = [], []
+    log = store.path / "s" / "records.jsonl"
+    monkeypatch.setattr(os, "fsync", lambda _: synced.append(log.read_text()))
+
+    def pay() -> None:
+        """Pay."""
+        seen.extend(synced)
+
+    async def apay() -> None:
+        pay()
+
+    paying(store, Tool("pay", "Pay.", apay if is_async else pay)).execute("Pay.", session_id="s")
+    assert json.loads(seen[-1].splitlines()[-1])["type"] == "tool_started"
+
+
+def test_a_call_whose_start_cannot_be_synced_does_not_run(store, monkeypatch):
+    def broken(_):
+        raise OSError(5, "Input/output error")
+
+    calls = []
+    monkeypatch.setattr(os, "fsync", broken)
+    with pytest.raises(AgentError, match="Input/output error") as caught:
+        paying(store, Tool("pay", "Pay.", lambda: calls.append(1))).execute("Pay.", session_id="s")
+    assert caught.value.code == "store" and not calls and not store.is_running("s")
 
 
 @pytest.mark.parametrize(

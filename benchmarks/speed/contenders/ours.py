@@ -7,10 +7,11 @@ from ai_sdk import ReactAgentBuilder, tool
 class Readme:
     """The README's example without its memory. The mock's address is in OPENAI_BASE_URL."""
 
+    declared = staticmethod(tool)
+
     def __init__(self, url, function=lookup):
-        builder = (
-            ReactAgentBuilder("bench").with_model(f"openai/{MODEL}").with_tools(tool(function))
-        )
+        builder = ReactAgentBuilder("bench").with_model(f"openai/{MODEL}")
+        builder = builder.with_tools(self.declared(function))
         builder = builder.with_confidence_threshold(0.7).with_max_iterations(MAX_STEPS)
         self.agent = self.configured(builder).build()
 
@@ -36,6 +37,12 @@ class Readme:
         async for event in self.agent.astream(task, **self.options(session)):
             if event.type == "text_delta":
                 yield event.text
+
+
+class ReadOnly(Readme):
+    """No call waits for the disk."""
+
+    declared = staticmethod(tool(side_effect=False))
 
 
 class Remembering(Readme):
