@@ -80,9 +80,16 @@ def places_in(name: str, folded: str) -> set[int]:
 
 def matches_by_place(name: str, folded: str) -> list[tuple[int, re.Match[str]]]:
     """Where those words stand, each with its place; the longest first."""
+    if not _any_place(name).search(folded):
+        return []
     by_place = enumerate(_by_place(name, language_of(folded)))
     found = [(place, match) for place, words in by_place for match in words.finditer(folded)]
     return sorted(found, key=lambda each: -len(each[1][0]))
+
+
+@cache
+def _any_place(name: str) -> re.Pattern[str]:
+    return _compile(list(places(name)))
 
 
 @cache

@@ -9,7 +9,8 @@ from ai_sdk.routines import cues
 from ai_sdk.routines.history import History
 from ai_sdk.routines.origins import named_in, overlap
 from ai_sdk.routines.rows import Row, can_apply, passing
-from ai_sdk.routines.text import Task, as_day, as_number, words_in
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_day, as_number, words_in
 
 _REACH = 4  # words between a number and the word that compares with it
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from ai_sdk.core.routines import FromTask, Origin
 from ai_sdk.routines.history import Call
-from ai_sdk.routines.text import Task, as_text
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_text
 
 
 @dataclass(frozen=True)

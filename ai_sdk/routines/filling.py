@@ -24,7 +24,8 @@ from ai_sdk.routines.origins import day_from, named_in, overlap
 from ai_sdk.routines.rows import can_apply, passing, picked
 from ai_sdk.routines.schedule import written_like
 from ai_sdk.routines.schedule_origins import time_from
-from ai_sdk.routines.text import as_number, as_text, likeliest, read_task, stems
+from ai_sdk.routines.task import likeliest, read_task
+from ai_sdk.routines.text import as_number, as_text, stems
 from ai_sdk.routines.toolset import Toolset
 
 _CASES = (str, str.lower, str.title, str.capitalize, str.upper)

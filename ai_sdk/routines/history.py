@@ -12,7 +12,8 @@ from ai_sdk.core.execution import ReasoningTrace
 from ai_sdk.core.outcomes import Outcome, outcome_of
 from ai_sdk.core.traces import traces_of
 from ai_sdk.routines.rows import Row, rows_in
-from ai_sdk.routines.text import Task, as_text, read_task
+from ai_sdk.routines.task import Task, read_task
+from ai_sdk.routines.text import as_text
 from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.run import Run
 

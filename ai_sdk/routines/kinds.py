@@ -5,7 +5,7 @@ a task's words, but seldom how it is built. So the similarity is corrected by th
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import log
 
@@ -13,7 +13,8 @@ from ai_sdk.routines import cues
 from ai_sdk.routines.binding import bind
 from ai_sdk.routines.history import History
 from ai_sdk.routines.origins import is_named
-from ai_sdk.routines.text import QUOTED, Task, as_day, as_number, leaves, read_task, stems, words_in
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import QUOTED, as_day, as_number, leaves, stems, words_in
 from ai_sdk.routines.toolset import Toolset, stems_of
 
 SAME_KIND = 0.42  # the least likeness at which an example is shown
@@ -64,7 +65,7 @@ def _profile(
         if not text[word.start : word.end].istitle() or text[: word.start].rstrip()[-1:] in ".?!:"
     }
     used = stems_of(text for _, _, text in values if task.names(text))
-    unquoted = read_task(text, task.today)
+    unquoted = replace(task, stems=stems(text))
     has_condition = unquoted.has(cues.CONDITION)
     build = (
         quotes,

@@ -21,7 +21,8 @@ from ai_sdk.routines import cues
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.rows import Row, passing, picked, rank_of
 from ai_sdk.routines.schedule_origins import schedule_origins
-from ai_sdk.routines.text import Task, as_day, as_number, as_text, leaves, stems
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_day, as_number, as_text, leaves, stems
 
 _CUES: dict[Pick, frozenset[str]] = {
     "each": cues.EACH,

@@ -10,7 +10,8 @@ from ai_sdk.routines.conditions import Finding, test
 from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.text import Task, as_text
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_text
 from ai_sdk.routines.toolset import Toolset
 
 _NO_ROW = "No row of the result fits the task."

@@ -11,7 +11,8 @@ from typing import Any
 from ai_sdk.core.routines import FromResult, RowFilter
 from ai_sdk.routines import cues
 from ai_sdk.routines.schedule import Slot, slot_of
-from ai_sdk.routines.text import Task, as_day, as_number, as_text, likeliest
+from ai_sdk.routines.task import Task, likeliest
+from ai_sdk.routines.text import as_day, as_number, as_text
 
 Row = dict[str, Any]
 

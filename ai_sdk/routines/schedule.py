@@ -17,9 +17,8 @@ class Slot(NamedTuple):
     @classmethod
     def of(cls, start: datetime, minutes: float | None) -> "Slot":
         """Without a length it is a moment, which still lies in a slot that starts with it."""
-        return cls(
-            start, start + timedelta(minutes=min(minutes or 0, _LONGEST), seconds=not minutes)
-        )
+        length = timedelta(minutes=min(max(minutes or 0, 0), _LONGEST))
+        return cls(start, start + (length or timedelta(seconds=1)))
 
     def overlaps(self, other: "Slot") -> bool:
         return self.start < other.end and other.start < self.end
@@ -28,7 +27,8 @@ class Slot(NamedTuple):
 def as_moment(value: Any) -> datetime | None:
     """An ISO date with a time of day, by its own clock."""
     try:
-        return datetime.fromisoformat(value[:16]) if as_day(value) and value[15:] else None
+        is_timed = as_day(value) and value[15:] and "1000" < value < "9000"  # 9999 means never
+        return datetime.fromisoformat(value[:16]) if is_timed else None
     except ValueError:
         return None
 

@@ -1,7 +1,7 @@
 """Times that follow from a result: a row's own time moved, or the first that is free."""
 
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from ai_sdk.core.routines import FromSchedule
@@ -10,7 +10,8 @@ from ai_sdk.routines import cues
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.rows import Row
 from ai_sdk.routines.schedule import Slot, as_moment, first_gap
-from ai_sdk.routines.text import Task, as_day, as_text
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_day, as_text
 
 _MOVES: tuple[Literal["later", "earlier", "other_day"], ...] = ("later", "earlier", "other_day")
 
@@ -36,9 +37,9 @@ def time_from(
     row = _row_of(arguments, source)
     if origin.form == "gap":
         days = {day for day in map(as_day, source.arguments.values()) if day}
-        if row or len(days) != 1 or task.minutes is None:
+        opening = as_moment(f"{days.pop()}T{origin.opens}") if len(days) == 1 else None
+        if row or opening is None or task.minutes is None:
             return None
-        opening = datetime.combine(days.pop(), time.fromisoformat(origin.opens))
         return first_gap(source.rows, origin.field, Slot.of(opening, task.minutes))
     if row is None or (start := as_moment(row.get(origin.field))) is None:
         return None

@@ -1,9 +1,14 @@
 """Days, times and lengths of time, at a front desk. Today is Wednesday, 5 March 2031."""
 
-import pytest
+import json
 
-from ai_sdk import tool
-from tests.routines.shop import Shop, teach
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ai_sdk import MemoryManager, tool
+from tests.memory.runs import DictStore, run, word_counts
+from tests.routines.shop import Follower, Shop, teach
 
 VISITS = [
     {"id": f"V-{number}", "patient": patient, "start": f"2031-03-{start}", "minutes": minutes}
@@ -131,3 +136,23 @@ def test_rows_are_chosen_by_the_tasks_time(memory):
     assert followed(memory, "Cancel all visits on Monday after 8:30am") == [("V-22",), ("V-23",)]
     teach(memory, "Cancel tomorrow's 9am visit", THURSDAY, cancel[1], app=Desk)
     assert followed(memory, "Cancel Monday's 3pm visit") == [("V-23",)]
+
+
+WORDS = "if before at 3 0:00 23:59 Monday 1e99 -5 99999999999 hours half in days ago 9999-12-31"
+MOMENTS = ["2031-03-06T09:00", "9999-12-31T23:59", "0001-01-01 00:00", "2031-03-06T25:00", 7]
+ROWS = st.fixed_dictionaries(
+    {"id": st.just("V-11"), "start": st.sampled_from(MOMENTS), "minutes": st.floats() | st.none()}
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=7), st.lists(ROWS, max_size=2), ROWS)
+def test_no_time_or_length_breaks_learning_or_following(words, rows, sent):
+    task = f"Move the visit {' '.join(words)}"
+    calls = (*THURSDAY, json.dumps(rows)), ("move", {"visit_id": "V-11", **sent}, "OK")
+    with MemoryManager("shop", store=DictStore(), embedder=word_counts) as memory:
+        memory.remember(run("a", task, *calls))
+        memory.feedback("a", True)
+        builder = Desk().builder(Follower()).with_memory_manager(memory).with_steering(True)
+        execution = builder.build().execute(task)
+    assert execution.recalled and not execution.warnings
