@@ -13,13 +13,9 @@ class SessionWriter(Protocol):
     def state(self) -> SessionState:
         """The session, with all that was appended."""
 
-    async def append(self, record: Record, *, sync_later: bool = False) -> None:
+    async def append(self, record: Record) -> None:
         """Return once the record would survive this process.
 
         If cancelled, wait a moment for the write before raising. Once a write has failed, with an
-        `AgentError`, all later ones do. With `sync_later`, the caller promises to call `sync`
-        before it acts on the record.
+        `AgentError`, all later ones do.
         """
-
-    def sync(self) -> None:
-        """Block until the records would survive a power cut. Not for the event loop's thread."""

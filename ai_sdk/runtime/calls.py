@@ -1,7 +1,6 @@
 """One call of a tool's function, and the context that it is handed."""
 
 import asyncio
-import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,11 +43,6 @@ def running_call(context: object) -> RunningCall:
     return context
 
 
-def syncs_in_its_thread(tool: Tool[..., Any]) -> bool:
-    """A blocking tool's thread can wait for the disk too, which saves a change of threads."""
-    return tool.side_effect and not tool.is_external and not inspect.iscoroutinefunction(tool.func)
-
-
 async def invoke(
     run: Run, step: int, call_id: str, tool: Tool[..., Any], arguments: dict[str, Any]
 ) -> Any:
@@ -77,8 +71,7 @@ async def _in_time(call: RunningCall, arguments: dict[str, Any]) -> Any:
     tool = call.tool
     try:
         async with asyncio.timeout(tool.timeout) as limit:
-            first = call.run.session.before_effect if syncs_in_its_thread(tool) else None
-            return await tool.invoke(arguments, call, first)
+            return await tool.invoke(arguments, call)
     except TimeoutError:
         if not limit.expired():
             raise

@@ -17,7 +17,7 @@ from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.runtime.blueprint import Handoff
-from ai_sdk.runtime.calls import invoke, syncs_in_its_thread
+from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
 from ai_sdk.runtime.effects import outcome_for
 from ai_sdk.runtime.permission import ask, denial, is_permitted, require_pause
@@ -87,14 +87,15 @@ async def _execute(run: Run, step: Step, action: Action, waiting: list[str]) -> 
         await _finish(run, _failed(result, refusal))
         return
     run.session.checkpoint()
-    started = ToolStarted(
-        step=step.number,
-        call_id=action.id,
-        tool=tool.name,
-        arguments=action.arguments,
-        side_effect=tool.side_effect,
+    await run.record(
+        ToolStarted(
+            step=step.number,
+            call_id=action.id,
+            tool=tool.name,
+            arguments=action.arguments,
+            side_effect=tool.side_effect,
+        )
     )
-    await run.record(started, sync_later=syncs_in_its_thread(tool))
     if isinstance(tool.func, Handoff) and not _handoff_in(run, step):
         await run.record(tool.func.record(step.number, tool.name))
     if tool.is_external:

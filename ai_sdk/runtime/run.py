@@ -145,10 +145,10 @@ class Run:
         vars(stamped).update(vars(event), run_id=self.id, parent_id=parent_id, at=time.time())
         return stamped
 
-    async def record(self, record: RunRecord, *, sync_later: bool = False) -> None:
+    async def record(self, record: RunRecord) -> None:
         """Append to the log, which updates `state`, then tell the listeners."""
         record = self.stamp(record)
-        await self.session.append(record, sync_later=sync_later)
+        await self.session.append(record)
         if self.observers or self.session.on_event:
             await self.session.publish(record, self.observers)
 

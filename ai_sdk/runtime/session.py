@@ -43,26 +43,17 @@ class Session:
             raise self.failure
         self.interrupts.check()
 
-    async def append(self, record: Record, *, sync_later: bool = False) -> None:
+    async def append(self, record: Record) -> None:
         try:
             if self.writer is None:
                 self.state.apply(record)
             elif isinstance(record, Ended):
                 await self._write_end(self.writer, record)
             else:
-                await self.writer.append(record, sync_later=sync_later)
+                await self.writer.append(record)
         except AgentError as error:
             self.failure = error
             raise
-
-    def before_effect(self) -> None:
-        """In a tool's thread: wait for the disk, and raise if the run had to end meanwhile."""
-        try:
-            if self.writer:
-                self.writer.sync()
-        except AgentError as error:
-            self.failure = error
-        self.checkpoint()
 
     async def _write_end(self, writer: SessionWriter, ended: Ended) -> None:
         try:

@@ -85,7 +85,7 @@ class SessionFolder(SessionLog):
         if self.stamp()[0] != self._size:
             message = f"{self._log} was changed or removed while this run was writing to it."
             raise AgentError(message, code="store")
-        data = self._repair_end() + b"\n".join([*lines, b""])
+        data = self._repair_end() + b"\n".join(lines) + b"\n"
         try:
             files.write_file(self._log, data, append=True, sync=sync)
             if sync and self._unsynced:

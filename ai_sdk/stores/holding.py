@@ -101,12 +101,6 @@ class Hold:
                 else:
                     snapshot.count(record)
 
-    def sync(self) -> None:
-        with self.mutex:
-            if self._log is None:
-                raise AgentError("The session was closed meanwhile.", code="store")
-            self._log.append([], {}, sync=True)
-
     def append_own(self, record: ApplicationRecord) -> None:
         """No other record bears on this one, so a log that has a snapshot is not read."""
         with self.mutex:

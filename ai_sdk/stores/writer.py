@@ -70,13 +70,11 @@ class Writer:
         self._history = history
         self._work = work
         self._is_quick = is_quick
-        self._only_sync_is_slow = is_quick(False) and not is_quick(True)
         self._waiting_write = asyncio.Lock()
         self._failure: AgentError | None = None
 
-    async def append(self, record: r.Record, *, sync_later: bool = False) -> None:
-        hold = self._hold
-        sync = not (sync_later and self._only_sync_is_slow) and _must_survive_power_cut(record)
+    async def append(self, record: r.Record) -> None:
+        hold, sync = self._hold, _must_survive_power_cut(record)
         is_quick = self._is_quick(sync or bool(getattr(record, "attachments", None)))
         if is_quick and not self._waiting_write.locked() and hold.mutex.acquire(blocking=False):
             try:
@@ -98,10 +96,6 @@ class Writer:
                 elif not writing.exception():
                     self.state.apply(record)
 
-    def sync(self) -> None:
-        if self._only_sync_is_slow:
-            self._do(self._hold.sync)
-
     def _check(self, record: r.Record) -> None:
         if self._failure:  # this record could refer to the one that was lost
             raise self._failure
@@ -111,11 +105,8 @@ class Writer:
             raise AgentError(f"Cannot store a record: {error}.", code="store") from error
 
     def _write(self, record: r.Record, sync: bool) -> None:
-        self._do(lambda: self._hold.append([record], sync))
-
-    def _do(self, write: Callable[[], None]) -> None:
         try:
-            self._work.run(write)
+            self._work.run(lambda: self._hold.append([record], sync))
         except AgentError as error:
             self._failure = error
             raise

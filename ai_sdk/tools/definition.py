@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 import math
 import sys
@@ -125,20 +126,10 @@ class Tool(Generic[P, R]):
         """A model's arguments as keywords for the function, or a `ToolError` with their faults."""
         return self._arguments.validate(self.name, arguments)
 
-    async def invoke(
-        self,
-        kwargs: dict[str, Any],
-        context: ToolContext[Any] | None = None,
-        _first: Callable[[], None] | None = None,
-    ) -> Any:
+    async def invoke(self, kwargs: dict[str, Any], context: ToolContext[Any] | None = None) -> Any:
         """Call the function with validated keywords, without blocking the event loop."""
         positional, keywords = self._signature.bind(kwargs, context)
-
-        def call() -> Any:
-            if _first:
-                _first()
-            return self.func(*positional, **keywords)
-
+        call = functools.partial(self.func, *positional, **keywords)
         return await result_of(call, is_async=inspect.iscoroutinefunction(self.func))
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:

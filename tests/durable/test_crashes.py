@@ -54,9 +54,9 @@ def is_killed(agent, session, boundary):
         async with really_open(id, **how) as writer:
             really_append = writer.append
 
-            async def append(record, **how):
+            async def append(record):
                 cross()
-                await really_append(record, **how)
+                await really_append(record)
                 cross()
 
             writer.append = append
