@@ -8,7 +8,8 @@ from ai_sdk.core.routines import Condition, RowFilter
 from ai_sdk.routines import cues
 from ai_sdk.routines.history import History
 from ai_sdk.routines.origins import named_in, overlap
-from ai_sdk.routines.rows import Row, can_apply, passing
+from ai_sdk.routines.rows import Row, can_apply, due_fields, passing
+from ai_sdk.routines.schedule import have_lengths
 from ai_sdk.routines.task import Task
 from ai_sdk.routines.text import as_day, as_number, words_in
 
@@ -61,8 +62,9 @@ def _candidates(history: History) -> Iterator[Condition]:
     if task.day_count and dated:
         period = RowFilter(dated[0], "next_days" if task.looks_ahead else "last_days")
         yield Condition("found", where=(period,))
-    elif dated and task.has(cues.PAST):
-        yield Condition("found", where=(RowFilter(dated[0], "past"),))
+    elif dated and task.has(cues.OVERDUE):
+        for name in due_fields(fields):
+            yield Condition("found", where=(RowFilter(name, "past"),))
     elif dated and len(task.times) == 1 and as_day(fields[dated[0]]) in task.dates(ahead=True):
         yield Condition("found", where=(RowFilter(dated[0], "at_time"),))
     else:
@@ -128,6 +130,9 @@ def _growth(series: dict[str, float]) -> float | None:
 def _found(condition: Condition, history: History) -> Finding | None:
     searches = [call for call in history.reads if not any("" in row for row in call.rows)]
     if not searches or not all(can_apply(test, history.task) for test in condition.where):
+        return None
+    timed = (test.field for test in condition.where if test.period == "at_time")
+    if not all(have_lengths(searches[-1].rows, field) for field in timed):
         return None
     rows = passing(searches[-1].rows, condition.where, history.task)
     where = "".join(f" whose {test}" for test in condition.where)

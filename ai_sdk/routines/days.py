@@ -21,12 +21,12 @@ _ADJACENT = 5  # characters, as in "Friday the 8th of May"
 
 
 class Day(NamedTuple):
-    """A bare weekday may mean its `past` or its `coming` day. For any other they are the same."""
+    """Its two readings differ only for a weekday, which may be past or to come."""
 
     start: int
     end: int
-    past: date
-    coming: date
+    earlier: date
+    later: date
 
 
 def days_in(text: str, values: Iterable[Value], today: date) -> tuple[Day, ...]:
@@ -66,11 +66,11 @@ def _weekday(weekday: int, match: re.Match[str], today: date) -> Day:
     day = today + timedelta(weekday - today.weekday() + 7 * _WEEKS_ON[which[1]])
     if which[0] == "last ":  # "last Monday" may lie in this week
         day = past - timedelta(7 * (past == today))
-    return Day(min(start, which.start()), max(end, which.end()), day, day)
+    nearer = past + timedelta(7) if which[0] == "next " else day  # as some mean "next Friday"
+    return Day(min(start, which.start()), max(end, which.end()), nearer, day)
 
 
 def _is_weekday_of(day: Day, other: Day) -> bool:
     gap = max(other.start - day.end, day.start - other.end)
-    return (
-        gap <= _ADJACENT and day.past != day.coming and day.past.weekday() == other.past.weekday()
-    )
+    is_same_weekday = day.earlier.weekday() == other.earlier.weekday()
+    return gap <= _ADJACENT and day.earlier != day.later and is_same_weekday

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
-from datetime import date
 from typing import Any
 
 from ai_sdk.core.routines import (
     Composed,
+    Condition,
     Constant,
     FromDate,
     FromResult,
@@ -19,14 +19,16 @@ from ai_sdk.core.routines import (
 )
 from ai_sdk.routines.binding import as_written, bind
 from ai_sdk.routines.filled_call import FilledCall
+from ai_sdk.routines.filled_times import day_like, share_a_zone
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.origins import day_from, named_in, overlap
-from ai_sdk.routines.rows import can_apply, passing, picked
+from ai_sdk.routines.new_words import NewWords
+from ai_sdk.routines.origins import named_in, overlap
+from ai_sdk.routines.rows import passing, picked
 from ai_sdk.routines.schedule import written_like
 from ai_sdk.routines.schedule_origins import time_from
-from ai_sdk.routines.task import likeliest, read_task
+from ai_sdk.routines.task import read_task
 from ai_sdk.routines.text import as_number, as_text, stems
-from ai_sdk.routines.toolset import Toolset
+from ai_sdk.routines.toolset import Toolset, stems_of
 
 _CASES = (str, str.lower, str.title, str.capitalize, str.upper)
 
@@ -44,6 +46,10 @@ class Filler:
             for slot in self._slots(origin, step.example[name])
         ]
         self.bound = dict(bind(routine.example, tuple(dict.fromkeys(slots)), self._task.text))
+
+    def is_plain(self, rule: Origin | Condition) -> bool:
+        known = stems_of(self.bound.values()) | self._tools.words | self._tools.option_words
+        return NewWords(self._task, self._example, known).leave_plain(rule)
 
     def calls(self, step: RoutineStep, sources: Mapping[int, Call]) -> list[FilledCall]:
         """One call, or one for each row. No call if no row fits."""
@@ -86,7 +92,7 @@ class Filler:
             return None
         # The most distinctive value tells the rows apart, and the others come from the same row.
         rule = max(origins.values(), key=lambda origin: _rank(origin, source))
-        if not all(can_apply(test, self._task) for test in rule.where):
+        if not self.is_plain(rule):
             return None
         besides = set(map(as_text, known.values()))
         rows = picked(rule, passing(source.rows, rule.where, self._task, besides))
@@ -105,7 +111,8 @@ class Filler:
         return {
             name: written_like(step.example[name], moment)
             for name, origin in step.arguments.items()
-            if isinstance(origin, FromSchedule) and origin.step in sources
+            if isinstance(origin, FromSchedule) and origin.step in sources and self.is_plain(origin)
+            if share_a_zone(step.example[name], sources[origin.step], origin.field)
             if (moment := time_from(origin, sources[origin.step], self._task, known))
         }
 
@@ -153,6 +160,8 @@ class Filler:
 
     def _value(self, origin: Origin, example: Any, tool: str, argument: str) -> Any:
         match origin:
+            case FromDate() | FromTask("minutes") if not self.is_plain(origin):
+                return None
             case Constant():
                 options = self._tools.options(tool, argument)
                 is_overruled = example in options and any(
@@ -162,9 +171,7 @@ class Filler:
                 )
                 return None if is_overruled else json.loads(origin.json)
             case FromDate():
-                day = day_from(origin, self._task)
-                is_plain = origin.anchor != "date" or self._has_days_as_example(origin.ahead)
-                return self._with_time(day, example) if day and is_plain else None
+                return day_like(example, origin, self._example, self._task)
             case FromTask("minutes"):
                 return _typed_like(example, self._task.minutes)
             case FromTask():
@@ -174,27 +181,15 @@ class Filler:
                 return self._from_words(origin, example)
         return None
 
-    def _has_days_as_example(self, ahead: bool) -> bool:
-        """As many days, and the coming ones in the same order: "from Friday to Monday"."""
-        then, now = (task.dates(ahead) for task in (self._example, self._task))
-        if len(then) != len(now) or min(now + then) <= self._task.today:
-            return len(then) == len(now)
-        return (then == sorted(then)) == (now == sorted(now))
-
-    def _with_time(self, day: date, example: str) -> str | None:
-        then, now = self._example.times, self._task.times
-        at = next((at for at, readings in enumerate(then) if example[11:16] in readings), None)
-        if at is None:
-            return f"{day}{example[10:]}"
-        if len(then) != len(now):
-            return None
-        return f"{day}{example[10]}{likeliest(now[at])}{example[16:]}"
-
     def _option(self, example: str, options: list[str]) -> str | None:
         """The option that the task names best; the example's, unless it names another."""
         then, now = (named_in(task, options) for task in (self._example, self._task))
-        if example in then and len(then) == len(now) > 1 and example not in self.bound:
-            return _counterpart(example, then, now)
+        if example in then and len(then) == len(now) > 1:
+            if not self._example.quotes(example):
+                return _counterpart(example, then, now)
+            # After "from open to paid", "from paid to closed" gives "paid" another part.
+            if set(then) != set(now) or example not in self.bound:
+                return now[then.index(example)]
         counterpart = stems(self.bound.get(example, ""))
         scores = {
             option: overlap(option, self._task) + (stems(option) == counterpart)

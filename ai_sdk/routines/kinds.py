@@ -75,7 +75,7 @@ def _profile(
         "%" in text,
         task.looks_ahead,
         has_condition,
-        *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST, cues.PAST)),
+        *map(unquoted.has, (cues.FIRST, cues.LAST | cues.MOST, cues.FEWEST, cues.OVERDUE)),
     )
     is_for_each = has_condition or unquoted.has(cues.EACH)  # "if any" asks nothing for each
     manner = (is_for_each, task.minutes is None, unquoted.has(cues.SINCE))

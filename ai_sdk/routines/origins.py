@@ -19,7 +19,7 @@ from ai_sdk.core.routines import (
 )
 from ai_sdk.routines import cues
 from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.rows import Row, passing, picked, rank_of
+from ai_sdk.routines.rows import Row, due_fields, passing, picked, rank_of
 from ai_sdk.routines.schedule_origins import schedule_origins
 from ai_sdk.routines.task import Task
 from ai_sdk.routines.text import as_day, as_number, as_text, leaves, stems
@@ -212,7 +212,7 @@ def _row_rules(
     periods = [test for test in periods if passing([row], [test], task)]
     ranked = [name for name in row if name != origin.field and rank_of(row[name])]
     ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
-    asked = [test for test in periods if _is_asked_for(test, task)]
+    asked = [test for test in periods if _is_asked_for(test, row, task)]
     limits = dict.fromkeys([*zip(asked), (), *zip(periods)])
     choices = [(*base, *limit) for base in (named, ()) for limit in limits]
     kept = {where: passing(rows, where, task, besides) for where in choices}
@@ -228,9 +228,11 @@ def _row_rules(
                     yield rule
 
 
-def _is_asked_for(test: RowFilter, task: Task) -> bool:
+def _is_asked_for(test: RowFilter, row: Row, task: Task) -> bool:
     """Whether the task's words call for this period, even if all rows of the example lay in it."""
-    return test.period in ("at_time", "by_time") or (test.period == "past" and task.has(cues.PAST))
+    if test.period == "past":
+        return task.has(cues.OVERDUE) and test.field in due_fields(row)
+    return test.period in ("at_time", "by_time")
 
 
 def _picks(task: Task) -> list[Pick]:

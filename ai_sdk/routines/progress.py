@@ -41,13 +41,16 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
     filler = Filler(routine, history, tools)
     made: dict[int, Call] = {}
     unmatched = [call for call in history.calls if call.worked]
+    condition = routine.condition
+    if condition and not filler.is_plain(condition):
+        condition = None  # it is the model's to read
     tested = _tested_look_ups(routine)
     for position, step in enumerate(routine.steps):
         finding = None
         is_settled = step.side_effect or position > max(tested, default=position)
-        if routine.condition and is_settled and not history.writes:
-            finding = test(routine.condition, History(history.task, list(made.values())))
-            is_other_case = finding and finding.outcome != routine.condition.writes_if
+        if condition and is_settled and not history.writes:
+            finding = test(condition, History(history.task, list(made.values())))
+            is_other_case = finding and finding.outcome != condition.writes_if
             # The other case is likely to need the same look-ups, such as an address.
             if finding and is_other_case and (step.side_effect or not _has_branches(history.task)):
                 return _other_case(history.task, finding.facts)

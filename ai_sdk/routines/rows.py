@@ -11,8 +11,8 @@ from typing import Any
 from ai_sdk.core.routines import FromResult, RowFilter
 from ai_sdk.routines import cues
 from ai_sdk.routines.schedule import Slot, slot_of
-from ai_sdk.routines.task import Task, likeliest
-from ai_sdk.routines.text import as_day, as_number, as_text
+from ai_sdk.routines.task import Task
+from ai_sdk.routines.text import as_day, as_number, as_text, stems
 
 Row = dict[str, Any]
 
@@ -74,11 +74,17 @@ def passing(
     return [row for row in rows if all(_passes(row, test, task, besides) for test in where)]
 
 
+def due_fields(row: Row) -> list[str]:
+    """The dates by which a row can be overdue: its only one, or those that are named so."""
+    dated = [name for name, value in row.items() if as_day(value)]
+    return [name for name in dated if len(dated) == 1 or cues.DUE.intersection(stems(name))]
+
+
 def can_apply(test: RowFilter, task: Task) -> bool:
     """Whether the task says all that the filter needs."""
     if test.period in ("at_time", "by_time"):
-        has_side = task.before_time in cues.BEFORE | cues.AFTER
-        return len(task.times) == 1 and has_side == (test.period == "by_time")
+        has_side = task.word_before_time in cues.BEFORE | cues.AFTER
+        return task.clock is not None and has_side == (test.period == "by_time")
     return test.period not in ("next_days", "last_days") or task.day_count is not None
 
 
@@ -104,11 +110,11 @@ def _passes(row: Row, test: RowFilter, task: Task, besides: Container[str]) -> b
 
 def _is_timely(row: Row, test: RowFilter, task: Task) -> bool:
     """The task's time is taken to be on the row's own day."""
-    if not can_apply(test, task) or (slot := slot_of(row, test.field)) is None:
+    if not (task.clock and can_apply(test, task)) or (slot := slot_of(row, test.field)) is None:
         return False
-    moment = datetime.combine(slot.start, time.fromisoformat(likeliest(task.times[0])))
+    moment = datetime.combine(slot.start, time.fromisoformat(task.clock))
     if test.period == "by_time":
-        return (slot.start < moment) == (task.before_time in cues.BEFORE)
+        return (slot.start < moment) == (task.word_before_time in cues.BEFORE)
     return slot.overlaps(Slot.of(moment, task.minutes))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ai_sdk.core.vocabulary import has, name_words
 from ai_sdk.routines.text import as_day, as_number
 
+_MOMENT = timedelta(seconds=1)
 _LONGEST = 24 * 60  # minutes
 
 
@@ -18,7 +19,7 @@ class Slot(NamedTuple):
     def of(cls, start: datetime, minutes: float | None) -> "Slot":
         """Without a length it is a moment, which still lies in a slot that starts with it."""
         length = timedelta(minutes=min(max(minutes or 0, 0), _LONGEST))
-        return cls(start, start + (length or timedelta(seconds=1)))
+        return cls(start, start + (length or _MOMENT))
 
     def overlaps(self, other: "Slot") -> bool:
         return self.start < other.end and other.start < self.end
@@ -47,6 +48,12 @@ def slot_of(row: dict[str, Any], field: str) -> Slot | None:
     ends = (end for end in map(as_moment, row.values()) if end and end > start)
     end = min((end for end in ends if end.date() == start.date()), default=None)
     return Slot(start, end) if end else Slot.of(start, None)
+
+
+def have_lengths(rows: Iterable[dict[str, Any]], field: str) -> bool:
+    """Without them, nobody can tell whether a time is free."""
+    slots = (slot_of(row, field) for row in rows if field in row)
+    return all(slot and slot.end - slot.start > _MOMENT for slot in slots)
 
 
 def first_gap(rows: Iterable[dict[str, Any]], field: str, wanted: Slot) -> datetime:

@@ -9,10 +9,11 @@ from ai_sdk.core.vocabulary import name_words
 from ai_sdk.routines import cues
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.rows import Row
-from ai_sdk.routines.schedule import Slot, as_moment, first_gap
+from ai_sdk.routines.schedule import Slot, as_moment, first_gap, have_lengths
 from ai_sdk.routines.task import Task
 from ai_sdk.routines.text import as_day, as_text
 
+_WORKING_DAY = timedelta(hours=9)
 _MOVES: tuple[Literal["later", "earlier", "other_day"], ...] = ("later", "earlier", "other_day")
 
 
@@ -36,19 +37,26 @@ def time_from(
     """The call's other `arguments` tell which row it is about. `None` if that is not plain."""
     row = _row_of(arguments, source)
     if origin.form == "gap":
-        days = {day for day in map(as_day, source.arguments.values()) if day}
-        opening = as_moment(f"{days.pop()}T{origin.opens}") if len(days) == 1 else None
-        if row or opening is None or task.minutes is None:
-            return None
-        return first_gap(source.rows, origin.field, Slot.of(opening, task.minutes))
+        return None if row else _gap(origin, source, task)
     if row is None or (start := as_moment(row.get(origin.field))) is None:
         return None
     if origin.form == "other_day":
         others = [day for day in task.dates(ahead=True) if day != start.date()]
         return datetime.combine(others[0], start.time()) if len(others) == 1 else None
-    if task.minutes is None or task.has(cues.LATER if origin.form == "earlier" else cues.EARLIER):
+    if task.minutes is None:
         return None
     return start + timedelta(minutes=task.minutes if origin.form == "later" else -task.minutes)
+
+
+def _gap(origin: FromSchedule, source: Call, task: Task) -> datetime | None:
+    """Only for a task that asks for a free time, and sets it no limit of its own."""
+    days = {day for day in map(as_day, source.arguments.values()) if day}
+    opening = as_moment(f"{days.pop()}T{origin.opens}") if len(days) == 1 else None
+    is_asked = task.has(cues.FREE | cues.FIRST) and not task.times
+    if not (is_asked and opening and task.minutes and have_lengths(source.rows, origin.field)):
+        return None
+    start = first_gap(source.rows, origin.field, Slot.of(opening, task.minutes))
+    return start if start + timedelta(minutes=task.minutes) <= opening + _WORKING_DAY else None
 
 
 def _timed_fields(source: Call) -> list[str]:

@@ -28,7 +28,7 @@ class Task:
     Attributes:
         undated: Its text with the days and times blanked out.
         times: For each time of day, its readings: "3:30" may be "15:30".
-        before_time: The word before its first time, such as "at" or "after".
+        word_before_time: Such as "at" or "after", before its first time.
         day_count: The length of a period such as "the next 3 days".
     """
 
@@ -38,13 +38,13 @@ class Task:
     stems: tuple[str, ...]
     days: tuple[Day, ...]
     times: tuple[tuple[str, ...], ...]
-    before_time: str
+    word_before_time: str
     numbers: tuple[float, ...]
     day_count: int | None
 
     def dates(self, ahead: bool) -> list[date]:
         """The days that it names, in its own order. `ahead` says which day a weekday means."""
-        return list(dict.fromkeys(day.coming if ahead else day.past for day in self.days))
+        return list(dict.fromkeys(day.later if ahead else day.earlier for day in self.days))
 
     @cached_property
     def minutes(self) -> float | None:
@@ -52,12 +52,17 @@ class Task:
         text = fold(QUOTED.sub(" ", self.undated))
         found = durations_in(text) if pattern(*_MINUTES_IN).search(text) else ()
         named = [count * _MINUTES_IN[unit] for count, unit in found if unit in _MINUTES_IN]
-        if has("half", text):  # "half an hour", or "an hour and a half"
-            named = [30] if named[:1] == [30] else named[-1:]
-        if not named and len(self.times) == 2:
-            first, last = (_as_minutes(likeliest(time)) for time in self.times)
+        if has("half", text):  # "half an hour" or "an hour and a half", but not "two and a half"
+            named = named[-1:] if named[:1] != [30] else [] if " and a half" in text else [30]
+        if not named and len(clocks := [*filter(None, map(likeliest, self.times))]) == 2:
+            first, last = map(_as_minutes, clocks)
             named = [last - first] if first < last else []
         return named[0] if len(set(named)) == 1 and 0 < named[0] < _MOST_MINUTES else None
+
+    @property
+    def clock(self) -> str | None:
+        """Its one time of day, if that is plain."""
+        return likeliest(self.times[0]) if len(self.times) == 1 else None
 
     @property
     def looks_ahead(self) -> bool:
@@ -133,22 +138,23 @@ def read_task(text: str, today: date) -> Task:
         stems=stems(text),
         days=days,
         times=tuple(tuple(map(_clock, time.minutes)) for time in times),
-        before_time="".join(stems(text[: times[0].start])[-1:]) if times else "",
+        word_before_time="".join(stems(text[: times[0].start])[-1:]) if times else "",
         numbers=tuple(number for word in stems(undated) if (number := as_number(word)) is not None),
         day_count=counts[0] if counts else None,
     )
 
 
-def likeliest(readings: tuple[str, ...]) -> str:
-    """Of a time's readings, the one that is nearest to the middle of the day."""
+def likeliest(readings: tuple[str, ...]) -> str | None:
+    """The reading that is nearest to the middle of the day. Seven or eight could be either."""
+    if len(readings) > 1 and min(readings)[:2] in ("07", "08"):
+        return None
     return min(readings, key=lambda reading: abs(int(reading[:2]) - 13.5))
 
 
 def _without_prose(quote: re.Match[str]) -> str:
     """A day in a quoted message or title is none of the task's own."""
-    return (
-        " " * len(quote[0]) if quote[0].count(" ") > 2 or not _DIGIT.search(quote[0]) else quote[0]
-    )
+    may_be_a_day = quote[0].count(" ") <= 2 and _DIGIT.search(quote[0])
+    return quote[0] if may_be_a_day else " " * len(quote[0])
 
 
 def _bare_hour(hour: re.Match[str]) -> Value:

@@ -1,5 +1,7 @@
 """One confirmed run, and then another task of its kind for a model that only follows."""
 
+from typing import Literal
+
 import pytest
 
 from ai_sdk import Decision, InMemoryStateStore, MemoryManager, Tool
@@ -133,6 +135,25 @@ def test_the_growth_of_two_series_is_compared(memory, series, writes):
     teach(memory, task.format("visits", "returns", "bolts"), *calls, app=Growing)
     made, told = Growing().follow(memory, task.format(*series, "nuts"))
     assert made == [("reorder", "nuts")] * writes and "daily_visits" in told and "+200.0%" in told
+
+
+class Staged(Shop):
+    def __init__(self):
+        super().__init__()
+        state = Literal["open", "shipped", "closed"]
+
+        def move_orders(old: state, new: state) -> str:
+            """Give all orders in one state another."""
+            return self._write(old, new)
+
+        self.tools = [move_orders]
+
+
+@pytest.mark.parametrize("states", [("shipped", "closed"), ("closed", "open")])
+def test_an_option_that_both_tasks_name_may_change_its_part(memory, states):
+    task, call = "Move {} orders to {}", ("move_orders", {"old": "open", "new": "shipped"})
+    teach(memory, task.format("open", "shipped"), call, app=Staged)
+    assert Staged().follow(memory, task.format(*states))[0] == [states]
 
 
 def test_a_day_in_a_quoted_message_is_not_the_tasks_day(memory):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ai_sdk import MemoryManager, tool
 from tests.memory.runs import DictStore, run, word_counts
-from tests.routines.shop import Follower, Shop, teach
+from tests.routines.shop import Follower, Shop, held, teach
 
 VISITS = [
     {"id": f"V-{number}", "patient": patient, "start": f"2031-03-{start}", "minutes": minutes}
@@ -99,6 +99,48 @@ def test_a_length_of_time_is_given_in_minutes(memory, words, start, minutes):
     ]
 
 
+@pytest.mark.parametrize(
+    ("words", "blank"),
+    [
+        ("30 minutes a week from Friday at 2pm", "start"),
+        ("30 minutes the day before Friday at 2pm", "start"),
+        ("30 minutes on Friday, next week, at 2pm", "start"),
+        ("30 minutes this Monday at 2pm", "start"),
+        ("30 minutes on January 10 at 2pm", "start"),
+        ("30 minutes tomorrow at 9 in the evening", "start"),
+        ("30 minutes tomorrow at 7:15", "start"),
+        ("30 minutes tomorrow at 3pm PST", "start"),
+        ("forty-five minutes tomorrow at 2pm", "minutes"),
+        ("an hour and a quarter tomorrow at 2pm", "minutes"),
+        ("1 hour 30 minutes tomorrow at 2pm", "minutes"),
+    ],
+)
+def test_a_value_that_other_words_may_change_is_left_to_the_model(memory, words, blank):
+    teach(memory, "Book Ed Ross for 30 minutes tomorrow at 2pm", book("06T14:00", 30), app=Desk)
+    assert f'"{blank}": "..."' in Desk().follow(memory, f"Book Flo Kim for {words}")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "call", "is_held"),
+    [
+        ("forty-five minutes tomorrow", book("06T14:00", 45), False),
+        ("30 minutes a week from Friday", book("14T14:00", 30), False),
+        ("30 minutes next Friday", book("07T14:00", 30), False),
+        ("30 minutes next Friday", book("14T14:00", 30), False),
+        ("45 minutes tomorrow", book("06T14:00", 60), True),
+    ],
+)
+def test_only_a_departure_from_what_is_plain_is_held(memory, words, call, is_held):
+    for day, number, minutes in (
+        ("Thursday", "06", 20),
+        ("Friday", "07", 30),
+        ("Monday", "10", 90),
+    ):
+        task = f"Book Ed Ross for {minutes} minutes on {day} at 2pm"
+        teach(memory, task, book(f"{number}T14:00", minutes), app=Desk)
+    assert bool(held(Desk().run(memory, f"Book Ed Ross for {words} at 2pm", call))) is is_held
+
+
 def test_the_first_free_time_is_long_enough(memory):
     task = "Book {} for {} minutes at the first free time {}"
     teach(memory, task.format("Ed Ross", 60, "tomorrow"), THURSDAY, book("06T09:30", 60), app=Desk)
@@ -120,7 +162,8 @@ def test_a_rows_time_is_moved_by_the_tasks_length(memory):
     teach(memory, "Move the visit of Bo Diaz tomorrow by 1 hour", THURSDAY, move, app=Desk)
     task = "Move the visit of Di Park on Monday {}by 20 minutes"
     assert followed(memory, task.format("")) == [("V-22", "2031-03-10T09:05")]
-    assert followed(memory, task.format("earlier ")) == [("V-22", "...")]  # left to the model
+    for words in ("earlier ", "up "):
+        assert "2031-03-10T09:05" not in Desk().follow(memory, task.format(words))[1]
 
 
 def test_a_row_keeps_its_time_on_another_day(memory):
@@ -134,8 +177,18 @@ def test_rows_are_chosen_by_the_tasks_time(memory):
     cancel = [("cancel", {"visit_id": id}) for id in ("V-11", "V-12")]
     teach(memory, "Cancel all visits tomorrow before 10am", THURSDAY, *cancel, app=Desk)
     assert followed(memory, "Cancel all visits on Monday after 8:30am") == [("V-22",), ("V-23",)]
+    told = Desk().follow(memory, "Cancel all visits on Monday not before 8:30am")[1]
+    assert "V-21" not in told
     teach(memory, "Cancel tomorrow's 9am visit", THURSDAY, cancel[1], app=Desk)
     assert followed(memory, "Cancel Monday's 3pm visit") == [("V-23",)]
+
+
+def test_overdue_goes_by_the_day_that_is_due(memory):
+    rows = [{"id": "V-11", "start": "2021-01-05", "due": "2021-02-01"}]
+    calls = (*THURSDAY, json.dumps(rows)), ("cancel", {"visit_id": "V-11"}, "OK")
+    memory.remember(run("a", "If a visit is overdue, cancel all overdue visits", *calls))
+    memory.feedback("a", True)
+    assert memory.routines()[0].describe().count("`due` is in the past") == 2
 
 
 WORDS = "if before at 3 0:00 23:59 Monday 1e99 -5 99999999999 hours half in days ago 9999-12-31"
