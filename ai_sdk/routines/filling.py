@@ -177,15 +177,15 @@ class Filler:
             case FromTask():
                 options = self._tools.options(tool, argument)
                 if example in options or origin.form == "reworded":
-                    return self._option(example, options)
+                    return self._option(origin, example, options)
                 return self._from_words(origin, example)
         return None
 
-    def _option(self, example: str, options: list[str]) -> str | None:
+    def _option(self, origin: FromTask, example: str, options: list[str]) -> str | None:
         """The option that the task names best; the example's, unless it names another."""
         then, now = (named_in(task, options) for task in (self._example, self._task))
         if example in then and len(then) == len(now) > 1:
-            if not self._example.quotes(example):
+            if origin.form == "reworded":
                 return _counterpart(example, then, now)
             # After "from open to paid", "from paid to closed" gives "paid" another part.
             if set(then) != set(now) or example not in self.bound:

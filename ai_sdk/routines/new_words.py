@@ -4,7 +4,7 @@
 such phrases in all languages. So a value that has an unknown neighbour is left to the model.
 """
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ai_sdk.core.routines import (
     FromSchedule,
     FromTask,
     Origin,
-    Period,
+    RowFilter,
 )
 from ai_sdk.core.vocabulary import has, pattern, places
 from ai_sdk.routines import cues
@@ -25,11 +25,7 @@ from ai_sdk.routines.text import QUOTED, words_in
 
 _SIDES = cues.BEFORE | cues.AFTER
 _TIME, _LENGTH = "<day or time>", "<hours or minutes>"
-_READ_FOR: dict[Period | None, Iterable[str]] = {
-    "past": cues.OVERDUE,
-    "at_time": (_TIME, _LENGTH),
-    "by_time": (_TIME,),
-}
+_QUALIFYING = ("negation", "exception", "day", "week", "month")
 
 
 class _Token(NamedTuple):
@@ -55,33 +51,37 @@ class NewWords:
             case FromSchedule(form="earlier"):
                 return self._moves(cues.EARLIER, cues.LATER)
             case FromSchedule():
-                return not self._touch({_TIME, _LENGTH})
+                return not self._beside({_TIME, _LENGTH})
             case FromDate(anchor="date"):
-                return not self._touch({_TIME})
+                return not self._beside({_TIME})
             case FromTask("minutes"):
                 unit = _LENGTH if _Token(_LENGTH) in self._tokens else _TIME
-                return bool(self._task.minutes) and not self._touch({unit})
+                return bool(self._task.minutes) and not self._beside({unit})
             case Condition("outgrows"):
-                return not self._touch(cues.ABOVE)
+                return not self._beside(cues.ABOVE)
             case FromResult() | Condition():
-                read = {stem for test in rule.where for stem in _READ_FOR.get(test.period, ())}
-                can_tell = all(can_apply(test, self._task) for test in rule.where)
-                return can_tell and not self._touch(read)
+                return all(map(self._leave_filter, rule.where))
         return True
+
+    def _leave_filter(self, test: RowFilter) -> bool:
+        if not can_apply(test, self._task):
+            return False
+        if test.period == "past":  # as in "not overdue", or "a week overdue"
+            return not any(pattern(*_QUALIFYING).fullmatch(w) for w in self._beside(cues.OVERDUE))
+        return test.period not in ("at_time", "by_time") or not self._beside({_TIME, _LENGTH})
 
     def _moves(self, this_way: frozenset[str], other_way: frozenset[str]) -> bool:
         """Unless the task says which way, any new word may turn a move around."""
-        if other_way.intersection(self._task.stems) or self._touch({_LENGTH}):
+        if other_way.intersection(self._task.stems) or self._beside({_LENGTH}):
             return False
         is_as_before = this_way.isdisjoint(self._example.stems)
         is_as_before &= not any(token.is_new for token in self._tokens)
         return is_as_before or not this_way.isdisjoint(self._task.stems)
 
-    def _touch(self, stems: Container[str]) -> bool:
-        pairs = pairwise(self._tokens)
-        return any(
-            (a.is_new and b.stem in stems) or (b.is_new and a.stem in stems) for a, b in pairs
-        )
+    def _beside(self, stems: Container[str]) -> list[str]:
+        """The new words next to these."""
+        pairs = (*pairwise(self._tokens), *pairwise(reversed(self._tokens)))
+        return [word.stem for word, other in pairs if word.is_new and other.stem in stems]
 
 
 def _tokens(task: Task, known: Container[str]) -> Iterator[_Token]:

@@ -68,6 +68,8 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
         if missing:
             may_depend = step.side_effect and bool(tested or history.task.has(cues.CONDITION))
             return _call(missing[0], history, filler, finding, may_depend)
+        if step.for_each and any(call.open.keys() & _row_arguments(step) for call in wanted):
+            return Next("unknown")  # the model chose the rows, and only it knows if any are left
         if step.for_each and (more := _further_page(step, made, history, filler, tools)):
             return Next("call", more)
     return _ending(routine, history)
@@ -89,6 +91,10 @@ def _call(
 def _sources(step: RoutineStep) -> set[int]:
     origins = step.arguments.values()
     return {origin.step for origin in origins if isinstance(origin, FromResult | FromSchedule)}
+
+
+def _row_arguments(step: RoutineStep) -> set[str]:
+    return {name for name, origin in step.arguments.items() if isinstance(origin, FromResult)}
 
 
 def _tested_look_ups(routine: Routine) -> set[int]:
@@ -130,8 +136,8 @@ def _take(
     fitting = (call for call in same_tool if wanted.is_made_by(call, task))
     made = min(fitting, key=lambda call: call.outcome != "ok", default=None)
     if made is None and step.for_each:
-        rows = [name for name, origin in step.arguments.items() if isinstance(origin, FromResult)]
-        row = {as_text(wanted.arguments[name]) for name in rows if name in wanted.arguments}
+        rows = _row_arguments(step) & wanted.arguments.keys()
+        row = {as_text(wanted.arguments[name]) for name in rows}
         made = next((call for call in same_tool if row <= call.values), None)
     elif made is None and is_one and len(same_tool) > (not step.side_effect):
         made = same_tool[0] if step.side_effect else same_tool[-1]

@@ -52,7 +52,7 @@ def _gap(origin: FromSchedule, source: Call, task: Task) -> datetime | None:
     """Only for a task that asks for a free time, and sets it no limit of its own."""
     days = {day for day in map(as_day, source.arguments.values()) if day}
     opening = as_moment(f"{days.pop()}T{origin.opens}") if len(days) == 1 else None
-    is_asked = task.has(cues.FREE | cues.FIRST) and not task.times
+    is_asked = (cues.FREE | cues.FIRST).intersection(task.stems) and not task.times
     if not (is_asked and opening and task.minutes and have_lengths(source.rows, origin.field)):
         return None
     start = first_gap(source.rows, origin.field, Slot.of(opening, task.minutes))

@@ -146,7 +146,19 @@ class Staged(Shop):
             """Give all orders in one state another."""
             return self._write(old, new)
 
-        self.tools = [move_orders]
+        def set_day(field: Literal["packed_on", "paid_on"], day: str) -> str:
+            """Set one of an order's days."""
+            return self._write(field, day)
+
+        self.tools = [move_orders, set_day]
+
+
+def test_a_field_keeps_its_value_in_whatever_order_the_task_names_them(memory):
+    days = {"packed_on": "2031-03-01", "paid_on": "2031-03-09"}
+    calls = [("set_day", {"field": field, "day": day}) for field, day in days.items()]
+    teach(memory, "Set it as packed on 1 March and as paid on 9 March", *calls, app=Staged)
+    writes, _ = Staged().follow(memory, "Set it as paid on 20 March and as packed on 2 March")
+    assert writes == [("packed_on", "2031-03-02"), ("paid_on", "2031-03-20")]
 
 
 @pytest.mark.parametrize("states", [("shipped", "closed"), ("closed", "open")])

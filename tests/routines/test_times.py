@@ -178,7 +178,7 @@ def test_rows_are_chosen_by_the_tasks_time(memory):
     teach(memory, "Cancel all visits tomorrow before 10am", THURSDAY, *cancel, app=Desk)
     assert followed(memory, "Cancel all visits on Monday after 8:30am") == [("V-22",), ("V-23",)]
     told = Desk().follow(memory, "Cancel all visits on Monday not before 8:30am")[1]
-    assert "V-21" not in told
+    assert "V-21" not in told and "Those were all" not in told
     teach(memory, "Cancel tomorrow's 9am visit", THURSDAY, cancel[1], app=Desk)
     assert followed(memory, "Cancel Monday's 3pm visit") == [("V-23",)]
 
