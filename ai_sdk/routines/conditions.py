@@ -11,7 +11,7 @@ from ai_sdk.routines.origins import named_in, overlap
 from ai_sdk.routines.rows import Row, can_apply, due_fields, passing
 from ai_sdk.routines.schedule import have_lengths
 from ai_sdk.routines.task import Task
-from ai_sdk.routines.text import as_day, as_number, words_in
+from ai_sdk.routines.text import as_day, as_number, as_text, words_in
 
 _REACH = 4  # words between a number and the word that compares with it
 
@@ -67,8 +67,26 @@ def _candidates(history: History) -> Iterator[Condition]:
             yield Condition("found", where=(RowFilter(name, "past"),))
     elif dated and len(task.times) == 1 and as_day(fields[dated[0]]) in task.dates(ahead=True):
         yield Condition("found", where=(RowFilter(dated[0], "at_time"),))
-    else:
-        yield Condition("found")
+    elif not any(_is_asked_flag(name, value, task) for name, value in fields.items()):
+        yield Condition("found", where=_named_fields(history))
+
+
+def _is_asked_flag(name: str, value: object, task: Task) -> bool:
+    """The condition is then about a row's yes or no, and not about finding one."""
+    return as_text(value) in ("true", "false") and overlap(name, task) > 0
+
+
+def _named_fields(history: History) -> tuple[RowFilter, ...]:
+    """What the task says of the row, but sent to no tool, as in "if the order is still open"."""
+    sent = {value for call in history.calls for value in call.values}
+    named = (
+        RowFilter(name)
+        for row in _rows(history)
+        for name, value in row.items()
+        if name and isinstance(value, str) and as_text(value) not in sent
+        if history.task.quotes(value)
+    )
+    return tuple(dict.fromkeys(named))
 
 
 def test(condition: Condition, history: History) -> Finding | None:
@@ -89,6 +107,8 @@ def test(condition: Condition, history: History) -> Finding | None:
         return _change(series, comparison)
     name, extreme = ("highest", max) if comparison.is_above else ("lowest", min)
     value = extreme(series.values())
+    if history.task.has(cues.TOTAL):
+        name, value = "total", sum(series.values())
     outcome = comparison.passes(value)
     relation = f"{'' if outcome else 'not '}{'more' if comparison.is_above else 'less'} than"
     return Finding(outcome, f"The {name} value is {value:g}: {relation} {comparison.limit:g}.")

@@ -98,7 +98,8 @@ class Filler:
         rows = picked(rule, passing(source.rows, rule.where, self._task, besides))
         if rule.pick != "each" and len(rows) != 1 and source.rows:
             return None
-        if len({origin.field for origin in origins.values()}) < len(origins):
+        cells = {(origin.field, as_text(step.example[name])) for name, origin in origins.items()}
+        if len({field for field, _ in cells}) < len(cells):
             return None  # one field of several rows, as the two ends of a transfer
         return [
             {name: row[origin.field] for name, origin in origins.items() if origin.field in row}

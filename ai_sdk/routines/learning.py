@@ -8,6 +8,7 @@ from ai_sdk.core.routines import (
     Composed,
     Condition,
     Constant,
+    FromDate,
     FromResult,
     FromSchedule,
     Origin,
@@ -84,17 +85,25 @@ def _likeliest(
                 tasks.setdefault(run.history.task.text, set()).update(origins[argument])
     support = Counter(origin for origins in tasks.values() for origin in origins)
 
-    def weight(origin: Origin) -> float:
-        is_vague = isinstance(origin, FromResult) and origin.pick == "any"
+    is_repeated = sum(other.tool == call.tool for other in example.history.writes) > 1
+
+    def weight(origin: Origin) -> tuple[float, bool]:
+        pick = origin.pick if isinstance(origin, FromResult) else None
         is_fallback = isinstance(origin, Constant) and len(candidates) > 1
-        return support[origin] * (_VAGUE if is_vague or is_fallback else 1)
+        share = _VAGUE if pick == "any" or is_fallback else 1
+        return support[origin] * share, is_repeated and pick == "each"
 
     best = max(candidates, key=weight)
-    if not isinstance(best, Constant):
-        return best
-    # A write's number that one task leaves unexplained is more likely a sum than a constant.
-    is_unproven = call.is_write and support[best] < 2 and any(map(str.isdigit, best.json))
-    return Composed() if is_unproven or 2 * support[best] <= len(tasks) else best
+    if support[best] < 2 and _may_be_chance(best, call):
+        return Composed()
+    return Composed() if isinstance(best, Constant) and 2 * support[best] <= len(tasks) else best
+
+
+def _may_be_chance(origin: Origin, call: Call) -> bool:
+    """Any number is a constant, and any day is some days from today. One task proves neither."""
+    if isinstance(origin, FromDate):
+        return origin.anchor == "today" and not origin.count and abs(origin.days) > 1
+    return isinstance(origin, Constant) and call.is_write and any(map(str.isdigit, origin.json))
 
 
 def _condition(example: Demonstration, confirmed: Sequence[Demonstration]) -> Condition | None:

@@ -40,6 +40,8 @@ class NewWords:
         known = known.union(example.stems, cues.HARMLESS, cues.CONDITION, cues.EACH, cues.GROWTH)
         if {example.word_before_time, task.word_before_time} <= _SIDES:
             known |= {task.word_before_time}
+        if not cues.DAYS_IN.keys().isdisjoint(example.stems):
+            known = known.union(cues.DAYS_IN)
         self._task, self._example = task, example
         self._tokens = list(_tokens(task, known))
 
@@ -59,6 +61,8 @@ class NewWords:
                 return bool(self._task.minutes) and not self._beside({unit})
             case Condition("outgrows"):
                 return not self._beside(cues.ABOVE)
+            case FromResult(pick="each") if self._task.has(cues.EXCEPT):
+                return False
             case FromResult() | Condition():
                 return all(map(self._leave_filter, rule.where))
         return True

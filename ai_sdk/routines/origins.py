@@ -69,7 +69,8 @@ def _of_day(value: str, day: date, task: Task, from_results: list[FromResult]) -
         origins.append(Composed())  # a time that was worked out, such as a free one
     origins += [origin for origin in named if _is_plainly_named(origin, task)]
     origins += [origin for origin in counted if abs(origin.days) < 2]
-    origins += [*from_results, *counted, *named]
+    origins += [*from_results, *(origin for origin in named if abs(origin.days) < 2)]
+    origins += [*counted, *named]
     return list(dict.fromkeys(origins if counted else [*origins, _constant(value)]))
 
 
@@ -102,7 +103,7 @@ def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
 def _is_mixed(value: str, task: Task) -> bool:
     """Whether it is pieces of the task, with a few other words at most."""
     quoted = sum(len(stems(piece)) for piece in task.pieces_of(value))
-    return quoted > 0 and len(stems(value)) - quoted <= 3 and " " in value
+    return quoted > 0 and len(stems(value)) - quoted <= 3 and " " in value and "@" not in value
 
 
 def is_named(name: str, task: Task) -> bool:

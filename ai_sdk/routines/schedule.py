@@ -25,17 +25,19 @@ class Slot(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-def as_moment(value: Any) -> datetime | None:
-    """An ISO date with a time of day, by its own clock."""
+def as_moment(value: Any, *, whole_days: bool = False) -> datetime | None:
+    """An ISO date with a time of day, by its own clock. With `whole_days` it need have none."""
+    if not (as_day(value) and "1000" < value < "9000"):  # the year 9999 means never
+        return None
     try:
-        is_timed = as_day(value) and value[15:] and "1000" < value < "9000"  # 9999 means never
-        return datetime.fromisoformat(value[:16]) if is_timed else None
+        return datetime.fromisoformat(value[:16]) if whole_days or value[15:] else None
     except ValueError:
         return None
 
 
 def written_like(example: str, moment: datetime) -> str:
-    return f"{moment.date()}{example[10]}{moment:%H:%M}{example[16:]}"
+    time = example[10:] and f"{example[10]}{moment:%H:%M}{example[16:]}"
+    return f"{moment.date()}{time}"
 
 
 def slot_of(row: dict[str, Any], field: str) -> Slot | None:

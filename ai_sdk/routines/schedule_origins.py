@@ -18,13 +18,13 @@ _MOVES: tuple[Literal["later", "earlier", "other_day"], ...] = ("later", "earlie
 
 
 def schedule_origins(call: Call, argument: str, history: History) -> Iterator[FromSchedule]:
-    moment, task = as_moment(call.arguments[argument]), history.task
+    moment, task = as_moment(call.arguments[argument], whole_days=True), history.task
     if moment is None or not call.is_write or any(f"{moment:%H:%M}" in each for each in task.times):
         return
     for source in reversed(history.reads):
-        for field in _timed_fields(source):
+        for field in _dated_fields(source):
             starts = filter(None, (as_moment(row.get(field)) for row in source.rows))
-            opens = f"{min(moment.time(), *(start.time() for start in starts)):%H:%M}"
+            opens = f"{min(each.time() for each in (moment, *starts)):%H:%M}"
             forms = [FromSchedule(source.tool, field, form) for form in _MOVES]
             for origin in (*forms, FromSchedule(source.tool, field, "gap", opens)):
                 if time_from(origin, source, task, call.arguments) == moment:
@@ -38,14 +38,16 @@ def time_from(
     row = _row_of(arguments, source)
     if origin.form == "gap":
         return None if row else _gap(origin, source, task)
-    if row is None or (start := as_moment(row.get(origin.field))) is None:
+    if row is None or (start := as_moment(row.get(origin.field), whole_days=True)) is None:
         return None
     if origin.form == "other_day":
+        if not as_moment(row[origin.field]):
+            return None  # without a time of day, that is just the task's day
         others = [day for day in task.dates(ahead=True) if day != start.date()]
         return datetime.combine(others[0], start.time()) if len(others) == 1 else None
-    if task.minutes is None:
+    if task.length is None:
         return None
-    return start + timedelta(minutes=task.minutes if origin.form == "later" else -task.minutes)
+    return start + task.length if origin.form == "later" else start - task.length
 
 
 def _gap(origin: FromSchedule, source: Call, task: Task) -> datetime | None:
@@ -59,8 +61,8 @@ def _gap(origin: FromSchedule, source: Call, task: Task) -> datetime | None:
     return start if start + timedelta(minutes=task.minutes) <= opening + _WORKING_DAY else None
 
 
-def _timed_fields(source: Call) -> list[str]:
-    return [name for row in source.rows[:1] for name, value in row.items() if as_moment(value)]
+def _dated_fields(source: Call) -> list[str]:
+    return [name for row in source.rows[:1] for name, value in row.items() if as_day(value)]
 
 
 def _row_of(arguments: dict[str, Any], source: Call) -> Row | None:

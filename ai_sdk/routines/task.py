@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -58,6 +58,15 @@ class Task:
             first, last = map(_as_minutes, clocks)
             named = [last - first] if first < last else []
         return named[0] if len(set(named)) == 1 and 0 < named[0] < _MOST_MINUTES else None
+
+    @cached_property
+    def length(self) -> timedelta | None:
+        """Its one length of time, which may be in days or weeks too."""
+        found = durations_in(QUOTED.sub(" ", self.undated))
+        days = {count * cues.DAYS_IN[unit] for count, unit in found if unit in cues.DAYS_IN}
+        if self.minutes:
+            return None if days else timedelta(minutes=self.minutes)
+        return timedelta(days.pop()) if len(days) == 1 and 0 < min(days) < 1_000 else None
 
     @property
     def clock(self) -> str | None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from ai_sdk import Decision, InMemoryStateStore, MemoryManager, Tool
+from ai_sdk import Decision, InMemoryStateStore, MemoryManager, Tool, tool
 from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import DictStore, word_counts
 from tests.routines.shop import Shop, find, refund, report, teach
@@ -166,6 +166,47 @@ def test_an_option_that_both_tasks_name_may_change_its_part(memory, states):
     task, call = "Move {} orders to {}", ("move_orders", {"old": "open", "new": "shipped"})
     teach(memory, task.format("open", "shipped"), call, app=Staged)
     assert Staged().follow(memory, task.format(*states))[0] == [states]
+
+
+class Dated(Shop):
+    def __init__(self):
+        super().__init__()
+
+        @tool(side_effect=True)
+        def redate(order_id: str, placed: str) -> str:
+            """Change an order's date."""
+            return self._write(order_id, placed)
+
+        self.tools.append(redate)
+
+
+def test_a_rows_day_is_moved_and_is_not_counted_from_today(memory):
+    redate = "redate", {"order_id": "ORD-102", "placed": "2031-02-27"}
+    task = "Postpone the last order of {} by {}"
+    teach(memory, task.format("Ann Lee", "7 days"), find("Ann Lee"), redate, app=Dated)
+    assert Dated().follow(memory, task.format("Bo Diaz", "3 days"))[0] == [
+        ("ORD-201", "2031-02-28")
+    ]
+
+
+def test_a_day_that_one_task_leaves_unexplained_is_not_counted_from_today(memory):
+    teach(memory, "Make the usual report for Ann", report("2031-02-14"))
+    assert str(memory.routines()[0].steps[0].arguments["start"]) == "worked out for the task"
+    teach(memory, "Make the usual report for Bo", report("2031-02-14"))
+    assert str(memory.routines()[0].steps[0].arguments["start"]) == "19 days before today"
+
+
+@pytest.mark.parametrize(("customer", "writes"), [("Bo Diaz", 1), ("Cy Young", 0)])
+def test_a_condition_may_be_about_what_a_row_says(memory, customer, writes):
+    task, bolts = "If an order of {} is open, reorder {}", ("reorder", {"item": "bolts"})
+    teach(memory, task.format("Ann Lee", "bolts"), find("Ann Lee"), bolts)
+    assert len(Shop().follow(memory, task.format(customer, "nuts"))[0]) == writes
+
+
+def test_an_exception_to_all_rows_is_left_to_the_model(memory):
+    task = "Refund all orders of {} except the late one"
+    teach(memory, task.format("Cy Young"), find("Cy Young"), refund(301))
+    assert '"order_id": "..."' in Shop().follow(memory, task.format("Bo Diaz"))[1]
 
 
 def test_a_day_in_a_quoted_message_is_not_the_tasks_day(memory):
