@@ -131,8 +131,15 @@ class Filler:
         """Where the model chose the task's words itself, later steps use the same."""
         for name, origin in step.arguments.items():
             value = str(call.arguments.get(name, ""))
-            if origin == FromTask() and self._task.quotes(value):
-                self.bound.setdefault(str(step.example[name]), value)
+            slot = str(step.example[name])
+            if origin == FromTask() and slot not in self.bound and self._task.quotes(value):
+                # They can then no longer stand for another of the example's values.
+                rivals = [
+                    other for other, words in self.bound.items() if stems(words) == stems(value)
+                ]
+                for other in rivals:
+                    del self.bound[other]
+                self.bound[slot] = value
 
     def _tool_for(self, step: RoutineStep) -> str:
         """A look-up that the example's task named gives way to the one that this task names."""
