@@ -27,8 +27,12 @@ def share_a_zone(written: str, source: Call, field: str) -> bool:
 
 
 def _have_like_days(example: Task, task: Task, ahead: bool) -> bool:
-    """As many days, and those to come in the same order: a move may go to an earlier day."""
+    """As many days, and in the same order where that is in doubt.
+
+    A move may go to an earlier day, and a weekday may lie on either side of a date.
+    """
     then, now = example.dates(ahead), task.dates(ahead)
-    if len(then) != len(now) or min(now + then) <= task.today:
+    has_weekday = task.dates(True) != task.dates(False)
+    if len(then) != len(now) or (min(now + then) <= task.today and not has_weekday):
         return len(then) == len(now)
     return (then == sorted(then)) == (now == sorted(now))

@@ -145,7 +145,9 @@ def _from_today(day: date, task: Task) -> Iterator[FromDate]:
     if abs(days) > _NEAR_DAYS:
         return
     is_edge_of_month = 1 in (day.day, (day + timedelta(1)).day)
-    if cues.WEEK in task.stems and abs(days) > 1 and day.weekday() in (0, 4, 6):
+    if task.days:  # "the week of 3 May" is not counted from this week
+        yield FromDate("today", days)
+    elif cues.WEEK in task.stems and abs(days) > 1 and day.weekday() in (0, 4, 6):
         yield FromDate("week", days + task.today.weekday())
     elif cues.MONTH in task.stems and is_edge_of_month:
         yield FromDate("month", days + task.today.day - 1)

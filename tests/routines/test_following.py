@@ -209,6 +209,17 @@ def test_an_exception_to_all_rows_is_left_to_the_model(memory):
     assert '"order_id": "..."' in Shop().follow(memory, task.format("Bo Diaz"))[1]
 
 
+def test_the_week_of_a_date_is_not_counted_from_this_week(memory):
+    teach(memory, "Make a report for the week of February 3", report("2031-02-03", "2031-02-09"))
+    assert '"end": "..."' in Shop().follow(memory, "Make a report for the week of January 6")[1]
+
+
+def test_a_weekday_that_may_lie_before_the_other_day_is_left_to_the_model(memory):
+    task = "Make a report from {} to {}"
+    teach(memory, task.format("February 3", "Friday"), report("2031-02-03", "2031-03-07"))
+    assert '"start": "..."' in Shop().follow(memory, task.format("March 4", "Monday"))[1]
+
+
 def test_a_day_in_a_quoted_message_is_not_the_tasks_day(memory):
     task = "Make a table of sales since {} called '{}'"
     teach(memory, task.format("February 3", "Sales"), report("2031-02-03"))
