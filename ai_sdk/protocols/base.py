@@ -114,8 +114,7 @@ class Protocol(ABC):
             raise Unreadable("Your reply was empty.")
         if len(reading.calls) > _MAX_CALLS:
             raise Unreadable(f"One reply may make {_MAX_CALLS} tool calls at most.")
-        calls = tuple(_mended(call, toolbox) for call in reading.calls)
-        return reading if calls == reading.calls else replace(reading, calls=calls)
+        return replace(reading, calls=tuple(_mended(call, toolbox) for call in reading.calls))
 
 
 def conversation(system: str, messages: Iterable[Message]) -> list[Message]:

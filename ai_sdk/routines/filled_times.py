@@ -32,7 +32,6 @@ def _have_like_days(example: Task, task: Task, ahead: bool) -> bool:
     A move may go to an earlier day, and a weekday may lie on either side of a date.
     """
     then, now = example.dates(ahead), task.dates(ahead)
-    has_weekday = task.dates(True) != task.dates(False)
-    if len(then) != len(now) or (min(now + then) <= task.today and not has_weekday):
+    if len(then) != len(now) or (min(now + then) <= task.today and not task.has_open_weekday):
         return len(then) == len(now)
     return (then == sorted(then)) == (now == sorted(now))

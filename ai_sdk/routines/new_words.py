@@ -23,7 +23,6 @@ from ai_sdk.routines.rows import can_apply
 from ai_sdk.routines.task import Task
 from ai_sdk.routines.text import QUOTED, words_in
 
-_SIDES = cues.BEFORE | cues.AFTER
 _TIME, _LENGTH = "<day or time>", "<hours or minutes>"
 _QUALIFYING = ("negation", "exception", "day", "week", "month")
 
@@ -38,7 +37,7 @@ class NewWords:
 
     def __init__(self, task: Task, example: Task, known: frozenset[str]) -> None:
         known = known.union(example.stems, cues.HARMLESS, cues.CONDITION, cues.EACH, cues.GROWTH)
-        if {example.word_before_time, task.word_before_time} <= _SIDES:
+        if {example.word_before_time, task.word_before_time} <= cues.SIDES:
             known |= {task.word_before_time}
         if not cues.DAYS_IN.keys().isdisjoint(example.stems):
             known = known.union(cues.DAYS_IN)
@@ -94,7 +93,7 @@ def _tokens(task: Task, known: Container[str]) -> Iterator[_Token]:
     for word in words_in(text):
         opens_sentence = not end or any(f"{stop} " in text[end : word.start] for stop in ".?!")
         stem, written, end = word.stem, text[word.start : word.end], word.end
-        is_known_side = stem in _SIDES and stem in known
+        is_known_side = stem in cues.SIDES and stem in known
         if opens_sentence:
             yield _Token(".")
         if task.undated[word.start] == " ":

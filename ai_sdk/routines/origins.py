@@ -134,7 +134,7 @@ def _from_mentions(day: date, task: Task) -> Iterator[FromDate]:
 
 def _is_plainly_named(origin: FromDate, task: Task) -> bool:
     """The day itself or, as in "Monday and the one before", that weekday of another week."""
-    return not origin.days or (origin.days % 7 == 0 and task.dates(True) != task.dates(False))
+    return not origin.days or (origin.days % 7 == 0 and task.has_open_weekday)
 
 
 def _from_today(day: date, task: Task) -> Iterator[FromDate]:

@@ -83,7 +83,7 @@ def due_fields(row: Row) -> list[str]:
 def can_apply(test: RowFilter, task: Task) -> bool:
     """Whether the task says all that the filter needs."""
     if test.period in ("at_time", "by_time"):
-        has_side = task.word_before_time in cues.BEFORE | cues.AFTER
+        has_side = task.word_before_time in cues.SIDES
         return task.clock is not None and has_side == (test.period == "by_time")
     return test.period not in ("next_days", "last_days") or task.day_count is not None
 

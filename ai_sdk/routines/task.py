@@ -69,6 +69,11 @@ class Task:
         return timedelta(days.pop()) if len(days) == 1 and 0 < min(days) < 1_000 else None
 
     @property
+    def has_open_weekday(self) -> bool:
+        """Whether it names a weekday that may mean either of two days."""
+        return self.dates(ahead=True) != self.dates(ahead=False)
+
+    @property
     def clock(self) -> str | None:
         """Its one time of day, if that is plain."""
         return likeliest(self.times[0]) if len(self.times) == 1 else None

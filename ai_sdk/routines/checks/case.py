@@ -10,6 +10,7 @@ from ai_sdk.checks import Proposal
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.routines import Routine, Tally
 from ai_sdk.routines.demonstration import Demonstration
+from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History, given
 from ai_sdk.routines.toolset import Toolset
 from ai_sdk.routines.traits import traits_of_ending, traits_of_write
@@ -41,6 +42,10 @@ class Case:
     @cached_property
     def tools(self) -> Toolset:
         return Toolset.of(self.run)
+
+    @cached_property
+    def filler(self) -> Filler:
+        return Filler(self.routine, self.history, self.tools)
 
     @cached_property
     def as_run(self) -> Demonstration:

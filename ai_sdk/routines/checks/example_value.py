@@ -13,7 +13,6 @@ from ai_sdk.checks import Proposal
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.routines import FromDate, FromResult, FromSchedule, FromTask, Origin, RoutineStep
 from ai_sdk.routines.checks.case import Case
-from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
 from ai_sdk.routines.origins import is_named, origins_of
 from ai_sdk.routines.text import as_text
@@ -58,7 +57,7 @@ def _in_free_text(case: Case, write: Call) -> Iterator[tuple[str, str]]:
 def _instead(case: Case, write: Call, step: RoutineStep, name: str) -> str | None:
     """What the argument should be, unless this task gives the example's value too."""
     value, origin = write.arguments[name], step.arguments[name]
-    due = Filler(case.routine, case.history, case.tools).calls(step, {})[0].arguments.get(name)
+    due = case.filler.calls(step, {})[0].arguments.get(name)
     if value in case.tools.options(write.tool, name):  # a task may ask for it in other words
         is_given = due is None or is_named(value, case.history.task)
     else:

@@ -13,7 +13,6 @@ from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.routines import FromDate, FromResult, Habit
 from ai_sdk.routines import cues, traits
 from ai_sdk.routines.checks.case import Case
-from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call
 from ai_sdk.routines.origins import day_from, origins_of, values_from
 from ai_sdk.routines.progress import next_move
@@ -55,8 +54,7 @@ def _departs(case: Case, write: Call, habit: Habit) -> bool:
     task, usual = case.history.task, habit.origins
     if any(isinstance(origin, FromDate) and not day_from(origin, task) for origin in usual):
         return False  # the task says its day in some other way
-    filler = Filler(case.routine, case.history, case.tools)
-    if not all(map(filler.is_plain, usual)):
+    if not all(map(case.filler.is_plain, usual)):
         return False
     day = as_day(write.arguments[habit.argument])
     if day and day >= task.today and any(each.earlier == day != each.later for each in task.days):
