@@ -62,7 +62,8 @@ class Bert:
         return self._normed(name, self._linear(f"{name}.dense", x) + residual)
 
     def _linear(self, name: str, x: Any) -> Any:
-        rows = x.reshape(-1, x.shape[-1]) @ self._weights[f"{name}.weight"].T
+        # For a short text, BLAS is quicker with the weights on the left.
+        rows = (self._weights[f"{name}.weight"] @ x.reshape(-1, x.shape[-1]).T).T
         return rows.reshape(*x.shape[:-1], -1) + self._weights[f"{name}.bias"]
 
     def _normed(self, name: str, x: Any) -> Any:

@@ -133,14 +133,17 @@ class Catalog:
                 self._store.delete(self._name, stale)
 
     def _receipts(self, key: str) -> Sequence[Entry]:
-        return self._store.get(self._name, self._store.ids(self._name, ("receipt_for", key)))
+        return self._get(self._store.ids(self._name, ("receipt_for", key)))
+
+    def _get(self, ids: Sequence[str]) -> Sequence[Entry]:
+        return self._store._get_without_vectors(self._name, ids)
 
     def _fields(self, keys: Sequence[str]) -> Iterator[Fields]:
         return (fields for _, fields in self._entries(keys))
 
     def _entries(self, keys: Sequence[str]) -> Iterator[tuple[str, Fields]]:
         for page in batches(keys, _PAGE):
-            found = {entry.id: entry.fields for entry in self._store.get(self._name, page)}
+            found = {entry.id: entry.fields for entry in self._get(page)}
             # A mark that raced with `forget` leaves an entry without an episode.
             yield from ((key, found[key]) for key in page if "episode" in found.get(key, ()))
 

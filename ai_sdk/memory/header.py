@@ -22,7 +22,7 @@ class Header:
 
     @staticmethod
     def read(store: VectorStore, agent_id: str) -> "Header | None":
-        for entry in store.get(_HEADERS, [digest(agent_id)]):
+        for entry in store._get_without_vectors(_HEADERS, [digest(agent_id)]):
             return _parsed(entry.fields["header"])
         return None
 
@@ -44,7 +44,7 @@ class Header:
 
 
 def agent_ids(store: VectorStore) -> list[str]:
-    entries = store.get(_HEADERS, store.ids(_HEADERS))
+    entries = store._get_without_vectors(_HEADERS, store.ids(_HEADERS))
     return sorted(json.loads(entry.fields["header"] or "")["agent_id"] for entry in entries)
 
 

@@ -80,7 +80,7 @@ class Index:
         for shelf in shelves:
             name, key = f"{shelf}-{self._tag(episode.scope)}", key_of(episode.id, episode.scope)
             for collection, id in ((self._host, f"{name}/{key}"), (name, key)):
-                if self._store.get(collection, [id]):  # a write costs ten reads
+                if self._store._get_without_vectors(collection, [id]):  # a write costs ten reads
                     self._store.delete(collection, [id])
 
     def drop(self, scopes: Iterable[str | None]) -> None:
@@ -110,7 +110,7 @@ class Index:
     def _read_loose(self, ids: Sequence[str]) -> list[Entry]:
         return [
             Entry(entry.id.partition("/")[2], unpacked(entry.fields["vector"] or ""))  # type: ignore[arg-type]
-            for entry in self._store.get(self._host, ids)
+            for entry in self._store._get_without_vectors(self._host, ids)
         ]
 
     def _tag(self, scope: str | None) -> str:

@@ -47,6 +47,10 @@ class VectorStore(ABC):
     def delete(self, collection: str, ids: Sequence[str] | None = None) -> None:
         """Remove these entries, or without `ids` the whole collection."""
 
+    def _get_without_vectors(self, collection: str, ids: Sequence[str]) -> Sequence[Entry]:
+        """Like `get`, for a caller that reads only the fields."""
+        return self.get(collection, ids)
+
     def erase_deleted(self) -> None:  # noqa: B027
         """After `forget`: leave no readable copy of deleted entries, if the database can."""
 

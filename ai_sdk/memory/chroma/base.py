@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from ai_sdk.core.errors import AgentError, describe
@@ -41,14 +42,20 @@ class Chroma(VectorStore):
             )
 
     def get(self, collection: str, ids: Sequence[str]) -> list[Entry]:
+        return self._get(collection, ids, ["embeddings", "metadatas"])
+
+    def _get_without_vectors(self, collection: str, ids: Sequence[str]) -> list[Entry]:
+        """In a large collection, the vectors are most of a read's time."""
+        return self._get(collection, ids, ["metadatas"])
+
+    def _get(self, collection: str, ids: Sequence[str], parts: list[str]) -> list[Entry]:
         entries: list[Entry] = []
         with suppress(NoCollection):
             for batch in batches(ids, _BATCH):
-                found = self._request(
-                    collection, "get", ids=batch, include=["embeddings", "metadatas"]
-                )
+                found = self._request(collection, "get", ids=batch, include=parts)
+                vectors = found["embeddings"] if "embeddings" in parts else repeat(())
                 fields = [metadata or {} for metadata in found["metadatas"]]
-                entries += map(Entry, found["ids"], found["embeddings"], fields)
+                entries += map(Entry, found["ids"], vectors, fields)
         return entries
 
     def ids(self, collection: str, where: tuple[str, str] | None = None) -> list[str]:

@@ -14,7 +14,7 @@ _Filter = tuple[str, str, str]  # a collection, a field and its value
 
 
 class Cache:
-    """Stands before a store, for one thread at a time. It also knows which ids have no entry."""
+    """For one thread at a time. It keeps no vectors, and also knows which ids have no entry."""
 
     def __init__(self, store: VectorStore) -> None:
         self._store = store
@@ -24,7 +24,7 @@ class Cache:
 
     def get(self, collection: str, ids: Sequence[str]) -> list[Entry]:
         missing = [id for id in dict.fromkeys(ids) if (collection, id) not in self._entries]
-        found = {entry.id: entry for entry in self._store.get(collection, missing)}
+        found = {entry.id: entry for entry in self._store._get_without_vectors(collection, missing)}
         for id in missing:
             self._keep(collection, id, found.get(id))
         entries = []
@@ -61,7 +61,7 @@ class Cache:
         for entry in entries:
             merged = {**earlier.get(entry.id, {}), **entry.fields}
             fields = {name: text for name, text in merged.items() if text is not None}
-            self._keep(collection, entry.id, Entry(entry.id, entry.vector, fields))
+            self._keep(collection, entry.id, Entry(entry.id, (), fields))
             for (filtered, field, value), ids in self._filtered.items():
                 if filtered == collection and fields.get(field) == value:
                     ids[entry.id] = None
@@ -75,8 +75,6 @@ class Cache:
         self._size = 0
 
     def _keep(self, collection: str, id: str, entry: Entry | None) -> None:
-        size = 500
-        if entry:
-            size += 32 * len(entry.vector) + sum(len(text or "") for text in entry.fields.values())
+        size = 500 + sum(len(text or "") for text in (entry.fields.values() if entry else ()))
         self._size += size - self._entries.get((collection, id), (None, 0))[1]
         self._entries[collection, id] = (entry, size)

@@ -58,6 +58,10 @@ class ChromaFolder(VectorStore):
 
     def get(self, collection: str, ids: Sequence[str]) -> list[Entry]:
         with self._own_turn():
+            return self._chroma.get(collection, ids)
+
+    def _get_without_vectors(self, collection: str, ids: Sequence[str]) -> list[Entry]:
+        with self._own_turn():
             return self._cache.get(collection, ids)
 
     def ids(self, collection: str, where: tuple[str, str] | None = None) -> Sequence[str]:

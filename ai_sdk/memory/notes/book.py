@@ -88,7 +88,7 @@ class Notebook:
         return standing + [note for score, note in scored[:_MOST_RELEVANT] if score >= RELEVANT]
 
     def forget(self, id: str, scope: str | EllipsisType | None) -> int:
-        entries = self._store.get(self._name, [id])
+        entries = self._store._get_without_vectors(self._name, [id])
         is_any = isinstance(scope, EllipsisType)
         return self._delete([e.id for e in entries if is_any or e.fields["scope"] == digest(scope)])
 
@@ -138,7 +138,8 @@ class Notebook:
         if len(self._pages) > _CACHED:
             self._pages = {}
         pages = self._pages
-        for entry in self._store.get(self._name, [id for id in ids if id not in pages]):
+        unread = [id for id in ids if id not in pages]
+        for entry in self._store._get_without_vectors(self._name, unread):
             if text := entry.fields.get("note"):  # a vector may have been added after `forget`
                 vectors = {
                     name: unpacked(value)
