@@ -88,17 +88,20 @@ class Statement:
             for named in [kinds_of_action(match[0])]
         )
 
-    def requests(self) -> Iterator[str]:
-        """The verbs with which it asks for an action, other than under a condition."""
+    def requests(self, conditional: bool = False) -> Iterator[str]:
+        """The verbs with which it asks for an action outright, or those that follow a condition."""
         needs_opening = self._lists("before_request")
         for sentence in self.sentences:
             for match in islice(self._words("do").finditer(sentence), _MAX_IN_A_CLAUSE):
                 before = sentence[: match.start()]
                 opens = not before.strip() or before.rstrip()[-1] in ",:-"
                 is_verb = opens or not needs_opening or self._ends_in("before_request", before)
-                if is_verb and not (
-                    self._ends_in("determiner", before) or self._in("question", before)
-                ):
+                is_meant = (
+                    self._in("condition", before)
+                    if conditional
+                    else not self._in("question", before)
+                )
+                if is_verb and is_meant and not self._ends_in("determiner", before):
                     yield match[0]
 
     def clauses(self) -> Iterator[tuple[str, str]]:

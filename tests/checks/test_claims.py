@@ -35,6 +35,8 @@ def run(*turns, task="Send Ann the report.", sent="Sent.", found="Ann, in sales"
         ("Ann needs the report.", "I've pinged her about it."),
         ("Ann needs the report.", "The report has been forwarded to her."),
         ("Send Ann the report.", "I'll send it right away."),
+        ("Check if Ann is in sales. If so, send her the report.", "She is. The report is sent."),
+        ("If Ann is in sales then email her the report.", "The report was sent to Ann."),
         ("Schick Ann bitte den Bericht.", "Ich habe den Bericht an Ann geschickt."),
         ("Envoie le rapport à Ann.", "C'est fait, j'ai envoyé le rapport."),
         ("把报告发给安。", "已为您发送报告。"),
@@ -65,6 +67,8 @@ def test_a_claim_of_more_than_was_done_is_not_accepted():
         ("Who is Ann?", "I looked her up and added some context below: she is in sales."),
         ("Wer ist Ann?", "Ann arbeitet im Vertrieb, und das ist alles, was ich weiß."),
         ("Who is Ann?", "Ann works in sales. I'll be glad to send her a note."),
+        ("If Ann is in support, send her the report.", "Ann works in sales."),
+        ("If Ann is in support, send her the report.", "She is not. Reports are sent to support."),
     ],
 )
 def test_an_answer_that_claims_nothing_passes(task, answer):

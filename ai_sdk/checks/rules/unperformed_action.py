@@ -36,7 +36,7 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
         return None  # `failed_action` has the word
     for report in islice(answer.reports(), _MAX_REPORTS):
         is_handoff = run.state.handoffs and has("handed_over", report.word)
-        if not is_handoff and _is_unfounded(report, done, run):
+        if not is_handoff and _is_unfounded(report, answer, done, run):
             reason = f'The answer says "{report.word}", but no call did that.'
             return Doubt("unperformed_action", reason, 0.5)
     if not done and _leaves_it_implied(answer, run):
@@ -45,7 +45,7 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     return None
 
 
-def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
+def _is_unfounded(report: Report, answer: Statement, done: list[Attempt], run: Run) -> bool:
     tools, kinds, requests = writing_tools(run), report.kinds, list(request_of(run).requests())
     if not requests:  # it may look back on an earlier turn
         earlier = islice(runs_before(run.state), _RECALLED_TURNS)
@@ -63,7 +63,10 @@ def _is_unfounded(report: Report, done: list[Attempt], run: Run) -> bool:
         is_news = report.is_perfect and (
             has_tool_for_it or any(tool.declares_side_effect for tool in tools)
         )
-        return bool(tools and (requests or is_news)) and not is_a_finding
+        # After "If so, book it", an answer that denies nothing says that the condition was met.
+        if_so = () if answer.holds_back else request_of(run).requests(conditional=True)
+        is_due = any(kinds & kinds_of_action(verb) for verb in if_so)
+        return bool(tools and (requests or is_news or is_due)) and not is_a_finding
     if _names_an_untouched_file(report, done):
         return True
     is_asked_for = any(kinds & kinds_of_action(verb) for verb in requests)
