@@ -262,5 +262,5 @@ class Routine:
         """The steps as numbered lines."""
         lines = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
         if self.condition:
-            lines.append(f"Change something only if {self.condition}.")
+            lines.append(f"These writes are made only if {self.condition}.")
         return "\n".join(lines)

@@ -16,7 +16,6 @@ from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
 from ai_sdk.memory.selection import SHOWN, Candidate, examples, of_the_kind, routine_of
 from ai_sdk.memory.wording import words_of
-from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import History
 from ai_sdk.routines.toolset import Toolset
 from ai_sdk.runtime.prompt import callable_tool
@@ -94,9 +93,7 @@ def _example(
     """The first that fits, and then the routine's steps, or else the example's route."""
     steps = []
     if candidates and routine and routine.steps:
-        steps = [
-            prompt.routine_turn(routine, Filler(routine, History.of_run(run), Toolset.of(run)))
-        ]
+        steps = [prompt.routine_turn(routine, History.of_run(run), Toolset.of(run))]
     for candidate in candidates:
         for limit in _TEXT_LIMITS:
             turns = prompt.example_turns(candidate.episode, candidate.run, limit)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ai_sdk.core.routines import FromResult, FromSchedule, Routine, RoutineStep
 from ai_sdk.routines import cues
-from ai_sdk.routines.conditions import Finding, test
+from ai_sdk.routines.conditions import Finding, has_branches, test
 from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History
@@ -52,7 +52,7 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
             finding = test(condition, History(history.task, list(made.values())))
             is_other_case = finding and finding.outcome != condition.writes_if
             # The other case is likely to need the same look-ups, such as an address.
-            if finding and is_other_case and (step.side_effect or not _has_branches(history.task)):
+            if finding and is_other_case and (step.side_effect or not has_branches(history.task)):
                 return _other_case(history.task, finding.facts)
         if any(routine.steps[source].for_each for source in _sources(step)):
             return Next("unknown")  # several calls for each row are the model's to arrange
@@ -73,6 +73,12 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
         if step.for_each and (more := _further_page(step, made, history, filler, tools)):
             return Next("call", more)
     return _ending(routine, history)
+
+
+def condition_position(routine: Routine) -> int:
+    """How many steps it takes to settle whether to write. 0 if no look-up precedes a write."""
+    first_write = next((at for at, step in enumerate(routine.steps) if step.side_effect), 0)
+    return min(max(_tested_look_ups(routine), default=first_write) + 1, first_write)
 
 
 def _call(
@@ -104,15 +110,9 @@ def _tested_look_ups(routine: Routine) -> set[int]:
 
 
 def _other_case(task: Task, facts: str) -> Next:
-    if _has_branches(task):
+    if has_branches(task):
         return Next("unknown", facts=f"{facts} Do what the task asks for in this case.")
     return Next("nothing", facts=facts)
-
-
-def _has_branches(task: Task) -> bool:
-    """In "Check for X. If not, do Y", the second sentence is the only case."""
-    cases = sum(word in cues.CONDITION or word in cues.OTHERWISE for word in task.stems)
-    return task.has(cues.OTHERWISE) and (task.has(cues.THEN) or cases > 1 + task.has(cues.CHECK))
 
 
 def _ending(routine: Routine, history: History) -> Next:

@@ -77,6 +77,24 @@ def test_with_native_calls_the_routine_is_shown_once_and_nothing_is_spelt_out(me
     assert second[-1].role == "tool"
 
 
+@pytest.mark.parametrize(
+    ("task", "decision"),
+    [
+        (LOW, "See whether the results meet"),
+        ("If there is an entry for {}, reorder them", "If the result has no row, stop"),
+        ("Is the stock of {} below {}? If so, reorder them; otherwise tell me", "See which of"),
+    ],
+)
+def test_the_shown_routine_has_the_tasks_condition_before_its_write(memory, task, decision):
+    bolts = {"item": "bolts"}
+    teach(memory, task.format("bolts", 10), ("stock_of", bolts), ("reorder", bolts))
+    model = ScriptedModel("Which ones?")
+    Shop().builder(model).with_memory_manager(memory).build().execute(task.format("nuts", 8))
+    steps = model.requests[0].messages[-1].content.splitlines()[2:5]
+    assert steps[::2] == ['1. stock_of {"item": "nuts"}', '3. reorder {"item": "nuts"}']
+    assert steps[1].startswith(f"2. {decision}")
+
+
 def test_an_early_answer_is_sent_back_once_in_the_runs_protocol(memory):
     teach(memory, LAST.format("Ann Lee"), find("Ann Lee"), refund(102))
     model = ScriptedModel(*["Final Answer: I would rather not."] * 2)
