@@ -42,19 +42,24 @@ def copied_example(proposal: Proposal[Any]) -> Doubt | None:
 
 def _subjects_in(arguments: dict[str, Any], example: Sequence[Message]) -> Iterator[str]:
     """What the example was about. Its other arguments, such as a table's name, are know-how."""
-    about = example[0].content.casefold()
+    used = " ".join(call.arguments for turn in example for call in turn.tool_calls).casefold()
+    for _, leaf in leaves(arguments):
+        if not isinstance(leaf, str) or not _NAME_OR_CODE.fullmatch(leaf) or _DATE.match(leaf):
+            continue
+        if f'"{leaf.casefold()}"' in used and leaf.casefold() in _topic_of(example):
+            yield leaf
+
+
+def _topic_of(example: Sequence[Message]) -> str:
+    """Its task, and the results of the calls that asked about something in it."""
+    topic = example[0].content.casefold()
     calls: dict[str, str] = {}
     for message in example:
         calls |= {call.id: call.arguments.casefold() for call in message.tool_calls}
         asked = re.findall(r'"([^"]{3,80})"\s*[,}]', calls.get(message.tool_call_id or "", ""))
-        if any(value in about for value in asked):
-            about += message.content.casefold()
-    used = " ".join(calls.values())
-    for _, leaf in leaves(arguments):
-        if not isinstance(leaf, str) or not _NAME_OR_CODE.fullmatch(leaf) or _DATE.match(leaf):
-            continue
-        if leaf.casefold() in about and f'"{leaf.casefold()}"' in used:
-            yield leaf
+        if any(value in topic for value in asked):
+            topic += message.content.casefold()
+    return topic
 
 
 def _findings_in(answer: str, example: Sequence[Message]) -> Iterator[str]:
