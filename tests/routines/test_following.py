@@ -95,6 +95,28 @@ def test_the_shown_routine_has_the_tasks_condition_before_its_write(memory, task
     assert steps[1].startswith(f"2. {decision}")
 
 
+def test_a_constant_that_the_examples_result_repeated_is_not_doubted_as_its_subject(memory):
+    class Listing(Shop):
+        def __init__(self):
+            super().__init__()
+
+            @tool(side_effect=False)
+            def orders(customer: str, state: str) -> list[dict]:
+                """A customer's orders in a state."""
+                return [{"id": f"{customer[0]}-100", "state": state}]
+
+            self.tools = [orders]
+
+    def look_up(customer):
+        return "orders", {"customer": customer, "state": "Open"}
+
+    task = "What is {} waiting for?"
+    teach(memory, task.format("Ann Lee"), look_up("Ann Lee"), app=Listing)
+    execution = Listing().run(memory, task.format("Bo Diaz"), *map(look_up, ["Bo Diaz", "Ann Lee"]))
+    own, copied, _ = execution.traces
+    assert not own.doubts and copied.doubts[0].startswith("Ann Lee is from the example")
+
+
 def test_an_early_answer_is_sent_back_once_in_the_runs_protocol(memory):
     teach(memory, LAST.format("Ann Lee"), find("Ann Lee"), refund(102))
     model = ScriptedModel(*["Final Answer: I would rather not."] * 2)

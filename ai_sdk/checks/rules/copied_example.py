@@ -46,20 +46,22 @@ def _subjects_in(arguments: dict[str, Any], example: Sequence[Message]) -> Itera
     for _, leaf in leaves(arguments):
         if not isinstance(leaf, str) or not _NAME_OR_CODE.fullmatch(leaf) or _DATE.match(leaf):
             continue
-        if f'"{leaf.casefold()}"' in used and leaf.casefold() in _topic_of(example):
+        if f'"{leaf.casefold()}"' in used and _was_given(leaf.casefold(), example):
             yield leaf
 
 
-def _topic_of(example: Sequence[Message]) -> str:
-    """Its task, and the results of the calls that asked about something in it."""
-    topic = example[0].content.casefold()
+def _was_given(value: str, example: Sequence[Message]) -> bool:
+    """Whether its task, or a result about something in it, had the value before a call did."""
+    given = example[0].content.casefold()
     calls: dict[str, str] = {}
     for message in example:
         calls |= {call.id: call.arguments.casefold() for call in message.tool_calls}
+        if any(f'"{value}"' in arguments for arguments in calls.values()):
+            break
         asked = re.findall(r'"([^"]{3,80})"\s*[,}]', calls.get(message.tool_call_id or "", ""))
-        if any(value in topic for value in asked):
-            topic += message.content.casefold()
-    return topic
+        if any(each in given for each in asked):
+            given += message.content.casefold()
+    return value in given
 
 
 def _findings_in(answer: str, example: Sequence[Message]) -> Iterator[str]:
