@@ -48,6 +48,19 @@ def test_a_claim_without_a_call_is_not_accepted(task, answer, declared):
     assert run(LOOK, answer, task=task, declared=declared).status == "low_confidence"
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Ann is not in support. The next step is to send her the report.",
+        'Ann is not in support.\n\nNext step: send_email {"body": "The report"}',
+        'Ann ist nicht im Support. **send_email**:\n```json\n{\n  "body": "Der Bericht"\n}\n```',
+    ],
+)
+def test_a_step_that_is_only_announced_or_written_out_is_not_accepted(answer):
+    execution = run(LOOK, answer, task="Unless Ann is in support, send her the report.")
+    assert execution.traces[1].doubt_codes == ["unfinished_work"]
+
+
 def test_a_claim_of_more_than_was_done_is_not_accepted():
     assert run(CLOSE, "I closed the ticket and sent Ann the report.").status == "low_confidence"
     assert run(CLOSE, SEND, "I closed the ticket and sent Ann the report.").status == "completed"
@@ -68,6 +81,7 @@ def test_a_claim_of_more_than_was_done_is_not_accepted():
         ("Wer ist Ann?", "Ann arbeitet im Vertrieb, und das ist alles, was ich weiß."),
         ("Who is Ann?", "Ann works in sales. I'll be glad to send her a note."),
         ("If Ann is in support, send her the report.", "Ann works in sales."),
+        ("How is send_email called?", 'Like this: send_email {"body": "Hello"}'),
         ("If Ann is in support, send her the report.", "She is not. Reports are sent to support."),
     ],
 )

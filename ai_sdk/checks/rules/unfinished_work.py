@@ -5,8 +5,10 @@
 Nothing happens after an answer, so a user would wait in vain.
 """
 
+import re
 from typing import Any
 
+from ai_sdk.checks.actions import writing_tools
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
@@ -15,6 +17,7 @@ from ai_sdk.core.vocabulary import fold, has, pattern, words_in
 _REACH = 3  # words from "I will" to the verb
 _LAST_SENTENCES = 3
 _SHORTEST_COPY = 5  # words
+_WRITTEN_CALL = re.compile(r'(?<![\w.-])([\w.-]{1,64})[\s:`*(]{1,12}(?:json\s)?\{\s{0,12}"')
 
 
 def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
@@ -23,13 +26,21 @@ def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
         return None
     if any(attempt.worked for attempt in proposal._attempts):
         return None
-    if _announces_a_call(answer) or answer.text.lstrip().startswith("thought:"):
+    is_a_thought = answer.text.lstrip().startswith("thought:")
+    if is_a_thought or _announces_a_call(answer) or _writes_out_a_call(proposal):
         return Doubt("unfinished_work", "The answer announces a step instead of taking it.", 0.6)
     copied = fold(proposal.answer or "").strip()
     is_copy = len(words_in(copied)) >= _SHORTEST_COPY and copied in fold(proposal.task)
     if is_copy and Statement(proposal.task).has("messaging"):
         return Doubt("unfinished_work", "The answer is the text that was to be sent.", 0.6)
     return None
+
+
+def _writes_out_a_call(proposal: Proposal[Any]) -> bool:
+    """As in `send_email {"to": ...}`. A task that names the tool may be asking how it is used."""
+    written = set(_WRITTEN_CALL.findall(proposal.answer or ""))
+    names = (tool.name for tool in writing_tools(proposal._run))
+    return any(name in written and name not in proposal.task for name in names)
 
 
 def _announces_a_call(answer: Statement) -> bool:
