@@ -1,4 +1,4 @@
-"""Our agent: plain, at its defaults, and with a memory that was taught one run of each kind."""
+"""Our agent: plain, at its defaults, and taught one run of each kind, or three."""
 
 from contextlib import asynccontextmanager
 from functools import partial
@@ -7,7 +7,7 @@ from ai_sdk import JsonlStateStore, LLMManager, MemoryManager, ReactAgentBuilder
 from ai_sdk.testing import ScriptedModel
 from benchmarks.office.applications import Office
 from benchmarks.office.data import MAX_STEPS, SYSTEM_PROMPT, legal, taught
-from benchmarks.office.lessons import ANSWER, calls_of
+from benchmarks.office.lessons import ANSWER, calls_of, published_lessons
 
 BUILDER = (
     ReactAgentBuilder("office").with_system_prompt(SYSTEM_PROMPT).with_max_iterations(MAX_STEPS)
@@ -29,14 +29,13 @@ def plain(builder):
     return builder.with_reflection_interval(0).with_confidence_threshold(0)
 
 
-async def teach(memory):
-    for task in taught().values():
-        calls = (ScriptedModel.call(legal(name), **given) for name, given in calls_of(task))
-        teacher = plain(BUILDER).with_model(ScriptedModel(*calls, ANSWER))
-        run = await teacher.with_tools(tools_of(Office(task.domains))).build().aexecute(task.task)
-        run.raise_for_status()
-        await memory.aremember(run)
-        await memory.afeedback(run.id, success=True)
+async def teach(memory, task, calls, answer):
+    replies = (ScriptedModel.call(legal(name), **given) for name, given in calls)
+    teacher = plain(BUILDER).with_model(ScriptedModel(*replies, answer))
+    teacher = teacher.with_max_iterations(len(calls) + 1)
+    run = await teacher.with_tools(tools_of(Office(task.domains))).build().aexecute(task.task)
+    await memory.aremember(run.raise_for_status())
+    await memory.afeedback(run.id, success=True)
 
 
 async def solve(builder, task, office):
@@ -54,7 +53,7 @@ async def solve(builder, task, office):
 
 
 @asynccontextmanager
-async def solver(arm, url, folder):
+async def solver(arm, url, folder, tested):
     builder = (
         BUILDER.with_llm_manager(LLMManager(base_url=url, timeout=3600))
         .with_model("granite")
@@ -67,6 +66,8 @@ async def solver(arm, url, folder):
     if arm.endswith("+steering"):
         builder = builder.with_steering(True)
     async with MemoryManager("office", folder / f"{arm}.memory") as memory:
-        if not await memory.acount():
-            await teach(memory)
+        lessons = [(task, calls_of(task), ANSWER) for task in taught().values()]
+        lessons += published_lessons(tested, 2) if arm == "taught-thrice" else ()
+        for lesson in () if await memory.acount() else lessons:
+            await teach(memory, *lesson)
         yield partial(solve, builder.with_memory_manager(memory))

@@ -92,7 +92,7 @@ async def solve(peer, client, examples, task, office):
 
 
 @asynccontextmanager
-async def solver(arm, url, folder):
+async def solver(arm, url, folder, tested):
     agents.set_tracing_disabled(True)
     name, _, with_example = arm.partition("+")
     peer = {"pydantic-ai": with_pydantic_ai, "openai-agents": with_openai_agents}[name]
