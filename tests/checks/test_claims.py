@@ -53,12 +53,19 @@ def test_a_claim_without_a_call_is_not_accepted(task, answer, declared):
     [
         "Ann is not in support. The next step is to send her the report.",
         'Ann is not in support.\n\nNext step: send_email {"body": "The report"}',
+        'Ann is not in support, so: `send_email(body="The report")`',
+        'Ann is not in support, so: [{"name": "send_email", "arguments": {"body": "The report"',
         'Ann ist nicht im Support. **send_email**:\n```json\n{\n  "body": "Der Bericht"\n}\n```',
     ],
 )
 def test_a_step_that_is_only_announced_or_written_out_is_not_accepted(answer):
     execution = run(LOOK, answer, task="Unless Ann is in support, send her the report.")
     assert execution.traces[1].doubt_codes == ["unfinished_work"]
+
+
+def test_an_answer_may_quote_the_call_that_failed():
+    answer = 'It is not sent: send_email(body="Hi") failed.'
+    assert run(SEND, answer, sent={"ok": False}).status == "completed"
 
 
 def test_a_claim_of_more_than_was_done_is_not_accepted():

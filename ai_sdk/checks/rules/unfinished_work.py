@@ -15,9 +15,13 @@ from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.vocabulary import fold, has, pattern, words_in
 
 _REACH = 3  # words from "I will" to the verb
-_LAST_SENTENCES = 3
+_LAST_SENTENCES, _LAST_CHARACTERS = 3, 6_000
 _SHORTEST_COPY = 5  # words
-_WRITTEN_CALL = re.compile(r'(?<![\w.-])([\w.-]{1,64})[\s:`*(]{1,12}(?:json\s)?\{\s{0,12}"')
+_WRITTEN_CALL = re.compile(
+    r"(?<![\w.-])([\w.-]{1,64})"  # a name
+    r"""(?:[\s:`*,"(]|json|arguments){0,16}[({]\s{0,12}"""  # what leads to its arguments
+    r""""?\w{1,64}"? ?[:=] ?["'\d\[]"""  # the first of them, with a value
+)
 
 
 def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
@@ -38,7 +42,8 @@ def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
 
 def _writes_out_a_call(proposal: Proposal[Any]) -> bool:
     """As in `send_email {"to": ...}`. A task that names the tool may be asking how it is used."""
-    written = set(_WRITTEN_CALL.findall(proposal.answer or ""))
+    written = set(_WRITTEN_CALL.findall((proposal.answer or "")[-_LAST_CHARACTERS:]))
+    written -= {attempt.action.tool for attempt in proposal._attempts}
     names = (tool.name for tool in writing_tools(proposal._run))
     return any(name in written and name not in proposal.task for name in names)
 
