@@ -8,18 +8,16 @@ from itertools import groupby
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Message, ToolCall
-from ai_sdk.core.routines import Condition, Routine
+from ai_sdk.core.routines import Routine
 from ai_sdk.core.text import shorten
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.excerpt import excerpt
-from ai_sdk.routines.conditions import a_row, has_branches
-from ai_sdk.routines.cues import CONDITION, FILLERS
+from ai_sdk.routines.cues import FILLERS
 from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History
 from ai_sdk.routines.progress import condition_position
-from ai_sdk.routines.task import Task
 from ai_sdk.routines.text import stems
 from ai_sdk.routines.toolset import Toolset
 
@@ -38,9 +36,10 @@ _ROUTINE = (
     "values. Make one call at a time, and leave the steps where the task asks for something else.)"
 )
 _BEGIN = "Begin with step 1 alone."
-_STOP_IF = "If the result has {}, stop: say so, and change nothing."
-_READ_CONDITION = "See whether the results meet the task's condition. If not, change nothing."
-_CHOOSE_CASE = "See which of the task's cases the results show, and do what it asks in that case."
+_DECIDE = (
+    "See whether the results meet the task's condition, and do only what the task asks in that "
+    "case. The steps below are for the example's case."
+)
 
 
 def example_turns(episode: Episode, run: Demonstration, text_limit: int) -> list[Message]:
@@ -81,19 +80,11 @@ def routine_turn(routine: Routine, history: History, tools: Toolset) -> Message:
     """The task comes first, or a small model takes the steps for a part of the example."""
     filler, task = Filler(routine, history, tools), history.task
     steps = [_filled(filler.calls(step, {})[0]) for step in routine.steps]
-    if task.has(CONDITION) and (position := condition_position(routine)):
-        steps.insert(position, _decision(routine.condition, task, filler))
+    if position := condition_position(routine, task):
+        steps.insert(position, _DECIDE)
     lines = (f"{number}. {step}" for number, step in enumerate(steps, 1))
     opening = _ROUTINE.format(_quote(task.text, 300))
     return Message("user", "\n".join([opening, *lines, _BEGIN]), tag="recalled")
-
-
-def _decision(condition: Condition | None, task: Task, filler: Filler) -> str:
-    if has_branches(task):
-        return _CHOOSE_CASE
-    if condition and condition.test == "found" and filler.is_plain(condition):
-        return _STOP_IF.format(_line(a_row(condition, exists=not condition.writes_if), 300))
-    return _READ_CONDITION
 
 
 def _filled(call: FilledCall) -> str:

@@ -11,6 +11,7 @@ from ai_sdk.routines import cues
 from ai_sdk.routines.text import QUOTED, Word, stems, words_in
 
 _STOP = re.compile(r"[.,;:!?](?=\s|$)|[\n。、,!?]")
+_CODE = re.compile(r"[^\s\d]+\d\S*")
 _EDGE = "."  # the stem of a stop, and of the text's two ends
 _NO_VALUES = cues.FILLERS | cues.EACH | cues.CONDITION | cues.WEEKDAYS
 _MAX_WORDS = 120
@@ -90,7 +91,7 @@ def bind(example: str, values: tuple[str, ...], task: str) -> dict[str, str]:
     # What is clear goes first, and its words are then no rival for the other values.
     while clear := next((each for each in scored if _is_clear(each, scored, new)), None):
         _, value, span = clear
-        bound[value] = new[span]
+        bound[value] = new.quoted.get(span) or _trimmed(new[span], like=value)
         scored = [
             (score, other, at)
             for score, other, at in scored
@@ -98,6 +99,12 @@ def bind(example: str, values: tuple[str, ...], task: str) -> dict[str, str]:
             and (not at.overlaps(span) or _any_overlap(slots[value], slots[other]))
         ]
     return bound
+
+
+def _trimmed(words: str, like: str) -> str:
+    """A code takes no neighbour along, as in "put L-11 back". A number may: "2 million"."""
+    codes = [word for word in words.split() if _CODE.fullmatch(word)]
+    return codes[0] if len(codes) == 1 and _CODE.fullmatch(like) else words
 
 
 def _is_clear(choice: _Choice, choices: Sequence[_Choice], new: _Text) -> bool:

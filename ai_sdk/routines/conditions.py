@@ -39,15 +39,10 @@ def conditions_of(history: History) -> Iterator[Condition]:
     for condition in _candidates(history):
         if finding := test(condition, history):
             # A comparison says itself which way it points. A search does not.
+            has_branches = history.task.has(cues.OTHERWISE)
             writes_if = finding.outcome == bool(history.writes)
-            if writes_if or condition.test == "found" or history.task.has(cues.OTHERWISE):
+            if writes_if or condition.test == "found" or has_branches:
                 yield replace(condition, writes_if=writes_if)
-
-
-def has_branches(task: Task) -> bool:
-    """In "Check for X. If not, do Y", the second sentence is the only case."""
-    cases = sum(word in cues.CONDITION or word in cues.OTHERWISE for word in task.stems)
-    return task.has(cues.OTHERWISE) and (task.has(cues.THEN) or cases > 1 + task.has(cues.CHECK))
 
 
 def _candidates(history: History) -> Iterator[Condition]:
@@ -119,10 +114,6 @@ def test(condition: Condition, history: History) -> Finding | None:
     return Finding(outcome, f"The {name} value is {value:g}: {relation} {comparison.limit:g}.")
 
 
-def a_row(condition: Condition, exists: bool) -> str:
-    return f"{'a' if exists else 'no'} row{''.join(f' whose {test}' for test in condition.where)}"
-
-
 def _change(series: dict[str, float], comparison: _Comparison) -> Finding | None:
     if len(series) < 2 or (change := _growth(series)) is None:
         return None
@@ -164,7 +155,8 @@ def _found(condition: Condition, history: History) -> Finding | None:
     if not all(have_lengths(searches[-1].rows, field) for field in timed):
         return None
     rows = passing(searches[-1].rows, condition.where, history.task)
-    return Finding(bool(rows), f"The result has {a_row(condition, bool(rows))}.")
+    where = "".join(f" whose {test}" for test in condition.where)
+    return Finding(bool(rows), f"The result has {'a' if rows else 'no'} row{where}.")
 
 
 def _amount(row: Row, field: str) -> float | None:

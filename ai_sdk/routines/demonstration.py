@@ -139,7 +139,8 @@ class Demonstration:
             return False
         if task.has(cues.CONDITION):
             return not is_done_over or any("" in row for row in read.rows)
-        return not is_done_over and read.outcome == "ok"
+        # In any language: to find nothing and then write is how "if there is none" is done.
+        return not is_done_over and (read.outcome == "ok" or all(call.is_write for call in later))
 
     def words_used(self, calls: Iterable[Call]) -> set[str]:
         """What the answer and these calls' arguments hold that the task did not give."""

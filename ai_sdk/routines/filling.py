@@ -205,6 +205,8 @@ class Filler:
         }
         best = max(scores, key=scores.__getitem__)
         is_tied = list(scores.values()).count(scores[best]) > 1
+        if best == example and 0 < scores[example] < overlap(example, self._example):
+            return None  # "back in service" has only a part of `out_of_service`
         if best == example or scores[best] < 0.6:
             return example
         return None if is_tied else best

@@ -17,7 +17,7 @@ from ai_sdk.core.routines import (
     Origin,
     RowFilter,
 )
-from ai_sdk.core.vocabulary import has, pattern, places
+from ai_sdk.core.vocabulary import fold, has, pattern, places
 from ai_sdk.routines import cues
 from ai_sdk.routines.rows import can_apply
 from ai_sdk.routines.task import Task
@@ -60,6 +60,8 @@ class NewWords:
                 return bool(self._task.minutes) and not self._beside({unit})
             case Condition("outgrows"):
                 return not self._beside(cues.ABOVE)
+            case Condition("found") if _is_negated(self._task) != _is_negated(self._example):
+                return False
             case FromResult(pick="each") if self._task.has(cues.EXCEPT):
                 return False
             case FromResult() | Condition():
@@ -103,6 +105,10 @@ def _tokens(task: Task, known: Container[str]) -> Iterator[_Token]:
         elif not (stem in cues.FILLERS or is_known_side or _is_number(stem)):
             is_name = written.istitle() and not opens_sentence
             yield _Token(stem, not (is_name or stem in known or has("do", stem)))
+
+
+def _is_negated(task: Task) -> bool:
+    return has("negation", fold(QUOTED.sub(" ", task.text)))
 
 
 def _is_number(stem: str) -> bool:

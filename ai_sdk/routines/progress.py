@@ -6,7 +6,7 @@ from typing import Literal
 
 from ai_sdk.core.routines import FromResult, FromSchedule, Routine, RoutineStep
 from ai_sdk.routines import cues
-from ai_sdk.routines.conditions import Finding, has_branches, test
+from ai_sdk.routines.conditions import Finding, test
 from ai_sdk.routines.filled_call import FilledCall
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History
@@ -44,16 +44,17 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
     condition = routine.condition
     if condition and not filler.is_plain(condition):
         condition = None  # it is the model's to read
-    tested = _tested_look_ups(routine)
+    decision = condition_position(routine, history.task)
+    has_decided = len(history.writes) > sum(step.side_effect for step in routine.steps[:decision])
     for position, step in enumerate(routine.steps):
         finding = None
-        is_settled = step.side_effect or position > max(tested, default=position)
-        if condition and is_settled and not history.writes:
+        is_open = decision is not None and position >= decision and not has_decided
+        if condition and is_open:
             finding = test(condition, History(history.task, list(made.values())))
             is_other_case = finding and finding.outcome != condition.writes_if
             # The other case is likely to need the same look-ups, such as an address.
-            if finding and is_other_case and (step.side_effect or not has_branches(history.task)):
-                return _other_case(history.task, finding.facts)
+            if finding and is_other_case and (step.side_effect or not _has_branches(history.task)):
+                return _other_case(history, finding.facts)
         if any(routine.steps[source].for_each for source in _sources(step)):
             return Next("unknown")  # several calls for each row are the model's to arrange
         wanted, missing = filler.calls(step, made), []
@@ -66,8 +67,7 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
             else:
                 missing.append(call)
         if missing:
-            may_depend = step.side_effect and bool(tested or history.task.has(cues.CONDITION))
-            return _call(missing[0], history, filler, finding, may_depend)
+            return _call(missing[0], history, filler, finding, is_open and step.side_effect)
         if step.for_each and any(call.open.keys() & _row_arguments(step) for call in wanted):
             return Next("unknown")  # the model chose the rows, and only it knows if any are left
         if step.for_each and (more := _further_page(step, made, history, filler, tools)):
@@ -75,10 +75,16 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
     return _ending(routine, history)
 
 
-def condition_position(routine: Routine) -> int:
-    """How many steps it takes to settle whether to write. 0 if no look-up precedes a write."""
-    first_write = next((at for at, step in enumerate(routine.steps) if step.side_effect), 0)
-    return min(max(_tested_look_ups(routine), default=first_write) + 1, first_write)
+def condition_position(routine: Routine, task: Task) -> int | None:
+    """The first step that may depend on a condition. A write before its look-up does not."""
+    writes = [position for position, step in enumerate(routine.steps) if step.side_effect]
+    look_ups = set(range(max(writes, default=0))).difference(writes)
+    # A look-up that feeds no other step hints at a condition, in any language.
+    if tested := look_ups.difference(*map(_sources, routine.steps)):
+        return max(tested) + 1
+    if not (writes and task.has(cues.CONDITION)):
+        return None
+    return next(position for position in writes if position >= min(look_ups, default=0))
 
 
 def _call(
@@ -91,7 +97,7 @@ def _call(
         return Next("unknown")  # it was refused, or would repeat a write
     if finding:
         return Next("call", call, finding.facts)
-    return Next("call", call, is_conditional=may_depend and not history.writes)
+    return Next("call", call, is_conditional=may_depend)
 
 
 def _sources(step: RoutineStep) -> set[int]:
@@ -103,16 +109,16 @@ def _row_arguments(step: RoutineStep) -> set[str]:
     return {name for name, origin in step.arguments.items() if isinstance(origin, FromResult)}
 
 
-def _tested_look_ups(routine: Routine) -> set[int]:
-    """The steps that feed no other. In any language, they hint at a condition."""
-    look_ups = {position for position, step in enumerate(routine.steps) if not step.side_effect}
-    return look_ups.difference(*map(_sources, routine.steps))
-
-
-def _other_case(task: Task, facts: str) -> Next:
-    if has_branches(task):
+def _other_case(history: History, facts: str) -> Next:
+    if _has_branches(history.task):
         return Next("unknown", facts=f"{facts} Do what the task asks for in this case.")
-    return Next("nothing", facts=facts)
+    return Next("answer" if history.writes else "nothing", facts=facts)
+
+
+def _has_branches(task: Task) -> bool:
+    """In "Check for X. If not, do Y", the second sentence is the only case."""
+    cases = sum(word in cues.CONDITION or word in cues.OTHERWISE for word in task.stems)
+    return task.has(cues.OTHERWISE) and (task.has(cues.THEN) or cases > 1 + task.has(cues.CHECK))
 
 
 def _ending(routine: Routine, history: History) -> Next:
@@ -120,7 +126,7 @@ def _ending(routine: Routine, history: History) -> Next:
         return Next("answer") if history.writes else Next("nothing", facts=_NO_ROW)
     finding = test(routine.condition, history) if routine.condition else None
     if finding and routine.condition and finding.outcome != routine.condition.writes_if:
-        return _other_case(history.task, finding.facts)
+        return _other_case(history, finding.facts)
     return Next("unknown", facts=finding.facts if finding else "")
 
 

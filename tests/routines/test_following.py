@@ -1,5 +1,6 @@
 """One confirmed run, and then another task of its kind for a model that only follows."""
 
+import re
 from typing import Literal
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from ai_sdk import Decision, InMemoryStateStore, MemoryManager, Tool, tool
 from ai_sdk.testing import ScriptedModel
 from tests.memory.runs import DictStore, word_counts
-from tests.routines.shop import Shop, find, refund, report, teach
+from tests.routines.shop import Shop, find, held, refund, report, teach
 
 LAST = "Refund the last order of {}"
 EACH = "Refund all open orders of {}"
@@ -77,22 +78,54 @@ def test_with_native_calls_the_routine_is_shown_once_and_nothing_is_spelt_out(me
     assert second[-1].role == "tool"
 
 
-@pytest.mark.parametrize(
-    ("task", "decision"),
-    [
-        (LOW, "See whether the results meet"),
-        ("If there is an entry for {}, reorder them", "If the result has no row, stop"),
-        ("Is the stock of {} below {}? If so, reorder them; otherwise tell me", "See which of"),
-    ],
-)
-def test_the_shown_routine_has_the_tasks_condition_before_its_write(memory, task, decision):
-    bolts = {"item": "bolts"}
-    teach(memory, task.format("bolts", 10), ("stock_of", bolts), ("reorder", bolts))
+def shown_steps(memory, task):
     model = ScriptedModel("Which ones?")
-    Shop().builder(model).with_memory_manager(memory).build().execute(task.format("nuts", 8))
-    steps = model.requests[0].messages[-1].content.splitlines()[2:5]
-    assert steps[::2] == ['1. stock_of {"item": "nuts"}', '3. reorder {"item": "nuts"}']
-    assert steps[1].startswith(f"2. {decision}")
+    Shop().builder(model).with_memory_manager(memory).build().execute(task)
+    return re.findall(r"(?m)^\d\. (\w+)", model.requests[0].messages[-1].content)
+
+
+def test_a_write_before_the_look_up_does_not_hide_the_condition(memory):
+    task = "Send ann.k@shop.example 'Counting', and if the stock of {} is below 10, reorder them"
+    note, bolts = {"email_address": "ann.k@shop.example", "text": "Counting"}, {"item": "bolts"}
+    calls = ("send_note", note), ("stock_of", bolts), ("reorder", bolts)
+    teach(memory, task.format("bolts"), *calls)
+    assert shown_steps(memory, task.format("nuts")) == ["send_note", "stock_of", "See", "reorder"]
+    writes, told = Shop().follow(memory, task.format("nuts"))
+    assert [write[0] for write in writes] == ["send_note"] and "say what you did" in told
+    assert Shop().follow(memory, task.format("washers"))[0][1:] == [("reorder", "washers")]
+
+
+def test_a_search_that_found_nothing_stays_before_its_write_in_any_language():
+    task = "Jeśli {} nie ma zamówień, zamów 'bolts'"
+    with MemoryManager("shop", store=DictStore(), embedder=word_counts) as memory:
+        teach(memory, task.format("Di Evans"), find("Di Evans"), ("reorder", {"item": "bolts"}))
+        assert shown_steps(memory, task.format("Bo Diaz")) == ["find_orders", "See", "reorder"]
+        assert Shop().follow(memory, task.format("Bo Diaz"))[0] == []
+
+
+def test_a_condition_that_the_task_turns_round_is_left_to_the_model(memory):
+    task, reorder = "If {} has {} orders, reorder 'bolts'", ("reorder", {"item": "bolts"})
+    for name in ("Di Evans", "Ed Fox", "Flo Gray"):
+        teach(memory, task.format(name, "no"), find(name), reorder)
+    assert Shop().follow(memory, task.format("Gus Hill", "no"))[0] == [("reorder", "bolts")]
+    writes, told = Shop().follow(memory, task.format("Gus Hill", "any"))
+    assert writes == [] and "asks for no change" in told
+    assert held(Shop().run(memory, task.format("Bo Diaz", "no"), find("Bo Diaz"), reorder))
+    assert not held(Shop().run(memory, task.format("Bo Diaz", "any"), find("Bo Diaz"), reorder))
+
+
+def test_a_code_takes_no_word_along_and_half_a_name_is_not_the_name(memory):
+    class Shelves(Shop):
+        def __init__(self):
+            super().__init__()
+            self.tools = [
+                Tool("mark", "Mark a shelf.", lambda shelf, state: "OK", side_effect=True)
+            ]
+
+    call = "mark", {"shelf": "B-17", "state": "out_of_use"}
+    teach(memory, "Mark shelf B-17 out of use, so that the night shift knows", call, app=Shelves)
+    told = Shelves().follow(memory, "Mark shelf B-23 back in use, so that the night shift knows")[1]
+    assert '{"shelf": "B-23", "state": "..."}' in told
 
 
 def test_a_constant_that_the_examples_result_repeated_is_not_doubted_as_its_subject(memory):
