@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from ai_sdk.core.routines import (
@@ -39,6 +40,7 @@ class Filler:
         self._task = history.task
         self._example = read_task(routine.example, history.task.today)
         self._tools = tools
+        self._condition = routine.condition
         slots = [
             slot
             for step in routine.steps
@@ -46,6 +48,11 @@ class Filler:
             for slot in self._slots(origin, step.example[name])
         ]
         self.bound = dict(bind(routine.example, tuple(dict.fromkeys(slots)), self._task.text))
+
+    @cached_property
+    def condition(self) -> Condition | None:
+        """The routine's, unless this task puts it in another way, which is the model's to read."""
+        return self._condition if self._condition and self.is_plain(self._condition) else None
 
     def is_plain(self, rule: Origin | Condition) -> bool:
         known = stems_of(self.bound.values()) | self._tools.words | self._tools.option_words

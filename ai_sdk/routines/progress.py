@@ -41,9 +41,7 @@ def next_move(routine: Routine, history: History, tools: Toolset) -> Next:
     filler = Filler(routine, history, tools)
     made: dict[int, Call] = {}
     unmatched = [call for call in history.calls if call.worked]
-    condition = routine.condition
-    if condition and not filler.is_plain(condition):
-        condition = None  # it is the model's to read
+    condition = filler.condition
     decision = condition_position(routine, history.task)
     has_decided = len(history.writes) > sum(step.side_effect for step in routine.steps[:decision])
     for position, step in enumerate(routine.steps):

@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from ai_sdk.checks import Proposal
 from ai_sdk.checks.evidence import Evidence
-from ai_sdk.core.routines import Condition, Routine, Tally
+from ai_sdk.core.routines import Routine, Tally
 from ai_sdk.routines.demonstration import Demonstration
 from ai_sdk.routines.filling import Filler
 from ai_sdk.routines.history import Call, History, given
@@ -48,12 +48,6 @@ class Case:
         return Filler(self.routine, self.history, self.tools)
 
     @cached_property
-    def condition(self) -> Condition | None:
-        """The routine's, unless this task puts it in another way."""
-        condition = self.routine.condition
-        return condition if condition and self.filler.is_plain(condition) else None
-
-    @cached_property
     def as_run(self) -> Demonstration:
         """The run as it would be, if the proposal took effect."""
         calls = [*self.history.calls, *filter(None, [self.write])]
@@ -69,9 +63,9 @@ class Case:
     def traits(self) -> list[Tally]:
         """The proposal's traits, each with the marked runs that had it too."""
         if self.write is None:
-            traits = traits_of_ending(self.as_run, self.condition)
+            traits = traits_of_ending(self.as_run, self.filler.condition)
         elif self.write.tool in self.tools.writing:
-            traits = traits_of_write(self.as_run, self.write, self.condition)
+            traits = traits_of_write(self.as_run, self.write, self.filler.condition)
         else:
             return []
         return list(map(self.tally, traits))

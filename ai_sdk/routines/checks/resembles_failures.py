@@ -45,7 +45,7 @@ def resembles_failures(proposal: Proposal[Any]) -> Doubt | None:
 
 
 def _whole_run(case: Case) -> list[Tally]:
-    return list(map(case.tally, sorted(traits_of_run(case.as_run, case.condition))))
+    return list(map(case.tally, sorted(traits_of_run(case.as_run, case.filler.condition))))
 
 
 def _risk(tally: Tally, caution: int = 1) -> float:
