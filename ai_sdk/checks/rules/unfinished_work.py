@@ -42,10 +42,10 @@ def unfinished_work(proposal: Proposal[Any]) -> Doubt | None:
 
 def _writes_out_a_call(proposal: Proposal[Any]) -> bool:
     """As in `send_email {"to": ...}`. A task that names the tool may be asking how it is used."""
-    written = set(_WRITTEN_CALL.findall((proposal.answer or "")[-_LAST_CHARACTERS:]))
-    written -= {attempt.action.tool for attempt in proposal._attempts}
-    names = (tool.name for tool in writing_tools(proposal._run))
-    return any(name in written and name not in proposal.task for name in names)
+    names = {tool.name for tool in writing_tools(proposal._run) if tool.name not in proposal.task}
+    untried = names - {attempt.action.tool for attempt in proposal._attempts}
+    ending = (proposal.answer or "")[-_LAST_CHARACTERS:]
+    return bool(untried) and not untried.isdisjoint(_WRITTEN_CALL.findall(ending))
 
 
 def _announces_a_call(answer: Statement) -> bool:

@@ -46,7 +46,8 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
 
 
 def _is_unfounded(report: Report, answer: Statement, done: list[Attempt], run: Run) -> bool:
-    tools, kinds, requests = writing_tools(run), report.kinds, list(request_of(run).requests())
+    tools, kinds, task = writing_tools(run), report.kinds, request_of(run)
+    requests = list(task.requests())
     if not requests:  # it may look back on an earlier turn
         earlier = islice(runs_before(run.state), _RECALLED_TURNS)
         done = done + [each for state in earlier for each in attempts_of(state, run) if each.worked]
@@ -64,7 +65,7 @@ def _is_unfounded(report: Report, answer: Statement, done: list[Attempt], run: R
             has_tool_for_it or any(tool.declares_side_effect for tool in tools)
         )
         # After "If so, book it", an answer that denies nothing says that the condition was met.
-        if_so = () if answer.holds_back else request_of(run).requests(conditional=True)
+        if_so = () if answer.holds_back else task.requests(conditional=True)
         is_due = any(kinds & kinds_of_action(verb) for verb in if_so)
         return bool(tools and (requests or is_news or is_due)) and not is_a_finding
     if _names_an_untouched_file(report, done):
