@@ -92,8 +92,9 @@ def calls_of(task):
 def published_lessons(tested, count):
     """Published right runs of so many further tasks of each kind, those with a write first."""
     seen = {task.task for task in (*tested, *taught().values())}
-    right = {run.task: run for run in workbench(FOLDER.parent) if run.is_correct}
-    further = {task.task: task for task in tasks() if task.task in right.keys() - seen}
+    runs = workbench(FOLDER.parent)
+    right = {run.task: run for run in runs if run.is_correct and run.task not in seen}
+    further = {task.task: task for task in tasks() if task.task in right}
     for kind in taught():
         own = (task for task in further.values() if task.kind == kind)
         for task in sorted(own, key=lambda task: not task.wanted)[:count]:

@@ -66,8 +66,10 @@ async def solver(arm, url, folder, tested):
     if arm.endswith("+steering"):
         builder = builder.with_steering(True)
     async with MemoryManager("office", folder / f"{arm}.memory") as memory:
-        lessons = [(task, calls_of(task), ANSWER) for task in taught().values()]
-        lessons += published_lessons(tested, 2) if arm == "taught-thrice" else ()
-        for lesson in () if await memory.acount() else lessons:
-            await teach(memory, *lesson)
+        if not await memory.acount():
+            lessons = [(task, calls_of(task), ANSWER) for task in taught().values()]
+            if arm == "taught-thrice":
+                lessons += published_lessons(tested, 2)
+            for lesson in lessons:
+                await teach(memory, *lesson)
         yield partial(solve, builder.with_memory_manager(memory))
