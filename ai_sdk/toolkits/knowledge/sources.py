@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.text import well_formed
-from ai_sdk.toolkits.knowledge.reading import SUFFIXES
+from ai_sdk.toolkits.knowledge.documents import SUFFIXES
 
 StrPath = str | os.PathLike[str]
 
