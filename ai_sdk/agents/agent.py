@@ -1,21 +1,25 @@
-"""An agent, and the builder that makes it and that it gives back."""
+"""`Agent`: what an application calls to run a task, resume one, or give feedback."""
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 from ai_sdk.agents import conversations, last_run
-from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.feedback import give_feedback
-from ai_sdk.agents.fluent import Fluent
-from ai_sdk.agents.runner import Runner
+from ai_sdk.agents.nesting import refuse_blocking
+from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions
+from ai_sdk.agents.sessions import resume_session, run_task
 from ai_sdk.agents.settings import Settings
-from ai_sdk.core.bridge import blocking, in_thread
+from ai_sdk.agents.streams import EventStream
+from ai_sdk.core.bridge import Caller, blocking, in_thread, iterate
 from ai_sdk.core.context import ToolContext
-from ai_sdk.core.errors import AgentError
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.messages import Message
@@ -25,27 +29,19 @@ from ai_sdk.stores import StateStore
 from ai_sdk.tools import Tool
 
 if TYPE_CHECKING:
+    from ai_sdk.agents.builder import Builder
     from ai_sdk.memory import MemoryManager
 
 T = TypeVar("T")
-
-
-class Builder(Fluent, Generic[T]):
-    """What all builders share."""
-
-    def build(self) -> Agent[T]:
-        """The agent, or a `ConfigurationError` that names every invalid setting."""
-        settings = self._settings
-        return Agent(self._assemble(settings.with_preset_applied()), settings, self)
-
-    def _assemble(self, settings: Settings) -> Blueprint:
-        return assemble(settings, ())
+_Work = Callable[[Any], Awaitable[Execution[Any]]]  # takes the options of a run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Agent(Runner[T]):
+class Agent(Generic[T]):
     """Made by a builder. It never changes, so one agent serves any number of runs at once."""
 
+    _blueprint: Blueprint
+    _settings: Settings
     _builder: Builder[T]
 
     def __repr__(self) -> str:
@@ -78,6 +74,52 @@ class Agent(Runner[T]):
     def to_builder(self) -> Builder[T]:
         """The builder that made this agent, for making one that differs a little."""
         return self._builder
+
+    def execute(self, task: str, **options: Unpack[TaskOptions]) -> Execution[T]:
+        """Work on a task. Check `status`: only `completed` is success.
+
+        Raises `AgentError` if the run itself fails: its provider, store or handler, or a timeout.
+        """
+        refuse_blocking(options)
+        return self._wait(self._task(task), options)
+
+    async def aexecute(self, task: str, **options: Unpack[TaskOptions]) -> Execution[T]:
+        """The async twin of `execute`."""
+        return await self._await(self._task(task), options)
+
+    def stream(self, task: str, **options: Unpack[TaskOptions]) -> Generator[Event, None, None]:
+        """Like `execute`, but yields each event; the last has the `execution`.
+
+        Leaving the iteration cancels the run.
+        """
+        return self._iterate(self._task(task), options)
+
+    def astream(self, task: str, **options: Unpack[TaskOptions]) -> AsyncGenerator[Event, None]:
+        """The async twin of `stream`."""
+        return self._aiterate(self._task(task), options)
+
+    def resume(self, session_id: str, **options: Unpack[ResumeOptions]) -> Execution[T]:
+        """Go on with a session's last run after a pause, crash, cancel or failure.
+
+        That run's own id will do as well. A run that has finished is returned as it is.
+        """
+        return self._wait(self._resumption(session_id), options)
+
+    async def aresume(self, session_id: str, **options: Unpack[ResumeOptions]) -> Execution[T]:
+        """The async twin of `resume`."""
+        return await self._await(self._resumption(session_id), options)
+
+    def stream_resume(
+        self, session_id: str, **options: Unpack[ResumeOptions]
+    ) -> Generator[Event, None, None]:
+        """Like `resume`, but yields each event; the last has the `execution`."""
+        return self._iterate(self._resumption(session_id), options)
+
+    def astream_resume(
+        self, session_id: str, **options: Unpack[ResumeOptions]
+    ) -> AsyncGenerator[Event, None]:
+        """The async twin of `stream_resume`."""
+        return self._aiterate(self._resumption(session_id), options)
 
     async def aget_execution(self, id: str) -> Execution[T]:
         """Read a run from the store. Raises `AgentError` with the code `not_found` if it is not."""
@@ -159,3 +201,57 @@ class Agent(Runner[T]):
     @property
     def _tool_name(self) -> str:
         return re.sub(r"[^\w.-]+", "_", self.name)
+
+    @property
+    def _store(self) -> StateStore:
+        if self._settings.state_store is None:
+            name = self._blueprint.name
+            raise ConfigurationError(f"{name} has no state store: use with_state_store.")
+        return self._settings.state_store
+
+    def _task(self, task: str) -> _Work:
+        return partial(run_task, self._blueprint, self._settings.state_store, task)
+
+    def _resumption(self, id: str) -> _Work:
+        return partial(resume_session, self._blueprint, self._store, id)
+
+    def _wait(self, work: _Work, options: RunOptions) -> Execution[T]:
+        caller = _caller_for(options)
+        with last_run.noting_failure(self):
+            last_run.note(self, execution := caller.wait(work(options)))
+        return execution
+
+    async def _await(self, work: _Work, options: RunOptions) -> Execution[T]:
+        with last_run.noting_failure(self):
+            last_run.note(self, execution := await work(options))
+        return execution
+
+    def _iterate(self, work: _Work, options: RunOptions) -> Generator[Event, None, None]:
+        caller = _caller_for(options)
+        with contextlib.closing(iterate(_batches(work, options), caller)) as batches:
+            for batch in batches:
+                yield from map(self._note_end, batch)
+
+    async def _aiterate(self, work: _Work, options: RunOptions) -> AsyncGenerator[Event, None]:
+        async with contextlib.aclosing(_batches(work, options)) as batches:
+            async for batch in batches:
+                for event in batch:
+                    yield self._note_end(event)
+
+    def _note_end(self, event: Event) -> Event:
+        if isinstance(event, RunEnded) and event.parent_id is None:
+            last_run.note(self, event.execution)
+        return event
+
+
+def _batches(work: _Work, options: RunOptions) -> AsyncGenerator[list[Event], None]:
+    stream = EventStream(lambda hear: work({**options, "on_event": hear}), options.get("on_event"))
+    return stream.batches()
+
+
+def _caller_for(options: RunOptions) -> Caller:
+    """The waiting thread, which also runs the event handler: its own objects stay on one thread."""
+    caller = Caller()
+    if callable(on_event := options.get("on_event")):
+        options["on_event"] = caller.relay(on_event)
+    return caller

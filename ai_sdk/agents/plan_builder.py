@@ -8,8 +8,8 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from ai_sdk.agents.agent import Builder
 from ai_sdk.agents.assembly import assemble
+from ai_sdk.agents.builder import Builder
 from ai_sdk.agents.hooks import hooks_for_plan_steps
 from ai_sdk.agents.plan_hooks import PlannerHook
 from ai_sdk.agents.plan_tool import plan_schema, plan_tool

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from ai_sdk.checks import Proposal
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
@@ -23,6 +24,7 @@ from ai_sdk.stores import StateStore
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
 
+CallReview = bool | Callable[[Proposal[Any]], bool | Awaitable[bool]]
 Preset = Literal["exploratory", "focused", "production"]
 
 _PRESET_FIELDS = ("max_iterations", "reflection_interval", "confidence_threshold", "temperature")
@@ -61,6 +63,7 @@ class Settings:
     reflection_engine: ReflectionEngine | None = None
     reflection_interval: int | None = None
     reflection_triggers: bool = True
+    call_review: CallReview = True
     confidence_threshold: float = 0.7
     stop_after: int | None = None
     checks: tuple[Callable[..., Any], ...] = ()
@@ -187,6 +190,10 @@ _RULES: dict[str, tuple[Test, str]] = {
     "reflection_engine": (_optional(_of(ReflectionEngine)), "a ReflectionEngine"),
     "reflection_interval": (_optional(_whole(0)), "None or a whole number from 0 up"),
     "reflection_triggers": (_of(bool), "True or False"),
+    "call_review": (
+        lambda value: isinstance(value, bool) or _takes(1)(value),
+        "True, False or a function of one argument, a proposal",
+    ),
     "confidence_threshold": (_between(0, 1), "a number from 0 to 1"),
     "stop_after": (_optional(_whole(1)), "None or a whole number above 0"),
     "checks": (lambda checks: all(map(_takes(1), checks)), "functions of one argument, a proposal"),

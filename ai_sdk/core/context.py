@@ -1,9 +1,10 @@
 """What the application's own functions may know about a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from ai_sdk.core.execution import ReasoningTrace
+from ai_sdk.core.messages import Message
 from ai_sdk.core.state import RunState
 from ai_sdk.core.traces import traces_of
 
@@ -21,6 +22,11 @@ class RunContext(Generic[Deps]):
     task: str
     step: int
     _state: RunState = field(repr=False)
+
+    @property
+    def history(self) -> list[Message]:
+        """The session's earlier turns, without those that a compaction has dropped."""
+        return [replace(message, tag=None) for message in self._state.earlier_turns()]
 
     @property
     def traces(self) -> list[ReasoningTrace]:

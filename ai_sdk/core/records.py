@@ -18,6 +18,7 @@ from ai_sdk.core.routines import Routine
 from ai_sdk.core.usage import Usage
 
 ProtocolName = Literal["native", "text", "json"]
+WITHHELD = "[withheld by a guardrail]"  # stands in a record for the text that was blocked
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

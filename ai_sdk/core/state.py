@@ -100,6 +100,34 @@ class RunState:
         """Whether it ended in a way that leaves nothing to resume."""
         return self.ended is not None and self.ended.status not in INTERRUPTED
 
+    def transcript(self) -> Iterator[Message]:
+        """The messages of this run, once each call has a result.
+
+        It leaves out advice and rejected answers, since advice would pass for the user's words.
+        """
+        started = self.started
+        if started.task == r.WITHHELD:
+            return
+        yield from started.history
+        yield Message("user", started.task, attachments=started.attachments)
+        early = len(self.received) - sum(len(step.received) for step in self.steps)
+        yield from (Message("user", each.text) for each in self.received[:early])
+        for step in self.steps:
+            if step.reply.actions or step.output is not None:
+                yield step.reply.message
+                yield from step.result_messages()
+            yield from (Message("user", each.text) for each in step.received)
+
+    def earlier_turns(self) -> list[Message]:
+        """The session's messages before this run's task, or before that of its top-level run."""
+        if self.parent:
+            return [*self.parent.earlier_turns(), *self.started.history]
+        runs = [self]
+        while earlier := runs[-1].previous:
+            runs.append(earlier)
+        said = (message for run in reversed(runs[1:]) for message in run.transcript())
+        return [*runs[-1].inherited, *said, *self.started.history]
+
     def child(self, call_id: str, plan_step: str | None = None) -> RunState | None:
         for child in reversed(self.children):
             if (child.started.call_id, child.started.plan_step) == (call_id, plan_step):

@@ -7,11 +7,11 @@ from ai_sdk.core.errors import ToolError
 from ai_sdk.core.events import Event
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.outcomes import Outcome
+from ai_sdk.core.records import WITHHELD as WITHHELD
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 
 Stage = Literal["input", "tool_arguments", "tool_result", "output"]
-WITHHELD = "[withheld by a guardrail]"
 
 # Logs, metrics and spans. An observer also hears the run's descendants, once however many of
 # their agents have an equal one, and gets the state of the run that the event belongs to.
