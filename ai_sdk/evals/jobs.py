@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.agents import Agent
-from ai_sdk.agents.agent import Builder
+from ai_sdk.agents.builder import Builder
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.text import well_formed
 from ai_sdk.evals.checks import label_of
