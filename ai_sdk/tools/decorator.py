@@ -28,6 +28,7 @@ def tool(
     terminate: bool = ...,
     side_effect: bool | None = ...,
     timeout: float | None = ...,
+    builtin: bool = ...,
 ) -> Tool[P, R]: ...
 @overload
 def tool(
@@ -41,6 +42,7 @@ def tool(
     terminate: bool = ...,
     side_effect: bool | None = ...,
     timeout: float | None = ...,
+    builtin: bool = ...,
 ) -> _Decorator: ...
 def tool(
     func: Callable[..., Any] | None = None,

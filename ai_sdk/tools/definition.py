@@ -42,6 +42,8 @@ class Tool(Generic[P, R]):
         side_effect: It changes something; a policy may go by this. Left out, it counts as true,
             but a call in doubt is held only once.
         timeout: Seconds that one call may take.
+        builtin: It is one of the SDK's file, bash, Python or note tools, whose calls the judge
+            does not review by default.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Tool(Generic[P, R]):
     side_effect: bool
     declares_side_effect: bool
     timeout: float | None
+    builtin: bool
     _options: dict[str, Any]
     _signature: Signature
     _arguments: Arguments
@@ -72,6 +75,7 @@ class Tool(Generic[P, R]):
         terminate: bool = False,
         side_effect: bool | None = None,
         timeout: float | None = None,
+        builtin: bool = False,
     ) -> None:
         try:
             if func is None and (args_schema is not None or parameters is not None):
@@ -89,6 +93,7 @@ class Tool(Generic[P, R]):
             "terminate": terminate,
             "side_effect": side_effect,
             "timeout": timeout,
+            "builtin": builtin,
         }
         vars(self).update(
             options,
