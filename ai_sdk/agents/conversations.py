@@ -1,6 +1,5 @@
 """Reads a stored session as a conversation, and branches one off it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -10,8 +9,6 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id, session_of
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import Record, RunStarted
-from ai_sdk.core.state import RunState
-from ai_sdk.runtime.signals import WITHHELD
 from ai_sdk.runtime.unfinished import giving_up
 from ai_sdk.stores import StateStore
 from ai_sdk.stores.copying import write_session
@@ -25,23 +22,7 @@ async def history_of(store: StateStore, session_id: str, scope: str | None) -> l
     for record in giving_up(state.latest):  # so that each call has a result
         state.apply(record)
     runs = (run for run in state.runs.values() if run.parent is None)
-    return [replace(message, tag=None) for run in runs for message in _said_in(run)]
-
-
-def _said_in(run: RunState) -> Iterator[Message]:
-    """Without what the SDK added or turned back, which would pass for the user's own words."""
-    started = run.started
-    if started.task == WITHHELD:
-        return
-    yield from started.history
-    yield Message("user", started.task, attachments=started.attachments)
-    later = sum(len(step.received) for step in run.steps)
-    yield from (Message("user", each.text) for each in run.received[: len(run.received) - later])
-    for step in run.steps:
-        if step.reply.actions or step.output is not None:
-            yield step.reply.message
-            yield from step.result_messages()
-        yield from (Message("user", each.text) for each in step.received)
+    return [replace(message, tag=None) for run in runs for message in run.transcript()]
 
 
 async def fork(store: StateStore, run_id: str, scope: str | None) -> str:
