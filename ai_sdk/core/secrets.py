@@ -13,34 +13,51 @@ from typing import Any
 MASK = "[redacted]"
 
 _SHORTEST_SECRET = 8  # masking a shorter value wherever it stands would garble ordinary words
-_SECRET_VARIABLE = r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)"
-
-_KEY_FORMATS = (
-    r"sk-[\w-]{16,}+",  # OpenAI, Anthropic, OpenRouter, DeepSeek
-    r"(?:[sr]k_(?:live|test|prod)|whsec)_\w{10,}+",  # Stripe
-    r"AIza[\w-]{30,}+|ya29\.[\w.-]{20,}+|GOCSPX-[\w-]{20,}+",  # Google
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
-    r"(?:gh[pousr]|github_pat)_\w{20,}+|gl(?:pat|ptt|rt|dt)-[\w.-]{20,}+",  # GitHub, GitLab
-    r"(?:hf|gsk|r8|npm|lin_api|ntn|shp(?:at|ca|pa|ss)|do[por]_v1|glsa|sbp)_[A-Za-z0-9]{20}\w*+",
-    r"(?:xai|pplx|csk|nvapi|tvly(?:-dev)?)-[A-Za-z0-9]{20}[\w-]*+",  # model and search providers
-    r"(?:xox[abeprs]|xapp)-[\w-]{10,}+",  # Slack
-    r"(?:pypi-AgE|dckr_pat_|hv[sb]\.|ATATT3|AGE-SECRET-KEY-|sq0(?:atp|csp)-)[\w=-]{20,}+",
-    r"SG\.[\w-]{16,64}+\.[\w-]{16,}+",  # SendGrid
-    r"(?:SK|dapi|key-)[0-9a-f]{32}\b",  # Twilio, Databricks, Mailgun
-    r"(?:bot)?\d{8,10}+:AA[\w-]{30,}+",  # Telegram
-    r"(?<!-)eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+",  # a JSON Web Token
+_SECRET_VARIABLE = (
+    r"(?i)(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|(?<![A-Z])PASS|_PWD?|CREDENTIALS?)(?:_|\d*$)"
 )
-_AFTER_AN_ESCAPE = r"(?<=\\[nrt])|(?<=\\u[0-9a-f]{4})"  # where a word begins in JSON
-_FORMATS = (
-    rf"(?a)(?:\b|{_AFTER_AN_ESCAPE})(?:{'|'.join(_KEY_FORMATS)})"
-    r"|(?<=[Bb]earer )[\w.~+/=-]{16,}+"
-    r"|(?<=hooks\.slack\.com/services/)[\w/]{20,}+"
-    # A key that was cut off has no last line, and ends where its characters do.
-    r"|-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:[\w\s+/=:,.]++|\\++[nr/]|-(?!----))*+(?:-----END [A-Z0-9 ]{1,50}+-----)?"
-)
-_URL_PASSWORD = r"(://[^\s/:@]{0,200}:)[^\s/\"']{1,200}(?=@)"
+_ABOUT_A_SECRET = r"(?i)_(?:FILE|PATH|DIR|URL|HEADER|NAME)$"  # such as TOKEN_URL
 
+# What stands in for a secret in templates and examples: ${KEY}, {{ key }}, <key>, YOUR_KEY, ***.
+_PLACEHOLDER = (
+    r"(?:\$?\{[\w\s.:|$(){}\[\]'\"-]{0,80}\}|\$\([^)]{1,80}\)|\$(?:[A-Z_][A-Z_\d]*+|[a-z_]++)"
+    r"|<[\w\s/.=%-]{1,80}>|%(?:\(\w++\))?[sv]|%[A-Z_]++%|[*\u2022]{3,}+|\.{3}|\[redacted\]"
+    r"|(?i:your)[A-Za-z_ -]++|(?:[A-Z]++_){1,5}(?:KEY|TOKEN|SECRET|PASSWORD))"
+)
+_KEY_FORMATS = {
+    "a model provider's API key": (
+        r"sk-[\w-]{16,}+|(?:hf|gsk|r8)_[A-Za-z0-9]{20}\w*+"
+        r"|(?:xai|pplx|csk|nvapi|tvly(?:-dev)?)-[A-Za-z0-9]{20}[\w-]*+"
+    ),
+    "a Stripe key": r"(?:[sr]k_(?:live|test|prod)|whsec)_\w{10,}+",
+    "a Google key": r"AIza[\w-]{30,}+|ya29\.[\w.-]{20,}+|GOCSPX-[\w-]{20,}+",
+    "an AWS key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "a GitHub token": r"(?:gh[pousr]|github_pat)_\w{20,}+",
+    "a GitLab token": r"gl(?:pat|ptt|rt|dt)-[\w.-]{20,}+",
+    "a Slack token": r"(?:xox[abeprs]|xapp)-[\w-]{10,}+",
+    "a Slack webhook": r"(?<=hooks\.slack\.com/services/)[\w/]{20,}+",
+    "a SendGrid key": r"SG\.[\w-]{16,64}+\.[\w-]{16,}+",
+    "a Telegram token": r"(?:bot)?\d{8,10}+:AA[\w-]{30,}+",
+    "a service's access token": (
+        r"(?:npm|lin_api|ntn|shp(?:at|ca|pa|ss)|do[por]_v1|glsa|sbp)_[A-Za-z0-9]{20}\w*+"
+        r"|(?:pypi-AgE|dckr_pat_|hv[sb]\.|ATATT3|AGE-SECRET-KEY-|sq0(?:atp|csp)-)[\w=-]{20,}+"
+        r"|(?:SK|dapi|key-)[0-9a-f]{32}\b"  # Twilio, Databricks, Mailgun
+    ),
+    "a JSON Web Token": r"(?<!-)eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+",
+}
+_WORD_START = r"(?:\b|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"  # in JSON, also after an escape
+_BEARER = rf"(?<=[Bb]earer )(?!{_PLACEHOLDER}(?![\w.~+/=-]))[\w.~+/=-]{{16,}}+"
+_PRIVATE_KEY = (  # One that was cut off has no last line, and ends where its characters do.
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:[\w\s+/=:,.]++|\\++[nr/]|-(?!----))++(?:-----END [A-Z0-9 ]{1,50}+-----)?"
+)
+_KEYS = rf"(?a){_WORD_START}(?:{'|'.join(_KEY_FORMATS.values())})|{_BEARER}|{_PRIVATE_KEY}"
+_URL_PASSWORD = rf"(://[^\s/:@]{{0,200}}:)(?!{_PLACEHOLDER}@)[^\s/\"']{{1,200}}(?=@)"
+
+_SECRET_WORD = (  # a part of each name below, to pass quickly over text that has none
+    "pass|secret|credential|authorization|cookie|key|token|pwd|pin|otp|cv[vc]|code|contraseña"
+    "|kennwort|senha|пароль|密码|パスワード"
+)
 _SECRET_FIELD = (
     r"(?:pass(?:wor[dt]|wd|_?phrase|_?code)|secret|credential|authorization|cookie"
     r"|(?:api|access|account|secret|private|signing|encryption|license|master|auth)_?key"
@@ -58,12 +75,34 @@ _FIELD = (
 _QUOTED_VALUE = (
     r"""\\"((?:[^"\\\n]|\\[^"])*+)\\"|"((?:[^"\\\n]|\\.)*+)(?:"|$)|'((?:[^'\\\n]|\\.)*+)\'"""
 )
-_BARE_VALUE = r"(?:(?:Basic|Bearer|Token) )?((?:[^\s\"'\\&;,<]|[&;,](?![\w-]{1,40}=|[\s\"']|$))++)"
-# Code and messages that speak of a secret without holding one.
-_NO_SECRET = (
-    r"(?i:null|none|true|false|str|string|required|missing)(?![\w@!#$%*-])"
-    r"|\$[{(]|\$[A-Z_]++\b|[<{\[/]|[\w.]++[(\[]"
+_BARE_VALUE = (
+    r"(?:(?:Basic|Bearer|Token) )?((?:[^\s\"'\\&;,<]|[&;,](?![\w-]{1,40}=|[\s\"'\\]|$))++)"
 )
+# These names have everyday meanings too, so their value must look like a secret.
+_EVERYDAY_FIELD = (
+    r"(?i)(?:(?<!access)(?<!access[_-])(?<!auth)(?<!auth[_-])(?<!api)(?<!api[_-])token"
+    r"|cookie|credential|authorization|(?<![a-z])pin)s?$"
+)
+_CONSTANT = r"(?i:null|nil|none|undefined|true|false|str|string|bytes|secretstr|required|missing)"
+_NO_LITERAL = (  # also a path, a structure, a call or a comment
+    rf"(?:{_CONSTANT}|{_PLACEHOLDER})(?![\w@!#$%*-])|\$[{{(]|[<{{\[(]|~?\.{{0,2}}/[a-z_.-]++\b"
+    r"|[\w.]++[(\[]|# "
+)
+
+_TABLES = (  # a row, what separates its cells, and what stands between two rows
+    (r"([^\r\n]++)", (r"[|\u2502]", r"\t", ",", ";", r"(?<=\S) {2,}+(?=\S)"), r"\r?\n"),
+    (r"[\[(]([^][()]++)[\])]", (",",), r"[\])][\s,]*+(?:[\"']\w++ ?[\"']:)?[\s\[(]++"),
+    (
+        r"<tr[^<>]*+>\s*+<t[dh][^<>]*+>((?:[^<]|<(?!/?tr\b))*?)</t[dh]>\s*+</tr>",
+        (r"</t[dh]>\s*+<t[dh][^<>]*+>",),
+        r"(?:\s*+</?t[^<>]*+>)++",
+    ),
+)
+_HEADING = r"[\w .#/()*`-]{0,40}"
+_RULE = r" *+[ |:+=\u2500-\u257f-]++"  # a line that a table is drawn with
+_UNESCAPED = {"\\n": " \n", "\\r": "  ", "\\t": " \t", '\\"': ' "'}
+
+_Span = tuple[int, int, str]  # where a secret starts and ends, and what to put there
 
 
 @lru_cache(maxsize=1024)
@@ -77,6 +116,16 @@ def is_secret_field(name: str) -> bool:
     """Whether an argument or a field of this name holds a secret: `apiKey`, but not `sort_key`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]", "_", name[-64:]).lower()
     return re.search(_SECRET_FIELD, words) is not None
+
+
+def key_format_in(text: str) -> str | None:
+    """Name the kind of key that the text holds, such as "an AWS key", if it has a known format."""
+    formats = {name: f"(?a){_WORD_START}(?:{key})" for name, key in _KEY_FORMATS.items()}
+    formats["a private key"], formats["a bearer token"] = _PRIVATE_KEY, f"(?a){_BEARER}"
+    formats["a password in a URL"] = _URL_PASSWORD
+    if any(secret in text for secret in _with_environment(())):
+        return "a secret of this process's environment"
+    return next((name for name, key in formats.items() if re.search(key, text)), None)
 
 
 def redact_keys(text: str, *known: str | None) -> str:
@@ -99,12 +148,13 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
         for item in value:
             yield from secrets_in(item, is_secret)
     elif isinstance(value, str):
-        yield from [value] if is_secret else (value[a:b] for a, b, _ in _named_secrets(value))
+        yield from [value] if is_secret else (value[a:b] for a, b, _ in _secret_spans(value))
 
 
 def _with_environment(known: Iterable[str | None]) -> list[str]:
     """Longest first, as one secret may hold another."""
-    secrets = {*known, *(os.environ.get(name) for name in os.environ if is_secret_name(name))}
+    names = (n for n in os.environ if is_secret_name(n) and not re.search(_ABOUT_A_SECRET, n))
+    secrets = {*known, *map(os.environ.get, names)}
     return sorted((s for s in secrets if s and _is_distinctive(s, known)), key=len, reverse=True)
 
 
@@ -114,11 +164,28 @@ def _is_distinctive(secret: str, known: Iterable[str | None]) -> bool:
     return len(secret) >= _SHORTEST_SECRET or (is_mixed and secret in known)
 
 
+def _holds_secret(name: str, value: object) -> bool:
+    """Tells `password: "hunter2"` from `password: "${DB_PASSWORD}"` and `token: "ETH"`."""
+    if not is_secret_field(name):
+        return False
+    if not isinstance(value, str | int):
+        return True
+    text = re.sub("^(?:Basic|Bearer|Token) ", "", str(value))
+    is_label = re.fullmatch(r"[A-Z][a-z]*+(?: [A-Za-z']++)*+[.:!?]?", text) and name in text.lower()
+    if not text or is_label or re.fullmatch(_PLACEHOLDER, text):
+        return False
+    if text != str(value) or not re.search(_EVERYDAY_FIELD, name):
+        return True
+    if name.lower().endswith("pin") and text.isdigit():
+        return len(text) >= 4
+    return re.match(r"(?!0x[\da-fA-F]{40}$)(?:\S{20}|(?=\S{6})\S*?[\d_=+/])", text) is not None
+
+
 def _secret_fields(data: Mapping[Any, Any]) -> set[Any]:
     """Also the value in a pair such as `{"field": "password", "value": "hunter2"}`."""
-    names = {name for name in data if is_secret_field(str(name))}
+    names = {name for name, value in data.items() if _holds_secret(str(name), value)}
     labels = (data.get(key) for key in ("name", "key", "field", "label", "selector"))
-    if "value" in data and any(isinstance(text, str) and is_secret_field(text) for text in labels):
+    if "value" in data and any(_holds_secret(str(label), data["value"]) for label in labels):
         names.add("value")
     return names
 
@@ -142,39 +209,116 @@ def _redact_data(value: Any, known: list[str], is_secret: bool) -> Any:
 def _redact_text(text: str, known: list[str]) -> str:
     for secret in known:
         text = text.replace(secret, MASK)
-    text = re.sub(_URL_PASSWORD, rf"\1{MASK}", re.sub(_FORMATS, MASK, text))
+    text = re.sub(_URL_PASSWORD, rf"\1{MASK}", re.sub(_KEYS, MASK, text))
     parts, position = [], 0
-    for start, end, mask in _named_secrets(text):
-        parts += [text[position:start], mask]
-        position = end
+    for start, end, mask in _secret_spans(text):
+        if start >= position:
+            parts += [text[position:start], mask]
+        position = max(position, end)
     return "".join([*parts, text[position:]])
 
 
-def _named_secrets(text: str) -> Iterator[tuple[int, int, str]]:
-    """Where the value of each secret field starts and ends, and what to put there."""
+def _secret_spans(text: str) -> list[_Span]:
+    if not re.search(_SECRET_WORD, text.lower()):
+        return []
+    return sorted([*_named_secrets(text), *_secret_cells(text)])
+
+
+def _named_secrets(text: str) -> Iterator[_Span]:
+    """Find the value of each secret field, such as `password=hunter2`."""
     position = 0
     for field in re.finditer(_FIELD, text):
-        if field.start() < position or not is_secret_field(field["name"]):
-            continue
-        if re.match(_NO_SECRET, text[field.end() : field.end() + 64]):
+        name = field["name"]
+        if field.start() < position or not is_secret_field(name):
             continue
         if quoted := re.compile(_QUOTED_VALUE).match(text, field.end()):
-            start, position = quoted.span(quoted.lastindex or 0)
-            if start < position:
-                yield start, position, MASK
+            start, end = quoted.span(quoted.lastindex or 0)
+            if _holds_secret(name, text[start:end]):
+                position = end
+                yield start, end, MASK
         elif bare := re.compile(_BARE_VALUE).match(text, field.end()):
             value = bare[1].rstrip(".)}]")
-            if _is_bare_secret(field, value, text[bare.end() : bare.end() + 2]):
-                position = bare.start(1) + len(value)
+            position = bare.start(1) + len(value)
+            if _is_literal(field, bare, value) and _holds_secret(name, bare[0].rstrip(".)}]")):
                 quote = field["quote"] if field["quote"] and value.isdigit() else ""
                 yield bare.start(1), position, f"{quote}{MASK}{quote}"  # JSON stays JSON
+            else:
+                position = min(position, max(field.end(), position - 200))
 
 
-def _is_bare_secret(field: re.Match[str], value: str, following: str) -> bool:
-    """Tells `password: hunter2` from "password: must be longer" and "the token is expired"."""
-    if not value or MASK.startswith(value):
+def _is_literal(field: re.Match[str], bare: re.Match[str], value: str) -> bool:
+    """Tells `password: hunter2` from prose ("password: must be longer") and from code."""
+    text, start = bare.string, bare.start(1)
+    if MASK.startswith(value) or re.match(_NO_LITERAL, text[start : start + 100]):
+        return False
+    following = text[start + len(value) : bare.end() + 2]
+    if re.fullmatch(r"[A-Za-z_]++(?:\.[A-Za-z_]++)*+", value) and _is_code(field, value, following):
         return False
     is_assigned = field[0].endswith("=") or field["tag"] or field["flag"]
-    ends_line = not following or following.startswith(("\n", "\r", "\\n", '"'))
+    ends_line = re.match(r"[.)}\]]*+(?:$|[\r\n\"]|\\n)", following)
     is_word = re.fullmatch(r"[^\W\d_]++(?:-[^\W\d_]++)?[:!?]?", value)
     return bool(is_assigned or not is_word or (field["sign"] and ends_line))
+
+
+def _is_code(field: re.Match[str], identifier: str, following: str) -> bool:
+    """Whether a value that could be a variable's name stands where a program would have one."""
+    name, variable = field["name"].lower().strip("_"), identifier.lower()
+    if variable.rpartition(".")[2].strip("_") == name:
+        return True
+    line = re.split(r"\n|\\n", field.string[max(field.start() - 200, 0) : field.start()])[-1]
+    is_indented = line[:1].isspace()
+    is_argument = re.search(r"\w\([^)]*+$|\{[^}]*+$", line) or is_indented
+    if is_argument and following.lstrip(" ").startswith((",", ")", "}")):
+        return True
+    if field[0].endswith(" = ") and (is_indented or line.endswith(".") or following[:1] == ";"):
+        return True
+    is_compound = "." in variable or name.rpartition("_")[2] in re.split("[._]", variable)
+    return bool(field["sign"]) and field[0].endswith(" ") and is_compound
+
+
+def _secret_cells(text: str) -> Iterator[_Span]:
+    """Find the cells under a heading such as `password`, also in a table inside a JSON string."""
+    yield from (cell for table in _TABLES for cell in _cells_under_headings(text, *table))
+    for string in re.finditer(r'"((?:[^"\\\n]|\\.)*+)"?', text):
+        if "\\" in string[1]:  # Each escape is replaced by as many characters, so places hold.
+            plain = re.sub(r"\\.", lambda escape: _UNESCAPED.get(escape[0], escape[0]), string[1])
+            for table in _TABLES:
+                for start, end, mask in _cells_under_headings(plain, *table):
+                    yield string.start(1) + start, string.start(1) + end, mask.replace('"', '\\"')
+
+
+def _cells_under_headings(
+    text: str, row: str, separators: Iterable[str], gap: str
+) -> Iterator[_Span]:
+    separator, headings, end = "", list[str](), 0
+    for found in re.finditer(row, text):
+        is_next_row = headings and re.fullmatch(gap, text[end : found.start(1)])
+        end = found.end(1)
+        if is_next_row and re.fullmatch(_RULE, found[1]):
+            continue
+        if is_next_row and len(cells := _cells(found, separator)) == len(headings):
+            for heading, (a, b) in zip(headings, cells, strict=True):
+                if _holds_secret(heading, text[a:b]) and not re.fullmatch(_CONSTANT, text[a:b]):
+                    is_json_number = found[0][0] == "[" and text[a - 1] not in "\"'"
+                    yield a, b, f'"{MASK}"' if is_json_number else MASK
+            continue
+        headings = []
+        if re.search(_SECRET_WORD, found[1].lower()):
+            separator = next((it for it in separators if re.search(it, found[1])), "")
+            names = [text[a:b] for a, b in _cells(found, separator)] if separator else []
+            is_code = separator == "," and found[0][0].isspace()
+            if not is_code and all(re.fullmatch(_HEADING, name) for name in names):
+                headings = [name.strip("*`") for name in names]
+
+
+def _cells(row: re.Match[str], separator: str) -> list[tuple[int, int]]:
+    """Where each cell's text starts and ends, without its padding and its quotes."""
+    quoted = r""""((?:[^"\\]|\\.|""){0,999}+)"|'((?:[^'\\]|\\.){0,999}+)\'"""
+    cell = re.compile(rf"(?s)[ \n]*+(?:(?:{quoted})[ \n]*+|(.*?))({separator}|\Z)")
+    spans = []
+    for found in cell.finditer(row.string, *row.span(1)):
+        group = next(n for n in (1, 2, 3) if found[n] is not None)
+        spans.append((found.start(group), found.start(group) + len(found[group].rstrip())))
+        if not found[4]:
+            break
+    return spans

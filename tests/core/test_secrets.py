@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ai_sdk.core.secrets import redact_data, redact_keys, secrets_in
+from ai_sdk.core.secrets import key_format_in, redact_data, redact_keys, secrets_in
 
 BODY = "Zm9vYmFy" * 8
 PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}==\n-----END RSA PRIVATE KEY-----"
@@ -27,6 +27,24 @@ PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}==\n-----END RSA PRIVATE 
         ("mysql --password {} shop", "swordfish"),
         ("My password is {}. Log in.", "hunter2"),
         ("**API key:** {} (keep it)", "a1b2c3d4"),
+        ("DB_PASSWORD={}", "super_secret_password"),
+        ("[db]\npassword = {}\n", "swordfish"),
+        ("AWS_SECRET_ACCESS_KEY={}", "/Jal9K7MDeng"),
+        ('connect(user="me", password="{}")', "secret"),
+        ("Login(user=me, password={})", "hunter2"),
+        ('{{"token": "{}"}}', "abc123"),
+        ('{{"password": "{}"}}', "$2b$12$abcdef"),
+        ("Cookie: {}", "session=a1"),
+        ("id,password,name\n1,{0},Ann\n2,{0},Bob", "swordfish"),
+        ('id,note,Password\r\n1,"a, b","{}"\r\n', "x,y"),
+        ("id\tpassword\n1\t{}", "swordfish"),
+        ("id;Passwort\n1;{}", "a b"),
+        ("Users:\n| user | **Password** |\n|---|---|\n| ann | {} |\n\n| a | b |", "swordfish"),
+        (" id | api_key | n\n----+----+--\n  1 | {} | 2\n(1 row)", "swordfish"),
+        ("USER   PASSWORD   AGE\nann    {}   3 days", "swordfish"),
+        ("[('user', 'password'), ('ann', '{0}'), ('bob', '{0}')]", "swordfish"),
+        ('{{"columns": ["id", "password"], "rows": [[1, "{0}"], [2, "{0}"]]}}', "swordfish"),
+        ("<tr><th>id</th><th>password</th></tr><tr><td>1</td><td>{}</td></tr>", "swordfish"),
     ],
 )
 def test_a_secret_is_masked_in_text_and_in_json(template, secret):
@@ -45,10 +63,47 @@ def test_a_secret_is_masked_in_text_and_in_json(template, secret):
         "PWD=/home/me spin=5 tokens: 1200 secret_name=billing",
         "Set api_key=${KEY} or pass api_key=. The task-1234567890123456789 failed.",
         "-----BEGIN PUBLIC KEY-----\nZm9v\n-----END PUBLIC KEY-----",
+        "password=password",
+        "connect(host=host, password=pw, token=self.token)",
+        "client = Client(\n    api_key=settings.openai,\n)",
+        "    self.password = supplied\n    secret = other\n",
+        "const token = req.body.token; send({ password: typed });",
+        "api_key = OPENAI_API_KEY",
+        'api_key: "${API_KEY}"\npassword: "{{ vault_password }}"\nsecret: "<your secret>"',
+        "postgres://me:${DB_PASSWORD}@db/x or postgres://{user}:{password}@db/x",
+        'curl -H "Authorization: Bearer $API_TOKEN" -H "Authorization: Bearer YOUR_ACCESS_TOKEN"',
+        '{"token": "ETH", "to_token": "1INCH", "cookie": "oatmeal raisin", "pin": 13}',
+        '{"password": "Enter your password", "credentials": "include"}',
+        "The price of a cookie is $3",
+        "token,price\nETH,3000\nUSDC,1",
+        "user,password\nann,\nbob,NULL",
+        "| setting | value |\n| timeout | 5 |",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact_keys(text) == text
+    assert redact_keys(json.dumps({"log": text})) == json.dumps({"log": text})
+    assert key_format_in(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Bill with sk_live_" + "4eC39Hq" * 3, "a Stripe key"),
+        ("密钥是AKIA" + "A1" * 8, "an AWS key"),
+        (PEM, "a private key"),
+        ("postgres://me:p4ss@db/x", "a password in a URL"),
+        ("The door PIN is 4411, and the password is hunter2.", None),
+    ],
+)
+def test_a_key_of_a_known_format_is_named(text, kind):
+    assert key_format_in(text) == kind
+
+
+def test_data_that_only_has_a_secrets_name_is_left_alone(monkeypatch):
+    monkeypatch.setenv("TOKEN_URL", "https://a.test/token")
+    data = {"token": "ETH", "api_key": "${API_KEY}", "at": "https://a.test/token"}
+    assert redact_data(data, *secrets_in(data)) == data
 
 
 def test_a_key_that_was_cut_off_and_a_number_are_masked():
