@@ -187,13 +187,18 @@ class Agent(Generic[T]):
             side_effect=False,  # the child's own calls meet the policy one by one
         )
 
-    def as_handoff(self, name: str | None = None, description: str | None = None) -> Tool[..., Any]:
-        """A tool without arguments by which this agent takes the conversation over."""
+    def as_handoff(
+        self, name: str | None = None, description: str | None = None, *, stay: bool = False
+    ) -> Tool[..., Any]:
+        """A tool without arguments by which this agent takes the conversation over.
+
+        With `stay`, the session's later turns also go to this agent, until it hands on or back.
+        """
         purpose = f"Hand the conversation over to {self.name}. {self._settings.description or ''}"
         return Delegation(
             name or f"transfer_to_{self._tool_name}",
             description or purpose.strip(),
-            Handoff(self._blueprint),
+            Handoff(self._blueprint, stay),
             idempotent=True,
             side_effect=False,
         )

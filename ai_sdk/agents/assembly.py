@@ -73,7 +73,12 @@ def _noting(problems: list[str]) -> Iterator[None]:
 
 def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
     """All tools and, with tool search, the names of those that are offered from the start."""
-    tools = ToolRegistry(settings.tools)
+    added = []
+    if settings.code_mode:
+        from ai_sdk.programs.tools import code_tool
+
+        added.append(code_tool())
+    tools = ToolRegistry((*settings.tools, *added))
     if settings.kept_tools is None:
         return tools, None
     kept = [getattr(item, "__name__", item) for item in settings.kept_tools]
@@ -81,7 +86,11 @@ def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
         raise ConfigurationError(f"keep names what is no tool of this agent: {unknown!r:.200}.")
     if FIND_TOOLS in tools:
         raise ConfigurationError(f"The tool name {FIND_TOOLS} is tool search's own: rename yours.")
-    return ToolRegistry((*tools.values(), find_tools())), (*kept, FIND_TOOLS)
+    return ToolRegistry((*tools.values(), find_tools())), (
+        *kept,
+        *(tool.name for tool in added),
+        FIND_TOOLS,
+    )
 
 
 def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:

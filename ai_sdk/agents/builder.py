@@ -105,6 +105,10 @@ class Builder(Generic[T]):
         """Offer only the tools named in `keep`, and `find_tools`, which adds what it finds."""
         return self._with(kept_tools=tuple(_flattened([keep])))
 
+    def with_code_mode(self, enabled: bool = True) -> Self:
+        """Add the tool `run_code`: sandboxed Python, in which each other tool is a function."""
+        return self._with(code_mode=enabled)
+
     def with_max_iterations(self, steps: int) -> Self:
         """The most model turns in a run; 10 by default."""
         return self._with(max_iterations=steps)

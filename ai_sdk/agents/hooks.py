@@ -24,10 +24,12 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
         _require_known_codes(settings, built_in)
     if settings.memory_manager is not None:  # loaded only now, as it is a tenth of the start
         from ai_sdk.memory import memory_hooks
+        from ai_sdk.programs.tools import OfferRoutines
         from ai_sdk.routines import ROUTINE_CHECKS
         from ai_sdk.steering.routine import RoutineSteering
 
         yield from memory_hooks(settings.memory_manager)
+        yield OfferRoutines()
         built_in += ROUTINE_CHECKS
     yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
     if settings.memory_manager is not None:

@@ -55,6 +55,7 @@ class Settings:
     tools: tuple[Callable[..., Any], ...] = ()
     tool_filter: ToolFilter | None = None
     kept_tools: tuple[Any, ...] | None = None  # None: no tool search
+    code_mode: bool = False
     output_type: Any = str
     max_iterations: int = 10
     budget: Budget = field(default_factory=Budget)
@@ -180,6 +181,7 @@ _RULES: dict[str, tuple[Test, str]] = {
         "text or a function of one argument, the context",
     ),
     "tool_filter": (_optional(_takes(2)), "a function of two arguments, the context and a tool"),
+    "code_mode": (_of(bool), "True or False"),
     "reasoning_prompt": (_optional(_of(str)), "text"),
     "max_iterations": (_whole(1), "a whole number above 0"),
     "preset": (

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from ai_sdk.core.execution import ReasoningTrace
 from ai_sdk.core.messages import Message
 from ai_sdk.core.state import RunState
-from ai_sdk.core.traces import traces_of
+from ai_sdk.core.traces import traces_with_programs
 
 Deps = TypeVar("Deps")
 
@@ -30,8 +30,8 @@ class RunContext(Generic[Deps]):
 
     @property
     def traces(self) -> list[ReasoningTrace]:
-        """A copy of the run's traces so far."""
-        return [trace.model_copy(deep=True) for trace in traces_of(self._state)]
+        """A copy of the run's traces so far, with the calls that its programs made."""
+        return [trace.model_copy(deep=True) for trace in traces_with_programs(self._state.caller)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -117,6 +117,7 @@ class Execution(_Result, Generic[T]):
         answered_by: The name of the agent that had the conversation last, after any handoffs.
         error: Why the run did not complete.
         warnings: What went wrong without costing the answer, such as memory being down.
+        program: The source, if this is a child run that a program made instead of a model.
         usage: Includes reflections and children.
         duration: Seconds of work, not counting pauses.
     """
@@ -135,6 +136,7 @@ class Execution(_Result, Generic[T]):
     traces: list[ReasoningTrace] = []
     reflections: list[ReflectionResult] = []
     recalled: list[RecalledEpisode] = []
+    program: str | None = None
     children: list[Execution] = []  # type: ignore[type-arg]  # [Any] would recurse
     pending: list[Approval] = []
     plan: Plan | None = None

@@ -42,10 +42,45 @@ class Stamped:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class HandedOff(Stamped):
+    """Another agent goes on with the conversation, by a call of `tool`.
+
+    With `stay`, the session's next turn begins with that agent too.
+    """
+
+    type: Literal["handed_off"] = "handed_off"
+    step: int
+    tool: str
+    agent_name: str
+    confidence_threshold: float = 0.0
+    stay: bool = False
+
+
+@dataclass(frozen=True)
+class Program:
+    """Python source that calls tools. `routine` is its id in memory; the model's own has none."""
+
+    source: str
+    routine: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramCall:
+    """All that a program needs to make the same calls again. `clock` is its "now", in ISO form."""
+
+    program: Program
+    function: str = ""
+    arguments: dict[str, Any]
+    clock: str
+    seed: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunStarted(Stamped):
     """A task was taken up. A child names the parent's call, and plan step, that began it.
 
-    `own_task` is a plan step's task without the background that `task` adds to it.
+    `own_task` is a plan step's task without the background that `task` adds to it. A child with
+    a `program` takes its turns from the sandbox, and calls no model.
     """
 
     type: Literal["run_started"] = "run_started"
@@ -59,6 +94,8 @@ class RunStarted(Stamped):
     call_id: str | None = None
     plan_step: str | None = None
     own_task: str | None = None
+    program: ProgramCall | None = None
+    handoffs: tuple[HandedOff, ...] = ()  # those of earlier turns that still hold, at step 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -86,12 +123,13 @@ class PromptSet(Stamped):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Recalled(Stamped):
-    """Memory was searched; `messages` go just before the task."""
+    """Memory was searched; `messages` go just before the task, and `programs` become tools."""
 
     type: Literal["recalled"] = "recalled"
     episodes: tuple[RecalledEpisode, ...] = ()
     messages: tuple[Message, ...] = ()
     routine: Routine | None = None
+    programs: tuple[Program, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +139,7 @@ class RecalledNote:
     id: str
     text: str
     is_trusted: bool = True
+    at: float = 0.0  # when it was last stated
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -109,6 +148,7 @@ class NotesRecalled(Stamped):
 
     type: Literal["notes_recalled"] = "notes_recalled"
     notes: tuple[RecalledNote, ...] = ()
+    withdrawn: tuple[str, ...] = ()  # the ids of notes that an earlier turn saw, now deleted
     messages: tuple[Message, ...] = ()
 
 
@@ -118,17 +158,6 @@ class MessageReceived(Stamped):
 
     type: Literal["message_received"] = "message_received"
     text: str
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class HandedOff(Stamped):
-    """Another agent goes on with the conversation, by a call of `tool`."""
-
-    type: Literal["handed_off"] = "handed_off"
-    step: int
-    tool: str
-    agent_name: str
-    confidence_threshold: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -311,11 +340,12 @@ class Ended(Stamped):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FeedbackGiven(Stamped):
-    """Someone said whether the run was right."""
+    """Someone said whether the run was right. `reach` is whom the note is meant for."""
 
     type: Literal["feedback_given"] = "feedback_given"
     success: bool
     note: str = ""
+    reach: Literal["run", "scope", "shared"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

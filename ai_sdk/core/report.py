@@ -37,6 +37,7 @@ def execution_of(run: RunState, ended: Ended | None = None) -> Execution[Any]:
         traces=traces_of(run),
         reflections=[review.reflection for step in run.steps for review in step.reviews],
         recalled=list(run.recalled.episodes) if run.recalled else [],
+        program=run.started.program.program.source if run.started.program else None,
         children=[execution_of(child) for child in run.children],
         pending=[
             Approval.model_validate(request, from_attributes=True) for request in run.pending()

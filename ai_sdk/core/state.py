@@ -61,6 +61,7 @@ class RunState:
     children: list[RunState] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     prompt: r.PromptSet | None = None  # the conversation's, as this run left it
+    prompts: dict[int, r.PromptSet] = field(default_factory=dict)  # by the first step of each
     recalled: r.Recalled | None = None
     notes: r.NotesRecalled | None = None
     opening_advice: r.Advised | None = None  # given before the first step
@@ -72,6 +73,7 @@ class RunState:
     duration: float = 0.0
     ended: r.Ended | None = None
     feedback: r.FeedbackGiven | None = None
+    marked_at: float = 0.0  # when feedback was last given or withdrawn
     latest_at: float = 0.0
     compacted: r.Compacted | None = None
     inherited: tuple[Message, ...] = ()
@@ -84,6 +86,11 @@ class RunState:
     @property
     def session_id(self) -> str:
         return session_of(self.id)
+
+    @property
+    def caller(self) -> RunState:
+        """The run whose model is at work: the parent of a program, and otherwise this one."""
+        return self.parent if self.parent and self.started.program else self
 
     @property
     def own_task(self) -> str:
@@ -152,11 +159,13 @@ class RunState:
             case r.RunStarted():
                 task = Message("user", record.task, attachments=record.attachments, tag="task")
                 self.conversation.add((*record.history, task))
+                self.handoffs.extend(record.handoffs)
                 self.prompt = self.conversation.prompt
+                self.prompts = {1: self.prompt} if self.prompt else {}
             case r.RunResumed():
                 self.ended = None
             case r.PromptSet():
-                self.conversation.prompt = self.prompt = record
+                self.conversation.prompt = self.prompt = self.prompts[len(self.steps) + 1] = record
             case r.Recalled():
                 self.recalled = record
                 self.conversation.add_before_task(record.messages)
@@ -240,10 +249,10 @@ class SessionState:
             return
         if isinstance(record, r.RunStarted):
             self._add_run(record)
-        if isinstance(record, r.FeedbackGiven):
-            self.runs[record.run_id].feedback = record
-        elif isinstance(record, r.FeedbackWithdrawn):
-            self.runs[record.run_id].feedback = None
+        if isinstance(record, r.FeedbackGiven | r.FeedbackWithdrawn):
+            run = self.runs[record.run_id]
+            run.feedback = record if isinstance(record, r.FeedbackGiven) else None
+            run.marked_at = record.at
         else:
             self.runs[record.run_id].apply(record)
         if isinstance(record, r.Compacted) and record.parent_id is None:

@@ -1,6 +1,7 @@
 """Making untrusted text fit to send and to show."""
 
 import re
+from functools import lru_cache
 
 from ai_sdk.core.errors import ConfigurationError
 
@@ -38,3 +39,12 @@ def shorten(text: str, limit: int) -> str:
 def printable(text: str) -> str:
     """Spell out control and direction characters, so that the text cannot drive a terminal."""
     return _CONTROLS.sub(lambda it: ascii(it[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
+
+
+@lru_cache(maxsize=16_384)
+def stem(word: str) -> str:
+    """The word in lower case without its English ending: "Refunded" and "refunds" give "refund"."""
+    from Stemmer import Stemmer
+
+    # One stemmer must not serve two threads, and a new one takes about a microsecond.
+    return str(Stemmer("english", 0).stemWord(word.casefold()))

@@ -13,6 +13,16 @@ def traces_of(run: RunState) -> list[ReasoningTrace]:
     return [trace for step in run.steps for trace in _step_traces(step)]
 
 
+def traces_with_programs(run: RunState) -> Iterator[ReasoningTrace]:
+    """A check or a filter that counts a tool's calls must also count those inside a program."""
+    for step in run.steps:
+        yield from _step_traces(step)
+        for child in filter(None, (run.child(action.id) for action in step.actions)):
+            if child.started.program:
+                calls = (trace for trace in traces_of(child) if trace.action)
+                yield from (trace.model_copy(update={"step": step.number}) for trace in calls)
+
+
 def _step_traces(step: Step) -> Iterator[ReasoningTrace]:
     reply = step.reply
     for action in step.actions:

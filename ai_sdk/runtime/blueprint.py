@@ -65,6 +65,7 @@ class Blueprint:
     context_manager: ContextManager
     hooks: tuple[Any, ...]  # of `Hook`, which is defined with the `Run` that it acts on
     observers: tuple[Observer, ...]
+    program: Callable[[Any], Awaitable[None]] | None = None  # records turns in the model's place
 
     @property
     def output_schema(self) -> dict[str, Any] | None:
@@ -139,10 +140,13 @@ class Handoff:
     """The function of a tool that passes the conversation on."""
 
     receiver: Blueprint
+    stay: bool = False
 
     async def __call__(self) -> str:
         return f"The conversation is now with {self.receiver.name}. Go on as that agent."
 
     def record(self, step: int, tool: str) -> HandedOff:
         name, threshold = self.receiver.name, self.receiver.confidence_threshold
-        return HandedOff(step=step, tool=tool, agent_name=name, confidence_threshold=threshold)
+        return HandedOff(
+            step=step, tool=tool, agent_name=name, confidence_threshold=threshold, stay=self.stay
+        )

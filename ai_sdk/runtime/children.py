@@ -25,6 +25,10 @@ class Delegation(Tool[..., Any]):
     """A tool whose arguments are only a brief for other agents, whose own calls are checked."""
 
 
+class ProgramTool(Tool[..., Any]):
+    """A tool that runs a program, each of whose calls meets the checks, policy and judge."""
+
+
 async def run_child(
     context: ToolContext[Any],
     agent: Blueprint,

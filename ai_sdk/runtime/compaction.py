@@ -10,7 +10,7 @@ from ai_sdk.core.messages import Message, estimate_tokens, history_fault, text_t
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import Compacted, Warned
 from ai_sdk.core.state import RunState
-from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.core.text import MAX_CHARACTERS, shorten, well_formed
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.trimming import STEPS_REMOVED, task_position
@@ -25,6 +25,8 @@ _SUMMARISE = (
 
 def observation_limit(run: Run) -> int:
     """The characters of one tool result that the model sees: about a quarter of a small window."""
+    if run.agent.program:  # a program needs the result whole
+        return MAX_CHARACTERS
     return min(MAX_OBSERVATION_CHARACTERS, max(_window(run) or MAX_OBSERVATION_CHARACTERS, 400))
 
 

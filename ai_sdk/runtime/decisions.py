@@ -29,7 +29,7 @@ async def decisions_for(run: Run, answers: Mapping[str, Answer]) -> list[Approva
 
     A faulty answer raises `ConfigurationError`, and all stays pending.
     """
-    run.follow_handoffs(len(run.state.steps))
+    run.follow_handoffs(len(run.state.steps) or 1)
     pending = {request.id: request for request in run.state.pending()}
     earlier = dict(_earlier_decisions(run.state))
     decisions = []

@@ -34,10 +34,13 @@ async def start(run: Run, started: RunStarted, warning: str | None = None) -> Ex
 
 async def record_start(run: Run, started: RunStarted) -> None:
     """Close the session's unfinished run and record this one. Blocked input raises `Stop`."""
+    previous = None if run.parent else run.session.state.latest
+    if previous and (handoffs := run.stay_with_receiver(previous)):
+        started = replace(started, handoffs=handoffs)
     if started.attachments:
         await run.agent.model.prepare()
         run.agent.model.check_attachments(started.attachments)
-    if run.parent is None and (previous := run.session.state.latest):
+    if previous:
         for record in giving_up(previous):
             await run.session.append(record)
     try:
@@ -49,7 +52,7 @@ async def record_start(run: Run, started: RunStarted) -> None:
 
 
 async def resume(run: Run, decisions: Sequence[ApprovalDecided] = ()) -> Execution[Any]:
-    run.follow_handoffs(len(run.state.steps))
+    run.follow_handoffs(len(run.state.steps) or 1)
     if run.state.ended and run.state.is_finished:
         return await _report(run, run.state.ended)
 
@@ -113,7 +116,7 @@ async def _tell_hooks(run: Run, ended: Ended) -> None:
     """The run's time and token also bind the end hooks, but no longer change how it ended."""
     every = dict.fromkeys((*run.hooks, *(hook for agent in run.agents for hook in agent.hooks)))
     hooks = [hook for hook in every if type(hook).end is not Hook.end]
-    if not hooks:
+    if not hooks or run.agent.program:
         return
     execution = await _report(run, ended)
     try:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any, Literal, TypeVar
 
 from ai_sdk.core.bridge import in_thread
@@ -12,7 +14,7 @@ from ai_sdk.core.events import Event, ModelStarted, TextRetracted
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.messages import Action
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
-from ai_sdk.core.records import Advised, PromptSet, RunRecord, RunStarted, Stamped
+from ai_sdk.core.records import Advised, HandedOff, PromptSet, RunRecord, RunStarted, Stamped
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.llm import ModelRoute
@@ -21,6 +23,7 @@ from ai_sdk.runtime.context_manager import transformed
 from ai_sdk.runtime.inbox import Inbox
 from ai_sdk.runtime.session import Session
 from ai_sdk.runtime.signals import WITHHELD, Observer, Stage, Stop
+from ai_sdk.tools import Tool, ToolRegistry
 
 E = TypeVar("E", bound=Stamped)
 _NO_STORE = "an agent without a state store cannot pause to wait for one."
@@ -51,12 +54,35 @@ class Run:
         self.agent = agent
         self.first_step = first_step
         self.hooks: tuple[Hook, ...] = (*agent.hooks, *self._inherited_hooks)
+        # A program takes no advice and gives no answer of its own, so hooks see only its calls.
+        self.step_hooks = () if agent.program else self.hooks
         self.screens_output = any(hook.screens_output for hook in self.hooks)
         self.screens_arguments = any(hook.screens_arguments for hook in self.hooks)
 
+    def add_tools(self, tools: Sequence[Tool[..., Any]]) -> None:
+        """Give this run's agent further tools, which are on offer without a search."""
+        agent = self.agent
+        kept = agent.kept_tools and (*agent.kept_tools, *(tool.name for tool in tools))
+        every = ToolRegistry((*agent.tools.values(), *tools))
+        self.agent = self.agents[-1] = replace(agent, tools=every, kept_tools=kept)
+
+    def stay_with_receiver(self, previous: RunState) -> tuple[HandedOff, ...]:
+        """If the last turn's handoff stays, begin as its receiver, and return the way there."""
+        handoffs = previous.handoffs
+        if not (handoffs and handoffs[-1].stay and previous.started.agent_name == self.agent.name):
+            return ()
+        held = tuple(replace(handoff, step=0) for handoff in handoffs)
+        try:
+            _, *receivers = accumulate(held, Blueprint.after, initial=self.agent)
+        except ConfigurationError:  # the application has since removed the handoff
+            return ()
+        for receiver in receivers:
+            self._take_over(receiver, first_step=1)
+        return held
+
     def follow_handoffs(self, step: int) -> bool:
         """Go on as the agent whose turn `step` is. True if that is another one."""
-        due = [h for h in self.state.handoffs if self.first_step <= h.step < step]
+        due = [each for each in self.state.handoffs[len(self.agents) - 1 :] if each.step < step]
         for handoff in due:
             self._take_over(self.agent.after(handoff), handoff.step + 1)
         return bool(due)
@@ -107,7 +133,7 @@ class Run:
             "scope": session.scope,
             "session_id": session.id,
             "run_id": self.id,
-            "task": state.started.task,
+            "task": state.caller.started.task,
             "step": step,
             "_state": state,
         }
@@ -221,6 +247,7 @@ class Hook:
     screens_output = False  # if so, no text is streamed before `screen` has seen it
     screens_arguments = False  # if so, `screen` sees each text among a call's arguments
     joins_plan_steps = False  # if so, a planner's steps have it too
+    joins_programs = True  # if not, a program has only what `for_child` gives
 
     async def start(self, run: Run) -> None:
         """Before the first step."""

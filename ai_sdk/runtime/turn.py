@@ -8,7 +8,6 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.messages import Message, Turn
 from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, Completion
 from ai_sdk.core.records import MessageReceived, ModelReplied
-from ai_sdk.core.step import Step
 from ai_sdk.core.text import well_formed
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.runtime.compaction import fit_window, shrink_after_overflow
@@ -18,11 +17,9 @@ from ai_sdk.runtime.screening import screened_reply
 from ai_sdk.runtime.streaming import AnswerText
 
 
-async def take_turn(run: Run) -> Step:
+async def take_turn(run: Run) -> None:
     number = len(run.state.steps) + 1
     await read_inbox(run)
-    if run.agent.tool_filter and number > run.first_step:
-        await update_prompt(run, number)
     completion, text = await _ask(run, number)
     reply = await screened_reply(run, _read(run, number, completion))
     try:
@@ -33,7 +30,6 @@ async def take_turn(run: Run) -> Step:
         await text.settle(reply, completion.reply.thinking)
         await run.session.catch_up()  # whoever leaves a stream halfway does not want the reply
     await run.record(reply)
-    return run.state.steps[-1]
 
 
 async def read_inbox(run: Run) -> None:

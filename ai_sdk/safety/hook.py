@@ -14,6 +14,7 @@ from ai_sdk.safety.guardrails import EVERY_STAGE, Block, Check, Guardrail
 @dataclass(eq=False)
 class GuardrailHook(Hook):
     checks: Mapping[Stage, Sequence[Check]]
+    joins_programs = False
 
     def __post_init__(self) -> None:
         self.screens_output = bool(self.checks["output"])
