@@ -26,6 +26,7 @@ class Step:
     reply: r.ModelReplied
     checks: dict[str, r.CallChecked] = field(default_factory=dict)
     call_reviews: dict[str, r.Reflected] = field(default_factory=dict)
+    unjudged: set[str] = field(default_factory=set)  # the judge could not be reached
     approvals: dict[str, r.ApprovalRequested] = field(default_factory=dict)
     decisions: dict[str, r.ApprovalDecided] = field(default_factory=dict)
     started: dict[str, r.ToolStarted] = field(default_factory=dict)
