@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.bridge import wait
@@ -18,6 +18,8 @@ from ai_sdk.toolkits.mcp_transport import Endpoint
 from ai_sdk.tools import Tool
 
 if TYPE_CHECKING:
+    from anyio import CancelScope
+    from anyio.abc import TaskStatus
     from mcp import Client, types
 
 _SHORTEST_START_SECONDS = 15
@@ -58,6 +60,8 @@ class _Connection:
     _prefix: str
     _include: Collection[str] | None
     _timeout: float
+    _client: Client = field(init=False)
+    _scope: CancelScope = field(init=False)  # ends the client's session
 
     def __enter__(self) -> list[Tool[..., Any]]:
         return wait(self.__aenter__())
@@ -84,7 +88,7 @@ class _Connection:
 
     def _run(self, tools: Future[list[Tool[..., Any]]]) -> None:
         try:
-            asyncio.run(self._hold(tools))
+            asyncio.run(self._serve(tools))
         except Exception as error:
             if not tools.done():  # later, each call reports the lost connection itself
                 tools.set_exception(self._start_failure(error))
@@ -93,23 +97,51 @@ class _Connection:
                 tools.set_exception(AgentError("The MCP client stopped.", code="mcp_unavailable"))
             self._closed.set_result(None)
 
-    async def _hold(self, tools: Future[list[Tool[..., Any]]]) -> None:
+    async def _serve(self, tools: Future[list[Tool[..., Any]]]) -> None:
+        """Connect, hand over the tools, and stay connected until the block ends."""
+        import anyio
+
+        self._renewing = asyncio.Lock()
+        async with anyio.create_task_group() as self._sessions:
+            # Only anyio's cancellation lets the client end its server in good order.
+            cancel = self._sessions.cancel_scope.cancel
+            asyncio.wrap_future(self._closing).add_done_callback(lambda _: cancel())
+            with anyio.fail_after(max(self._timeout, _SHORTEST_START_SECONDS)):
+                self._client, self._scope = await self._sessions.start(self._hold_session)
+                listed = self._choose(await _list_tools(self._client))
+            tools.set_result(list(self._usable(listed)))
+
+    async def _hold_session(self, *, task_status: TaskStatus[tuple[Client, CancelScope]]) -> None:
+        """A client must be entered and left in one task, so each session has a task."""
         import anyio
         from mcp import Client
 
-        with anyio.fail_after(max(self._timeout, _SHORTEST_START_SECONDS)) as start:
-            # Only anyio's cancellation lets the client end its server in good order.
-            with anyio.CancelScope() as scope:
-                asyncio.wrap_future(self._closing).add_done_callback(lambda _: scope.cancel())
-                async with (
-                    self._endpoint.open() as transport,
-                    # Its check reads patterns as Python's, and fails a call that took effect.
-                    Client(transport, validate_tool_results=False) as client,
-                ):
-                    listed = self._choose(await _list_tools(client))
-                    tools.set_result(list(self._usable(client, listed)))
-                    start.deadline = float("inf")
-                    await anyio.sleep_forever()
+        with anyio.CancelScope() as scope:
+            async with (
+                self._endpoint.open() as transport,
+                # Its check reads patterns as Python's, and fails a call that took effect.
+                Client(transport, validate_tool_results=False) as client,
+            ):
+                task_status.started((client, scope))
+                await anyio.sleep_forever()
+
+    async def _renew(self, expired: Client) -> None:
+        """Start a new session, unless another call has done so meanwhile."""
+        import anyio
+
+        async with self._renewing:
+            if self._client is not expired:
+                return
+            old = self._scope
+            try:
+                with anyio.fail_after(self._timeout):
+                    self._client, self._scope = await self._sessions.start(self._hold_session)
+            except Exception as error:
+                reason = self._start_failure(error).message
+                raise ToolError(
+                    f"The session expired, and the call was not made. {reason}"
+                ) from None
+            old.deadline = anyio.current_time() + self._timeout  # calls may still be waiting on it
 
     def _choose(self, listed: list[types.Tool]) -> list[types.Tool]:
         if self._include is None:
@@ -121,23 +153,23 @@ class _Connection:
             )
         return [remote for remote in listed if remote.name in self._include]
 
-    def _usable(self, client: Client, listed: list[types.Tool]) -> Iterator[Tool[..., Any]]:
+    def _usable(self, listed: list[types.Tool]) -> Iterator[Tool[..., Any]]:
         """One faulty tool does not take the others with it, unless it was asked for by name."""
         for remote in listed:
             try:
-                yield self._as_tool(client, remote)
+                yield self._as_tool(remote)
             except ConfigurationError as error:
                 if self._include is not None:
                     raise
                 warnings.warn(f"An MCP tool is left out. {error}", stacklevel=1)
 
-    def _as_tool(self, client: Client, remote: types.Tool) -> Tool[..., Any]:
+    def _as_tool(self, remote: types.Tool) -> Tool[..., Any]:
         loop, closed = asyncio.get_running_loop(), self._closed
 
         async def call(**arguments: Any) -> object:
             if closed.done():
                 raise ToolError("The connection to this tool's MCP server is closed. Report this.")
-            request = self._call(client, remote.name, arguments)
+            request = self._call(remote.name, arguments)
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(request, loop))
 
         # The server's annotations are ignored: they are its own word, and would loosen a policy.
@@ -146,14 +178,16 @@ class _Connection:
             remote.description or remote.title or remote.name,
             call,
             parameters=remote.input_schema,
-            timeout=self._timeout + 10,
+            timeout=3 * self._timeout + 10,  # a call, a new session, and the call again
         )
 
-    async def _call(self, client: Client, name: str, arguments: dict[str, Any]) -> object:
+    async def _call(self, name: str, arguments: dict[str, Any]) -> object:
         from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
         try:
-            result = await client.call_tool(name, arguments, self._timeout)
+            result = await self._send(name, arguments)
+        except ToolError:
+            raise
         except RequestTimeoutError:
             problem = f"timed out after {self._timeout:g} s"
         except (ConnectionClosedError, asyncio.CancelledError) as error:
@@ -165,6 +199,16 @@ class _Connection:
         else:
             return read_result(result)
         raise ToolError(f"The call {problem}. It may have had its effect; check before a retry.")
+
+    async def _send(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        from mcp.shared.exceptions import SessionNotFoundError
+
+        client = self._client
+        try:
+            return await client.call_tool(name, arguments, self._timeout)
+        except SessionNotFoundError:  # the server refused the call, so it is safe to send again
+            await self._renew(client)
+        return await self._client.call_tool(name, arguments, self._timeout)
 
     def _start_failure(self, error: BaseException) -> AgentError:
         while isinstance(error, BaseExceptionGroup):

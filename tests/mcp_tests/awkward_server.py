@@ -12,6 +12,7 @@ import uvicorn
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from starlette.responses import Response
 
 NAMES = ["echo", "fail", "refuse", "weather", "picture", "setting", "helper", "hang", "die"]
 NAMES += ["nothing", "no_rows"]
@@ -76,9 +77,26 @@ async def serve_stdio():
         await server.run(*streams, server.create_initialization_options())
 
 
-if sys.argv[1:] == ["http"]:
+def with_sessions(app):
+    """The server as it was before the protocol dropped sessions, behind a host that can be down."""
+
+    async def serve(scope, receive, send):
+        if scope["type"] == "http":
+            version = dict(scope["headers"]).get(b"mcp-protocol-version", b"")
+            if version >= b"2026":
+                return await Response(status_code=400)(scope, receive, send)
+            if not version and Path(sys.argv[2], "down").exists():
+                return await Response(status_code=503)(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return serve
+
+
+if "http" in sys.argv:
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
+    app = server.streamable_http_app()
+    app = with_sessions(app) if sys.argv[2:] else app
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 else:
     anyio.run(serve_stdio)

@@ -4,6 +4,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from ai_sdk import AgentBuilder, AgentError, Attachment, ConfigurationError, Decision, ToolError
@@ -15,8 +16,8 @@ COMMAND = [sys.executable, str(Path(__file__).with_name("awkward_server.py"))]
 
 
 @contextmanager
-def http_server():
-    with subprocess.Popen([*COMMAND, "http"], stdout=subprocess.PIPE) as process:
+def http_server(*words):
+    with subprocess.Popen([*COMMAND, "http", *words], stdout=subprocess.PIPE) as process:
         try:
             yield f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
         finally:
@@ -124,6 +125,26 @@ def test_an_http_server_that_dies_is_an_error():
         for tool in (die, echo):
             with pytest.raises(ToolError, match="connection"):
                 call(tool)
+
+
+async def test_an_expired_session_is_renewed_once_for_all_calls(tmp_path):
+    with http_server(tmp_path) as url:
+        async with mcp_tools(url, include=["setting"]) as [header]:
+
+            async def sessions():
+                calls = [acall(header, text="mcp-session-id") for _ in range(4)]
+                return set(await asyncio.gather(*calls))
+
+            [first] = await sessions()
+            httpx2.delete(url, headers={"mcp-session-id": first}).raise_for_status()
+            [second] = await sessions()
+            httpx2.delete(url, headers={"mcp-session-id": second}).raise_for_status()
+            (tmp_path / "down").touch()
+            with pytest.raises(ToolError, match="expired, and the call was not made.*503"):
+                await acall(header, text="mcp-session-id")
+            (tmp_path / "down").unlink()
+            [third] = await sessions()
+            assert len({first, second, third}) == 3
 
 
 async def test_cancelling_the_start_ends_the_server(tmp_path):
