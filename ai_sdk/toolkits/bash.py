@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Annotated, Any
@@ -14,7 +15,7 @@ from pydantic import Field
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError, ToolError
-from ai_sdk.core.secrets import is_secret_name
+from ai_sdk.toolkits.environment import checked_texts, inherited_variables
 from ai_sdk.toolkits.output import DEFAULT_OUTPUT, BoundedOutput
 from ai_sdk.toolkits.workspace import Workspace
 from ai_sdk.tools import Tool, tool
@@ -23,13 +24,21 @@ _MAX_TIMEOUT_MS = 3_600_000
 _LAST_OUTPUT_SECONDS = 1  # a process that left the group can hold the pipe open for ever
 
 
-def bash_tool(root: str | os.PathLike[str]) -> Tool[..., Any]:
-    """The tool `bash`. Commands start in `root`, and can do whatever this process can."""
+def bash_tool(
+    root: str | os.PathLike[str], *, env: Mapping[str, str] | None = None
+) -> Tool[..., Any]:
+    """Make the tool `bash`. Commands start in `root`, and can do whatever this process can.
+
+    Args:
+        env: Variables for the commands. Of this process's they get only `PATH`, `HOME` and the
+            like, since any other may hold a secret.
+    """
+    given = checked_texts("env", env or {})
     workspace = Workspace(root)
     if os.name != "posix" or not shutil.which("bash"):
         raise ConfigurationError("bash_tool needs bash on Linux or macOS; on Windows, use WSL.")
 
-    @tool(timeout=_MAX_TIMEOUT_MS / 1000 + 60)
+    @tool(timeout=_MAX_TIMEOUT_MS / 1000 + 60, builtin=True)
     async def bash(
         command: str,
         cwd: str = ".",
@@ -46,7 +55,8 @@ def bash_tool(root: str | os.PathLike[str]) -> Tool[..., Any]:
         with workspace.at(cwd) as folder:
             os.scandir(folder).close()  # raises unless it is a folder
         output, started = BoundedOutput(max_output_bytes), time.monotonic()
-        code = await _run(command, folder, timeout_ms / 1000, output)
+        process = _start(command, folder, inherited_variables() | given)
+        code = await _finish(process, timeout_ms / 1000, output)
         duration = f"{(time.monotonic() - started) * 1000:.0f} ms"
         text = output.text() or "(no output)"
         if output.truncated:
@@ -63,9 +73,10 @@ def bash_tool(root: str | os.PathLike[str]) -> Tool[..., Any]:
     return bash
 
 
-async def _run(command: str, folder: Path, seconds: float, output: BoundedOutput) -> int | None:
-    """The exit code, or None at the deadline."""
-    process = _start(command, folder)
+async def _finish(
+    process: subprocess.Popen[bytes], seconds: float, output: BoundedOutput
+) -> int | None:
+    """Collect the output and end the process group. Return the exit code, or None on a timeout."""
     assert process.stdout
     reading = asyncio.ensure_future(in_thread(_drain, process.stdout, output))
     waiting = asyncio.ensure_future(in_thread(process.wait))
@@ -82,12 +93,12 @@ async def _run(command: str, folder: Path, seconds: float, output: BoundedOutput
     return code if code >= 0 else 128 - code  # a signal, as a shell reports it
 
 
-def _start(command: str, folder: Path) -> subprocess.Popen[bytes]:
+def _start(command: str, folder: Path, env: dict[str, str]) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             ["bash", "-c", "--", command],
             cwd=folder,
-            env={name: value for name, value in os.environ.items() if not is_secret_name(name)},
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

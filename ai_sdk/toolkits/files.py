@@ -37,21 +37,27 @@ _NOTICE_ROOM = 300
 
 
 def file_tools(
-    root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = ()
+    root: str | os.PathLike[str], *, exclude: Iterable[str | Path] = (), allow: Iterable[str] = ()
 ) -> list[Tool[..., Any]]:
-    """The tools `read`, `write`, `edit`, `list_files` and `grep`, confined to the folder `root`.
+    """Make the tools `read`, `write`, `edit`, `list_files` and `grep`, confined to `root`.
+
+    They neither show nor touch stored sessions, or the files in which keys are usually kept.
 
     Args:
-        exclude: What they neither show nor touch: name patterns such as `".env*"`, and `Path`s.
+        exclude: What else to keep from them: name patterns such as `"*.db"`, and `Path`s.
+        allow: Name patterns, such as `".env"`, to open to them although they are private.
     """
     require("toolkits")
-    workspace = Workspace(root, exclude)
+    workspace = Workspace(root, exclude, allow)
     files, finder = _Files(workspace), Finder(workspace)
-    reading = tool(side_effect=False, idempotent=True, parallel=True, timeout=3 * SEARCH_SECONDS)
+    writing = tool(builtin=True)
+    reading = tool(
+        side_effect=False, idempotent=True, parallel=True, timeout=3 * SEARCH_SECONDS, builtin=True
+    )
     return [
         reading(files.read),
-        tool(files.write),
-        tool(files.edit),
+        writing(files.write),
+        writing(files.edit),
         reading(finder.list_files),
         reading(finder.grep),
     ]

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from ai_sdk.core.attachments import MAX_ATTACHMENT_BYTES
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.secrets import is_secret_name, redact_keys
+from ai_sdk.toolkits.environment import checked_texts
 
 # The client ends a server's process group only when the server will not exit. This shell leads
 # that group, and also ends it when the server has exited or crashed and left children behind.
@@ -21,6 +22,8 @@ _LAST_WORDS = 600
 
 
 class Endpoint:
+    """Where an MCP server is. It opens transports to it, and explains their failures."""
+
     def __init__(
         self,
         target: str | Sequence[str],
@@ -37,8 +40,8 @@ class Endpoint:
         if env if is_url else headers:
             raise ConfigurationError("Pass headers only with a URL, and env only with a command.")
         self._target = target
-        self._headers = _texts("headers", headers or {})
-        self._env = _texts("env", env or {})
+        self._headers = checked_texts("headers", headers or {})
+        self._env = checked_texts("env", env or {})
         self._last_words = ""  # what the server last said about a failure
 
     def open(self) -> AbstractAsyncContextManager[Any]:
@@ -98,13 +101,3 @@ class Endpoint:
         else:
             name, advice = str(self._target[0]), "Check the command and env."
         return f"Cannot connect to the MCP server {name}: {self.explain(error)}. {advice}"
-
-
-def _texts(option: str, values: Mapping[str, str]) -> dict[str, str]:
-    """`os.getenv` gives `None` for a variable that is not set. A value may be a key: quote none."""
-    for name, value in dict(values).items():
-        if not isinstance(value, str):
-            raise ConfigurationError(
-                f"{option}[{name!r}] must be text, not {type(value).__name__}."
-            )
-    return dict(values)

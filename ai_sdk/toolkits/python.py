@@ -32,7 +32,7 @@ def python_tool(*, timeout: float = 10, max_memory: int = 256 * 1024 * 1024) -> 
     if not (timeout > 0 and max_memory > 0):
         raise ConfigurationError("python_tool needs a timeout and a max_memory above 0.")
 
-    @tool(side_effect=False, idempotent=True, parallel=True, timeout=3 * timeout + 30)
+    @tool(side_effect=False, idempotent=True, parallel=True, timeout=3 * timeout + 30, builtin=True)
     async def run_python(code: str) -> str:
         """Run Python to calculate or to work on data. Do not use it for files or the network.
 

@@ -1,4 +1,4 @@
-"""A folder that no path leaves."""
+"""Confines the paths that a model gives to one folder, and keeps private files from it."""
 
 import difflib
 import os
@@ -6,14 +6,22 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from itertools import islice, product
 from pathlib import Path
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
 
 # Listed but not entered, unless a call's path points into them.
-CLOSED_FOLDERS = frozenset({".git", ".venv", ".ai-sdk", "node_modules", "__pycache__"})
+CLOSED_FOLDERS = frozenset({".git", ".venv", "node_modules", "__pycache__"})
+# Whatever is read goes to the model's provider and into the log, so these need `allow`.
+_PRIVATE = (
+    *(".ai-sdk", ".env", ".env[._-]*", ".env~", "*.env", ".envrc", ".dev.vars", "secrets.toml"),
+    *(".ssh", ".aws", ".azure", ".gnupg", ".kube", "id_rsa", "id_ecdsa", "id_ed25519", "*.pem"),
+    *("*.key", ".netrc", ".pgpass", ".my.cnf", ".npmrc", ".pypirc", ".git-credentials"),
+)
+_TEMPLATES = (".env*example", ".env*sample", ".env*template")
+_FIRST_RECORD = re.compile(rb'\{"format":\d+,"type":"')
 _MAX_PATH = 4096
 _NAMES_TO_COMPARE = 5000
 _MAX_PATTERNS = 64
@@ -21,15 +29,27 @@ _CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
 class Workspace:
-    def __init__(self, root: str | os.PathLike[str], exclude: Iterable[str | Path] = ()) -> None:
+    """The folder `root`, without what `exclude` names and without private files."""
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        exclude: Iterable[str | Path] = (),
+        allow: Iterable[str] = (),
+    ) -> None:
         self.root = Path(os.path.realpath(os.path.expanduser(root)))
         if not self.root.is_dir():
             raise ConfigurationError(f"The workspace {root} is not a folder; create it first.")
         items = [exclude] if isinstance(exclude, str | Path) else list(exclude)
-        self._excluded_names = [item.casefold() for item in items if isinstance(item, str)]
-        self._excluded_paths = [_folded(item.resolve()) for item in items if isinstance(item, Path)]
-        if any("/" in name for name in self._excluded_names):
+        names = [item for item in items if isinstance(item, str)]
+        if any("/" in name for name in names):
             raise ConfigurationError("In exclude, a string is a name pattern; pass a path as Path.")
+        allowed = [allow] if isinstance(allow, str | Path) else list(allow)
+        if not all(isinstance(name, str) and "/" not in name for name in allowed):
+            raise ConfigurationError('allow takes name patterns such as ".env", and no paths.')
+        self._excluded_paths = [_folded(item.resolve()) for item in items if isinstance(item, Path)]
+        self._excluded, self._private = _any_of(names), _any_of(_PRIVATE)
+        self._allowed = _any_of([*_TEMPLATES, *allowed])
 
     def resolve(self, path: str) -> Path:
         """Where `path` really leads, which need not exist."""
@@ -42,7 +62,10 @@ class Workspace:
                 f"{path} leads outside the workspace. Give a path relative to its root, "
                 "such as one that list_files shows."
             )
-        if any(self._is_excluded(place) for place in (real, os.path.abspath(self.root / path))):
+        places = (real, os.path.abspath(self.root / path))
+        if any(map(self._is_excluded, places)) or any(
+            map(self._is_closed_session, (real, *map(str, Path(real).parents)))
+        ):
             raise ToolError(f"{path} is excluded from these tools. Go on without it.")
         return Path(real)
 
@@ -66,9 +89,12 @@ class Workspace:
         waiting, patterns = deque([_entries(folder)]), _patterns(glob or "")
         while waiting:
             for entry in waiting.popleft():
-                if self._is_excluded(entry.path):
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if self._is_excluded(entry.path) or (
+                    is_folder and self._is_closed_session(entry.path)
+                ):
                     continue
-                if entry.is_dir(follow_symlinks=False) and entry.name not in CLOSED_FOLDERS:
+                if is_folder and entry.name not in CLOSED_FOLDERS:
                     waiting.append(_entries_if_allowed(entry.path))
                 if not glob or any(_matches(entry, base, patterns) for base in (folder, self.root)):
                     yield entry
@@ -77,8 +103,19 @@ class Workspace:
         place = _folded(path)
         parts = place.removeprefix(_folded(self.root)).split(os.sep)
         return place.startswith(tuple(self._excluded_paths)) or any(
-            fnmatchcase(part, pattern) for part in parts for pattern in self._excluded_names
+            self._excluded.match(part)
+            or (self._private.match(part) and not self._allowed.match(part))
+            for part in parts
         )
+
+    def _is_closed_session(self, folder: str) -> bool:
+        """A state store may have any name, so its sessions are known by their logs."""
+        log = os.path.join(folder, "records.jsonl")
+        if not os.path.isfile(log) or not os.access(log, os.R_OK):
+            return False
+        with open(log, "rb") as stream:
+            is_session = bool(_FIRST_RECORD.match(stream.read(32)))
+        return is_session and not any(map(self._allowed.match, _folded(folder).split(os.sep)))
 
     def _near(self, path: str) -> str:
         wanted = Path(path).name.lower()
@@ -88,6 +125,10 @@ class Workspace:
         names = difflib.get_close_matches(wanted, paths)
         near = [self.name(found) for name in names for found in paths[name]][:5]
         return f"Near names: {', '.join(near)}." if near else "list_files shows what there is."
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(pattern.casefold()) for pattern in patterns) or "(?!)")
 
 
 def _folded(path: str | Path) -> str:

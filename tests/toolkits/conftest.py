@@ -15,5 +15,5 @@ def root(tmp_path):
 
 @pytest.fixture
 def files(root):
-    tools = file_tools(root, exclude=[".env*", root / "state"])
+    tools = file_tools(root, exclude=["*.db", root / "state"])
     return SimpleNamespace(**{tool.name: partial(call, tool) for tool in tools})

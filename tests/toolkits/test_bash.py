@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from ai_sdk import ToolError
+from ai_sdk import ConfigurationError, ToolError
 from ai_sdk.toolkits import bash_tool
 from tests.support.tool_calls import acall, call, eventually, has_ended, written
 
@@ -33,10 +33,30 @@ def test_cwd_is_a_folder_in_the_root(root, bash):
             call(bash, command="pwd", cwd=cwd)
 
 
-def test_there_is_no_input_and_no_key(bash, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "hunter2")
-    monkeypatch.setenv("PLAIN", "kept")
-    assert call(bash, command='cat; echo "$OPENAI_API_KEY|$PLAIN"').endswith("\n|kept\n")
+def test_there_is_no_input_and_no_secret(bash, monkeypatch, tmp_path):
+    secrets = {
+        "OPENAI_API_KEY": "hunter2",
+        "DATABASE_URL": "postgres://app:hunter2@db/shop",
+        "DB_PASS": "hunter2",
+        "STRIPE": "/hunter2",
+        "ALERTS": "https://chat.example/hooks/hunter2",
+        "HTTPS_PROXY": "http://ann:hunter2@proxy:3128",
+        "CLOUD_CREDENTIALS": str(tmp_path / "hunter2"),
+    }
+    (tmp_path / "hunter2").touch()
+    kept = {"LC_TIME": "C", "http_proxy": "http://proxy:3128", "GOPATH": f"{tmp_path}:/gone"}
+    for name, value in (secrets | kept).items():
+        monkeypatch.setenv(name, value)
+    shown = call(bash, command="cat; env")
+    assert "hunter2" not in shown
+    assert all(f"\n{name}={value}\n" in shown for name, value in kept.items())
+
+
+def test_the_application_gives_variables(root):
+    bash = bash_tool(root, env={"DB_PASS": "hunter2", "HOME": "/elsewhere"})
+    assert call(bash, command="echo $DB_PASS $HOME").endswith("\nhunter2 /elsewhere\n")
+    with pytest.raises(ConfigurationError, match="'DB_PASS'. must be text"):
+        bash_tool(root, env={"DB_PASS": None})
 
 
 def test_the_deadline_ends_the_whole_group(root, bash):

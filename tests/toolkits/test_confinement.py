@@ -1,6 +1,10 @@
 import pytest
 
-from ai_sdk import ToolError
+from ai_sdk import AgentBuilder, ToolError
+from ai_sdk.stores import JsonlStateStore
+from ai_sdk.testing import ScriptedModel
+from ai_sdk.toolkits import bash_tool, file_tools, python_tool, web_search_tool
+from tests.support.tool_calls import call
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +41,10 @@ def secrets(root):
         ".ENV",
         "sub/.env.local",
         "alias",
+        "prod.env",
+        ".ssh/config",
+        ".ai-sdk/memory/notes",
+        "sub/shop.db",
         "sub/../state/key",
     ],
 )
@@ -66,3 +74,29 @@ def test_links_and_absolute_paths_inside_the_root_work(root, files):
     files.edit(path="inner", old_text="old", new_text="new")
     assert (root / "inner").is_symlink()
     assert files.read(path=str(root / "stateless")).endswith("\nnew")
+
+
+@pytest.mark.parametrize("place", [".ai-sdk/state", "sub/chats"])
+def test_no_user_reads_anothers_session(root, place):
+    builder = AgentBuilder("a").with_state_store(JsonlStateStore(root / place))
+    builder.with_model(ScriptedModel("Noted.")).build().execute("I earn 71,000.", session_id="ann")
+    (root / "sub/records.jsonl").write_text('{"earn": "the user\'s own data"}\n')
+    read, *_, grep = file_tools(root)
+    assert call(grep, pattern="earn") == 'sub/records.jsonl:1:{"earn": "the user\'s own data"}'
+    with pytest.raises(ToolError, match="excluded"):
+        call(read, path=f"{place}/ann/records.jsonl")
+    *_, grep = file_tools(root, allow=[".ai-sdk", "chats"])
+    assert "71,000" in call(grep, pattern="earn")
+
+
+def test_templates_are_open_and_the_application_opens_more(root):
+    (root / ".env.example").write_text("KEY=hunter")
+    *_, grep = file_tools(root, exclude=root / "state")
+    assert call(grep, pattern="hunter") == ".env.example:1:KEY=hunter"
+    *_, grep = file_tools(root, exclude=[root / "state", "*.example"], allow=".env")
+    assert call(grep, pattern="hunter") == ".env:1:hunter2"
+
+
+def test_the_workspace_tools_are_marked_as_built_in(root):
+    assert all(tool.builtin for tool in [*file_tools(root), bash_tool(root), python_tool()])
+    assert not web_search_tool("brave", api_key="k").builtin
