@@ -17,7 +17,7 @@ from ai_sdk.core.errors import ToolError
 
 MIB = 1024 * 1024
 _MAX_READ_SIZE = 256 * MIB
-_MAX_EDIT_SIZE = 32 * MIB
+MAX_WHOLE_SIZE = 32 * MIB
 HASH_LENGTH = 16
 
 _BOM = "\ufeff"
@@ -83,6 +83,11 @@ def open_text(
             ) from None
 
 
+def read_text(file: Path) -> str:
+    with open_text(file, MAX_WHOLE_SIZE) as stream:
+        return stream.read()
+
+
 def plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -99,7 +104,7 @@ class TextFile:
 
     @classmethod
     def load(cls, file: Path) -> TextFile:
-        with open_text(file, _MAX_EDIT_SIZE, newline="") as stream:
+        with open_text(file, MAX_WHOLE_SIZE, newline="") as stream:
             bom = _BOM if stream.tell() else ""
             text = stream.read()
         endings = _LINE_ENDING.findall(text)

@@ -1,22 +1,21 @@
-"""A file as passages, each with its place."""
+"""Reads a document as passages, each with its place in the file."""
 
 import re
-import threading
-import warnings
+import statistics
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ai_sdk.core.errors import ToolError
-from ai_sdk.core.text import well_formed
-from ai_sdk.toolkits.textfile import MIB, check_regular, open_text, plain_newlines
+from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.toolkits.knowledge.documents_html import read_html
+from ai_sdk.toolkits.textfile import MAX_WHOLE_SIZE, MIB, check_regular, read_text
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _HTML = (".html", ".htm", ".xhtml")
-SUFFIXES = (".txt", ".text", ".rst", ".adoc", ".csv", ".tsv", *_MARKDOWN, *_HTML, ".pdf")
+_CSV = (".csv", ".tsv")
+SUFFIXES = (".txt", ".text", ".rst", ".adoc", *_CSV, *_MARKDOWN, *_HTML, ".pdf")
 
-_MAX_TEXT_BYTES = 32 * MIB
 _MAX_PDF_BYTES = 512 * MIB
 _PASSAGE_BYTES = 800  # about 200 tokens in any script; the default embedder reads 256
 _HEADING_CHARS = 100
@@ -24,11 +23,19 @@ _HEADING_OR_FENCE = re.compile(r"^ {0,3}(?:(#{1,6})[ \t]++(.++)|(`{3,}+|~{3,}+)[
 # The splitter takes quadratic time on text with few breaks, so it gets this much at a time.
 _BLOCK = re.compile(r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000} |.{16000}", re.S)
 _LINK = re.compile(r"\[([^][]*+)\]\([^()]*+\)")
-_pdfium = threading.Lock()  # it is not thread-safe, even for different files
+_TABLE = re.compile(r"^(.*+\n(?=.*\|)[ >|:]*+-[ \t|:-]*+\n)(?:(?=.*\|).++\n?)++", re.M)
+_TABLE_ROW = re.compile(r".++\n?")
+_CSV_ROW = re.compile(r'(?:"[^"]*+"|[^"\n]++|")++\n?')  # a quoted cell may have several lines
+_ROWS_TO_SAMPLE = 50
+_MAX_HEADER_CHARS = 2000
+
+_Part = tuple[int, str, str]  # an offset, the table headings to put first, and the text from there
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A part of a document that a search can return."""
+
     text: str
     place: str
     subject: str  # the file's name and the headings above it, which the text seldom repeats
@@ -46,45 +53,84 @@ class Contents:
     unread: str = ""
 
 
-def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
-    """Read a file as passages of about `size` bytes."""
-    return Contents(read_passages(file, size))
-
-
 def check_size(file: Path) -> None:
-    limit = _MAX_PDF_BYTES if file.suffix.lower() == ".pdf" else _MAX_TEXT_BYTES
+    limit = _MAX_PDF_BYTES if file.suffix.lower() == ".pdf" else MAX_WHOLE_SIZE
     if check_regular(file).st_size > limit:
         raise ToolError(f"it is larger than {limit // MIB} MiB. Split it.")
 
 
-def read_passages(file: Path, size: int = _PASSAGE_BYTES) -> list[Passage]:
+def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
+    """Read a file as passages of about `size` bytes."""
     suffix, title = file.suffix.lower(), well_formed(re.sub(r"[-_]+", " ", file.stem))
     if suffix == ".pdf":
-        return [
-            Passage(text, f"page {number}", title)
-            for number, page in enumerate(_pdf_pages(file), 1)
-            for _, text in _split(page, size)
-        ]
-    text = _html_as_markdown(file) if suffix in _HTML else _text_of(file)
+        from ai_sdk.toolkits.knowledge.documents_pdf import read_pdf
+
+        pages, unread = read_pdf(file)
+        parts = ((n, text) for n, page in enumerate(pages, 1) for *_, text in _split(page, size))
+        return Contents([Passage(text, f"page {n}", title) for n, text in parts], unread)
+    text, unread = read_html(file) if suffix in _HTML else (read_text(file), "")
+    split = _split_csv if suffix in _CSV else _split_around_tables
     passages, line, counted = [], 1, 0
     has_headings = suffix in (*_MARKDOWN, *_HTML)
     for start, end, headings in _sections(text) if has_headings else [(0, len(text), "")]:
-        for offset, part in _split(text[start:end], size):
+        for offset, header, part in split(text[start:end], size):
             line, counted = line + text.count("\n", counted, start + offset), start + offset
             last = line + part.count("\n")
             lines = f"lines {line}-{last}" if last > line else f"line {line}"
             place = headings if suffix in _HTML else ", ".join(filter(None, (lines, headings)))
-            passages.append(Passage(part, place, f"{title}: {headings}".removesuffix(": ")))
-    return passages
+            subject = f"{title}: {headings}".removesuffix(": ")
+            passages.append(Passage(header + part, place, subject))
+    return Contents(passages, unread)
 
 
-def _text_of(file: Path) -> str:
-    with open_text(file, _MAX_TEXT_BYTES) as stream:
-        return stream.read()
+def read_passages(file: Path, size: int = _PASSAGE_BYTES) -> list[Passage]:
+    return read_document(file, size).passages
 
 
-def _split(text: str, size: int) -> Iterator[tuple[int, str]]:
-    """At paragraphs where they fit, else at lines, sentences or words."""
+def _split_around_tables(text: str, size: int) -> Iterator[_Part]:
+    """Split a long Markdown table by rows. A short one stays with the text around it."""
+    position = 0
+    for table in _TABLE.finditer(text):
+        if len(table[0].encode()) > size * 3 // 4:
+            yield from _split(text[position : table.start()], size, position)
+            rows = _TABLE_ROW.finditer(text, *table.span())
+            yield from _split_rows([*rows], table[1], table.end(1), size)
+            position = table.end()
+    yield from _split(text[position:], size, position)
+
+
+def _split_csv(text: str, size: int) -> Iterator[_Part]:
+    """The headings are the first row of the usual width, with any title above it."""
+    if not (rows := [*_CSV_ROW.finditer(text)]):
+        return
+    sample = [re.sub(r'"[^"]+"', "x", row[0]) for row in rows[:_ROWS_TO_SAMPLE]]
+    widths = max(
+        ([row.rstrip(f'{mark}" \n').count(mark) for row in sample] for mark in "\t;|,"),
+        key=statistics.median_low,
+    )
+    last = next(n for n, width in enumerate(widths) if width >= statistics.median_low(widths))
+    header = "".join(row[0] for row in rows[: last + 1] if row[0].strip('\t;|," \n'))
+    header = header if len(header) < size // 2 else rows[last][0]
+    yield from _split_rows(rows, header, rows[last].end(), size)
+
+
+def _split_rows(rows: list[re.Match[str]], header: str, body: int, size: int) -> Iterator[_Part]:
+    """Group whole rows, and give `header` to each group that begins at `body` or later."""
+    header = shorten(header, _MAX_HEADER_CHARS)
+    room = max(size - len(header.encode()), size // 2)
+    text, start, used = rows[0].string, rows[0].start(), 0
+    for row, following in zip(rows, [*rows[1:], None], strict=True):
+        used += len(row[0].encode()) * (row.start() >= body)
+        if following and (not used or used + len(following[0].encode()) <= room):
+            continue
+        group = text[start : row.end()].rstrip("\n")
+        parts = _split(group, room, start) if len(group) > 2 * size else [(start, "", group)]
+        yield from ((at, header * (at >= body), part) for at, _, part in parts if part.strip())
+        start, used = following.start() if following else 0, 0
+
+
+def _split(text: str, size: int, start: int = 0) -> Iterator[_Part]:
+    """Split at paragraphs where they fit, else at lines, sentences or words."""
     from semantic_text_splitter import TextSplitter
 
     # Steps of a hundred, so that a small edit does not move every cut.
@@ -92,7 +138,7 @@ def _split(text: str, size: int) -> Iterator[tuple[int, str]]:
     splitter = TextSplitter(size, overlap=size // 8)
     for block in _BLOCK.finditer(text):
         for offset, part in splitter.chunk_indices(block[0]):
-            yield block.start() + offset, part
+            yield start + block.start() + offset, "", part
 
 
 def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
@@ -111,45 +157,3 @@ def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
             trail[level] = _LINK.sub(r"\1", mark[2]).strip(" \t#¶")[:_HEADING_CHARS]
             body = mark.end()
     yield start, len(markdown), " > ".join(trail.values())
-
-
-def _html_as_markdown(file: Path) -> str:
-    from bs4 import BeautifulSoup
-    from bs4.dammit import EncodingDetector
-    from markdownify import MarkdownConverter
-
-    try:
-        html = _text_of(file)
-    except ToolError:  # a legacy encoding is never guessed, but a page may name its own
-        data = file.read_bytes()
-        if not (encoding := EncodingDetector.find_declared_encoding(data, is_html=True)):
-            raise
-        html = data.decode("cp1252" if encoding == "iso-8859-1" else encoding)  # as browsers do
-    with warnings.catch_warnings(action="ignore"):  # about XHTML, and pages that look like a URL
-        page = BeautifulSoup(html, "html.parser")
-    for hidden in page.select("script, style, template, nav, svg"):
-        hidden.extract()
-    for anchor in page.select('a[href^="#"]'):  # such as a heading's link to itself
-        del anchor["href"]
-    converter = MarkdownConverter(
-        heading_style="ATX", strip=["img"], escape_underscores=False, escape_asterisks=False
-    )
-    try:
-        text = converter.convert_soup(page)
-    except RecursionError:  # hundreds of tags that were never closed
-        text = page.get_text("\n")
-    return plain_newlines(well_formed(text))
-
-
-def _pdf_pages(file: Path) -> list[str]:
-    import pypdfium2
-
-    pages = []
-    with _pdfium, closing(pypdfium2.PdfDocument(file)) as document:
-        for page in document:
-            with closing(page), closing(page.get_textpage()) as text:
-                pages.append(text.get_text_range())
-    if not any(map(str.strip, pages)):
-        raise ToolError("it has no text, as a scan has none. Run OCR on it first.")
-    # PDFium leaves this mark where it joined a word that a hyphen had broken over two lines.
-    return [plain_newlines(well_formed(page)).replace("\ufffe", "") for page in pages]
