@@ -9,14 +9,14 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from ai_sdk.core.doubts import ValueSource
+from ai_sdk.core.doubts import Doubt, ValueSource
 from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.plan import Plan
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.usage import Usage
 
 T = TypeVar("T")
-Trigger = Literal["interval", "error", "stall", "low_confidence"]
+Trigger = Literal["interval", "error", "stall", "low_confidence", "write"]
 
 
 class ExecutionStatus(StrEnum):
@@ -100,6 +100,7 @@ class Approval(_Result):
     arguments: dict[str, Any]
     message: str = ""
     kind: Literal["approval", "result"] = "approval"
+    doubts: list[Doubt] = []
 
 
 @dataclass(frozen=True)

@@ -209,6 +209,7 @@ class ApprovalRequested(Stamped):
     arguments: dict[str, Any]
     message: str = ""
     kind: Literal["approval", "result"] = "approval"
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -279,13 +280,23 @@ class StepScored(Stamped):
 class Reflected(ModelCall):
     """The judge gave a verdict on a step or, with `call_id`, on a call that has not run yet.
 
-    `confidence` is that step's or call's, with the verdict weighed in.
+    Calls that were judged together each have a record, and the first has the `usage` and the
+    `question`. One without a `model` carries an earlier verdict over to a repeat of a held call.
+
+    Attributes:
+        confidence: The step's or call's, with the verdict weighed in.
+        question: What the judge was asked after the transcript, with the notes that it was shown.
+        doubts: Those of the checks about the call, when it was judged.
+        objection: Why the judge would hold the call.
     """
 
     type: Literal["reflected"] = "reflected"
     reflection: ReflectionResult
     confidence: float
     call_id: str | None = None
+    question: str = ""
+    doubts: tuple[Doubt, ...] = ()
+    objection: Doubt | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -320,10 +331,11 @@ class Planned(Stamped):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Warned(Stamped):
-    """Something failed that the run can do without."""
+    """Something failed that the run can do without. `call_ids` are calls left unjudged by it."""
 
     type: Literal["warned"] = "warned"
     message: str
+    call_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -193,6 +193,8 @@ class RunState:
                 self.plans.append(record)
             case r.Warned():
                 self.warnings.append(record.message)
+                for step in self.steps[-1:]:
+                    step.unjudged.update(record.call_ids)
             case r.Ended():
                 self.ended = record
             case _:

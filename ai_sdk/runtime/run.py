@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Literal, TypeVar
@@ -260,6 +260,9 @@ class Hook:
         self, run: Run, step: Step, action: Action, arguments: dict[str, Any]
     ) -> None:
         """Once a call's `arguments` are validated, and before the policy sees it."""
+
+    async def review_calls(self, run: Run, step: Step, checked: Sequence[Action]) -> None:
+        """Once the calls that run next are all `checked`, and before the policy sees them."""
 
     async def gate_call(self, run: Run, step: Step, action: Action) -> None:
         """Once the policy lets a call pass, and just before it runs: may raise `CallError`."""
