@@ -10,16 +10,14 @@ from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Execution, RecalledEpisode
 from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.records import Recalled, Warned
-from ai_sdk.core.routines import Routine
 from ai_sdk.core.state import RunState
 from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
-from ai_sdk.memory.selection import SHOWN, Candidate, examples, of_the_kind, routine_of
-from ai_sdk.memory.wording import words_of
-from ai_sdk.routines.history import History
-from ai_sdk.routines.toolset import Toolset
+from ai_sdk.memory.routines import taught_by
+from ai_sdk.memory.selection import SHOWN, examples, of_the_kind
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Hook, Run
+from ai_sdk.tools.search import words_of
 
 if TYPE_CHECKING:
     from ai_sdk.memory.manager import MemoryManager
@@ -45,7 +43,7 @@ class MemoryHook(Hook):
         is_follow_up = state.previous or state.started.history
         if state.recalled or state.steps:
             return
-        if is_follow_up and len(words_of(state.started.task)) < _SHORTEST_FOLLOW_UP:
+        if is_follow_up and len(list(words_of(state.started.task))) < _SHORTEST_FOLLOW_UP:
             return
         await run.agent.model.prepare()  # for its context window
         record: Recalled | Warned
@@ -71,11 +69,11 @@ def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
     shown = _shown(run.state)
     window = run.agent.model.context_window
     budget = min(_MAX_TOKENS, int(window * _WINDOW_SHARE)) if window else _MAX_TOKENS
-    kind = of_the_kind(run, matches)
+    kind = of_the_kind(matches)
     candidates = examples(kind, tools)
     is_covered = any(candidate.episode.id in shown for candidate in candidates)
-    routine = routine_of(kind, candidates)
-    example, turns = _example(run, [] if is_covered else candidates, routine, budget)
+    routine = taught_by([match.episode for match in kind])
+    example, turns = _example([] if is_covered else candidates, budget)
     offered = _lessons_offered(matches, kind, has_example=is_covered or bool(example))
     fresh = [offer for offer in offered if offer[2].episode.id not in shown]
     lessons = _lessons(fresh, budget - estimate_tokens(turns))
@@ -87,24 +85,19 @@ def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
     return Recalled(episodes=tuple(used.values()), messages=(*turns, *notes), routine=routine)
 
 
-def _example(
-    run: Run, candidates: Sequence[Candidate], routine: Routine | None, budget: int
-) -> tuple[Match | None, list[Message]]:
-    """The first that fits, and then the routine's steps, or else the example's route."""
-    steps = []
-    if candidates and routine and routine.steps:
-        steps = [prompt.routine_turn(routine, History.of_run(run), Toolset.of(run))]
+def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, list[Message]]:
+    """Return the first that fits, with its turns and then its route."""
     for candidate in candidates:
         for limit in _TEXT_LIMITS:
-            turns = prompt.example_turns(candidate.episode, candidate.run, limit)
-            for closing in (steps or prompt.route_turn(turns), prompt.route_turn(turns)):
-                if estimate_tokens([*turns, *closing]) <= budget:
-                    return candidate.match, [*turns, *closing]
+            turns = prompt.example_turns(candidate.episode, limit)
+            turns += prompt.route_turn(turns)
+            if estimate_tokens(turns) <= budget:
+                return candidate, turns
     return None, []
 
 
 def _lessons_offered(
-    matches: Sequence[Match], kind: Sequence[Candidate], has_example: bool
+    matches: Sequence[Match], kind: Sequence[Match], has_example: bool
 ) -> list[_Offer]:
     """A person's note may bear on a neighbouring kind of task too; how a run went does not."""
     floor = max([SHOWN, *(match.similarity - _NOTE_RANGE for match in matches)])
@@ -116,9 +109,9 @@ def _lessons_offered(
         for rank, note in prompt.note_on(match.episode)
     ]
     lessons = [
-        (rank, lesson, each.match)
+        (rank, lesson, each)
         for each in kind
-        for rank, lesson in prompt.lessons_from(each.episode, each.run.history.calls, has_example)
+        for rank, lesson in prompt.lessons_from(each.episode, has_example)
     ]
     return [offer for offer in (*notes, *lessons) if not offer[2].episode.retired]
 

@@ -8,18 +8,12 @@ from itertools import groupby
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Message, ToolCall
-from ai_sdk.core.routines import Routine
 from ai_sdk.core.text import shorten
+from ai_sdk.core.vocabulary import common_words
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.excerpt import excerpt
-from ai_sdk.routines.cues import FILLERS
-from ai_sdk.routines.demonstration import Demonstration
-from ai_sdk.routines.filled_call import FilledCall
-from ai_sdk.routines.filling import Filler
-from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.progress import condition_position
-from ai_sdk.routines.text import stems
-from ai_sdk.routines.toolset import Toolset
+from ai_sdk.memory.excerpt import excerpt, words_in
+from ai_sdk.memory.selection import is_marked, transcript_of
+from ai_sdk.routines.transcript import Call
 
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
@@ -30,23 +24,14 @@ _ENDINGS = {
     ExecutionStatus.STALLED: "got stuck",
     ExecutionStatus.BUDGET_EXCEEDED: "ran out of budget",
 }
-_ROUTINE = (
-    "The next task is: {}\n"
-    "(Runs that were confirmed did this kind of task in these steps, here with that task's "
-    "values. Make one call at a time, and leave the steps where the task asks for something else.)"
-)
-_BEGIN = "Begin with step 1 alone."
-_DECIDE = (
-    "See whether the results meet the task's condition, and do only what the task asks in that "
-    "case. The steps below are for the example's case."
-)
 
 
-def example_turns(episode: Episode, run: Demonstration, text_limit: int) -> list[Message]:
+def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     """A run as earlier turns, without its detours. No text is much longer than `text_limit`."""
-    last = run.history.calls[-1:]
+    run = transcript_of(episode)
+    last = run.calls[-1:]
     # That the last call failed may be what the answer rests on.
-    path = [*run.path, *(call for call in last if not call.worked and not run.history.writes)]
+    path = [*run.path, *(call for call in last if not call.worked and not run.writes)]
     # A thought that follows a pruned call speaks of something that is no longer shown.
     kept = {call.step for call in path}
     thoughts = {
@@ -76,23 +61,6 @@ def route_turn(example: Sequence[Message]) -> list[Message]:
     return [Message("user", text, tag="recalled")] if text else []
 
 
-def routine_turn(routine: Routine, history: History, tools: Toolset) -> Message:
-    """The task comes first, or a small model takes the steps for a part of the example."""
-    filler, task = Filler(routine, history, tools), history.task
-    steps = [_filled(filler.calls(step, {})[0]) for step in routine.steps]
-    if position := condition_position(routine, task):
-        steps.insert(position, _DECIDE)
-    lines = (f"{number}. {step}" for number, step in enumerate(steps, 1))
-    opening = _ROUTINE.format(_quote(task.text, 300))
-    return Message("user", "\n".join([opening, *lines, _BEGIN]), tag="recalled")
-
-
-def _filled(call: FilledCall) -> str:
-    known = (f"{_json(name)}: {_line(_json(value), 300)}" for name, value in call.arguments.items())
-    open = (f"{_json(name)}: <{_line(str(origin), 300)}>" for name, origin in call.open.items())
-    return f"{_line(call.tool, 64)} {{{', '.join([*known, *open])}}}"
-
-
 def lessons_turn(lessons: Sequence[str]) -> Message:
     lines = "".join(f"\n- {lesson}" for lesson in lessons)
     return Message("user", LESSONS_LABEL + lines, tag="recalled")
@@ -106,11 +74,9 @@ def note_on(episode: Episode) -> Iterator[tuple[int, str]]:
         yield 0, f"The answer to {_quote(episode.task, 120)} was {verdict}: {note}"
 
 
-def lessons_from(
-    episode: Episode, calls: Sequence[Call], has_example: bool
-) -> Iterator[tuple[int, str]]:
+def lessons_from(episode: Episode, has_example: bool) -> Iterator[tuple[int, str]]:
     """What a run teaches about its kind, each with its rank: the lower, the more it is worth."""
-    task = _quote(episode.task, 120)
+    task, calls = _quote(episode.task, 120), transcript_of(episode).calls
     for lesson in _corrected_errors(episode, calls):
         yield 1, lesson
     if episode.outcome == "success":
@@ -132,7 +98,9 @@ def _corrected_errors(episode: Episode, calls: Sequence[Call]) -> Iterator[str]:
         later = (other for other in calls[position:] if other.tool == call.tool and other.worked)
         correction = next(later, None)
         lesson = f"{_call(call)} failed with {_quote(call.result, 160)}"
-        if correction and not correction.is_like(call):
+        if correction and correction.key != call.key:
+            if call.is_write and not is_marked(episode, True):
+                continue  # only a confirmed run's writes are shown as the way to go
             yield f"{lesson}; {_call(correction)} worked."
         elif not correction and episode.outcome == "failure":
             yield f"{lesson}."
@@ -148,8 +116,8 @@ def _unanswered(text: str, failure: Episode) -> str:
     """`text` without the wrong answer's values, which a small model would copy."""
     answers = " ".join(filter(None, (failure.answer, *(trace.answer for trace in failure.traces))))
     values = " ".join(word for word in re.findall(r"\w+", answers) if not word.islower())
-    hidden = set(stems(values)).difference(stems(failure.task), FILLERS)
-    return re.sub(r"\w+", lambda word: "..." if hidden & set(stems(word[0])) else word[0], text)
+    hidden = words_in(values) - words_in(failure.task) - common_words()
+    return re.sub(r"\w+", lambda word: "..." if hidden & words_in(word[0]) else word[0], text)
 
 
 def _answer(text: str, limit: int) -> str:

@@ -1,256 +1,109 @@
-"""Where an argument may have come from, and what an origin gives for another task."""
+"""Where the arguments of confirmed runs came from, and the check that a new run does likewise.
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, timedelta
-from itertools import chain
+    In 3 confirmed runs `order_id` was `id` from find_orders. Here it is `invoice` from find_orders.
+
+That takes three confirmed runs, or two if a run that departed likewise was marked wrong.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from ai_sdk.core.routines import (
-    Composed,
-    Constant,
-    FromDate,
-    FromResult,
-    FromTask,
-    Origin,
-    Period,
-    Pick,
-    RowFilter,
-)
-from ai_sdk.routines import cues
-from ai_sdk.routines.history import Call, History
-from ai_sdk.routines.rows import Row, due_fields, passing, picked, rank_of
-from ai_sdk.routines.schedule_origins import schedule_origins
-from ai_sdk.routines.task import Task
-from ai_sdk.routines.text import as_day, as_number, as_text, leaves, stems
+from ai_sdk.checks import Proposal
+from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.routines import Habit, Origin, Routine, RoutineStep
+from ai_sdk.core.traces import traces_of
+from ai_sdk.routines.transcript import Call, Transcript, calls_in, leaves, stands_in
 
-_CUES: dict[Pick, frozenset[str]] = {
-    "each": cues.EACH,
-    "commonest": cues.MOST,
-    "rarest": cues.FEWEST,
-    "lowest": cues.FIRST,
-    "highest": cues.LAST | cues.MOST,
-}
-_PERIODS: tuple[Period, ...] = ("by_time", "at_time", "future", "past")
-_SCALES = (-1, 60, 100, 1_000)  # a debit, hours as minutes, money as cents, kilo-units
-_NEAR_DAYS = 62  # a day farther from today is a fixed one
-_NEAR_MENTION = 31
-_MAX_CONSTANT_WORDS = 6
-_MOST_WORDS = 0.6
-_SHORTEST_PIECE = 4
-_ENDS_OF_DAY = ("", "00:00", "23:59")
+_TASK, _UNKNOWN = Origin("task"), Origin()
+_ENOUGH = 3
+_AGREEMENT = 0.75  # so that one mistaken mark seldom matters
+_SHORTEST = 3  # characters; a shorter value stands in many fields by chance
+
+_Origins = dict[tuple[str, str], list[Origin]]  # by tool and argument
 
 
-def origins_of(call: Call, argument: str, history: History) -> list[Origin]:
-    """Every origin that gives this argument's value, likeliest first. There is always one."""
-    value, task = call.arguments[argument], history.task
-    from_results = list(_from_results(call, argument, history))
-    if day := as_day(value):
-        return [
-            *schedule_origins(call, argument, history),
-            *_of_day(value, day, task, from_results),
-        ]
-    found: list[Origin] = [*_from_task(value, task)]
-    # A look-up of a name gives its full form, so there the result is the better origin.
-    at = len(found) if as_number(value) is not None else int(found[:1] == [FromTask()])
-    found[at:at] = from_results
-    if not found and isinstance(value, str) and _is_mixed(value, task):
-        found.append(FromTask("mixed"))
-    if not found and len(stems(as_text(value))) > _MAX_CONSTANT_WORDS:
-        found.append(Composed())
-    return [*found, _constant(value)]
+def routine_departure(proposal: Proposal[Any]) -> Iterator[Doubt]:
+    """Doubt a write whose argument is from another tool or field than in the confirmed runs."""
+    recalled = proposal._state.recalled
+    habits = recalled.routine.habits if recalled and recalled.routine else ()
+    for habit in habits:
+        if habit.tool != proposal.tool or habit.confirmed + bool(habit.failed) < _ENOUGH:
+            continue
+        calls = calls_in(traces_of(proposal._state), ())
+        origins = origins_of(proposal.arguments.get(habit.argument), proposal.task, calls)
+        if _departs(origins, habit.origins):
+            usual = f"In {habit.confirmed} confirmed runs `{habit.argument}` was {habit.origins[0]}"
+            yield Doubt("routine_departure", f"{usual}. Here it is {origins[0]}.", 0.5)
 
 
-def _of_day(value: str, day: date, task: Task, from_results: list[FromResult]) -> list[Origin]:
-    named = sorted(_from_mentions(day, task), key=lambda origin: abs(origin.days))
-    counted = list(_from_today(day, task))
-    origins: list[Origin] = []
-    if value[11:16] not in chain(_ENDS_OF_DAY, *task.times) and not from_results:
-        origins.append(Composed())  # a time that was worked out, such as a free one
-    origins += [origin for origin in named if _is_plainly_named(origin, task)]
-    origins += [origin for origin in counted if abs(origin.days) < 2]
-    origins += [*from_results, *(origin for origin in named if abs(origin.days) < 2)]
-    origins += [*counted, *named]
-    return list(dict.fromkeys(origins if counted else [*origins, _constant(value)]))
+def routine_of(confirmed: Sequence[Transcript], failed: Sequence[Transcript]) -> Routine:
+    """Return what the marked runs of a kind have to teach. Its steps follow the first."""
+    habits = tuple(_habits(confirmed, failed))
+    first = confirmed[0]
+    return Routine(first.task, steps_of(first), len(confirmed), len(failed), habits=habits)
 
 
-def _constant(value: Any) -> Constant:
-    return Constant(json.dumps(value, ensure_ascii=False, default=str))
+@lru_cache(256)
+def steps_of(run: Transcript) -> tuple[RoutineStep, ...]:
+    """Return a run's path, in which the calls that it made for each row are one step."""
+    steps: dict[str, RoutineStep] = {}
+    for call in run.path:
+        origins = {
+            name: origins_of(value, run.task, run.before(call))[0]
+            for name, value in call.arguments.items()
+        }
+        step = RoutineStep(call.tool, origins, call.arguments, call.is_write)
+        is_from_a_row = any(origin.kind == "result" for origin in origins.values())
+        key = str(step) if is_from_a_row else call.key
+        steps[key] = replace(steps[key], for_each=True) if key in steps else step
+    return tuple(steps.values())
 
 
-def _from_task(value: Any, task: Task) -> Iterator[FromTask]:
-    if isinstance(value, bool):
-        return
-    if (number := as_number(value)) is not None:
-        if number == task.minutes:
-            yield FromTask("minutes")
-        if number in task.numbers:
-            yield FromTask()
-        for scale in _SCALES:
-            if any(round(stated * scale, 6) == number for stated in task.numbers):
-                yield FromTask("scaled", scale)
-        return
-    texts = list(leaves(value))
-    is_identifier = isinstance(value, str) and "_" in value and value.isidentifier()
-    if is_identifier and is_named(value, task):
-        yield FromTask("reworded")
-    elif texts and all(map(task.quotes, texts)):
-        yield FromTask()
-    elif texts and all(map(task.names, texts)):
-        yield FromTask("completed")
+def origins_of(value: Any, task: str, calls: Sequence[Call]) -> list[Origin]:
+    """Return each place where `value` stands. A result that only repeats an argument is none."""
+    texts = [text.casefold() for _, text in leaves(value)]
+    if len(texts) != 1:
+        return [_UNKNOWN]
+    if stands_in(text := texts[0], task):
+        return [_TASK]
+    origins = []
+    for call in calls:
+        is_echo = any(text == sent.casefold() for _, sent in leaves(call.arguments))
+        if call.outcome == "ok" and len(text) >= _SHORTEST and not is_echo:
+            is_in_prose = isinstance(call.data, str) and stands_in(text, call.data)
+            names = [""] if is_in_prose else call.fields.get(text, [])
+            origins += [Origin("result", call.tool, name or None) for name in names]
+    return list(dict.fromkeys(origins)) or [_UNKNOWN]
 
 
-def _is_mixed(value: str, task: Task) -> bool:
-    """Whether it is pieces of the task, with a few other words at most."""
-    quoted = sum(len(stems(piece)) for piece in task.pieces_of(value))
-    return quoted > 0 and len(stems(value)) - quoted <= 3 and " " in value and "@" not in value
+def _departs(origins: Sequence[Origin], usual: Sequence[Origin]) -> bool:
+    """A value that the user gave is no departure, and one without a source has its own check."""
+    return origins[0].kind == "result" and set(origins).isdisjoint(usual)
 
 
-def is_named(name: str, task: Task) -> bool:
-    """Whether the task has most of a name's words, in any order."""
-    return overlap(name, task) >= _MOST_WORDS
+def _habits(confirmed: Sequence[Transcript], failed: Sequence[Transcript]) -> Iterator[Habit]:
+    by_argument = defaultdict(list)
+    for run in confirmed:
+        for key, origins in _written(run).items():
+            by_argument[key].append(origins)
+    for key, each_run in by_argument.items():
+        counts = Counter(each for origins in each_run for each in origins if each.kind == "result")
+        agreeing = max(counts.values(), default=0)
+        if agreeing > 1 and agreeing >= _AGREEMENT * len(each_run):
+            usual = tuple(origin for origin, _ in counts.most_common())
+            departed = sum(_departs(_written(run).get(key, [_UNKNOWN]), usual) for run in failed)
+            yield Habit(*key, usual, agreeing, departed)
 
 
-def named_in(task: Task, names: Iterable[str], share: float = _MOST_WORDS) -> list[str]:
-    """Those of which the task has this share of the words, in the task's order."""
-    named = (name for name in names if overlap(name, task) >= share)
-    return sorted(
-        named, key=lambda name: max(map(task.stems.index, {*stems(name)} & {*task.stems}))
-    )
-
-
-def overlap(name: str, task: Task) -> float:
-    """The share of a name's words that the task has."""
-    words = set(stems(name)) - cues.FILLERS
-    return len(words.intersection(task.stems)) / max(len(words), 1)
-
-
-def _from_mentions(day: date, task: Task) -> Iterator[FromDate]:
-    for ahead in (day > task.today, day <= task.today):
-        for index, named in enumerate(sorted(task.dates(ahead))):
-            if abs((day - named).days) <= _NEAR_MENTION:
-                yield FromDate("date", (day - named).days, index, ahead=ahead)
-
-
-def _is_plainly_named(origin: FromDate, task: Task) -> bool:
-    """The day itself or, as in "Monday and the one before", that weekday of another week."""
-    return not origin.days or (origin.days % 7 == 0 and task.has_open_weekday)
-
-
-def _from_today(day: date, task: Task) -> Iterator[FromDate]:
-    days = (day - task.today).days
-    if task.day_count and abs(abs(days) - task.day_count) <= 1 and days:
-        count = 1 if days > 0 else -1
-        yield FromDate("today", days - count * task.day_count, count=count)
-    if abs(days) > _NEAR_DAYS:
-        return
-    is_edge_of_month = 1 in (day.day, (day + timedelta(1)).day)
-    if task.days:  # "the week of 3 May" is not counted from this week
-        yield FromDate("today", days)
-    elif cues.WEEK in task.stems and abs(days) > 1 and day.weekday() in (0, 4, 6):
-        yield FromDate("week", days + task.today.weekday())
-    elif cues.MONTH in task.stems and is_edge_of_month:
-        yield FromDate("month", days + task.today.day - 1)
-    else:
-        yield FromDate("today", days)
-
-
-def day_from(origin: FromDate, task: Task) -> date | None:
-    """`None` if the task lacks what the day is counted from."""
-    today = task.today
-    anchors = {
-        "today": [today],
-        "week": [today - timedelta(today.weekday())],
-        "month": [today.replace(day=1)],
-        "date": sorted(task.dates(origin.ahead)),
-    }[origin.anchor]
-    if origin.index >= len(anchors) or (origin.count and task.day_count is None):
-        return None
-    return anchors[origin.index] + timedelta(origin.days + origin.count * (task.day_count or 0))
-
-
-def source_of(value: Any, history: History) -> Call | None:
-    """The latest call whose result holds the value, unless the value was sent to it."""
-    text = as_text(value)
-    for call in reversed(history.calls):
-        holds = text in call.cells or (not call.rows[1:] and _stands_in(text, call.result))
-        if holds and call.outcome == "ok" and text not in call.values:
-            return call
-    return None
-
-
-def _from_results(call: Call, argument: str, history: History) -> Iterator[FromResult]:
-    value = call.arguments[argument]
-    source, text = source_of(value, history), as_text(value)
-    if source is None or isinstance(value, bool):
-        return
-    if text not in source.cells:
-        yield FromResult(source.tool)
-        return
-    row, name = max(source.cells[text], key=lambda cell: cell[1] == argument)
-    if len(text) >= _SHORTEST_PIECE or _alike(name, argument):  # 30 is in many results by chance
-        origin = FromResult(source.tool, name)
-        yield from _row_rules(origin, row, source.rows, call.values - {text}, history.task)
-        yield origin
-
-
-def _alike(field: str, argument: str) -> bool:
-    return not field or not set(stems(field)).isdisjoint(stems(argument))
-
-
-def _stands_in(text: str, result: str) -> bool:
-    is_key = f'"{text}":' in result.casefold()
-    return len(text) >= _SHORTEST_PIECE and text in result.casefold() and not is_key
-
-
-def _row_rules(
-    origin: FromResult, row: Row, rows: Sequence[Row], besides: set[str], task: Task
-) -> Iterator[FromResult]:
-    """The filters and picks that lead from `rows` to `row`."""
-    text = as_text(row[origin.field or ""])
-    filters = [RowFilter(name) for name in row if name != origin.field or not name]
-    named = tuple(test for test in filters if passing([row], [test], task, besides))
-    dated = [name for name in row if as_day(row[name])]
-    periods = [RowFilter(name, period) for period in _PERIODS for name in dated]
-    periods = [test for test in periods if passing([row], [test], task)]
-    ranked = [name for name in row if name != origin.field and rank_of(row[name])]
-    ranked = [name for name in ranked if name in dated or not dated or overlap(name, task) == 1]
-    asked = [test for test in periods if _is_asked_for(test, row, task)]
-    limits = dict.fromkeys([*zip(asked), (), *zip(periods)])
-    choices = [(*base, *limit) for base in (named, ()) for limit in limits]
-    kept = {where: passing(rows, where, task, besides) for where in choices}
-    is_one_value = not origin.field and len(rows) == 1  # as a name's address, which is no list
-    picks: list[Pick] = ["only"] if is_one_value else _picks(task)
-    for pick in picks:
-        for where, candidates in kept.items():
-            if pick in ("commonest", "rarest") and not _has_repeats(origin, candidates):
-                continue
-            for by in ranked if pick in ("lowest", "highest") else [""]:
-                rule = FromResult(origin.tool, origin.field, pick, by, where)
-                if len(candidates) == 1 or text in map(as_text, _values(rule, candidates)):
-                    yield rule
-
-
-def _is_asked_for(test: RowFilter, row: Row, task: Task) -> bool:
-    """Whether the task's words call for this period, even if all rows of the example lay in it."""
-    if test.period == "past":
-        return task.has(cues.OVERDUE) and test.field in due_fields(row)
-    return test.period in ("at_time", "by_time")
-
-
-def _picks(task: Task) -> list[Pick]:
-    """The picks that the task's words suggest, and then the others."""
-    suggested = [pick for pick, words in _CUES.items() if task.has(words)]
-    return list(dict.fromkeys([*suggested, "only", "lowest", "highest", "first", "last", "each"]))
-
-
-def _has_repeats(origin: FromResult, rows: Sequence[Row]) -> bool:
-    return 1 < len(picked(origin, rows)) < len(rows)
-
-
-def values_from(origin: FromResult, source: Call, task: Task, besides: set[str]) -> list[Any]:
-    return _values(origin, passing(source.rows, origin.where, task, besides))
-
-
-def _values(origin: FromResult, rows: Sequence[Row]) -> list[Any]:
-    return [row[origin.field or ""] for row in picked(origin, rows)]
+@lru_cache(512)
+def _written(run: Transcript) -> _Origins:
+    """Return the origins of the arguments of the run's first write with each tool."""
+    firsts = {call.tool: call for call in reversed(run.writes)}
+    return {
+        (tool, name): origins_of(value, run.task, run.before(call))
+        for tool, call in firsts.items()
+        for name, value in call.arguments.items()
+    }

@@ -4,88 +4,103 @@ A small model repeats itself whatever a review says, but follows a reply that is
 is steered only after a mistake that capable models seldom make.
 """
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.checks import Check, Proposal
 from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.stall import is_idle
-from ai_sdk.steering.early_answer import doubt_about
-from ai_sdk.steering.phrases import answer_phrase, call_phrase
-from ai_sdk.steering.refusals import wants_another_form, was_refused
-from ai_sdk.steering.struggle import open_trail, trail_if_struggling
-from ai_sdk.steering.trail import Trail
+from ai_sdk.steering.look_ups import LookUps
 
-_RETRY = (
-    "Call {tool} again, with the value changed as the error says.",
-    "Say what {value} becomes when it is changed as the first error of {tool} says. "
-    'Begin your thought with "The new value is", then call {tool} with it.',
-)
+_CALL = {  # Each has two wordings, since one that was ignored would be ignored again.
+    "native": ("Now call {tool} with {arguments}.", "Now look up {value} with the tool {tool}."),
+    "text": (
+        "Now look up {value} with {tool}.\n"
+        'Begin your reply with "Action: {tool}". Its Action Input is {arguments}.',
+        "Now call {tool}. Reply with exactly these lines:\n"
+        "Thought: Next I try {tool} with {value}.\nAction: {tool}\nAction Input: {arguments}",
+    ),
+    "json": (
+        'Now call {tool}. Reply with exactly this:\n{{"thought": "Next I try {tool} with '
+        '{value}.", "action": "{tool}", "action_input": {arguments}}}',
+        'Now look up {value} with {tool}: the "action" is "{tool}".',
+    ),
+}
+_ANSWER = "Now answer the question from the observations above: {}\n"
+_ANSWER_FORM = {
+    "native": "Reply in plain words, without a tool call.",
+    "text": 'Begin your reply with "Final Answer:".',
+    "json": 'Reply with "thought" and "final_answer".',
+}
+_EARLY = "It answered before looking up what the task asks."
+_RETRY = "Call {} again, with the value changed as the error says."
+_LONGEST_TASK = 400  # characters; a longer one is a piece of work, and no chain of look-ups
+_BRIEF_ANSWER = 200  # characters; a model that explains itself at length needs no steering
 
 
 @dataclass(frozen=True)
 class Steering:
     enabled: bool | None  # None: on in the text and JSON protocols
 
-    def is_on(self, run: Run) -> bool:
-        return run.prompt.protocol != "native" if self.enabled is None else self.enabled
+    is_on = None
 
     @property
     def checks(self) -> tuple[Check, ...]:
         return (self.early_answer,)
 
     def early_answer(self, proposal: Proposal[Any]) -> Doubt | None:
-        run, answer = proposal._run, proposal._state.steps[-1].reply.answer
-        return doubt_about(run, answer) if answer is not None and self.is_on(run) else None
+        """Doubt "The order is A17", when the task asks which city the order is in."""
+        answer, state = proposal.answer, proposal._state
+        if answer is None or len(answer) > _BRIEF_ANSWER or not self._applies(state):
+            return None
+        is_early = LookUps(state, proposal._run.agent.tools).stops_short(answer)
+        return Doubt("early_answer", _EARLY, 0.6) if is_early else None
 
     def direction(self, run: Run, step: Step) -> str:
-        """What the model should do after this step, or nothing if it can be left to itself."""
-        if not self.is_on(run) or not run.agent.tools:
+        """Return what the model should do after this step, or nothing if it can be left alone."""
+        if not self._applies(run.state):
             return ""
-        if run.state.recalled:  # an agent without memory never loads routines
-            from ai_sdk.steering.routine import next_step
+        look_ups = LookUps(run.state, run.agent.tools)
+        if refused := look_ups.refused_in(step):
+            return _RETRY.format(refused)
+        if not any(_went_astray(each, look_ups) for each in run.state.steps):
+            return ""
+        is_last = step.number + 1 == run.agent.max_iterations
+        if not (is_last and look_ups.used) and (due := look_ups.next_call()):
+            return _call(run, *due)
+        has_other_work = set(run.offered_tools) - look_ups.tools.keys() - look_ups.used
+        is_done = is_last or is_idle(step) or not has_other_work
+        if look_ups.used and step.reply.answer is None and is_done:
+            return _ANSWER.format(run.state.own_task) + _ANSWER_FORM[run.prompt.protocol]
+        return ""
 
-            if (by_routine := next_step(run)) is not None:
-                return by_routine
-        trail = trail_if_struggling(run)
-        return _while_struggling(run, step, trail) if trail else _while_on_its_way(run, step)
-
-
-def _while_struggling(run: Run, step: Step, trail: Trail) -> str:
-    if step.number + 1 == run.agent.max_iterations and trail.used:
-        return answer_phrase(run, trail.lacks())
-    if retry := _retry(run, trail):
-        return retry
-    if due := trail.next_call():
-        return call_phrase(run, due.look_up.name, due.arguments)
-    has_other_work = set(run.offered_tools) - trail.look_ups.keys() - trail.used
-    if trail.used and step.reply.answer is None and (is_idle(step) or not has_other_work):
-        return answer_phrase(run, trail.lacks())
-    return ""
+    def _applies(self, state: RunState) -> bool:
+        if state.prompt is None or len(state.own_task) > _LONGEST_TASK:
+            return False
+        return state.prompt.protocol != "native" if self.enabled is None else self.enabled
 
 
-def _while_on_its_way(run: Run, step: Step) -> str:
-    """Such a run is only helped past a refusal, a guessed answer, or the end of its work."""
-    if any(map(wants_another_form, step.results.values())):
-        return _retry(run, open_trail(run))
-    if is_idle(step) and all(result.outcome == "ok" for result in step.results.values()):
-        trail = Trail(run)
-        return answer_phrase(run, trail.lacks()) if trail.used >= set(run.offered_tools) else ""
-    due = open_trail(run).call_instead_of(step.reply.answer) if step.reply.answer else None
-    return call_phrase(run, due.look_up.name, due.arguments) if due else ""
+def _went_astray(step: Step, look_ups: LookUps) -> bool:
+    """Whether a step repeated itself, could not be used, guessed a value or guessed the answer."""
+    if (answer := step.reply.answer) is not None:
+        return len(answer) <= _BRIEF_ANSWER
+    if is_idle(step) or step.reply.problem:
+        return True
+    for call in step.actions:
+        outcome = step.results[call.id].outcome
+        if outcome == "invalid" or (outcome in ("empty", "failed") and look_ups.is_guess(call)):
+            return True
+    return False
 
 
-def _retry(run: Run, trail: Trail) -> str:
-    """A tool that refuses the right value may say how it wants it. That is worth two tries."""
-    recent = run.state.steps[-len(_RETRY) :]
-    earlier = {call.tool for step in run.state.steps[: -len(_RETRY)] for call in step.actions}
-    for position, step in enumerate(recent, 1):
-        for call in step.actions:
-            is_new = call.tool not in trail.used and not (step.is_repeat and call.tool in earlier)
-            may_be_right = is_new and call.id in step.started and trail.is_well_aimed(call)
-            if may_be_right and was_refused(step.results[call.id]):
-                value = call.arguments[trail.look_ups[call.tool].parameter]
-                return _RETRY[len(recent) - position].format(tool=call.tool, value=value)
-    return ""
+def _call(run: Run, tool: str, arguments: dict[str, str | int]) -> str:
+    (value,) = arguments.values()
+    fields = {"tool": tool, "value": value, "arguments": json.dumps(arguments, ensure_ascii=False)}
+    first, second = (phrase.format_map(fields) for phrase in _CALL[run.prompt.protocol])
+    earlier = run.state.steps[-2:-1]
+    was_ignored = any(step.advice and step.advice.text.endswith(first) for step in earlier)
+    return second if was_ignored else first

@@ -89,6 +89,7 @@ def test_detours_are_pruned_and_a_mended_error_is_a_lesson(memory):
         ("born", {"name": "Ines Roca"}, "1961"),
     ]
     memory.remember(run("a", "When was the author of Salt born?", *steps, answer="In 1961."))
+    memory.feedback("a", True)
     _, shown = ask(memory, "When was the author of Hunger born?")
     assert calls(shown) == [("author_of", "SALT"), ("notify", "desk"), ("born", "Ines Roca")]
     assert "titles are upper-case" in shown[-1].content and '"SALT"}) worked' in shown[-1].content
@@ -138,10 +139,19 @@ def test_a_wrong_answer_is_never_shown(memory):
 
 def test_the_example_is_of_the_same_kind_and_uses_tools_that_the_agent_has(memory):
     memory.remember(run("on", "Enable reminders for ann", ("notify", {"name": "ann"}, "ok")))
+    memory.feedback("on", True)
     memory.remember(run("other tools", "Who wrote Salt?", ("google", {"q": "Salt"}, "Ines")))
     assert example_id(memory, "Enable reminders for bo diaz") == "on"
-    assert example_id(memory, "Disable reminders for ann") is None
+    assert example_id(memory, "Convert 30 euros to yen") is None
     assert example_id(memory, "Who wrote Salt?") is None
+
+
+def test_a_run_that_wrote_is_shown_only_once_it_is_confirmed(memory):
+    steps = [("notify", {"name": "eve"}, "Error: no such user"), ("notify", {"name": "Eve"}, "ok")]
+    memory.remember(run("wrote", "Remind Ann of the meeting", *steps))
+    assert ask(memory, "Remind Bo of the meeting")[1] == []
+    memory.feedback("wrote", True)
+    assert calls(ask(memory, "Remind Bo of the meeting")[1]) == [("notify", "Eve")]
 
 
 def test_confirmed_beats_self_judged_until_it_misleads(memory):

@@ -1,0 +1,127 @@
+"""A run's task and calls, in one shape for a remembered run and for one under way."""
+
+import json
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from ai_sdk.core.execution import ReasoningTrace
+from ai_sdk.core.outcomes import Outcome, outcome_of
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A finished call. Arguments that were left empty are not among its `arguments`."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: str = ""
+    outcome: Outcome = "ok"
+    is_write: bool = False
+    step: int = 0
+
+    @property
+    def worked(self) -> bool:
+        return self.outcome == "ok" or (self.outcome == "empty" and not self.is_write)
+
+    @cached_property
+    def data(self) -> Any:
+        """The result as JSON data, or else its text."""
+        try:
+            return json.loads(self.result)
+        except (ValueError, RecursionError):
+            return self.result
+
+    @cached_property
+    def fields(self) -> dict[str, list[str]]:
+        """For each value in the result, in lower case, the name of each field that holds it."""
+        fields: dict[str, list[str]] = {}
+        for name, value in leaves(self.data):
+            fields.setdefault(value.casefold(), []).append(name)
+        return fields
+
+    @cached_property
+    def key(self) -> str:
+        """A text that is equal for two calls that ask the same."""
+        return repr((self.tool, sorted(leaves(self.arguments), key=lambda leaf: leaf[0])))
+
+    def __str__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return f"{self.tool}({arguments})"
+
+
+@dataclass(frozen=True, eq=False)
+class Transcript:
+    """What a run was asked and did. `clock` is the time that it took to be now."""
+
+    task: str
+    calls: Sequence[Call]
+    answer: str = ""
+    clock: datetime | None = None
+
+    @property
+    def writes(self) -> list[Call]:
+        return [call for call in self.calls if call.is_write and call.worked]
+
+    @cached_property
+    def path(self) -> list[Call]:
+        """The calls without failures, repeats, and empty look-ups that were then done over."""
+        worked = [call for call in self.calls if call.worked]
+        distinct: dict[str, Call] = {}
+        for position, call in enumerate(worked, 1):
+            is_done_over = any(later.tool == call.tool for later in worked[position:])
+            if call.outcome == "ok" or not is_done_over:
+                distinct.setdefault(call.key, call)
+        return list(distinct.values())
+
+    def before(self, call: Call) -> Sequence[Call]:
+        return self.calls[: self.calls.index(call)]
+
+
+def calls_in(traces: Iterable[ReasoningTrace], writing: Container[str]) -> list[Call]:
+    """Return the finished calls among `traces`. `writing` names the tools that change something."""
+    calls = []
+    for trace in traces:
+        if trace.action and trace.observation is not None:
+            is_write, result = trace.action in writing, trace.observation
+            outcome = trace.outcome or (  # the first release stored none
+                "failed" if trace.is_error else outcome_of(result, "write" if is_write else "read")
+            )
+            arguments = given(trace.action_input or {})
+            calls.append(Call(trace.action, arguments, result, outcome, is_write, trace.step))
+    return calls
+
+
+def given(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value not in (None, "")}
+
+
+def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each field's name and value as text, in which 30, 30.0 and "30" are the same."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from leaves(value, str(key))
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from leaves(value, name)
+    elif isinstance(data, float) and data.is_integer():
+        yield name, str(int(data))
+    elif data is not None:
+        yield name, str(data).strip()
+
+
+def whole(value: str) -> str:
+    """Return a pattern for `value` where it is not part of a longer word or number.
+
+    Only ASCII counts as a neighbour, since Chinese and Japanese set no spaces around a name.
+    """
+    return rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
+
+
+def stands_in(value: str, text: str) -> bool:
+    """Whether `text` has `value` whole, letter case aside."""
+    value, text = value.casefold(), text.casefold()
+    return bool(value) and value in text and re.search(whole(value), text) is not None
