@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 from ai_sdk.agents import conversations, last_run
 from ai_sdk.agents.feedback import give_feedback
-from ai_sdk.agents.nesting import refuse_blocking
 from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions
-from ai_sdk.agents.sessions import resume_session, run_task
+from ai_sdk.agents.sessions import refuse_blocking, resume_session, run_task
 from ai_sdk.agents.settings import Settings
 from ai_sdk.agents.streams import EventStream
 from ai_sdk.core.bridge import Caller, blocking, in_thread, iterate

@@ -1,17 +1,17 @@
-"""Opens a session for an agent, and starts or resumes a run in it."""
+"""Starts or resumes a run: in a session that it opens, or inside a tool call as a child run."""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
 from ai_sdk.agents.history import read_history
-from ai_sdk.agents.nesting import run_nested
 from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions, answers_in, check_options
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import Execution
+from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import (
     check_session_id,
     is_session_id,
@@ -20,15 +20,19 @@ from ai_sdk.core.ids import (
     new_run_id,
     session_of,
 )
+from ai_sdk.core.messages import Message
 from ai_sdk.core.records import RunStarted
-from ai_sdk.core.state import SessionState
+from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text
 from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.children import carry_out, child_run
 from ai_sdk.runtime.decisions import decisions_for
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
+from ai_sdk.runtime.signals import Stop
 from ai_sdk.stores import StateStore
 
 _NOT_KEPT = "The agent has no state store, so this session is not kept: use with_state_store."
@@ -121,3 +125,79 @@ def latest_run(agent: Blueprint, session: Session) -> Run:
             f"resume it with that agent, not {agent.name}."
         )
     return Run(latest.id, agent, session)
+
+
+async def run_nested(
+    agent: Blueprint, task: str, history: tuple[Message, ...], options: TaskOptions
+) -> Execution[Any]:
+    call = running_call(options.get("parent"))
+    _check_nested_options(call, options)
+    running = _run_as_child(call, agent, task, history, options)
+    # A sync tool's thread, or a loop of its own, may be the caller; the session has one loop.
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(running, call.loop))
+
+
+def refuse_blocking(options: TaskOptions) -> None:
+    """`execute` in an async tool would wait for the very loop that it blocks."""
+    parent = options.get("parent")
+    if isinstance(parent, RunningCall) and asyncio._get_running_loop() is parent.loop:
+        raise ConfigurationError("In an async tool, use `await agent.aexecute(..., parent=...)`.")
+
+
+def _check_nested_options(call: RunningCall, options: TaskOptions) -> None:
+    if call.is_over:
+        raise ConfigurationError("parent is the context of a tool call that has ended.")
+    for name, own in (("scope", call.scope), ("session_id", call.session_id)):
+        if options.get(name) not in (None, own):
+            raise ConfigurationError(f"A run with parent= has its parent's {name}: leave it out.")
+    if options.get("on_event"):
+        raise ConfigurationError(
+            "The events of a run with parent= reach its parent's listeners: "
+            "use execute, without on_event, and stream the parent."
+        )
+
+
+async def _run_as_child(
+    call: RunningCall,
+    agent: Blueprint,
+    task: str,
+    history: tuple[Message, ...],
+    options: TaskOptions,
+) -> Execution[Any]:
+    call.tasks.update(filter(None, [asyncio.current_task()]))
+    run = child_run(call, agent, _earlier_child(call, agent, task))
+    run.deps, run.inbox = options.get("deps", run.deps), options.get("inbox")
+    if options.get("timeout") or options.get("cancel"):
+        run.interrupts = Interrupts(options.get("timeout"), options.get("cancel"))
+    if call.tool.declares_side_effect and not call.tool.idempotent:
+        run.cannot_pause = run.cannot_pause or (
+            f"the run cannot pause inside {call.tool.name}, whose effect must not be repeated."
+        )
+    attachments = tuple(options.get("attachments") or ())
+    started = replace(run.starting(task, call.call_id), attachments=attachments, history=history)
+    try:
+        return await carry_out(run, started)
+    except Stop as stop:
+        if stop.status is ExecutionStatus.PAUSED:
+            await _wait_for_siblings(call)
+        raise
+
+
+async def _wait_for_siblings(call: RunningCall) -> None:
+    """A pause ends the tool, which would cut its other children off in the middle of a call."""
+    call.tasks.difference_update([asyncio.current_task()])
+    while working := [task for task in call.tasks if not task.done()]:
+        await asyncio.wait(working)
+
+
+def _earlier_child(call: RunningCall, agent: Blueprint, task: str) -> RunState | None:
+    """A tool that runs again after a pause meets the children of its first time."""
+    unmet = [
+        child
+        for child in call.run.state.children
+        if (child.started.call_id, child.started.agent_name) == (call.call_id, agent.name)
+        and child.id not in call.children
+    ]
+    same = [child for child in unmet if child.started.task == task]
+    # A task that a guardrail rewrote, or with the time in it, differs: the unfinished one it is.
+    return next(iter(same or [child for child in unmet if not child.is_finished]), None)

@@ -19,6 +19,8 @@ def show_call(console: Console, call: Approval) -> None:
     console.print(heading + Text(f"  {_visible(call.message)}".rstrip()), soft_wrap=True)
     for name, value in call.arguments.items():
         console.print(_argument(name, value), soft_wrap=True)
+    for doubt in call.doubts:
+        console.print(Text(f"  ! {_visible(doubt.reason)}", "yellow"), soft_wrap=True)
 
 
 def ask(console: Console, calls: Sequence[Approval]) -> Answers:

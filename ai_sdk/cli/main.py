@@ -11,20 +11,12 @@ from dotenv import load_dotenv
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
 
-# Each is a module here with a Typer `app`. Only the one asked for is imported: a fast start.
-_COMMANDS = (
-    "run",
-    "chat",
-    "resume",
-    "runs",
-    "memory",
-    "ui",
-    "eval",
-    "mcp",
-    "worker",
-    "services",
-    "copy",
-)
+# Each command's module has a Typer `app`. Only the one asked for is imported, for a fast start.
+_MODULES = {
+    **dict.fromkeys(("run", "chat", "resume"), "tasks"),
+    **{name: name for name in ("runs", "memory", "ui", "eval", "mcp")},
+    **dict.fromkeys(("worker", "services", "copy"), "cluster"),
+}
 
 
 def _print_version(is_asked: bool) -> None:
@@ -56,8 +48,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name in [name for name in _COMMANDS if name in sys.argv[1:2]] or _COMMANDS:
-        app.add_typer(import_module(f"ai_sdk.cli.{name}").app)
+    asked = [_MODULES[name] for name in sys.argv[1:2] if name in _MODULES]
+    for module in asked or dict.fromkeys(_MODULES.values()):
+        app.add_typer(import_module(f"ai_sdk.cli.{module}").app)
     try:
         _read_dotenv()
         app(prog_name="ai-sdk")

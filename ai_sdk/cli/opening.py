@@ -1,5 +1,6 @@
 """Finds the store, the session and the agent that `run`, `chat` and `resume` work with."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -35,6 +36,8 @@ def open_terminal(
     """Set up the agent for a session, which must already have a run unless it may be new."""
     json_output = sys.stdout if as_json else None
     with signals.as_ctrl_c(), ExitStack() as stack:
+        # The steps show each warning, so it need not also be logged to the terminal.
+        logging.getLogger("ai_sdk.run").addHandler(logging.NullHandler())
         if as_json:  # the steps go to stderr, and so does whatever the user's own code prints
             stack.enter_context(redirect_stdout(sys.stderr))
         own = load_agent(given.agent) if given.agent else None

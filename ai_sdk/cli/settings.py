@@ -130,5 +130,4 @@ def with_gate(agent: Agent[Any], settings: Settings) -> Agent[Any]:
 
 
 def _ask_before_side_effects(request: PolicyRequest) -> Decision:
-    doubts = " ".join(doubt.reason for doubt in request.doubts)
-    return Decision.ask(doubts) if request.side_effect else Decision.allow()
+    return Decision.ask() if request.side_effect else Decision.allow()

@@ -1,18 +1,92 @@
-"""Prints a run's steps as they happen."""
+"""Prints a run's steps as they happen, and shows that it is alive in between."""
 
+import io
 import json
+import sys
+import threading
+import time
+from contextlib import ExitStack, redirect_stderr
 from typing import Any, Self
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
-from ai_sdk.cli.activity import Activity
 from ai_sdk.core import events as e
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import printable
 from ai_sdk.core.usage import Usage
+
+_QUIET_SECONDS = 15
+
+
+class Activity:
+    """A spinner in a terminal; elsewhere, a line now and then."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._spinner = Spinner("dots", style="cyan")
+        self._stack = ExitStack()
+        self.begin("Starting")
+
+    def begin(self, what: str) -> None:
+        self._what, self._since = printable(what), time.monotonic()
+        self.detail = ""  # shown beneath: the answer so far, or a library's progress bar
+
+    def __enter__(self) -> Self:
+        self.begin("Starting")
+        if self._console.is_interactive:
+            live = Live(console=self._console, get_renderable=self._render, transient=True)
+            self._stack.enter_context(live)
+            if sys.__stderr__ and sys.__stderr__.isatty():
+                self._stack.enter_context(redirect_stderr(_BarCatcher(self, self._console)))
+        else:
+            stopped = threading.Event()
+            threading.Thread(target=self._remind, args=[stopped], daemon=True).start()
+            self._stack.callback(stopped.set)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _status(self) -> Text:
+        return Text(f"{self._what} ({time.monotonic() - self._since:.0f}s)", "dim")
+
+    def _render(self) -> RenderableType:
+        self._spinner.update(text=self._status())
+        tail = Text(printable(self.detail[-600:]), "dim").wrap(self._console, self._console.width)
+        return Group(self._spinner, *tail[-4:]) if self.detail else self._spinner
+
+    def _remind(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_QUIET_SECONDS):
+            if time.monotonic() - self._since >= _QUIET_SECONDS:
+                self._console.print(Text("  ... ") + self._status())
+
+
+class _BarCatcher(io.StringIO):
+    """Stands in for stderr. Download bars redraw their line, which would fight the spinner."""
+
+    encoding = "utf-8"
+
+    def __init__(self, activity: Activity, console: Console) -> None:
+        super().__init__()
+        self._activity = activity
+        self._console = console
+
+    def isatty(self) -> bool:
+        return True
+
+    def write(self, text: str) -> int:
+        if shown := text.replace("\x1b[A", "").strip():
+            if text.startswith("\r"):
+                self._activity.detail = shown
+            else:
+                self._console.print(Text(printable(shown), "dim"))
+        return len(text)
+
 
 _LABEL_WIDTH = 14
 _MOST_CHARACTERS = 600
@@ -124,18 +198,20 @@ class StepPrinter:
 
     def _started(self, event: r.RunStarted) -> None:
         self._thresholds[event.run_id] = event.confidence_threshold
-        if event.parent_id:
+        if event.program:
+            self._row("Program", event.program.program.source, "bold")
+        elif event.parent_id:
             self._row("Agent", f"{event.agent_name}: {event.task}", "bold")
 
     def _recalled(self, event: r.Recalled) -> None:
         for run in event.episodes:
             about = f"{run.used_as}, from a {run.outcome}, similarity {run.similarity:.2f}"
             self._row("Recalled", f"{run.task} ({about})", "blue")
-        if not event.episodes:
+        if not (event.episodes or event.programs):
             self._row("Recalled", "nothing similar", "dim")
 
     def _replied(self, reply: r.ModelReplied) -> None:
-        spent = f" · {_spent(reply.usage, reply.duration)}"
+        spent = f" · {_spent(reply.usage, reply.duration)}" if reply.model else ""
         self.say("")
         heading = [(self._margin, "dim"), (f"Step {reply.step}", "bold"), (spent, "dim")]
         self.console.print(Text.assemble(*heading))

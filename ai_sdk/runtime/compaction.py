@@ -11,9 +11,8 @@ from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import Compacted, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import MAX_CHARACTERS, shorten, well_formed
-from ai_sdk.runtime.context_manager import ContextManager
+from ai_sdk.runtime.context_manager import STEPS_REMOVED, ContextManager, task_position
 from ai_sdk.runtime.run import Run
-from ai_sdk.runtime.trimming import STEPS_REMOVED, task_position
 
 MAX_OBSERVATION_CHARACTERS = 30_000
 _MAX_REPLY_RESERVE = 8192

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import time
-from collections.abc import Iterator, Sequence, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Literal, TypeVar
@@ -14,9 +15,18 @@ from ai_sdk.core.events import Event, ModelStarted, TextRetracted
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.messages import Action
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
-from ai_sdk.core.records import Advised, HandedOff, PromptSet, RunRecord, RunStarted, Stamped
+from ai_sdk.core.records import (
+    Advised,
+    HandedOff,
+    PromptSet,
+    RunRecord,
+    RunStarted,
+    Stamped,
+    Warned,
+)
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
+from ai_sdk.core.text import printable
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.context_manager import transformed
@@ -26,6 +36,7 @@ from ai_sdk.runtime.signals import WITHHELD, Observer, Stage, Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
 E = TypeVar("E", bound=Stamped)
+_LOG = logging.getLogger("ai_sdk.run")
 _NO_STORE = "an agent without a state store cannot pause to wait for one."
 
 
@@ -175,6 +186,8 @@ class Run:
         """Append to the log, which updates `state`, then tell the listeners."""
         record = self.stamp(record)
         await self.session.append(record)
+        if isinstance(record, Warned):  # in a served run, nobody may read the execution
+            _LOG.warning("Run %s of %s: %s", self.id, self.agent.name, printable(record.message))
         if self.observers or self.session.on_event:
             await self.session.publish(record, self.observers)
 

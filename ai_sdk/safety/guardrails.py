@@ -1,20 +1,23 @@
-"""What a guardrail is, and the few that are shipped."""
+"""Guardrails: what one is, the few that are shipped, and the hook that applies them."""
 
 from __future__ import annotations
 
 import inspect
 import json
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import get_args
+from typing import Self, get_args
 
+from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import well_formed
-from ai_sdk.runtime.signals import Stage
+from ai_sdk.runtime.run import Hook, Run
+from ai_sdk.runtime.signals import Stage, Stop
 
 EVERY_STAGE: tuple[Stage, ...] = get_args(Stage)
 _TEXT_STAGES: tuple[Stage, ...] = ("input", "tool_result", "output")
@@ -131,3 +134,52 @@ def _unescaped(quoted: str) -> str | None:
     with suppress(ValueError):
         return str(json.loads(quoted, strict=False)) if "\\" in quoted else None
     return None
+
+
+@dataclass(eq=False)
+class GuardrailHook(Hook):
+    checks: Mapping[Stage, Sequence[Check]]
+    joins_programs = False
+
+    def __post_init__(self) -> None:
+        self.screens_output = bool(self.checks["output"])
+        self.screens_arguments = bool(self.checks["tool_arguments"])
+
+    @classmethod
+    def of(cls, guardrails: Sequence[Guardrail]) -> Self:
+        return cls(
+            {
+                stage: [rail.check for rail in guardrails if stage in rail.stages]
+                for stage in EVERY_STAGE
+            }
+        )
+
+    async def screen(self, run: Run, stage: Stage, text: str) -> str:
+        for check in self.checks.get(stage, ()):
+            verdict = await _verdict(check, text)
+            if isinstance(verdict, Block):
+                reason = f"A guardrail blocked the {stage.replace('_', ' ')}. {verdict.reason}"
+                raise Stop(ExecutionStatus.BLOCKED, reason)
+            text = text if verdict is None else verdict
+        return text
+
+    def for_child(self) -> Hook | None:
+        """A child writes to the same log, and its answer is its parent's tool result."""
+        results, arguments = self.checks["tool_result"], self.checks["tool_arguments"]
+        inherited = GuardrailHook(
+            {"input": (), "tool_arguments": arguments, "tool_result": results, "output": results}
+        )
+        return inherited if results or arguments else None
+
+    def for_handoff(self) -> Hook | None:
+        return self
+
+
+async def _verdict(check: Check, text: str) -> str | Block | None:
+    try:
+        verdict = await call(check, text)
+    except Exception as error:  # its message could quote the text
+        return Block(f"Its check raised {type(error).__name__}.")
+    if verdict is None or isinstance(verdict, str | Block):
+        return verdict
+    return Block(f"Its check returned a {type(verdict).__name__}, not text, Block or None.")

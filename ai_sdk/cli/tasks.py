@@ -1,0 +1,183 @@
+"""`ai-sdk run`, `chat` and `resume`: the commands that give an agent work."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from pydantic_core import from_json
+
+from ai_sdk.cli import options
+from ai_sdk.cli.piped import whole_task
+from ai_sdk.core.errors import ConfigurationError
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    task: Annotated[
+        str | None, typer.Argument(help="What the agent is to do. Piped text is added to it.")
+    ] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    agent: options.Agent = None,
+    workspace: options.Workspace = None,
+    state: options.State = None,
+    session: options.Session = None,
+    memory: options.Memory = None,
+    interval: options.Interval = None,
+    threshold: options.Threshold = None,
+    timeout: options.Timeout = None,
+    json: options.Json = False,
+    stdin: Annotated[
+        bool | None,
+        typer.Option("--stdin/--no-stdin", help="Wait for piped text however long, or read none."),
+    ] = None,
+) -> None:
+    """Run a task, showing each step. Exits with 0 only if the run completed."""
+    from ai_sdk.cli.opening import open_terminal
+    from ai_sdk.cli.settings import Settings
+
+    task = whole_task(task, stdin)
+    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
+    with open_terminal(settings, state, session, timeout, as_json=json) as terminal:
+        raise typer.Exit(terminal.execute(task))
+
+
+if TYPE_CHECKING:
+    from ai_sdk.cli.terminal import Terminal
+
+
+@app.command()
+def chat(
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    agent: options.Agent = None,
+    workspace: options.Workspace = None,
+    state: options.State = None,
+    session: options.Session = None,
+    memory: options.Memory = None,
+    interval: options.Interval = None,
+    threshold: options.Threshold = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Talk with an agent, one task a line, in a session that is kept."""
+    from ai_sdk.cli.opening import open_terminal
+    from ai_sdk.cli.settings import Settings
+
+    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
+    with open_terminal(settings, state, session, timeout) as terminal:
+        if not terminal.can_ask:
+            raise typer.Exit(_read_script(terminal))
+        _converse(terminal)
+
+
+def _converse(terminal: Terminal) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (gives input() line editing and history)
+    terminal.printer.say("Ctrl-C stops a task. Ctrl-D or /exit leaves.", "dim")
+    while True:
+        run = terminal.latest_run()
+        if run and not run.is_finished:
+            terminal.printer.say("The last task is unfinished: /resume goes on with it.", "dim")
+        try:
+            line = input("\n> ").strip()
+        except (EOFError, KeyboardInterrupt):
+            break
+        if line in ("/exit", "/quit"):
+            break
+        _take(terminal, line)
+    if run:
+        terminal.hint("\nTo come back:", "chat")
+
+
+def _read_script(terminal: Terminal) -> int:
+    """Stop at the first task that does not complete: the next may build on it."""
+    for line in _piped_lines():
+        if line in ("/exit", "/quit"):
+            break
+        if code := _take(terminal, line):
+            return code
+    return 0
+
+
+def _piped_lines() -> Iterator[str]:
+    for number, raw in enumerate(sys.stdin.buffer, 1):
+        try:
+            yield from map(str.strip, raw.decode("utf-8-sig").splitlines())
+        except UnicodeDecodeError:
+            raise ConfigurationError(
+                f"Line {number} of the input is not UTF-8 text: save it as UTF-8."
+            ) from None
+
+
+def _take(terminal: Terminal, line: str) -> int:
+    if line != "/resume":
+        return terminal.execute(line) if line else 0
+    if terminal.latest_run():
+        return terminal.resume({})
+    terminal.printer.say("There is nothing to resume yet.")
+    return 1
+
+
+@app.command()
+def resume(
+    session: Annotated[
+        str | None,
+        typer.Argument(help="A session's id, or its last run's. Else the latest begun here."),
+    ] = None,
+    approve: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Allow a waiting call. Repeatable.")
+    ] = None,
+    deny: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Refuse a waiting call. Repeatable.")
+    ] = None,
+    edit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=JSON", help="Allow a call with these arguments. Repeatable."),
+    ] = None,
+    result: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=TEXT", help="Give an external tool's result. Repeatable."),
+    ] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    agent: options.Agent = None,
+    workspace: options.Workspace = None,
+    state: options.State = None,
+    memory: options.Memory = None,
+    interval: options.Interval = None,
+    threshold: options.Threshold = None,
+    timeout: options.Timeout = None,
+    json: options.Json = False,
+) -> None:
+    """Go on with a session's last run, with the settings that it had."""
+    from ai_sdk.cli.opening import open_terminal
+    from ai_sdk.cli.settings import Settings
+
+    edited = {id: _arguments(text) for id, text in _by_id(edit, "--edit ID=JSON").items()}
+    answers: dict[str, dict[str, Any]] = {
+        "approve": dict.fromkeys(approve or ()) | edited,
+        "deny": dict.fromkeys(deny or (), ""),
+        "results": _by_id(result, "--result ID=TEXT"),
+    }
+    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
+    with open_terminal(settings, state, session, timeout, as_json=json, is_new=False) as terminal:
+        raise typer.Exit(terminal.resume(answers))
+
+
+def _by_id(pairs: list[str] | None, form: str) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs or ()):
+        raise ConfigurationError(f"Write {form}, with the id of the waiting call.")
+    return dict(pair.split("=", 1) for pair in pairs or ())
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(arguments := from_json(text), dict):
+            return arguments
+    raise ConfigurationError(f"--edit takes all the arguments as a JSON object, not {text!r:.80}.")
