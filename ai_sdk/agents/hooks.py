@@ -25,15 +25,12 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
     if settings.memory_manager is not None:  # loaded only now, as it is a tenth of the start
         from ai_sdk.memory import memory_hooks
         from ai_sdk.programs.tools import OfferRoutines
-        from ai_sdk.routines import ROUTINE_CHECKS
-        from ai_sdk.steering.routine import RoutineSteering
+        from ai_sdk.routines import routine_departure
 
         yield from memory_hooks(settings.memory_manager)
         yield OfferRoutines()
-        built_in += ROUTINE_CHECKS
+        built_in += (routine_departure,)
     yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
-    if settings.memory_manager is not None:
-        yield RoutineSteering(steering.is_on)
     if interval != 0:
         yield ReviewHook(judge, interval, settings.reflection_triggers, steering.direction)
     yield GateHook(judge if interval != 0 else None, settings.stop_after, steering.direction)
@@ -52,9 +49,9 @@ def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> Iterator[Hook]:
 
 def _require_known_codes(settings: Settings, built_in: Iterable[Check]) -> None:
     """An application's own checks may give any code, so with those every code is accepted."""
-    from ai_sdk.routines import ROUTINE_CHECKS
+    from ai_sdk.routines import routine_departure
 
-    known = [*(check.__name__ for check in (*built_in, *ROUTINE_CHECKS)), *PROGRESS_CODES]
+    known = [*(check.__name__ for check in (*built_in, routine_departure)), *PROGRESS_CODES]
     unknown = [code for code in settings.disabled_checks if code not in known]
     if unknown and not settings.checks:
         raise ConfigurationError(
