@@ -24,6 +24,7 @@ nav:
       - conversations.md
       - people.md
       - tools.md
+      - code-mode.md
       - toolkits.md
       - knowledge.md
       - models.md

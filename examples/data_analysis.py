@@ -1,40 +1,40 @@
-"""An analyst that queries a table and returns a typed result."""
+"""An analyst that reads a CSV file with sandboxed Python, and returns a typed result."""
 
 import os
-from statistics import fmean
-from typing import Literal
+import tempfile
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from ai_sdk import ReactAgentBuilder, ToolContext, tool
+from ai_sdk import ReactAgentBuilder
+from ai_sdk.toolkits import file_tools
 
-MODEL = os.environ.get("OPENAI_MODEL", "local/HuggingFaceTB/SmolLM2-1.7B-Instruct")
-Sales = dict[str, list[float]]
+MODEL = os.environ.get("OPENAI_MODEL", "openai/gpt-6.2-sol")
+SALES = """\
+month,region,sales
+January,north,1200.00
+January,south,870.00
+February,north,1350.50
+February,south,1420.00
+March,north,990.00
+March,south,1610.25
+"""
 
 
 class Finding(BaseModel):
     region: str
-    value: float
+    total: float
 
 
-@tool(side_effect=False, parallel=True)
-def sales(
-    region: Literal["north", "south"],
-    statistic: Literal["total", "mean"],
-    context: ToolContext[Sales],
-) -> float:
-    """Compute a statistic of one region's monthly sales."""
-    months = context.deps[region]
-    return round(sum(months) if statistic == "total" else fmean(months), 2)
-
-
-agent = (
-    ReactAgentBuilder("analyst")
-    .with_model(MODEL)
-    .with_tools(sales)
-    .with_output_type(Finding)
-    .build()
-)
-table = {"north": [1200.0, 1350.5, 990.0], "south": [870.0, 1420.0, 1610.25]}
-execution = agent.execute("What are the total sales of the south?", deps=table)
+with tempfile.TemporaryDirectory() as folder:
+    Path(folder, "sales.csv").write_text(SALES)
+    agent = (
+        ReactAgentBuilder("analyst")
+        .with_model(MODEL)
+        .with_tools(file_tools(folder, read_only=True))
+        .with_code_mode()
+        .with_output_type(Finding)
+        .build()
+    )
+    execution = agent.execute("Which region in sales.csv sold the most, and how much in all?")
 print(execution.status, repr(execution.final_output))

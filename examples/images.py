@@ -5,7 +5,7 @@ import sys
 
 from ai_sdk import Attachment, ReactAgentBuilder
 
-MODEL = os.environ.get("OPENAI_MODEL", "openai/gpt-4o")
+MODEL = os.environ.get("OPENAI_MODEL", "openai/gpt-6.2-sol")
 
 agent = ReactAgentBuilder("reader").with_model(MODEL).build()
 execution = agent.execute("What does this show?", attachments=[Attachment.from_path(sys.argv[1])])

@@ -95,7 +95,9 @@ def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
 
 def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:
     if settings.model is None:
-        raise ConfigurationError('No model is set: call with_model("openai/gpt-4o") or the like.')
+        raise ConfigurationError(
+            'No model is set: call with_model("openai/gpt-6.2-sol") or the like.'
+        )
     # A value of the wrong kind is already among the problems; the default stands in for it.
     manager, engine = settings.llm_manager, settings.reflection_engine
     manager = manager if isinstance(manager, LLMManager) else LLMManager()

@@ -67,7 +67,7 @@ class Builder(Generic[T]):
         return self._with(provider=provider)
 
     def with_model(self, model: ModelLike) -> Self:
-        """A name such as `"openai/gpt-4o"` or `"local/<hub id>"`, a `Model`, or a back end."""
+        """A name such as `"openai/gpt-6.2-sol"` or `"local/<hub id>"`, a `Model`, or a back end."""
         return self._with(model=model)
 
     def with_temperature(self, temperature: float | None) -> Self:

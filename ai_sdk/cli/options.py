@@ -21,7 +21,9 @@ def _option(name: str, metavar: str, help: str) -> object:
 
 Model = Annotated[
     str | None,
-    _option("--model", "NAME", "Such as openai/gpt-4o. Else OPENAI_MODEL, else a small local one."),
+    _option(
+        "--model", "NAME", "Such as openai/gpt-6.2-sol. Else OPENAI_MODEL, else a small local one."
+    ),
 ]
 BaseUrl = Annotated[
     str | None, _option("--base-url", "URL", "A Chat Completions server that has the model.")

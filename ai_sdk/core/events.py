@@ -17,6 +17,7 @@ class ModelStarted(Stamped):
     type: Literal["model_started"] = "model_started"
     step: int
     model: str
+    provider: str = ""
     purpose: Literal["step", "reflection", "summary"] = "step"
 
 

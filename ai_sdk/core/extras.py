@@ -18,8 +18,8 @@ EXTRAS = {
     "memory": ("chromadb", "onnxruntime"),
     "observe": ("structlog", "prometheus_client", "opentelemetry"),
     "search": ("ddgs",),
-    "toolkits": ("pydantic_monty", "re2", "aiohttp"),
-    "viewer": ("aiohttp", "jinja2"),
+    "toolkits": ("pydantic_monty", "re2"),
+    "viewer": ("jinja2",),
 }
 _NOT_IN_THE_WHOLE = ("cluster", "search")
 

@@ -35,15 +35,18 @@ async def screened_reply(run: Run, reply: ModelReplied) -> ModelReplied:
 
 
 async def _with_screened_text(run: Run, reply: ModelReplied) -> ModelReplied:
+    """Where text changes, the provider's own fields go too, since they may repeat it."""
     thought = await run.screen_aside(reply.thought)
     if reply.answer is None:
         content = reply.message.content
         content = thought if content == reply.thought else await run.screen_aside(content)
-        return replace(reply, thought=thought, message=replace(reply.message, content=content))
+        if (content, thought) == (reply.message.content, reply.thought):
+            return reply
+        message = replace(reply.message, content=content, provider_fields=None)
+        return replace(reply, thought=thought, message=message)
     answer = await run.screen("output", reply.answer)
     if (answer, thought) == (reply.answer, reply.thought):
         return reply
-    # The provider's own fields, such as thinking blocks, may repeat the text, so they go too.
     message = Message("assistant", answer, thought=thought)
     return replace(reply, message=message, thought=thought, answer=answer)
 

@@ -25,7 +25,7 @@ from ai_sdk import (
 from ai_sdk.serve import ag_ui_app
 from ai_sdk.toolkits import knowledge_tool
 
-MODEL = os.environ.get("OPENAI_MODEL", "openai/gpt-4o")
+MODEL = os.environ.get("OPENAI_MODEL", "openai/gpt-6.2-sol")
 TOKENS = json.loads(os.environ.get("API_TOKENS", "{}"))
 CUSTOMERS = {"ana": ("Ana Duarte", "Portuguese"), "bo": ("Bo Lindqvist", "English")}
 
