@@ -14,11 +14,10 @@ from pydantic import Field
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
 from ai_sdk.core.extras import require
-from ai_sdk.runtime.calls import running_call
-from ai_sdk.runtime.compaction import observation_limit
+from ai_sdk.core.text import MAX_CHARACTERS
 from ai_sdk.toolkits import edits
 from ai_sdk.toolkits.finding import SEARCH_SECONDS, Finder
-from ai_sdk.toolkits.output import DEFAULT_OUTPUT, MAX_OUTPUT
+from ai_sdk.toolkits.output import DEFAULT_OUTPUT, is_for_program, room_for
 from ai_sdk.toolkits.saving import exclusive, save
 from ai_sdk.toolkits.textfile import (
     HASH_LENGTH,
@@ -32,8 +31,6 @@ from ai_sdk.toolkits.textfile import (
 )
 from ai_sdk.toolkits.workspace import Workspace
 from ai_sdk.tools import Tool, tool
-
-_NOTICE_ROOM = 300
 
 
 def file_tools(
@@ -78,6 +75,8 @@ class _Files:
     ) -> str:
         """Read a text file, or some of its lines. Do not use it to search; use grep.
 
+        Called from code, it returns only the text, all of it.
+
         Args:
             path: The file, relative to the workspace.
             end_line: The last line to show. Lines count from 1.
@@ -85,16 +84,16 @@ class _Files:
         """
         if end_line is not None and end_line < start_line:
             raise ToolError("end_line is before start_line. Leave it out to read to the end.")
-        if context:  # a small window lowers the executor's cap, which would cut out the middle
-            room = observation_limit(running_call(context).run) - _NOTICE_ROOM - len(path)
-            max_bytes = min(max_bytes, max(room, _NOTICE_ROOM))
         with self._workspace.at(path) as file, open_text(file) as stream:
             # Hashed first: a change during the read then makes the hash stale, not the text.
             status, digest = file.stat(), file_hash(file)
             check_hash(digest, expected_hash)
             skipped = sum(1 for _ in islice(stream, start_line - 1))
             wanted = None if end_line is None else end_line - skipped
-            content, cut, after = _take_lines(stream, wanted, min(max_bytes, MAX_OUTPUT))
+            if is_for_program(context):
+                return _whole_lines(stream, wanted)
+            limit = min(max_bytes, room_for(context, len(path)))
+            content, cut, after = _take_lines(stream, wanted, limit)
         last = skipped + _count_lines(content)
         total = last + after
         if start_line > max(total, 1):
@@ -205,6 +204,15 @@ def _take_lines(stream: TextIO, wanted: int | None, limit: int) -> tuple[str, bo
     while following := stream.read(MIB):
         newlines, block = newlines + block.count("\n"), following
     return content, cut, newlines + _count_lines(block) - _count_lines(content)
+
+
+def _whole_lines(stream: TextIO, wanted: int | None) -> str:
+    content, cut, after = _take_lines(stream, wanted, MAX_CHARACTERS)
+    if cut or (after and _count_lines(content) != wanted):
+        raise ToolError(
+            f"A program can read {MAX_CHARACTERS:,} bytes at a time. Pass start_line and end_line."
+        )
+    return content
 
 
 def _count_lines(text: str) -> int:

@@ -3,16 +3,19 @@
 import os
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
-from ai_sdk.toolkits.output import DEFAULT_OUTPUT
+from ai_sdk.toolkits.output import DEFAULT_OUTPUT, is_for_program
 from ai_sdk.toolkits.textfile import open_text
 from ai_sdk.toolkits.workspace import CLOSED_FOLDERS, Workspace
 
 SEARCH_SECONDS = 10
 _MAX_ENTRIES = 200
+_MAX_FOR_PROGRAM = 10_000
 _MAX_MATCHES = 100
 _MAX_SKIPPED_NAMES = 5
 _LINE_WIDTH = 300
@@ -21,11 +24,17 @@ _WINDOW = 4 * _BLOCK
 
 
 class Finder:
+    """Its methods are the tools `list_files` and `grep`."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def list_files(self, path: str = ".", glob: str | None = None) -> str:
+    def list_files(
+        self, path: str = ".", glob: str | None = None, context: ToolContext[Any] | None = None
+    ) -> str | list[str]:
         """List the files under a folder. Do not use it to look inside files; use grep or read.
+
+        Called from code, it returns a list.
 
         Args:
             path: The folder, relative to the workspace.
@@ -34,17 +43,26 @@ class Finder:
         with self._workspace.at(path) as folder:
             if folder.is_file():
                 raise ToolError(f"{path} is a file, not a folder. Use read to see it.")
-            entries = self._workspace.walk(folder, glob)
-            lines, more = _fit(map(self._describe, entries), _MAX_ENTRIES)
+            entries = map(self._describe, self._workspace.walk(folder, glob))
+            if is_for_program(context):
+                return sorted(_all_of(entries))
+            lines, more = _fit(entries, _MAX_ENTRIES)
         if not lines:
             return f"No file under {path} matches {glob}." if glob else f"{path} is empty."
         notes = ["[There are more. To see them, pass a deeper path or a glob.]"] if more else []
         return "\n".join([*sorted(lines), *notes])
 
     def grep(
-        self, pattern: str, path: str = ".", glob: str | None = None, ignore_case: bool = False
-    ) -> str:
+        self,
+        pattern: str,
+        path: str = ".",
+        glob: str | None = None,
+        ignore_case: bool = False,
+        context: ToolContext[Any] | None = None,
+    ) -> str | list[str]:
         """Find text in files, as path:line:text. Do not use it for file names; use list_files.
+
+        Called from code, it returns a list.
 
         Args:
             pattern: A regular expression, matched within one line.
@@ -57,9 +75,12 @@ class Finder:
                 found = self._search_folder(search, place, glob)
             else:
                 found = search.lines(place, self._workspace.name(place))
-            lines, more = _fit(found, _MAX_MATCHES)
-        if search.is_late() and not lines:
+            as_data = is_for_program(context)
+            lines, more = (_all_of(found), False) if as_data else _fit(found, _MAX_MATCHES)
+        if search.is_late() and (as_data or not lines):
             raise ToolError(f"The search took over {SEARCH_SECONDS} s. Narrow the path or glob.")
+        if as_data:
+            return lines
         lines = lines or ["No matches."]
         if more or search.is_late():
             lines.append("[Stopped here. For the rest, narrow the pattern, path or glob.]")
@@ -146,6 +167,14 @@ def _around(line: bytes, match: int) -> str:
     end = start + _LINE_WIDTH
     part = line[start:end].decode(errors="ignore")
     return ("..." if start else "") + part + ("..." if end < len(line) else "")
+
+
+def _all_of(lines: Iterator[str]) -> list[str]:
+    """A program would not notice that a list is cut short, so too long a one is an error."""
+    kept = [*islice(lines, _MAX_FOR_PROGRAM + 1)]
+    if len(kept) > _MAX_FOR_PROGRAM:
+        raise ToolError(f"There are over {_MAX_FOR_PROGRAM:,} results. Narrow the path or glob.")
+    return kept
 
 
 def _fit(lines: Iterator[str], most: int) -> tuple[list[str], bool]:

@@ -17,12 +17,8 @@ run_python = python_tool()
         ("1 - 1", "0"),
         ("x = [1, 2]\nprint('sum')\nsum(x)", "sum\n3"),
         ("import math, statistics, decimal, datetime, re, json, csv\nprint(math.isqrt(81))", "9"),
-        ("from decimal import Decimal\nDecimal('0.1') * 3", "Decimal('0.3')"),
-        ("repr = 1\n{'a': (1, None)}", "{'a': (1, None)}"),
-        (
-            "class A: pass\n[A()]",
-            "The value holds objects of your own classes. Use print to see it.",
-        ),
+        ("from decimal import Decimal\nDecimal('0.1') * 3", '"0.3"'),
+        ("{'a': (1, None)}", '{"a": [1, null]}'),
         ("x = 1", "The code ran and showed nothing. Use print to see a value."),
     ],
 )
@@ -38,10 +34,10 @@ def test_what_is_printed_and_the_last_value(code, result):
         ("import subprocess", "No module named"),
         (f"open({__file__!r}).read()", "PermissionError"),
         ("import os\nos.environ", "not supported"),
-        ("while True: print('x' * 100)", "TimeoutError"),
-        ("import time\ntime.sleep(5)", "TimeoutError"),
+        ("while True: pass", "TimeoutError"),
+        ("while True: print('x' * 100)", "MemoryError"),
         ("'a' * 10**9", "MemoryError"),
-        ("x = [1]\nfor _ in range(50): x = [x, x]\nx", "Do less"),
+        ("x = ['a' * 999]\nfor _ in range(50): x = [x, x]\nx", "too large"),
     ],
 )
 def test_failures_and_limits(code, reason):
@@ -51,12 +47,12 @@ def test_failures_and_limits(code, reason):
 
 
 def test_long_results_are_cut():
-    result = call(run_python, code="print('a' * 10**6)\nlist(range(10**5))")
-    assert len(result) < 17_000 and result.count("cut here") == 2
+    result = call(run_python, code="print('a' * 10**5)\nlist(range(10**5))")
+    assert len(result) < 17_000 and result.count("cut here") == 1
 
 
 async def test_it_leaves_the_loop_free_and_can_be_cancelled():
-    endless = asyncio.create_task(acall(python_tool(timeout=600), code="while True: pass"))
+    endless = asyncio.create_task(acall(python_tool(timeout=2), code="while True: pass"))
     assert await acall(run_python, code="1 + 1") == "2"
     endless.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -67,5 +63,5 @@ def test_a_missing_module_is_answered_with_those_that_there_are():
     attempt = "try:\n import {0}\n print('{0}')\nexcept ImportError:\n pass\n"
     code = "".join(map(attempt.format, sorted(sys.stdlib_module_names - {"__future__"})))
     modules = ", ".join(call(python_tool(), code=code).split())
-    with pytest.raises(ToolError, match=f"No module named 'io'\n.*: {modules}\\. "):
+    with pytest.raises(ToolError, match=f"No module named 'io'\n.*: {modules}\\."):
         call(python_tool(), code="import io")

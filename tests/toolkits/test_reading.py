@@ -182,3 +182,20 @@ def test_a_search_that_ran_out_of_time_does_not_say_no_matches(root, files, monk
     monkeypatch.setattr(finding, "SEARCH_SECONDS", -1)
     with pytest.raises(ToolError, match="Narrow"):
         files.grep(pattern="text")
+
+
+def test_a_program_gets_whole_and_plain_data(root):
+    rows = "".join(f"{n},{n % 7}\r\n" for n in range(20_000))
+    (root / "sales.csv").write_text("id,units\r\n" + rows, "utf-8-sig", newline="")
+    (root / "huge.log").write_text(("x" * 999 + "\n") * 10_001)
+    code = """
+import csv
+[name] = list_files(glob="*.csv")
+print(sum(int(row["units"]) for row in csv.DictReader(read(path=name).splitlines())))
+print(len(grep(pattern=",6$", path=name)), len(read(path="huge.log", start_line=2, end_line=3)))
+read(path="huge.log")
+"""
+    model = ScriptedModel(ScriptedModel.call("run_code", code=code), "It failed.")
+    agent = AgentBuilder("a").with_model(model).with_tools(file_tools(root)).with_code_mode()
+    observation = agent.build().execute("Sum the units.").traces[0].observation
+    assert "59997\n2857 2000\n" in observation and "10,000,000 bytes at a time" in observation
