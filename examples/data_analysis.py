@@ -31,7 +31,7 @@ with tempfile.TemporaryDirectory() as folder:
     agent = (
         ReactAgentBuilder("analyst")
         .with_model(MODEL)
-        .with_tools(file_tools(folder, read_only=True))
+        .with_tools(tool for tool in file_tools(folder) if not tool.side_effect)
         .with_code_mode()
         .with_output_type(Finding)
         .build()

@@ -119,3 +119,23 @@ def test_a_model_that_only_follows_takes_over_after_one_lesson(tmp_path):
         done = python(tmp_path, model, ROOT / "examples/teaching.py")
     assert "find_ticket move_ticket" in done.stdout, done.stderr
     assert done.stdout.count("completed, right") == 2, done.stdout
+
+
+def test_the_analyst_sums_a_csv_file_in_a_program(tmp_path):
+    code = """
+import collections, csv
+totals = collections.defaultdict(float)
+for row in csv.DictReader(read(path="sales.csv").splitlines()):
+    totals[row["region"]] += float(row["sales"])
+best = max(totals, key=lambda region: totals[region])
+{"region": best, "total": totals[best]}
+"""
+
+    def analyst(body):
+        last = body["messages"][-1]
+        is_done = last["role"] == "tool"
+        return last["content"] if is_done else calls(call("run_code", {"code": code}))
+
+    with ChatServer(analyst) as model:
+        done = python(tmp_path, model, ROOT / "examples/data_analysis.py")
+    assert done.stdout == "completed Finding(region='south', total=3900.25)\n", done.stderr

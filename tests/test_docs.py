@@ -13,7 +13,7 @@ from tests.support.chat_server import ChatServer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = ["data_analysis", "coordinator", "traces", "plan", "images"]
+EXAMPLES = ["coordinator", "traces", "plan", "images"]
 
 
 def blocks(page, language):
@@ -21,7 +21,7 @@ def blocks(page, language):
 
 
 def python(folder, server, *words):
-    env = {**os.environ, "OPENAI_BASE_URL": server.url, "OPENAI_MODEL": "gpt-4o"}
+    env = {**os.environ, "OPENAI_BASE_URL": server.url, "OPENAI_MODEL": "mock"}
     command = [sys.executable, *map(str, words)]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 
@@ -46,7 +46,7 @@ def test_a_pages_code_runs(page, server, tmp_path):
 def test_an_example_runs(name, server, tmp_path):
     done = python(tmp_path, server, ROOT / f"examples/{name}.py", ROOT / "docs/images/viewer.png")
     assert done.returncode == 0, done.stderr
-    assert ("stalled" if name == "data_analysis" else "Done.") in done.stdout
+    assert "Done." in done.stdout
 
 
 def test_the_reference_names_the_whole_public_api():
