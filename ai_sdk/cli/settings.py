@@ -17,7 +17,6 @@ from ai_sdk.toolkits import bash_tool, file_tools, python_tool
 
 RECORD = "ai_sdk.cli"
 _WITHHELD = "(not stored)"
-_PRIVATE = (".env", ".env.*", ".ai-sdk")
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def built_in_agent(settings: Settings, state: str) -> Agent[Any]:
     tools = [python_tool()]
     if settings.workspace:
         own = [Path(place) for place in (state, settings.memory) if place and "://" not in place]
-        tools += file_tools(settings.workspace, exclude=[*_PRIVATE, *own])
+        tools += file_tools(settings.workspace, exclude=own)
         tools.append(bash_tool(settings.workspace))
     return (
         ReactAgentBuilder("assistant")

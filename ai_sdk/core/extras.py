@@ -11,14 +11,15 @@ EXTRAS = {
     "cli": ("typer", "rich", "dotenv"),
     "cluster": ("temporalio", "psycopg", "prometheus_client"),
     "display": ("rich", "jinja2"),
-    "knowledge": ("chromadb", "pypdfium2", "semantic_text_splitter", "markdownify"),
+    "evals": ("dateparser",),
+    "knowledge": ("chromadb", "pypdfium2", "semantic_text_splitter", "html_to_markdown"),
     "litellm": ("litellm",),
     "local": ("torch", "transformers", "llguidance"),
     "mcp": ("mcp", "uvicorn"),
     "memory": ("chromadb", "onnxruntime"),
     "observe": ("structlog", "prometheus_client", "opentelemetry"),
     "search": ("ddgs",),
-    "toolkits": ("pydantic_monty", "re2"),
+    "toolkits": ("pydantic_monty", "re2", "yaml"),
     "viewer": ("jinja2",),
 }
 _NOT_IN_THE_WHOLE = ("cluster", "search")
