@@ -23,6 +23,8 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
     """Raises one `ConfigurationError` that names every invalid setting."""
     problems = [*settings.problems(), *other_problems]
     with _noting(problems):
+        settings = _with_skills(settings)
+    with _noting(problems):
         tools, kept_tools = _tools(settings)
     with _noting(problems):
         model, judge = _routes(settings)
@@ -69,6 +71,21 @@ def _noting(problems: list[str]) -> Iterator[None]:
         yield
     except ConfigurationError as error:
         problems.append(error.message)
+
+
+def _with_skills(settings: Settings) -> Settings:
+    if not settings.skills:
+        return settings
+    from ai_sdk.toolkits.skills import Skills
+
+    skills, kept = Skills(settings.skills), settings.kept_tools
+    load_skill = skills.tool()
+    return replace(
+        settings,
+        system_prompt=skills.listed_after(settings.system_prompt),
+        tools=(*settings.tools, load_skill),
+        kept_tools=None if kept is None else (*kept, load_skill),
+    )
 
 
 def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -108,6 +109,10 @@ class Builder(Generic[T]):
     def with_code_mode(self, enabled: bool = True) -> Self:
         """Add the tool `run_code`: sandboxed Python, in which each other tool is a function."""
         return self._with(code_mode=enabled)
+
+    def with_skills(self, *folders: str | os.PathLike[str]) -> Self:
+        """List the Agent Skills in these folders in the prompt, and add the tool `load_skill`."""
+        return self._with(skills=(*self._settings.skills, *_flattened(folders)))
 
     def with_max_iterations(self, steps: int) -> Self:
         """The most model turns in a run; 10 by default."""

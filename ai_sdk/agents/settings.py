@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -56,6 +57,7 @@ class Settings:
     tool_filter: ToolFilter | None = None
     kept_tools: tuple[Any, ...] | None = None  # None: no tool search
     code_mode: bool = False
+    skills: tuple[str | os.PathLike[str], ...] = ()
     output_type: Any = str
     max_iterations: int = 10
     budget: Budget = field(default_factory=Budget)
