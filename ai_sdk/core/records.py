@@ -94,6 +94,7 @@ class RunStarted(Stamped):
     call_id: str | None = None
     plan_step: str | None = None
     own_task: str | None = None
+    memory: str | None = None  # the folder of the agent's memory, by which the viewer finds it
     program: ProgramCall | None = None
     handoffs: tuple[HandedOff, ...] = ()  # those of earlier turns that still hold, at step 0
 

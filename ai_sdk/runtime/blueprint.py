@@ -65,6 +65,7 @@ class Blueprint:
     context_manager: ContextManager
     hooks: tuple[Any, ...]  # of `Hook`, which is defined with the `Run` that it acts on
     observers: tuple[Observer, ...]
+    memory_folder: str | None = None
     program: Callable[[Any], Awaitable[None]] | None = None  # records turns in the model's place
 
     @property

@@ -134,6 +134,7 @@ class Run:
             confidence_threshold=self.agent.confidence_threshold,
             call_id=call_id,
             plan_step=plan_step,
+            memory=self.agent.memory_folder,
         )
 
     def context_fields(self, step: int) -> dict[str, Any]:
