@@ -141,6 +141,7 @@ class RecalledNote:
     text: str
     is_trusted: bool = True
     at: float = 0.0  # when it was last stated
+    agent_id: str = ""  # whose memory holds it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
