@@ -80,7 +80,7 @@ async def session_named(store: StateStore, id: str) -> str:
 
 
 def check_scope(started: RunStarted, scope: str | None) -> None:
-    if started.scope != scope:
+    if scope not in (started.scope, started.owner):
         raise AgentError(
             f"The session {session_of(started.run_id)} belongs to another scope: "
             "pass the scope that began it.",

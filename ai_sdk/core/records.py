@@ -75,12 +75,29 @@ class ProgramCall:
     seed: int
 
 
+@dataclass(frozen=True)
+class ChatCursor:
+    """How far a front end's own copy of the conversation went when it sent a message.
+
+    `count` is the number of the user's messages in it, and `digest` a hash of their ids and
+    contents. `context` is a hash of what the front end showed.
+    """
+
+    count: int
+    digest: str
+    first_id: str
+    last_id: str
+    context: str = ""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunStarted(Stamped):
     """A task was taken up. A child names the parent's call, and plan step, that began it.
 
     `own_task` is a plan step's task without the background that `task` adds to it. A child with
-    a `program` takes its turns from the sandbox, and calls no model.
+    a `program` takes its turns from the sandbox, and calls no model. A run that `restarts` sees its
+    `history` in place of the session's earlier runs. One that `is_anonymous` has no user: its
+    `scope` only keeps its memories from other visitors.
     """
 
     type: Literal["run_started"] = "run_started"
@@ -97,6 +114,14 @@ class RunStarted(Stamped):
     memory: str | None = None  # the folder of the agent's memory, by which the viewer finds it
     program: ProgramCall | None = None
     handoffs: tuple[HandedOff, ...] = ()  # those of earlier turns that still hold, at step 0
+    cursor: ChatCursor | None = None
+    restarts: bool = False
+    is_anonymous: bool = False
+
+    @property
+    def owner(self) -> str | None:
+        """The scope that may use the session."""
+        return None if self.is_anonymous else self.scope
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -160,6 +185,7 @@ class MessageReceived(Stamped):
 
     type: Literal["message_received"] = "message_received"
     text: str
+    cursor: ChatCursor | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

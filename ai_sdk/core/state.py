@@ -271,8 +271,9 @@ class SessionState:
 
     def _add_run(self, started: r.RunStarted) -> None:
         if started.parent_id is None:
-            conversation = self.latest.conversation if self.latest else Conversation()
-            run = self.latest = RunState(started, conversation, previous=self.latest)
+            previous = None if started.restarts else self.latest
+            conversation = previous.conversation if previous else Conversation()
+            run = self.latest = RunState(started, conversation, previous=previous)
         else:
             parent = self.runs[started.parent_id]
             run = RunState(started, Conversation(), parent)

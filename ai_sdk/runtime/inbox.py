@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from ai_sdk.core.records import MessageReceived
 from ai_sdk.core.text import checked_text
 
 
@@ -12,13 +13,13 @@ class Inbox:
     """
 
     def __init__(self) -> None:
-        self._unread: deque[str] = deque()
+        self._unread: deque[MessageReceived] = deque()
 
     def send(self, text: str) -> None:
         """Put a user's message into the run's next request."""
-        self._unread.append(checked_text(text, "A message"))
+        self._unread.append(MessageReceived(text=checked_text(text, "A message")))
 
-    def _take(self) -> str | None:
+    def _take(self) -> MessageReceived | None:
         try:
             return self._unread.popleft()
         except IndexError:

@@ -35,7 +35,7 @@ async def start(run: Run, started: RunStarted, warning: str | None = None) -> Ex
 async def record_start(run: Run, started: RunStarted) -> None:
     """Close the session's unfinished run and record this one. Blocked input raises `Stop`."""
     previous = None if run.parent else run.session.state.latest
-    if previous and (handoffs := run.stay_with_receiver(previous)):
+    if previous and not started.restarts and (handoffs := run.stay_with_receiver(previous)):
         started = replace(started, handoffs=handoffs)
     if started.attachments:
         await run.agent.model.prepare()

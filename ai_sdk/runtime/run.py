@@ -50,6 +50,7 @@ class Run:
         inherited = [hook.for_child() for hook in parent.hooks] if parent else []
         self._inherited_hooks = tuple(filter(None, inherited))
         self.agents: list[Blueprint] = []  # the one that began the run, then each that took over
+        self.passed_on: Sequence[Tool[..., Any]] = ()  # tools that each receiver gets as well
         self._take_over(agent, first_step=1)
         self.observers: tuple[Observer, ...] = tuple(
             dict.fromkeys((*agent.observers, *(parent.observers if parent else ())))
@@ -63,6 +64,8 @@ class Run:
     def _take_over(self, agent: Blueprint, first_step: int) -> None:
         self.agents.append(agent)
         self.agent = agent
+        if lacking := [tool for tool in self.passed_on if tool.name not in agent.tools]:
+            self.add_tools(lacking)
         self.first_step = first_step
         self.hooks: tuple[Hook, ...] = (*agent.hooks, *self._inherited_hooks)
         # A program takes no advice and gives no answer of its own, so hooks see only its calls.
@@ -126,11 +129,14 @@ class Run:
         self, task: str, call_id: str | None = None, plan_step: str | None = None
     ) -> RunStarted:
         """This run's first record."""
+        latest = self.session.state.latest
+        anonymous = latest.started if latest and latest.started.is_anonymous else None
         return RunStarted(
             agent_id=self.agent.id,
             agent_name=self.agent.name,
             task=task,
-            scope=self.session.scope,
+            scope=anonymous.scope if anonymous else self.session.scope,
+            is_anonymous=anonymous is not None,
             confidence_threshold=self.agent.confidence_threshold,
             call_id=call_id,
             plan_step=plan_step,

@@ -7,7 +7,7 @@ from typing import Any
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.messages import Message, Turn
 from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, Completion
-from ai_sdk.core.records import MessageReceived, ModelReplied
+from ai_sdk.core.records import ModelReplied
 from ai_sdk.core.text import well_formed
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.runtime.compaction import fit_window, shrink_after_overflow
@@ -34,10 +34,10 @@ async def take_turn(run: Run) -> None:
 
 async def read_inbox(run: Run) -> None:
     """Record what the user has said meanwhile. An answer written before that is set aside."""
-    while run.inbox and (text := run.inbox._take()):
-        text = await run.screen("input", text)
+    while run.inbox and (message := run.inbox._take()):
+        text = await run.screen("input", message.text)
         answered = [step for step in run.state.steps[-1:] if step.output is not None]
-        await run.record(MessageReceived(text=text))
+        await run.record(replace(message, text=text))
         for step in answered:
             await run.retract_answer(step)
 
