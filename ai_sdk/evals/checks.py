@@ -14,7 +14,7 @@ from ai_sdk.core.execution import Execution
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.text import shorten
-from ai_sdk.evals.dates import Date, dates_in
+from ai_sdk.evals.dates import states_date
 
 if TYPE_CHECKING:
     from ai_sdk.llm import LLMManager, ModelLike
@@ -34,7 +34,7 @@ Give your reasons in one sentence. Then, alone on the last line, write PASS or F
 
 @dataclass(frozen=True)
 class _Check:
-    """Its label stands in reports, and tells a resumed evaluation that a check has changed."""
+    """A built-in check. Its label is shown in reports, and lets a resume notice a change."""
 
     label: str
     holds: Check = field(compare=False)
@@ -78,11 +78,9 @@ def number(expected: float, tolerance: float = 0.0) -> Check:
     return _Check(f"number({expected}{f', {tolerance}' if tolerance else ''})", holds)
 
 
-def on_date(expected: Date) -> Check:
+def on_date(date: str) -> Check:
     """For task files: the answer states this date, in any usual way."""
-    return _Check(
-        f"date({expected})", lambda run: any(map(expected.matches, dates_in(answer_of(run))))
-    )
+    return _Check(f"date({date})", lambda run: states_date(answer_of(run), date))
 
 
 def regex(pattern: str) -> Check:

@@ -5,14 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.evals.checks import answer_of
 
 FORMAT = 1
 # These say nothing about the agent, so a resumed evaluation runs them again.
 BREAKDOWNS = ("error", "check_error")
+_MAX_TEXT = 2_000
 _LINE_BEGINS = b'{"format":'
 
 Key = tuple[str, str, int]
@@ -23,7 +29,7 @@ class Result(BaseModel):
 
     Attributes:
         passed: The run completed and every check held.
-        correct: Every check held for its answer, even if the gate turned that answer away.
+        correct: Every check held for its answer, even if the gate rejected that answer.
         failure: Why it did not pass: `wrong`, `error`, `timeout`, `check_error`, or its status.
         detail: The check that failed, or the error.
         feedback: Whether the agent was told the verdict.
@@ -56,9 +62,34 @@ class Result(BaseModel):
     def key(self) -> Key:
         return self.configuration, self.task, self.repeat
 
+    def changed(self, **fields: object) -> Result:
+        """Return a copy with these fields. Texts are shortened, and lose their secrets."""
+        for name, value in fields.items():
+            if isinstance(value, str) and value:
+                fields[name] = well_formed(shorten(redact_keys(value), _MAX_TEXT))
+        return self.model_copy(update=fields)
+
+    def measured(self, run: Execution[Any]) -> Result:
+        """Return a copy with the run's answer and figures."""
+        has_answer = run.final_output is not None or run.status is ExecutionStatus.COMPLETED
+        return self.changed(
+            answer=answer_of(run) if has_answer else None,
+            confidence=run.confidence,
+            steps=_steps(run),
+            model_calls=run.usage.model_calls,
+            tokens=run.usage.total_tokens,
+            cost=run.usage.cost,
+            seconds=round(run.duration, 3),
+            execution_id=run.id,
+        )
+
+
+def _steps(execution: Execution[Any]) -> int:
+    return len({trace.step for trace in execution.traces}) + sum(map(_steps, execution.children))
+
 
 def read_results(path: Path) -> dict[Key, Result]:
-    """Of two lines for one run the later holds. A line that a crash cut short is left out."""
+    """Read the latest result of each run. A line that a crash cut short is left out."""
     try:
         *lines, last = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
     except OSError as error:
@@ -83,7 +114,7 @@ def _is_torn(line: bytes) -> bool:
     return _LINE_BEGINS.startswith(line[: len(_LINE_BEGINS)]) and not line.rstrip().endswith(b"]}")
 
 
-class ResultLog:
+class ResultStore:
     """The results so far. With a path, each one is on disk before the next is added."""
 
     def __init__(self, path: Path | None) -> None:
@@ -91,6 +122,19 @@ class ResultLog:
         self.results = read_results(path) if path else {}
         if path:
             _end_last_line(path)
+
+    def has(self, blank: Result) -> bool:
+        """Whether the run that `blank` names is done. One with other settings is an error."""
+        earlier = self.results.get(blank.key)
+        if earlier is None or earlier.failure in BREAKDOWNS:
+            return False
+        if (earlier.digests, earlier.feedback) != (blank.digests, blank.feedback):
+            raise ConfigurationError(
+                f"{self.path} has a result of {earlier.configuration!r} on {earlier.task!r:.80}, "
+                "but the task, the agent or the feedback setting has changed since. Use another "
+                "results file, or another name for the configuration."
+            )
+        return True
 
     def add(self, result: Result) -> None:
         self.results[result.key] = result
@@ -109,9 +153,10 @@ def _end_last_line(path: Path) -> None:
 
 
 @contextmanager
-def open_log(place: str | Path | None) -> Iterator[ResultLog]:
+def open_results(place: str | Path | None) -> Iterator[ResultStore]:
+    """Open a results file, and keep other evaluations out of it meanwhile."""
     if place is None:
-        yield ResultLog(None)
+        yield ResultStore(None)
         return
     from filelock import FileLock, Timeout
 
@@ -126,7 +171,7 @@ def open_log(place: str | Path | None) -> Iterator[ResultLog]:
         raise ConfigurationError(f"Cannot keep results in {path}: {error.strerror}.") from None
     with held:
         try:
-            yield ResultLog(path)
+            yield ResultStore(path)
         finally:
             with suppress(OSError):
                 lock.unlink()

@@ -21,7 +21,7 @@ class Summary:
         interval: The 95% Wilson interval of `pass_rate`.
         failures: How many runs failed, by `Result.failure`.
         confidently_wrong: The share of runs that ended `completed` and failed a check.
-        turned_away: The share of right answers that did not end `completed`.
+        turned_away: The share of right answers that were rejected, and did not end `completed`.
         auroc: The chance that a right answer has more confidence than a wrong one.
         threshold: The confidence that best parts right answers from wrong ones.
     """
@@ -44,7 +44,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Difference:
-    """Of two configurations' pass rates, on the tasks that both ran."""
+    """How two configurations' pass rates differ, on the tasks that both ran."""
 
     mean: float
     interval: tuple[float, float]
@@ -98,11 +98,7 @@ def calibration(results: Sequence[Result]) -> list[tuple[float, float, int]]:
     for result in _answered(results):
         bands[min(int(result.confidence * _BANDS), _BANDS - 1)].append(result)
     return [
-        (
-            fmean(result.confidence for result in band),
-            fmean(result.correct for result in band),
-            len(band),
-        )
+        (fmean(it.confidence for it in band), fmean(it.correct for it in band), len(band))
         for _, band in sorted(bands.items())
     ]
 
@@ -148,7 +144,7 @@ def _sign_test(better: int, worse: int) -> float:
 
 
 def _separation(answers: Sequence[Result]) -> tuple[float | None, float | None]:
-    """AUROC, and the threshold that keeps most right answers for the wrong ones it lets in."""
+    """Return the AUROC, and the threshold with the best Youden's J."""
     right = sum(answer.correct for answer in answers)
     wrong = len(answers) - right
     if not right or not wrong:

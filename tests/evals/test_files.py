@@ -52,9 +52,17 @@ def test_a_bad_file_is_explained(data, cause, tmp_path):
 SAME_DAY = [
     *("2026-03-14", "14 March 2026", "March 14th, 2026", "Saturday, 14 Mar. 2026", "3/14/2026"),
     *("14.03.2026", "14-Mar-26", "2026-03-14 00:00:00", "14. März 2026", "14 de marzo de 2026"),
-    "2026年3月14日",
+    *("2026年3月14日", "2026년 3월 14일", "14 de março de 2026", "**14 maart 2026**"),
 ]
-OTHER_DAYS = ["15 March 2026", "March 14", "2025-03-14", "114 March 2026", "2026-03-141", "14"]
+OTHER_DAYS = [
+    "15 March 2026",
+    "March 14",
+    "2025-03-14",
+    "114 March 2026",
+    "2026-03-141",
+    "14",
+    "14 days 2026",
+]
 
 
 @pytest.mark.parametrize("expected", SAME_DAY)

@@ -150,6 +150,6 @@ def test_one_task_is_no_list_of_tasks():
 
 
 def test_the_chart_tells_long_names_apart():
-    names = ["app:agent on openai/gpt-4o-mini", "app:agent on openai/gpt-4.1-nano"]
+    names = ["app:agent on vendor/model-mini", "app:agent on vendor/model-nano"]
     page = evaluate({it: answering("Paris") for it in names}, TASKS[:1]).html()
     assert all(f">{it}</text>" in page for it in names)

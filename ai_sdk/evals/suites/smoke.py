@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ai_sdk.core.errors import ToolError
+from ai_sdk.core.text import stem
 from ai_sdk.evals.checks import Check, admits_no_answer, contains, number, tools_used
 from ai_sdk.evals.tasks import Task
 from ai_sdk.tools import Tool, tool
@@ -63,7 +64,7 @@ def _find(records: dict[str, str], key: str, noun: str) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:4] for word in re.findall(r"\w{4,}", text.casefold())}
+    return {stem(word) for word in re.findall(r"\w{4,}", text)}
 
 
 def smoke() -> list[Task]:
