@@ -9,23 +9,25 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Execution, RecalledEpisode
 from ai_sdk.core.messages import Message, estimate_tokens
-from ai_sdk.core.records import Recalled, Warned
+from ai_sdk.core.records import Program, Recalled, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
-from ai_sdk.memory.routines import taught_by
-from ai_sdk.memory.selection import SHOWN, examples, of_the_kind
+from ai_sdk.memory.routines import StoredProgram, nearest_programs, taught_by
+from ai_sdk.memory.selection import SHOWN, examples, of_the_kind, transcript_of
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.tools.search import words_of
 
 if TYPE_CHECKING:
+    from ai_sdk.memory.archive import Archive
     from ai_sdk.memory.manager import MemoryManager
 
 _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25
 _TEXT_LIMITS = (600, 240, 80)  # characters, tried in turn until the example fits
 _MAX_LESSONS = 3
+_MAX_PROGRAMS = 6
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
 
@@ -40,18 +42,23 @@ class MemoryHook(Hook):
 
     async def start(self, run: Run) -> None:
         state = run.state
-        is_follow_up = state.previous or state.started.history
         if state.recalled or state.steps:
             return
+        is_follow_up = state.previous or state.started.history
         if is_follow_up and len(list(words_of(state.started.task))) < _SHORTEST_FOLLOW_UP:
-            return
+            if not _offered_before(state):
+                return
+            task = ""
+        else:
+            task = state.started.task
         await run.agent.model.prepare()  # for its context window
         record: Recalled | Warned
         try:
-            matches = await self._manager._relevant(state.started.task, state.started.scope)
-            used = {trace.action for match in matches for trace in match.episode.traces}
-            tools = {name for name in filter(None, used) if await callable_tool(run, 1, name)}
-            record = await in_thread(_recall, run, matches, tools)
+            matches = await self._manager._relevant(task, state.started.scope) if task else []
+            programs = await self._programs(run, task)
+            used = {call.tool for match in matches for call in transcript_of(match.episode).calls}
+            tools = {name for name in used if await callable_tool(run, 1, name)}
+            record = await in_thread(_recall, run, matches, programs, tools)
         except Exception as error:
             record = Warned(message=f"Nothing was recalled. {describe(error)}")
         await run.record(record)
@@ -62,8 +69,28 @@ class MemoryHook(Hook):
         except Exception as error:
             await run.record(Warned(message=f"This run was not remembered. {describe(error)}"))
 
+    async def _programs(self, run: Run, task: str) -> list[StoredProgram]:
+        """Return the nearest valid programs, and then those of the turn before ("Yes, do it")."""
+        scopes = self._manager._readable(run.state.started.scope)
+        earlier = _offered_before(run.state)
 
-def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
+        def choose(archive: Archive) -> list[StoredProgram]:
+            stored = (program for scope in scopes for program in archive.routines.programs(scope))
+            valid = [program for program in stored if program.is_valid_for(run.agent.tools)]
+            near = nearest_programs(archive, task, valid) if task and valid else []
+            kept = [program for program in valid if program.id in earlier]
+            return list({it.id: it for it in (*(program for program, _ in near), *kept)}.values())
+
+        return [
+            program
+            for program in (await self._manager._run(choose))[:_MAX_PROGRAMS]
+            if all([await callable_tool(run, 1, name) for name in program.tools])
+        ]
+
+
+def _recall(
+    run: Run, matches: Sequence[Match], programs: Sequence[StoredProgram], tools: set[str]
+) -> Recalled:
     """`tools` are those that this run may call."""
     matches = [match for match in matches if match.episode.session_id != run.state.session_id]
     shown = _shown(run.state)
@@ -71,7 +98,9 @@ def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
     budget = min(_MAX_TOKENS, int(window * _WINDOW_SHARE)) if window else _MAX_TOKENS
     kind = of_the_kind(matches)
     candidates = examples(kind, tools)
-    is_covered = any(candidate.episode.id in shown for candidate in candidates)
+    # Shown how a task is done by hand, a model does it by hand, and not by the program for it.
+    has_program = any(it.covers(each.episode) for it in programs for each in kind)
+    is_covered = has_program or any(candidate.episode.id in shown for candidate in candidates)
     routine = taught_by([match.episode for match in kind])
     example, turns = _example([] if is_covered else candidates, budget)
     offered = _lessons_offered(matches, kind, has_example=is_covered or bool(example))
@@ -82,7 +111,14 @@ def _recall(run: Run, matches: Sequence[Match], tools: set[str]) -> Recalled:
         used.pop(example.episode.id, None)
         used = {example.episode.id: _entry(example, "example"), **used}
     notes = [prompt.lessons_turn(list(lessons))] if lessons else []
-    return Recalled(episodes=tuple(used.values()), messages=(*turns, *notes), routine=routine)
+    if programs:
+        notes.append(prompt.programs_turn([program.signature.name for program in programs]))
+    return Recalled(
+        episodes=tuple(used.values()),
+        messages=(*turns, *notes),
+        routine=routine,
+        programs=tuple(Program(program.source, program.id) for program in programs),
+    )
 
 
 def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, list[Message]]:
@@ -135,6 +171,11 @@ def _shown(state: RunState) -> set[str]:
             shown.update(episode.id for episode in earlier.recalled.episodes)
         earlier = earlier.previous
     return shown
+
+
+def _offered_before(state: RunState) -> set[str | None]:
+    recalled = state.previous.recalled if state.previous else None
+    return {program.routine for program in recalled.programs} if recalled else set()
 
 
 def _entry(match: Match, used_as: Literal["example", "lesson"]) -> RecalledEpisode:

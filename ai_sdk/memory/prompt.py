@@ -18,6 +18,11 @@ from ai_sdk.routines.transcript import Call
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
 _ROUTE = "(The example called {}. Begin the next task with {} too, if it fits.)"
+_PROGRAMS = (
+    "(Each of these tools does a whole kind of task, look-ups and conditions included: {}. "
+    "If one does just what the next task asks, call it first, with the values as the task gives "
+    "them. Otherwise use the other tools.)"
+)
 _ENDINGS = {
     ExecutionStatus.LOW_CONFIDENCE: "gave an answer that its evidence did not support",
     ExecutionStatus.MAX_ITERATIONS: "ran out of steps",
@@ -44,7 +49,7 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
         # Nine letters and digits is the one form of id that every provider accepts.
         step = {f"m{new_id(4)}": call for call in group}
         calls = tuple(ToolCall(id, call.tool, _json(call.arguments)) for id, call in step.items())
-        turns.append(Message("assistant", thoughts[number], calls, tag="recalled"))
+        turns.append(Message("assistant", thoughts.get(number, ""), calls, tag="recalled"))
         for id, call in step.items():
             result = excerpt(call, run, text_limit)
             turns.append(Message("tool", result, tool_call_id=id, tag="recalled"))
@@ -59,6 +64,11 @@ def route_turn(example: Sequence[Message]) -> list[Message]:
     names = [name for name, _ in groupby(called)]
     text = names and _ROUTE.format(", then ".join(names), names[0])
     return [Message("user", text, tag="recalled")] if text else []
+
+
+def programs_turn(names: Sequence[str]) -> Message:
+    """Without this, a small model passes over a routine for the tool that names the deed."""
+    return Message("user", _PROGRAMS.format(", ".join(names)), tag="recalled")
 
 
 def lessons_turn(lessons: Sequence[str]) -> Message:

@@ -1,8 +1,7 @@
 """Which recalled episodes are of the task's kind, and which may serve as its example."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, time
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ai_sdk.memory.episode import Episode, Match
@@ -68,12 +67,20 @@ class _Version:
 @lru_cache(256)
 def _transcript(version: _Version) -> Transcript:
     episode = version.episode
-    tools = {trace.action for trace in episode.traces if trace.action}
+    traces = [*episode.traces, *(trace for each in episode.programs for trace in each.traces)]
+    tools = {trace.action for trace in traces if trace.action}
     writing = {*episode.writing_tools, *filter(is_named_as_a_write, tools)}
-    clock = episode.created_at
-    if episode.today not in (None, clock.date()):
-        clock = datetime.combine(episode.today, time(), clock.tzinfo)
-    return Transcript(episode.task, calls_in(episode.traces, writing), episode.answer or "", clock)
+    calls, programs = [], list(episode.programs)
+    for call in calls_in(episode.traces, writing):
+        started = next((each for each in programs if each.tool == call.tool), None)
+        if started and started.traces and call.outcome != "invalid":
+            programs.remove(started)  # the calls that it made stand in its place, a step each
+            inner = enumerate(calls_in(started.traces, writing), len(calls) + 1)
+            calls += [replace(each, step=-number) for number, each in inner]
+        else:
+            calls.append(call)
+    clock = episode.created_at.astimezone()
+    return Transcript(episode.task, calls, episode.answer or "", clock, episode.today)
 
 
 def _is_sound(episode: Episode, tools: Container[str]) -> bool:

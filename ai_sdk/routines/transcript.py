@@ -1,10 +1,10 @@
-"""A run's task and calls, in one shape for a remembered run and for one under way."""
+"""A run's task and calls, in the shape in which routines are learnt from them."""
 
 import json
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Call:
     outcome: Outcome = "ok"
     is_write: bool = False
     step: int = 0
+    is_error: bool = False
 
     @property
     def worked(self) -> bool:
@@ -55,12 +56,13 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Transcript:
-    """What a run was asked and did. `clock` is the time that it took to be now."""
+    """What a run was asked and did. `clock` is when, and `today` the day it was told it is."""
 
     task: str
     calls: Sequence[Call]
-    answer: str = ""
-    clock: datetime | None = None
+    answer: str
+    clock: datetime
+    today: date | None = None
 
     @property
     def writes(self) -> list[Call]:
@@ -90,8 +92,8 @@ def calls_in(traces: Iterable[ReasoningTrace], writing: Container[str]) -> list[
             outcome = trace.outcome or (  # the first release stored none
                 "failed" if trace.is_error else outcome_of(result, "write" if is_write else "read")
             )
-            arguments = given(trace.action_input or {})
-            calls.append(Call(trace.action, arguments, result, outcome, is_write, trace.step))
+            asked = trace.action, given(trace.action_input or {})
+            calls.append(Call(*asked, result, outcome, is_write, trace.step, trace.is_error))
     return calls
 
 

@@ -1,0 +1,168 @@
+"""Tells a run's own ids and names from the constants of its kind, by their form and place.
+
+A program must not depend on the former, and a shared one must not hold them at all.
+"""
+
+import ast
+import json
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ai_sdk.routines.transcript import Call, Transcript, leaves, stands_in, whole
+
+Variant = tuple[Transcript, dict[str, Any]]  # a run with other values, and the arguments for it
+
+_MOST_REPLACED = 24
+_LONGEST_VALUE = 200
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_QUANTITY = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|\d{4}-\d\d-\d\d.*|\d\d?:\d\d.*|True|False")
+_CODE = re.compile(r"\S*[\d@]\S*")
+_ID_FIELD = re.compile(r"(?:^|_)ids?$|[a-z]Ids?$")
+_LETTERS = string.ascii_lowercase + string.ascii_uppercase
+_SHIFTED = str.maketrans(_LETTERS, _LETTERS[1:26] + "a" + _LETTERS[27:] + "A")
+
+
+def replacements(
+    run: Transcript, arguments: dict[str, Any], fixed: str, others: Sequence[Transcript]
+) -> Iterator[tuple[str, bool, list[Variant]]]:
+    """Yield each id or name, whether a call passed it on whole, and the run with it replaced.
+
+    A name is replaced as a whole and word by word, as a program may take it apart. `fixed` is a
+    text whose words are no run's own.
+    """
+    sent = [(call, name, value) for call in run.path for name, value in leaves(call.arguments)]
+    texts = {value.casefold() for _, _, value in sent}
+    passed = {value.casefold() for _, value in leaves(arguments)}
+    names = [value for _, value in leaves(arguments) if not _QUANTITY.fullmatch(value)]
+    ids: dict[str, set[str]] = {}
+    for call, name, value in sent:
+        if _is_constant(value, fixed, others):
+            continue
+        if stands_in(value, run.task):
+            names += [value] if _is_name(value, call, run) else []
+        elif family := _family(value, name, run.before(call)):
+            ids.setdefault(value, family)
+    for value in list(dict.fromkeys(names))[:_MOST_REPLACED]:
+        is_whole = value.casefold() in texts or any(value.casefold() in c.fields for c in run.path)
+        if value and not (stands_in(value, fixed) and value.casefold() in passed):
+            words = [word for word in re.findall(r"\w+", value) if len(word) > 1]
+            changes = dict.fromkeys([(value,), tuple(words)])
+            yield value, is_whole, [_changed(run, arguments, it, _other_name) for it in changes]
+    for value, family in list(ids.items())[:_MOST_REPLACED]:
+        yield value, True, [_changed(run, arguments, tuple(family), _other_id)]
+
+
+def hard_coded(source: str, run: Transcript, fixed: str, others: Sequence[Transcript]) -> str:
+    """Return a day or an amount of this run that the source spells out, if there is one.
+
+    These cannot be replaced, since a right program compares them and would then act otherwise.
+    """
+    body = ast.parse(source)
+    docstrings = [it.value for it in ast.walk(body) if isinstance(it, ast.Expr)]
+    constants = (it for it in ast.walk(body) if isinstance(it, ast.Constant))
+    spelt = [text for it in constants if it not in docstrings for _, text in leaves(it.value)]
+    for call in run.path:
+        for _, value in leaves(call.arguments):
+            if (day := _DAY.match(value)) and any(day[0] in text for text in spelt):
+                return "" if _is_constant(day[0], "", others) else day[0]
+            is_amount = _QUANTITY.fullmatch(value) and len(value) > 2 and value[0].isdigit()
+            is_found = is_amount and any(value in it.fields for it in run.before(call))
+            if is_found and value in spelt and not _is_constant(value, fixed, others):
+                return value
+    return ""
+
+
+def private_value(
+    source: str, runs: Sequence[tuple[Transcript, dict[str, Any], str]], public: str
+) -> str:
+    """Return a user's value that the source holds, in its code, comments or docstring.
+
+    Each run comes with the program's arguments and a reviewer's note. Plain lower-case words are
+    taken for the application's own, such as a status, unless the program was given them.
+    """
+    for run, arguments, note in runs:
+        given = [value for _, value in leaves(arguments)]
+        data = [*(call.arguments for call in run.calls), *(call.data for call in run.calls)]
+        values = [value for _, value in leaves(data)]
+        prose = " ".join([run.task, run.answer, note, *values])
+        codes = re.findall(r"[\w.+-]*[\d@][\w.@-]*\w", prose)
+        names = re.findall(r"(?<=[\w,] )[^\W\d_a-z][^\W\dA-Z_]{2,}", f"{run.task} {note}")
+        parts = [word for value in given for word in value.split() if word.istitle()]
+        distinct = (it for it in (*values, *codes) if not re.fullmatch(r"[a-z_]+|.{0,3}", it))
+        for value in dict.fromkeys([*distinct, *names, *parts]):
+            if value in source and re.search(whole(value), source) and not stands_in(value, public):
+                return value
+        for value in given:
+            if len(value) > 2 and stands_in(value, source) and not stands_in(value, public):
+                return value
+    return ""
+
+
+def _is_constant(value: str, fixed: str, others: Sequence[Transcript]) -> bool:
+    """Whether the application states the value, or every other run of the kind also sent it."""
+    sent = (" ".join(map(str, run.path)) for run in others)
+    return stands_in(value, fixed) or (bool(others) and all(stands_in(value, it) for it in sent))
+
+
+def _is_name(value: str, call: Call, run: Transcript) -> bool:
+    """Whether a value from the task is a name, a code or a search term, and not a category."""
+    if _QUANTITY.fullmatch(value) or len(value) > _LONGEST_VALUE:
+        return False
+    is_proper = value.istitle() and value in run.task
+    is_found_whole = any(value.casefold() in each.fields for each in run.path)
+    is_search_term = not (call.is_write or is_found_whole) and stands_in(value, call.result)
+    return is_proper or is_search_term or bool(_CODE.fullmatch(value))
+
+
+def _family(value: str, argument: str, earlier: Sequence[Call]) -> set[str]:
+    """If a result gave `value` as an id, return all ids in its field, which keep their order."""
+    for call in earlier:
+        fields = call.fields.get(value.casefold(), [])
+        is_named_id = any(map(_ID_FIELD.search, [argument, *fields]))
+        is_code = _CODE.fullmatch(value) and not _QUANTITY.fullmatch(value)
+        if fields and (is_code or is_named_id or (len(fields) == 1 and value.istitle())):
+            return {text for name, text in leaves(call.data) if name in fields and text}
+        if is_code and stands_in(value, call.result):
+            return {value}
+    return set()
+
+
+def _other_name(text: str) -> str:
+    shifted = text.translate(_SHIFTED)
+    return shifted if shifted != text else f"{text}7"
+
+
+def _other_id(text: str) -> str:
+    user, at, domain = text.partition("@")
+    return f"{user}7{at}{domain}"
+
+
+def _changed(
+    run: Transcript, arguments: dict[str, Any], values: Sequence[str], other: Callable[[str], str]
+) -> Variant:
+    longest_first = sorted(values, key=len, reverse=True)
+    pattern = re.compile("|".join(map(whole, longest_first)) or "(?!)", re.IGNORECASE)
+    change = partial(_in_data, change=partial(pattern.sub, lambda match: other(match[0])))
+
+    def changed(call: Call) -> Call:
+        data = change(call.data)
+        result = data if isinstance(data, str) else json.dumps(data)
+        return replace(call, arguments=change(call.arguments), result=result)
+
+    return replace(run, calls=list(map(changed, run.calls))), change(arguments)
+
+
+def _in_data(data: Any, change: Callable[[str], str], name: str = "") -> Any:
+    """Change texts and numeric ids. A key is changed only where it is data, and not a field."""
+    if isinstance(data, dict):
+        keys = {key: key if re.fullmatch(r"[a-z][A-Za-z_]*", key) else change(key) for key in data}
+        return {keys[key]: _in_data(value, change, key) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_in_data(value, change, name) for value in data]
+    if type(data) is int and _ID_FIELD.search(name):
+        return int(change(str(data)))
+    return change(data) if isinstance(data, str) else data
