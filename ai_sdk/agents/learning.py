@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from textwrap import dedent
 from typing import Any
 
+from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import Message
@@ -15,7 +16,7 @@ from ai_sdk.core.routines import Routine
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import shorten
 from ai_sdk.core.usage import Usage
-from ai_sdk.llm import ModelRoute
+from ai_sdk.llm import LLMManager, ModelLike, ModelRoute
 from ai_sdk.memory import MemoryManager
 from ai_sdk.memory.arguments import check_scope
 from ai_sdk.memory.episode import Episode
@@ -61,7 +62,9 @@ async def teach(
         raise ConfigurationError(f"source is a function's text, not {source!r:.80}.")
     is_mapping = isinstance(runs, Mapping) and all(isinstance(it, Mapping) for it in runs.values())
     if not (is_mapping and runs):
-        raise ConfigurationError('runs maps a confirmed run\'s id to arguments: {run.id: {"a": 1}}.')
+        raise ConfigurationError(
+            'runs maps a confirmed run\'s id to arguments: {run.id: {"a": 1}}.'
+        )
     learner = Learner(agent, memory, scope)
     await learner.read(all_scopes=learner.is_shared)
     confirmed = {episode.id: episode for episode in learner.marked if is_marked(episode, True)}
@@ -76,12 +79,13 @@ async def teach(
 
 async def lessons(
     agent: Blueprint,
-    memory: MemoryManager | None,
-    teacher: ModelRoute,
+    settings: Settings,
+    teacher: ModelLike | None,
     scope: str | None,
     all_scopes: bool,
 ) -> AsyncIterator[Lesson]:
     """Ask the teacher about each kind that has no valid program, and store each as it comes."""
+    memory = settings.memory_manager
     if all_scopes and memory is not None:
         if memory.shared_scope is None or scope is not None:
             raise ConfigurationError(
@@ -89,12 +93,16 @@ async def lessons(
             )
         scope = memory.shared_scope
     learner = Learner(agent, memory, scope)
+    if teacher is None and settings.reflection_engine:
+        teacher = settings.reflection_engine.model
+    manager = settings.llm_manager or LLMManager()
+    route = agent.model if teacher is None else manager.route(teacher, beside=agent.model)
     await learner.read(all_scopes)
     waiting = learner.without_a_program()
     while waiting:
         if await learner.is_repeated_by_a_program(episode := waiting.pop(0)):
             continue
-        lesson, kind = await learner.ask(teacher, episode, waiting)
+        lesson, kind = await learner.ask(route, episode, waiting)
         waiting = [other for other in waiting if other.id not in kind]
         if lesson.routine is None:
             _logger.warning("No routine was learnt from the run %s.", episode.id)
@@ -106,7 +114,9 @@ class Learner:
 
     def __init__(self, agent: Blueprint, memory: MemoryManager | None, scope: str | None) -> None:
         if memory is None:
-            raise ConfigurationError(f"{agent.name} has no memory to teach: use with_memory_manager.")
+            raise ConfigurationError(
+                f"{agent.name} has no memory to teach: use with_memory_manager."
+            )
         check_scope(scope)
         self._agent, self._memory, self._scope = agent, memory, scope
         self._instructions = agent.system_prompt if isinstance(agent.system_prompt, str) else ""
@@ -118,7 +128,9 @@ class Learner:
         memory, scope = self._memory, self._scope
         self.marked = await memory._run(lambda it: it.marked(... if all_scopes else [scope]))
         stored = await memory._run(
-            lambda it: [one for each in memory._readable(scope) for one in it.routines.programs(each)]
+            lambda it: [
+                one for each in memory._readable(scope) for one in it.routines.programs(each)
+            ]
         )
         self._programs = {it.id: it for it in stored if it.is_valid_for(self._agent.tools)}
 
@@ -136,10 +148,14 @@ class Learner:
     async def is_repeated_by_a_program(self, episode: Episode) -> bool:
         """Add a run to the program that already repeats it, which needs no teacher."""
         for program in self._programs.values():
-            guesses = (teaching.arguments_for(episode.task, it.task, it.arguments) for it in program.taught)
+            guesses = (
+                teaching.arguments_for(episode.task, it.task, it.arguments) for it in program.taught
+            )
             if (arguments := next((it for it in guesses if it is not None), None)) is None:
                 continue
-            if await in_thread(self._verifier(program.source).repeats, transcript_of(episode), arguments):
+            if await in_thread(
+                self._verifier(program.source).repeats, transcript_of(episode), arguments
+            ):
                 if program.scope == self._scope:
                     runs = program.runs | self._kept([(episode, arguments)])
                     await self.store(program.model_copy(update={"runs": runs}))

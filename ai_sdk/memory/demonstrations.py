@@ -1,5 +1,11 @@
 """Goes with its last caller."""
 
-from ai_sdk.memory.routines import routines_in
+from collections.abc import Sequence
 
-__all__ = ["routines_in"]
+from ai_sdk.core.routines import Routine
+from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.routines import taught_by
+
+
+def routines_in(marked: Sequence[Episode]) -> list[Routine]:
+    return [routine for routine in [taught_by(marked)] if routine]

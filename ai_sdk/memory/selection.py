@@ -67,10 +67,13 @@ class _Version:
 @lru_cache(256)
 def _transcript(version: _Version) -> Transcript:
     episode = version.episode
-    traces = [*episode.traces, *(trace for each in episode.programs for trace in each.traces)]
+    traces = [
+        *episode.traces,
+        *(trace for each in getattr(episode, "programs", ()) for trace in each.traces),
+    ]
     tools = {trace.action for trace in traces if trace.action}
     writing = {*episode.writing_tools, *filter(is_named_as_a_write, tools)}
-    calls, programs = [], list(episode.programs)
+    calls, programs = [], list(getattr(episode, "programs", ()))
     for call in calls_in(episode.traces, writing):
         started = next((each for each in programs if each.tool == call.tool), None)
         if started and started.traces and call.outcome != "invalid":

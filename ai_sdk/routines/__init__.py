@@ -2,4 +2,4 @@
 
 from ai_sdk.routines.origins import routine_departure
 
-ROUTINE_CHECKS = (routine_departure,)
+__all__ = ["routine_departure"]

@@ -73,7 +73,8 @@ def request(
 ) -> list[Message]:
     """Return the messages that ask for a program for the first run's kind."""
     listed = (
-        f"{function_name(tool.name)}: {tool.description}\n{_json(tool.parameters)}" for tool in tools
+        f"{function_name(tool.name)}: {tool.description}\n{_json(tool.parameters)}"
+        for tool in tools
     )
     system = [_INSTRUCTIONS, "# The agent's tools", *listed]
     system += ["# The agent's instructions", instructions] if instructions else []

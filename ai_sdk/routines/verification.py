@@ -156,7 +156,9 @@ class Verifier:
         used = (tool for name, tool in self.tools.items() if function_name(name) in names)
         if any(effect_of(tool) == "write" for tool in used):
             return
-        found = [value for call in run.path for value in call.fields if stands_in(value, run.answer)]
+        found = [
+            value for call in run.path for value in call.fields if stands_in(value, run.answer)
+        ]
         facts = [it for it in (*_numbers(run.answer), *found) if not stands_in(it, run.task)]
         if facts and not any(stands_in(it, output) or it in _numbers(output) for it in facts):
             raise Mismatch(

@@ -46,8 +46,6 @@ _BRIEF_ANSWER = 200  # characters; a model that explains itself at length needs 
 class Steering:
     enabled: bool | None  # None: on in the text and JSON protocols
 
-    is_on = None
-
     @property
     def checks(self) -> tuple[Check, ...]:
         return (self.early_answer,)
