@@ -22,6 +22,8 @@ from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.messages import Message
+from ai_sdk.core.routines import Routine
+from ai_sdk.llm import ModelLike
 from ai_sdk.runtime.blueprint import Blueprint, Handoff
 from ai_sdk.runtime.children import Delegation, run_child
 from ai_sdk.stores import StateStore
@@ -147,6 +149,33 @@ class Agent(Generic[T]):
         await give_feedback(self.memory, self.state_store, execution, success, note)
 
     feedback = blocking(afeedback)
+
+    async def ateach(
+        self, source: str, runs: Mapping[str, Mapping[str, Any]], scope: str | None = None
+    ) -> Routine:
+        """Verify a program against confirmed runs, and store it in memory. No tool runs.
+
+        `source` is one typed, documented function, and `runs` maps the runs' ids to the arguments
+        with which it should repeat them. A `ConfigurationError` says what differed.
+        """
+        from ai_sdk.agents.learning import teach
+
+        return await teach(self._blueprint, self.memory, source, runs, scope)
+
+    async def alearn(
+        self, teacher: ModelLike | None = None, scope: str | None = None, all_scopes: bool = False
+    ) -> list[Routine]:
+        """Have a strong model, by default the judge's, write the programs that memory lacks.
+
+        Returns the new routines. With `all_scopes`, every scope's runs teach the shared scope.
+        """
+        from ai_sdk.agents.learning import lessons
+
+        taught = lessons(self._blueprint, self._settings, teacher, scope, all_scopes)
+        return [lesson.routine async for lesson in taught if lesson.routine]
+
+    teach = blocking(ateach)
+    learn = blocking(alearn)
 
     def get_traces(self) -> list[ReasoningTrace]:
         """The traces of this agent's last run that ended in the calling thread or task."""
