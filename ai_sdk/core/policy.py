@@ -6,12 +6,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.doubts import Doubt, ValueSource
 
 
 @dataclass(frozen=True)
 class PolicyRequest:
-    """A call whose arguments are valid and which has not run yet, with what the checks found."""
+    """A call whose arguments are valid and which has not run yet.
+
+    Attributes:
+        doubts: What the checks found, and the judge's objection if it has one.
+        sources: Where each checked value in the arguments came from.
+    """
 
     tool: str
     arguments: dict[str, Any]
@@ -21,6 +26,7 @@ class PolicyRequest:
     deps: Any
     doubts: tuple[Doubt, ...] = ()
     confidence: float = 1.0
+    sources: tuple[ValueSource, ...] = ()
 
 
 @dataclass(frozen=True)

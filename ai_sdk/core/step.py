@@ -37,6 +37,7 @@ class Step:
     reflected: r.Reflected | None = None
     advice: r.Advised | None = None
     received: list[r.MessageReceived] = field(default_factory=list)  # after this step
+    reviews: list[r.Reflected] = field(default_factory=list)  # every verdict, in order
     is_repeat: bool = False  # every call was made before in this run, with the same result
 
     @property
@@ -83,11 +84,6 @@ class Step:
         return [call for id, call in self.started.items() if call.side_effect and id not in reads]
 
     @property
-    def reviews(self) -> list[r.Reflected]:
-        """The judge's verdicts on the calls, and then on the step."""
-        return [*self.call_reviews.values(), *filter(None, [self.reflected])]
-
-    @property
     def confidence(self) -> float:
         latest = self.reflected or self.score
         return latest.confidence if latest else 0.0
@@ -119,7 +115,7 @@ class Step:
     def apply(self, record: _StepRecord) -> None:
         match record:
             case r.CallChecked():
-                self.checks[record.call_id] = record
+                self._take_check(record)
             case r.ApprovalRequested(kind="result"):
                 self.awaited[record.call_id] = record
             case r.ApprovalDecided() if record.call_id in self.awaited:
@@ -136,10 +132,31 @@ class Step:
                 self.score = record
             case r.Reflected(call_id=str(call_id)):
                 self.call_reviews[call_id] = record
+                self.reviews += [record] if record.model else []
+                self._add_objection(call_id, record)
             case r.Reflected():
                 self.reflected = record
+                self.reviews.append(record)
             case _:
                 assert_never(record)
+
+    def _take_check(self, checked: r.CallChecked) -> None:
+        """A call can be judged before its turn to be checked. A new doubt voids an approval."""
+        self.checks[checked.call_id] = checked
+        review = self.call_reviews.get(checked.call_id)
+        if review is None or checked.call_id in self.decisions:
+            return
+        if review.objection:
+            self._add_objection(checked.call_id, review)
+        elif not set(checked.doubts) <= set(review.doubts):
+            del self.call_reviews[checked.call_id]
+
+    def _add_objection(self, call_id: str, review: r.Reflected) -> None:
+        """The policy, a person and the traces find the judge's objection among the doubts."""
+        if review.objection and (checked := self.checks.get(call_id)):
+            doubts = (*checked.doubts, review.objection)
+            confidence = min(checked.confidence, review.confidence)
+            self.checks[call_id] = replace(checked, doubts=doubts, confidence=confidence)
 
     def finish(self, result: r.ToolFinished) -> None:
         if result.outcome is None:

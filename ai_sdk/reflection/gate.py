@@ -1,4 +1,4 @@
-"""The gate: holds a call in doubt before it runs, and turns back an answer in doubt."""
+"""The gate: holds a call in doubt before it runs, and sends back an answer in doubt."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,48 +7,39 @@ from ai_sdk.checks.confidence import call_confidence, doubts_of, is_certain_faul
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Action
-from ai_sdk.core.records import Reflected
+from ai_sdk.core.records import CallChecked, Reflected
 from ai_sdk.core.step import Step
-from ai_sdk.reflection.judge import Judge
+from ai_sdk.core.vocabulary import name_words
 from ai_sdk.reflection.verdict import remarks_of
+from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import CallError, Stop
 
 Direction = Callable[[Run, Step], str]  # what the model should do after a step, if that is known
 
 _MAX_TURNED_BACK = 2
+_MAX_LOOKUPS_NAMED = 3
 
 
 @dataclass(eq=False)
 class GateHook(Hook):
-    judge: Judge | None  # without one, the gate goes by evidence alone
     stop_after: int | None
     direction: Direction
 
     async def gate_call(self, run: Run, step: Step, action: Action) -> None:
-        checked, tool = step.checks.get(action.id), run.agent.tools[action.tool]
-        if checked is None or not checked.doubts:
+        if not is_held(run, step, action):
             return
+        checked, review = step.checks[action.id], step.call_reviews.get(action.id)
         if is_certain_fault(checked.doubts):
             raise CallError("held", f"Held, and not run. {_reasons(checked.doubts, None)}")
-        threshold = run.agent.confidence_threshold
-        if not tool.side_effect or call_confidence(step, action.id) >= threshold:
-            return
-        if not tool.declares_side_effect and _was_held_before(run, step, action):
-            return
-        if self.judge and action.id not in step.call_reviews:
-            await self.judge.review(run, step, "low_confidence", action)
-        if call_confidence(step, action.id) < threshold:
-            reasons = _reasons(checked.doubts, step.call_reviews.get(action.id))
-            insist = (
-                "" if tool.declares_side_effect else " If it is right, make the same call again."
-            )
-            advice = f"Look up what is missing, correct the call, or ask the user.{insist}"
-            raise CallError("held", f"Held, and not run. {reasons} {advice}")
+        advice = _advice_after_hold(run, action, checked)
+        if _may_be_insisted_on(run, step, action):
+            advice += " If it is right, make the same call again."
+        raise CallError("held", f"Held, and not run. {_reasons(checked.doubts, review)} {advice}")
 
     async def after_step(self, run: Run, step: Step) -> None:
         is_answer = step.proposed_output is not None
-        if is_answer and _passes(run, step):
+        if is_answer and is_accepted(run, step):
             return
         if self._has_been_low_too_long(run):
             await _give_up(run, step, f"{self.stop_after} steps in a row were below the threshold.")
@@ -83,7 +74,53 @@ class GateHook(Hook):
         return len(recent) == self.stop_after and is_low
 
 
-def _passes(run: Run, step: Step) -> bool:
+def is_held(run: Run, step: Step, action: Action) -> bool:
+    """Whether a call must not run, by all that the checks, the judge and a person have said."""
+    checked, review = step.checks.get(action.id), step.call_reviews.get(action.id)
+    if checked is None or not checked.doubts:
+        return False
+    if is_certain_fault(checked.doubts):
+        return True
+    if action.id in step.decisions:
+        return False
+    if _may_be_insisted_on(run, step, action) and _was_held_before(run, step, action):
+        return False
+    is_low = call_confidence(step, action.id) < run.agent.confidence_threshold
+    return bool(review and review.objection) or (is_low and run.agent.tools[action.tool].side_effect)
+
+
+def _may_be_insisted_on(run: Run, step: Step, action: Action) -> bool:
+    """A tool that declares nothing may only read, unless the judge objected to it as a write."""
+    tool, review = run.agent.tools[action.tool], step.call_reviews.get(action.id)
+    if review and review.objection:
+        return effect_of(tool) != "write" and review.reflection.trigger != "write"
+    return not tool.declares_side_effect
+
+
+def _advice_after_hold(run: Run, action: Action, checked: CallChecked) -> str:
+    missing = [source.argument or "" for source in checked.sources if source.origin is None]
+    if not missing:
+        return "Correct the call, or tell the user why it cannot be made."
+    if lookups := _lookups_for(run, action, missing):
+        return f"Call {' or '.join(lookups)} to look up what is missing, or ask the user."
+    return "Look up what is missing, correct the call, or ask the user."
+
+
+def _lookups_for(run: Run, action: Action, arguments: Iterable[str]) -> list[str]:
+    """Name the read-only tools whose descriptions share most words with these arguments' names."""
+    wanted = set(name_words(" ".join(arguments)).split())
+    shared = {
+        spec.name: len(wanted.intersection(name_words(f"{spec.name} {spec.description}").split()))
+        for spec in run.prompt.tools
+        if spec.name != action.tool and effect_of(run.agent.tools[spec.name]) == "read"
+    }
+    most = max(shared.values(), default=0)
+    best = [name for name, count in shared.items() if count == most]
+    return best[:_MAX_LOOKUPS_NAMED] if most or len(best) <= _MAX_LOOKUPS_NAMED else []
+
+
+def is_accepted(run: Run, step: Step) -> bool:
+    """Whether the step's answer may be given."""
     own_doubts = step.score.findings if step.score else ()
     return step.confidence >= run.agent.confidence_threshold and not is_certain_fault(own_doubts)
 

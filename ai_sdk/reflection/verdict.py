@@ -1,15 +1,20 @@
-"""Reads the judge's reply. What is not plainly a verdict is never a pass."""
+"""Reads the judge's reply, and weighs it. What is not plainly a verdict settles no doubt."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from pydantic import ValidationError
-
+from ai_sdk.checks.confidence import CLEAN, confidence_with, score_of
+from ai_sdk.checks.evidence import Evidence
+from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.execution import ReflectionResult, Trigger
 from ai_sdk.core.model import ModelReply
 from ai_sdk.core.text import well_formed
 
+NEEDS_A_SOURCE = "unknown_identifier"
+ATTACHMENT = "attachment"
 _REMARKS = {"type": "array", "items": {"type": "string"}, "maxItems": 2}
 _FIELDS = {  # reasons first: a model that has given them scores in keeping with them
     "issues": _REMARKS,
@@ -17,10 +22,66 @@ _FIELDS = {  # reasons first: a model that has given them scores in keeping with
     "quality": {"type": "string", "enum": ["good", "needs_improvement", "invalid"]},
     "score": {"type": "number", "minimum": 0, "maximum": 1},
     "should_replan": {"type": "boolean"},
+    "calls": {"type": "array", "items": {"type": "integer"}},
 }
+_JUDGE_WEIGHT = 0.6
+_SHORTEST_QUOTE = 4
 _MAX_REMARKS = 10
 _MAX_REMARK_CHARACTERS = 500
 _MAX_OBJECTS_TRIED = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judge's reply.
+
+    Attributes:
+        calls: The numbers of the calls that it finds fault with. Without any, it is about all.
+        quotes: For each value without a source, the passage that it is said to follow from.
+    """
+
+    result: ReflectionResult
+    calls: Collection[int] = ()
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    saw_attachments: bool = False
+
+    @property
+    def objects(self) -> bool:
+        """Whether it finds a call wrong. A remark on a call that it scores well is no objection."""
+        result = self.result
+        is_poor = result.quality != "good" and bool(result.issues) and result.score <= 0.5
+        return result.readable and (result.quality == "invalid" or is_poor)
+
+    def acquitted(self) -> Self:
+        """Return the verdict on a call that was judged beside those at fault."""
+        if not self.objects:
+            return self
+        step, trigger = self.result.step, self.result.trigger
+        passed = ReflectionResult(step=step, trigger=trigger, quality="good", score=CLEAN)
+        return replace(self, result=passed)
+
+    def weighed(self, confidence: float, doubts: Sequence[Doubt], has_sources: bool) -> float:
+        """An approval settles the doubts, except about identifiers that it names no source for."""
+        if not self.result.readable:
+            return confidence
+        share = _JUDGE_WEIGHT * score_of(self.result)
+        if self.result.quality != "good":
+            return min(round((1 - _JUDGE_WEIGHT) * confidence + share, 3), confidence)
+        standing = [doubt for doubt in doubts if doubt.code == NEEDS_A_SOURCE and not has_sources]
+        return confidence_with(standing, (1 - _JUDGE_WEIGHT) * CLEAN + share)
+
+    def has_sources(self, values: Collection[str], evidence: Evidence) -> bool:
+        """Whether it gives each value a passage that is in the evidence, and bears on it."""
+        for value in values:
+            quote = self.quotes.get(value, "").strip()
+            if self.saw_attachments and quote.lower() == ATTACHMENT:
+                continue
+            parts = re.findall(r"[^\W\d_]{3,}|\d{2,}", value.lower())
+            if len(quote) < _SHORTEST_QUOTE or not any(part in quote.lower() for part in parts):
+                return False
+            if value in quote or not any(quote in source.text for source in evidence.sources()):
+                return False  # if the value itself stood there, it was only an echo
+        return True
 
 
 def verdict_schema(with_sources: bool) -> dict[str, Any]:
@@ -29,35 +90,44 @@ def verdict_schema(with_sources: bool) -> dict[str, Any]:
     return _object_schema(_FIELDS | sources if with_sources else _FIELDS)
 
 
-def read_verdict(
-    reply: ModelReply, step: int, trigger: Trigger
-) -> tuple[ReflectionResult, dict[str, str]]:
-    """The reply's one verdict, and the quote that it gives for each value.
+def read_verdict(reply: ModelReply, step: int, trigger: Trigger, *, is_of_calls: bool) -> Verdict:
+    """Return the reply's one verdict.
 
-    Two verdicts may mean that the judge quoted one that was planted in the transcript.
+    Several may mean that the judge quoted one that was planted in the transcript, so they approve
+    nothing. An objection among them still holds the calls, which would otherwise run.
     """
     text = "" if reply.stop_reason == "refusal" else reply.content.rpartition("</think>")[2]
-    verdicts = [found for found in _objects(text) if "quality" in found and "score" in found]
+    found = [fields for fields in _objects(text) if "quality" in fields and "score" in fields]
+    verdicts = [verdict for fields in found if (verdict := _read(fields, step, trigger))]
+    if len(found) == 1 and verdicts:
+        return verdicts[0]
+    if is_of_calls and (objections := [verdict for verdict in verdicts if verdict.objects]):
+        return Verdict(objections[0].result)
+    issues = ["The judge's reply was not a readable verdict."]
+    return Verdict(
+        ReflectionResult(
+            step=step, trigger=trigger, quality="invalid", score=0, issues=issues, readable=False
+        )
+    )
+
+
+def _read(fields: dict[str, Any], step: int, trigger: Trigger) -> Verdict | None:
     try:
-        (fields,) = verdicts
-        score = fields["score"]
-        verdict = ReflectionResult(
+        result = ReflectionResult(
             step=step,
             trigger=trigger,
             quality=re.sub("[ -]", "_", str(fields["quality"]).strip().lower()),  # type: ignore[arg-type]
-            score=score,
+            score=fields["score"],
             issues=_remarks(fields.get("issues")),
             suggestions=_remarks(fields.get("suggestions")),
             should_replan=fields.get("should_replan") or False,
         )
-        if 0 <= verdict.score <= 1 and not isinstance(score, bool):
-            return verdict, _quotes(fields.get("sources"))
-    except (ValueError, ValidationError):
-        pass
-    issues = ["The judge's reply was not a readable verdict."]
-    return ReflectionResult(
-        step=step, trigger=trigger, quality="invalid", score=0, issues=issues, readable=False
-    ), {}
+    except ValueError:
+        return None
+    if not 0 <= result.score <= 1 or isinstance(fields["score"], bool):
+        return None
+    calls = [int(number) for number in re.findall(r"\d{1,9}", str(fields.get("calls")))]
+    return Verdict(result, calls, _quotes(fields.get("sources")))
 
 
 def remarks_of(verdict: ReflectionResult, already_said: str = "") -> str:

@@ -1,18 +1,18 @@
-"""Runs every tool call: validate, check, ask the policies, gate, run, and cap the result."""
+"""Runs every tool call: validate, check, judge, ask the policies, gate, run, and cap the result."""
 
 import time
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 from ai_sdk.core.bridge import together
 from ai_sdk.core.errors import AgentError, ToolError, describe
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Action
-from ai_sdk.core.outcomes import outcome_of
-from ai_sdk.core.records import ToolFinished, ToolStarted
+from ai_sdk.core.outcomes import Outcome, outcome_of
+from ai_sdk.core.records import WITHHELD, ToolFinished, ToolStarted
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten, well_formed
@@ -23,7 +23,7 @@ from ai_sdk.runtime.effects import outcome_for
 from ai_sdk.runtime.permission import ask, denial, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Run
-from ai_sdk.runtime.signals import WITHHELD, CallError, Stop
+from ai_sdk.runtime.signals import CallError, Stop
 from ai_sdk.tools import Tool
 from ai_sdk.tools.results import arender_result
 
@@ -36,11 +36,22 @@ _NEEDS = {"approval": "approval of", "result": "the result of"}
 _Tool = Tool[..., Any]
 
 
+class _Call(NamedTuple):
+    action: Action
+    tool: _Tool
+    arguments: dict[str, Any]  # as the function takes them
+
+
 async def run_actions(run: Run, step: Step) -> None:
     """Finish the step's calls, or pause the run if one waits for a person or a result."""
     waiting: list[str] = []
     for batch in _batches(run, step.unfinished):
-        await together([_execute(run, step, action, waiting) for action in batch])
+        try:
+            await _run_batch(run, step, batch, waiting)
+        except Stop as stop:
+            if stop.status is ExecutionStatus.BUDGET_EXCEEDED:  # there was none left for the judge
+                await _refuse_the_rest(run, step, stop.reason)
+            raise
         waiting += [action.id for action in batch if action.id not in step.results]
     if waiting:
         needs = (f"{_NEEDS[request.kind]} {request.tool}" for request in run.state.pending())
@@ -64,16 +75,34 @@ def _batches(run: Run, actions: list[Action]) -> Iterator[list[Action]]:
         yield batch
 
 
-async def _execute(run: Run, step: Step, action: Action, waiting: list[str]) -> None:
+async def _run_batch(run: Run, step: Step, batch: list[Action], waiting: list[str]) -> None:
     """`waiting` has the ids of the step's earlier calls that have no result yet."""
-    result = ToolFinished(step=step.number, call_id=action.id, tool=action.tool, observation="")
+    calls = list(filter(None, await together([_check(run, step, action) for action in batch])))
+    actions = [call.action for call in calls]
+    for hook in run.hooks:
+        await hook.review_calls(run, step, actions)
+    await together([_execute(run, step, call, waiting) for call in calls])
+
+
+async def _check(run: Run, step: Step, action: Action) -> _Call | None:
+    """Return the call validated and checked, or `None` if it has nothing left to run."""
     try:
         if action.id in step.awaited:
-            await _take_result(run, step, result)
-            return
-        tool, arguments = await _validate(run, step, action)
+            await _take_result(run, step, _result_of(step, action))
+            return None
+        tool, arguments = await validate(run, step, action)
         for hook in run.hooks:
             await hook.check_call(run, step, action, arguments)
+    except CallError as refusal:
+        await _finish(run, _failed(_result_of(step, action), refusal))
+        return None
+    return _Call(action, tool, arguments)
+
+
+async def _execute(run: Run, step: Step, call: _Call, waiting: list[str]) -> None:
+    action, tool, arguments = call
+    result = _result_of(step, action)
+    try:
         if not await is_permitted(run, step, action, arguments):
             return
         if tool.is_external:  # the application is given all such calls at once, in their order
@@ -104,7 +133,20 @@ async def _execute(run: Run, step: Step, action: Action, waiting: list[str]) -> 
         await _run(run, tool, arguments, result)
 
 
-async def _validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
+async def _refuse_the_rest(run: Run, step: Step, reason: str) -> None:
+    """Give each call a result, so that the session's next turn has a valid conversation."""
+    for action in step.unfinished:
+        outcome: Outcome = "unknown" if action.id in step.started else "denied"
+        message = OUTCOME_UNKNOWN if action.id in step.started else f"Not run. {reason}"
+        await _finish(run, _failed(_result_of(step, action), CallError(outcome, message)))
+
+
+def _result_of(step: Step, action: Action) -> ToolFinished:
+    return ToolFinished(step=step.number, call_id=action.id, tool=action.tool, observation="")
+
+
+async def validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[str, Any]]:
+    """Return the call's tool and its arguments, or raise the `CallError` that refuses it."""
     tool = await callable_tool(run, step.number, action.tool)
     if action.id in step.started and not (tool and _may_run_again(run, tool, action.id)):
         raise CallError("unknown", OUTCOME_UNKNOWN)

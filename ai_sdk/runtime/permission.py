@@ -48,6 +48,7 @@ def require_pause(run: Run, needed: str, question: str = "") -> None:
 async def ask(
     run: Run, action: Action, kind: Literal["approval", "result"], message: str = ""
 ) -> None:
+    checked = run.state.steps[-1].checks.get(action.id)
     await run.record(
         ApprovalRequested(
             id=new_id(6),
@@ -56,6 +57,7 @@ async def ask(
             arguments=action.arguments,
             message=message,
             kind=kind,
+            doubts=checked.doubts if checked else (),
         )
     )
 
@@ -74,14 +76,20 @@ async def _consult_policies(run: Run, action: Action, validated: dict[str, Any])
 
 
 async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str, Any]) -> Decision:
-    session, side_effect = run.session, run.agent.tools[action.tool].side_effect
+    session, tool = run.session, run.agent.tools[action.tool]
+    side_effect = tool.side_effect and not tool.runs_program  # its calls come here one by one
     try:
         arguments = as_the_tool_reads(action.arguments, validated)
         request = PolicyRequest(
             action.tool, arguments, side_effect, session.id, session.scope, run.deps
         )
         if checked := run.state.steps[-1].checks.get(action.id):
-            request = replace(request, doubts=checked.doubts, confidence=checked.confidence)
+            request = replace(
+                request,
+                doubts=checked.doubts,
+                confidence=checked.confidence,
+                sources=checked.sources,
+            )
         decision = await call(policy, request)
         if isinstance(decision, Decision):
             return decision

@@ -27,6 +27,8 @@ class ScriptedModel(ModelBackend):
     a `with` block before every turn was played.
     """
 
+    is_scripted = True
+
     def __init__(
         self,
         *turns: Turn | Sequence[Turn],
