@@ -23,8 +23,9 @@ _MAX_LOOKUPS_NAMED = 3
 
 @dataclass(eq=False)
 class GateHook(Hook):
-    stop_after: int | None
-    direction: Direction
+    judge: object = None
+    stop_after: int | None = None
+    direction: Direction = None  # type: ignore[assignment]
 
     async def gate_call(self, run: Run, step: Step, action: Action) -> None:
         if not is_held(run, step, action):
@@ -86,7 +87,9 @@ def is_held(run: Run, step: Step, action: Action) -> bool:
     if _may_be_insisted_on(run, step, action) and _was_held_before(run, step, action):
         return False
     is_low = call_confidence(step, action.id) < run.agent.confidence_threshold
-    return bool(review and review.objection) or (is_low and run.agent.tools[action.tool].side_effect)
+    return bool(review and review.objection) or (
+        is_low and run.agent.tools[action.tool].side_effect
+    )
 
 
 def _may_be_insisted_on(run: Run, step: Step, action: Action) -> bool:

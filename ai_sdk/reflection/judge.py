@@ -15,7 +15,14 @@ from ai_sdk.core.step import Step
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import ModelLike, ModelRoute
 from ai_sdk.reflection.case import as_json, case_for, quoted
-from ai_sdk.reflection.verdict import ATTACHMENT, NEEDS_A_SOURCE, Verdict, read_verdict, verdict_schema
+from ai_sdk.reflection.verdict import (
+    ATTACHMENT,
+    NEEDS_A_SOURCE,
+    Verdict,
+    as_sentences,
+    read_verdict,
+    verdict_schema,
+)
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import Stop
 
@@ -224,7 +231,7 @@ def _about_call(
         has_sources = verdict.has_sources(unsourced, Evidence(run))
         confidence = verdict.weighed(call.confidence, call.doubts, has_sources)
     if verdict.objects:
-        reason = " ".join(verdict.result.issues) or "The judge found the call wrong."
+        reason = as_sentences(verdict.result.issues) or "The judge found the call wrong."
         factor = round(confidence / call.confidence, 3) if confidence else 1.0
         objection = Doubt(JUDGE_OBJECTS, reason, factor)
     trigger = "low_confidence" if is_doubted else "write"

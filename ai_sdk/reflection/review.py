@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ai_sdk.checks import ChecksHook, Proposal
-from ai_sdk.checks.confidence import doubts_of, got_nowhere, is_certain_fault
+from ai_sdk.checks.confidence import CLEAN, doubts_of, got_nowhere, is_certain_fault
 from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Trigger
@@ -30,12 +30,12 @@ ReviewNotes = Callable[[Sequence[str], str | None], Awaitable[Sequence[str]]]
 @dataclass(eq=False)
 class ReviewHook(Hook):
     judge: Judge
-    checks: ChecksHook
-    call_review: CallReview
-    notes: ReviewNotes | None
     interval: int | None
     has_triggers: bool
     direction: Direction
+    checks: ChecksHook = None  # type: ignore[assignment]
+    call_review: CallReview = False
+    notes: ReviewNotes | None = None
 
     async def review_calls(self, run: Run, step: Step, checked: Sequence[Action]) -> None:
         """Judge the chosen calls, and in the same request those that follow in the step."""
@@ -46,6 +46,16 @@ class ReviewHook(Hook):
             later = [action for action in step.unfinished if action not in checked]
             calls += [found for action in later if (found := await self._chosen(run, step, action))]
             await self._review(run, step, calls)
+        for action in checked:  # a clean read has no record that could take an objection
+            if action.id in step.call_reviews and action.id not in step.checks:
+                clean = CallChecked(
+                    step=step.number,
+                    call_id=action.id,
+                    tool=action.tool,
+                    confidence=CLEAN,
+                    effect="read",
+                )
+                await run.record(clean)
 
     async def gate_call(self, run: Run, step: Step, action: Action) -> None:
         """Any other call gets a verdict only where its doubts would hold it."""
@@ -76,7 +86,7 @@ class ReviewHook(Hook):
         try:
             return bool(await call(self.call_review, proposal))
         except Exception as error:
-            message = f"with_call_review's function failed, so the judge was asked: {describe(error)}"
+            message = f"with_call_review's function failed, so it is judged: {describe(error)}"
             await run.record(Warned(message=message))
             return True
 
@@ -95,7 +105,9 @@ class ReviewHook(Hook):
     async def _rules(self, run: Run, calls: Sequence[CallChecked]) -> list[str]:
         """Return the notes on these tools, and the criteria of the agents that passed work on."""
         tools = [checked.tool for checked in calls]
-        hooks = [it for agent in run.governing() for it in agent.hooks if isinstance(it, ReviewHook)]
+        hooks = [
+            it for agent in run.governing() for it in agent.hooks if isinstance(it, ReviewHook)
+        ]
         rules = [rule for hook in hooks for rule in hook.judge.criteria]
         for notes in dict.fromkeys(hook.notes for hook in hooks if hook.notes):
             try:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -138,9 +138,13 @@ def remarks_of(verdict: ReflectionResult, already_said: str = "") -> str:
     parts += [f"Suggestion: {suggestion}" for suggestion in verdict.suggestions]
     if verdict.should_replan:
         parts.append("Take a different approach.")
-    elif not parts and verdict.quality != "good":
+    elif not (parts or verdict.issues) and verdict.quality != "good":
         parts.append("It needs improvement.")
-    return " ".join(part if part.endswith((".", "!", "?")) else f"{part}." for part in parts)
+    return as_sentences(parts)
+
+
+def as_sentences(parts: Iterable[str]) -> str:
+    return " ".join(f"{part}." if part[-1:].isalnum() else part for part in parts)
 
 
 def _object_schema(properties: dict[str, Any]) -> dict[str, Any]:

@@ -77,7 +77,7 @@ async def _consult_policies(run: Run, action: Action, validated: dict[str, Any])
 
 async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str, Any]) -> Decision:
     session, tool = run.session, run.agent.tools[action.tool]
-    side_effect = tool.side_effect and not tool.runs_program  # its calls come here one by one
+    side_effect = tool.side_effect
     try:
         arguments = as_the_tool_reads(action.arguments, validated)
         request = PolicyRequest(
