@@ -23,9 +23,9 @@ from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten
 from ai_sdk.programs.sandbox import Call, Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in
-from ai_sdk.runtime.blueprint import Blueprint, Budget, Handoff
+from ai_sdk.runtime.blueprint import Blueprint, Budget, Handoff, ProgramTool
 from ai_sdk.runtime.calls import running_call
-from ai_sdk.runtime.children import ProgramTool, carry_out, child_run
+from ai_sdk.runtime.children import carry_out, child_run
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.screening import screened_reply

@@ -151,3 +151,7 @@ class Handoff:
         return HandedOff(
             step=step, tool=tool, agent_name=name, confidence_threshold=threshold, stay=self.stay
         )
+
+
+class ProgramTool(Tool[..., Any]):
+    """A tool that runs a program, each of whose calls meets the checks, policy and judge."""

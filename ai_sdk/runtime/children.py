@@ -12,6 +12,7 @@ from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.blueprint import ProgramTool as ProgramTool
 from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
@@ -23,10 +24,6 @@ MAX_DEPTH = 16
 
 class Delegation(Tool[..., Any]):
     """A tool whose arguments are only a brief for other agents, whose own calls are checked."""
-
-
-class ProgramTool(Tool[..., Any]):
-    """A tool that runs a program, each of whose calls meets the checks, policy and judge."""
 
 
 async def run_child(
