@@ -14,6 +14,8 @@ from ai_sdk.tools import Tool
 
 SMALL = 12  # up to here a number is usually a count or a choice, which nothing spells out
 _LONGEST_VALUE = 2_000
+_LONGEST_NAME = 100
+_ADDRESS = re.compile(r"(?:https?://|www\.|\b[\w.+-]{1,64}@)[\w./?=&%#:-]*\w", re.A)
 _CHECKED_BY_SHAPE = re.compile(r"[\w#+-]+|[A-Z\d]{2,6}(?: [A-Z\d]{1,6}){1,9}|\+[\d ()-]+")
 _DISPLAY_NAME = re.compile(r"[^,;<>]{0,60}<>")
 _PLAIN_CODE = re.compile(r"(?!USD|EUR|GBP)[A-Za-z][A-Za-z\d_-]*")
@@ -55,11 +57,19 @@ def values_to_check(
             continue
         for value in _values(text, role):
             if value.kind == "identifier" or (effect != "read" and value.kind != "number"):
-                yield Value(
-                    value.kind, value.text, label=name, days=value.days, minutes=value.minutes
-                )
+                yield replace(value, label=name)
             elif effect != "read" and role != "setting":
                 yield from _quantity(value, role, name, tool)
+
+
+def names_in(arguments: dict[str, Any]) -> Iterator[Value]:
+    """Yield the short texts, and the addresses inside texts. Their source is worth knowing."""
+    for name, leaf in leaves(arguments):
+        if isinstance(leaf, str):
+            if 2 <= len(leaf.strip()) <= _LONGEST_NAME:
+                yield Value("identifier", leaf.strip(), label=name)
+            for address in _ADDRESS.findall(leaf[:_LONGEST_VALUE]):
+                yield Value("identifier", address, label=name)
 
 
 @lru_cache(maxsize=4096)

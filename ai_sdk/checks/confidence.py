@@ -5,7 +5,9 @@ from math import prod
 
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.execution import ReflectionResult
+from ai_sdk.core.records import ToolFinished
 from ai_sdk.core.step import Step
+from ai_sdk.core.vocabulary import has
 from ai_sdk.runtime.stall import is_idle
 
 CLEAN = 0.95  # the lack of doubts is no proof
@@ -44,7 +46,17 @@ def score_of(verdict: ReflectionResult) -> float:
 
 
 def got_nowhere(step: Step) -> bool:
-    return any(result.outcome != "ok" for result in step.results.values())
+    """Whether one of its calls failed or found nothing. A command's exit code is only an answer."""
+    return any(setbacks(step))
+
+
+def setbacks(step: Step) -> Iterator[ToolFinished]:
+    """Yield the step's results that are not `ok`, less those of commands that ran."""
+    for action in step.actions:
+        if (result := step.results.get(action.id)) and result.outcome != "ok":
+            is_command = any(has("commands", name) for name in action.arguments)
+            if not (is_command and result.outcome == "failed"):
+                yield result
 
 
 def progress_doubts(steps: list[Step]) -> Iterator[Doubt]:
@@ -54,11 +66,11 @@ def progress_doubts(steps: list[Step]) -> Iterator[Doubt]:
         yield Doubt("unusable_reply", "The reply could not be used.", 0.3)
     if is_idle(step):
         yield Doubt("repeated_call", "It repeated an earlier call, with the same result.", 0.6)
-    for result in step.results.values():
+    for result in setbacks(step):
         tool, share = result.tool[:60], 1 / len(step.results)  # one miss in ten is no failed step
         if result.outcome == "empty":
             yield Doubt("empty_result", f"The call to {tool} found nothing.", 0.78**share)
-        elif result.outcome not in ("ok", "held"):
+        elif result.outcome != "held":
             yield Doubt("call_failed", f"The call to {tool} failed.", 0.6**share)
     if count := sum(is_idle(each) or got_nowhere(each) for each in earlier):
         yield Doubt(

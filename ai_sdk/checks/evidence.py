@@ -1,4 +1,4 @@
-"""What a run has been told, and by whom.
+"""What a run has been told, by whom, and what it has done.
 
 A recalled episode, the SDK's own advice and an answer that was turned back are no evidence.
 Nothing is indexed: sources are searched for a value, the likeliest first.
@@ -6,22 +6,28 @@ Nothing is indexed: sources are searched for a value, the likeliest first.
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from ai_sdk.checks.arguments import leaves, role_of
-from ai_sdk.checks.matching import unescaped
+from ai_sdk.checks.calls import Call, calls_in, calls_of
+from ai_sdk.checks.matching import Span, is_free_text, unescaped
 from ai_sdk.checks.sources import (
     Source,
     accepted_answer,
+    findings_of,
     has_attachments,
+    history_of,
     invented_in,
-    runs_before,
-    sources_of,
     unsourced,
+    words_of_user,
 )
+from ai_sdk.checks.statements import Statement, without_examples
 from ai_sdk.checks.values import Value, values_in
-from ai_sdk.core.doubts import ValueSource
+from ai_sdk.core.doubts import Place
+from ai_sdk.core.messages import Message
+from ai_sdk.core.state import RunState
 from ai_sdk.runtime.run import Run
 
 _CSV_HEADER = re.compile(r"\w[\w ]{0,60}(?:,\w[\w ]{0,60})+\r?\n")
@@ -30,38 +36,116 @@ _MAX_PARSED_CHARACTERS = 64_000
 _MAX_PARSED_SOURCES = 24
 
 
+@dataclass(frozen=True)
+class Match:
+    """A value stands at `span` in the source's text."""
+
+    source: Source
+    span: Span
+
+    @property
+    def in_free_text(self) -> bool:
+        return self.source.origin == "result" and is_free_text(self.source.text, self.span)
+
+
 class Evidence:
-    """What the model knew when it wrote the run's latest step."""
+    """What the model knew when it wrote the run's latest step. Every check is given one."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
     def sources(self) -> Iterator[Source]:
         for run in self._run.lineage():
-            yield from sources_of(run.state, is_own=run is self._run)
-            yield Source(run.system_prompt, "system")
-            for earlier in islice(runs_before(run.state), _MAX_EARLIER_RUNS):
-                yield from sources_of(earlier, is_own=False)
-                yield Source(accepted_answer(earlier), "derived", echo=invented_in(earlier))
+            state = run.state
+            yield from chain(words_of_user(state), findings_of(state), history_of(state))
+            for other in state.parent.children if state.parent and state.started.plan_step else ():
+                yield from findings_of(other) if other.is_finished else ()
+            yield _instructions(run)
+            for earlier in _runs_before(state):
+                yield from chain(words_of_user(earlier), findings_of(earlier), history_of(earlier))
+                answer, place = accepted_answer(earlier), Place("answer", earlier.id, start=0)
+                yield Source(without_examples(answer), "derived", place, invented_in(earlier))
         yield self._tools
 
-    def find(self, value: Value) -> Source | None:
-        return next((source for source in self.sources() if source.has(value)), None)
+    def find(self, value: Value, is_argument: bool = False) -> Match | None:
+        """Return where the value stands. The model's own words count only if nothing else has it.
 
-    def source_of(self, text: str) -> ValueSource:
-        """Where a word or a code stands, as it is."""
-        source = self.find(Value("identifier", text))
-        return ValueSource(text, source.origin, source.step) if source else ValueSource(text)
+        For an argument it matters who has a say: the user's words are searched first, and a
+        result's free text counts only if no field has the value.
+        """
+        in_prose = repeated = None
+        for source in chain(self._said if is_argument else (), self.sources()):
+            for span in source.spans(value):
+                match = Match(source, span)
+                if source.origin == "derived":
+                    repeated = repeated or match
+                elif is_argument and match.in_free_text:
+                    in_prose = in_prose or match
+                else:
+                    return match
+        return in_prose or repeated
 
-    def written(self) -> Iterator[Source]:
-        """What the session's writes wrote, which an answer may report, less their inventions."""
-        for state in (self._run.state, *islice(runs_before(self._run.state), _MAX_EARLIER_RUNS)):
+    def has(self, text: str) -> bool:
+        """Whether a word or a code stands in the evidence."""
+        return self.find(Value("identifier", text)) is not None
+
+    def find_written(self, value: Value) -> Match | None:
+        """Return where an earlier write has the value, unless it was doubted there."""
+        for state in (self._run.state, *_runs_before(self._run.state)):
             for step in reversed(state.steps):
                 for action in step.actions:
                     checked, result = step.checks.get(action.id), step.results.get(action.id)
                     if checked and checked.effect == "write" and result and result.outcome == "ok":
                         text = "\n".join(str(leaf) for _, leaf in leaves(action.arguments))
-                        yield Source(text, "derived", echo=unsourced(checked.sources))
+                        place = Place("call", state.id, step.number, action.id)
+                        source = Source(text, "derived", place, unsourced(checked.sources))
+                        for span in source.spans(value):
+                            return Match(source, span)
+        return None
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """The finished calls of this run and its sub-agents, in order."""
+        return list(calls_of(self._run.state, self._run.agent.tools))
+
+    @cached_property
+    def earlier_calls(self) -> list[Call]:
+        """The conversation's other calls, in order."""
+        tools, calls = self._run.agent.tools, []
+        root = [*self._run.lineage()][-1].state
+        for state in reversed([root, *_runs_before(root)]):
+            calls += [*calls_in(state.history, tools), *calls_of(state, tools)]
+        own = {call.run_id for call in self.calls}
+        return [call for call in calls if call.run_id not in own]
+
+    @cached_property
+    def request(self) -> Statement:
+        """What the user has asked of this run."""
+        added = (message.text for message in self._run.state.received)
+        return Statement("\n".join([self._run.state.own_task, *added]))
+
+    @property
+    def interrupted_after(self) -> int:
+        """The last step after which the user said something more, or 0."""
+        return max((step.number for step in self._run.state.steps if step.received), default=0)
+
+    @property
+    def is_first_turn(self) -> bool:
+        return not (self._run.state.previous or self._run.state.history)
+
+    @property
+    def instructions(self) -> str:
+        return self._run.system_prompt
+
+    @property
+    def examples(self) -> tuple[Message, ...]:
+        """The recalled episodes, which the model saw although they are no evidence."""
+        return self._run.state.recalled.messages if self._run.state.recalled else ()
+
+    @cached_property
+    def has_attachments(self) -> bool:
+        """Whether this run was shown something that only a model can read."""
+        return has_attachments(self._run.state)
 
     @cached_property
     def recent(self) -> list[Source]:
@@ -72,26 +156,47 @@ class Evidence:
                 chosen.append(source)
                 room -= len(source.text)
         if all(source.origin != "system" for source in chosen):
-            chosen.append(Source(self._run.system_prompt, "system"))
+            chosen.append(_instructions(self._run))
         return chosen
 
     @cached_property
     def known(self) -> list[tuple[Source, tuple[Value, ...]]]:
-        """The values in the recent sources."""
+        """Each recent source with its values."""
         return [(source, _own_values(source)) for source in self.recent]
 
     @cached_property
-    def user_words(self) -> str:
-        return "\n".join(source.text for source in self.recent if source.origin == "user")
+    def values(self) -> list[Value]:
+        return [each for _, values in self.known for each in values]
 
     @cached_property
-    def has_attachments(self) -> bool:
-        """Whether this run was shown something that only a model can read."""
-        return has_attachments(self._run.state)
+    def user_words(self) -> str:
+        asked = (each for each in self.recent if each.origin == "user" or each.place.kind == "task")
+        return "\n".join(source.text for source in asked)[:4_000]
+
+    @cached_property
+    def _said(self) -> list[Source]:
+        runs = (run.state for run in self._run.lineage())
+        states = (each for state in runs for each in (state, *_runs_before(state)))
+        told = (each for state in states for each in (*words_of_user(state), *history_of(state)))
+        return [source for source in told if source.origin == "user"]
 
     @cached_property
     def _tools(self) -> Source:
-        return Source("\n".join(map(repr, self._run.prompt.tools)), "system")
+        described = "\n".join(map(repr, self._run.prompt.tools))
+        return Source(described, "system", Place("tools", self._run.id))
+
+
+def _runs_before(state: RunState) -> Iterator[RunState]:
+    for _ in range(_MAX_EARLIER_RUNS):
+        if state.previous is None:
+            return
+        yield (state := state.previous)
+
+
+def _instructions(run: Run) -> Source:
+    start = run.prompt.system.find(run.system_prompt)
+    place = Place("system", run.id, len(run.state.steps), start=start if start >= 0 else None)
+    return Source(run.system_prompt, "system", place)
 
 
 def _own_values(source: Source) -> tuple[Value, ...]:

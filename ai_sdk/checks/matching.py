@@ -1,4 +1,4 @@
-"""Whether a text holds a value. It searches for the value, and parses only around the hits."""
+"""Where a text holds a value. It searches for the value, and parses only around the hits."""
 
 import re
 from collections.abc import Iterator
@@ -6,23 +6,54 @@ from itertools import islice
 
 from ai_sdk.checks.values import Day, Value, values_in
 
+Span = tuple[int, int]
+
 _MAX_HITS = 30  # in one text
 _AROUND = 48  # characters
 _SEPARATORS = " -_.()"
 _GROUPED = re.compile(r"\d[, ]\d")
+_STRING = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""")
+_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]{2}")
+_PROSE_WORDS = 4
 
 
-def holds(text: str, value: Value) -> bool:
-    """Whether the value stands in the text, in much the same spelling."""
+def spans_of(text: str, value: Value) -> Iterator[Span]:
+    """Yield where the value stands in the text, in much the same spelling."""
     if value.kind == "identifier":
-        return _holds_identifier(text, value.text)
+        yield from islice(_identifier_spans(text, value.text), _MAX_HITS)
+        return
     for needle in _needles(value):
         for position in islice(_hits(text, needle), _MAX_HITS):
             start = max(position - _AROUND, 0)
             for known in values_in(unescaped(text[start : position + _AROUND])):
                 if known.start <= position - start < known.end and is_same(value, known):
-                    return True
-    return False
+                    yield start + known.start, start + known.end
+
+
+def holds(text: str, value: Value) -> bool:
+    return any(spans_of(text, value))
+
+
+def is_free_text(result: str, span: Span) -> bool:
+    """Whether the span is part of some prose, and not a field's value.
+
+    In JSON, that is a string with several words beside it. Plain text does not show where its
+    prose ends, so everything from its first line of prose on counts.
+    """
+    start, end = span
+    if re.match(r"\s*[\[{][\s\[{]*[\"']", result):
+        string = next((each for each in _STRING.finditer(result) if each.end() > start), None)
+        if string and string.start() > start:
+            return False
+        first, last = (string.start() + 1, string.end() - 1) if string else (0, len(result))
+        return _is_prose(unescaped(f"{result[first:start]} {result[end:last]}"))
+    lines = result[:start].split("\n")
+    lines[-1] += " " + result[end:].partition("\n")[0]
+    return any(_is_prose(cell) for line in lines for cell in re.split(r"[|\t]|,(?! )", line))
+
+
+def _is_prose(text: str) -> bool:
+    return any(islice(_WORD.finditer(text), _PROSE_WORDS - 1, None))
 
 
 def unescaped(text: str) -> str:
@@ -112,26 +143,24 @@ def _hits(text: str, needle: str) -> Iterator[int]:
         position = text.find(needle, end)
 
 
-def _holds_identifier(text: str, identifier: str) -> bool:
-    if _holds_token(text, identifier):
-        return True
-    text, identifier = text.lower(), identifier.lower().lstrip("#+").removesuffix("/")
+def _identifier_spans(text: str, identifier: str) -> Iterator[Span]:
+    """As it is written, then in any letter case, and then with other separators."""
+    yield from _token_spans(text, identifier)
+    text = text.replace("İ", "I").lower()  # No other letter changes its length.
+    identifier = identifier.replace("İ", "I").lower().lstrip("#+").removesuffix("/")
     if "://" in identifier:
         identifier = identifier.partition("://")[2].removeprefix("www.")
-    if _holds_token(text, identifier):
-        return True
-    if "@" in identifier or "/" in identifier:
-        return False
+    yield from _token_spans(text, identifier)
     key = _squeezed(identifier)
-    if not key or key not in _squeezed(text):
-        return False
-    is_hash = len(key) >= 7 and re.fullmatch(r"\d*[a-f][\da-f]*", key)  # shown by its start
-    spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
-    return bool(re.search(rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])"), text))
+    if key and "@" not in key and "/" not in key and key in _squeezed(text):
+        is_hash = len(key) >= 7 and re.fullmatch(r"\d*[a-f][\da-f]*", key)  # shown by its start
+        spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
+        whole = rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])")
+        yield from (match.span() for match in re.finditer(whole, text))
 
 
-def _holds_token(text: str, token: str) -> bool:
-    """Whether it stands there whole: "A17" is not in "A170", nor "li@x.org" in "an.li@x.org"."""
+def _token_spans(text: str, token: str) -> Iterator[Span]:
+    """Where it stands whole: "A17" is not in "A170", nor "li@x.org" in "an.li@x.org"."""
     joins = "._-+" if "@" in token else ""
     position = text.find(token) if token else -1
     while position >= 0:
@@ -141,9 +170,8 @@ def _holds_token(text: str, token: str) -> bool:
         is_joined = _is_plain(before) or (before and before in joins)
         goes_on = _is_plain(after[:1]) or (joins and after[:1] == "." and _is_plain(after[1:]))
         if (is_escape or not is_joined) and not goes_on:
-            return True
+            yield position, end
         position = text.find(token, end)
-    return False
 
 
 def _is_plain(character: str) -> bool:

@@ -1,16 +1,18 @@
-"""The pieces of evidence in one run, each with what the model itself put into it."""
+"""The pieces of evidence in one run, each with its place and what the model itself put into it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves, names_new_thing, role_of
-from ai_sdk.checks.matching import holds
+from ai_sdk.checks.matching import Span, holds, spans_of
 from ai_sdk.checks.values import Value
-from ai_sdk.core.doubts import ValueSource
-from ai_sdk.core.messages import Action, Message
+from ai_sdk.core.doubts import Place, ValueSource
+from ai_sdk.core.messages import Action
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
+
+_ORIGINS = {"user": "user", "system": "system", "tool": "result", "assistant": "derived"}
 
 
 @dataclass(slots=True)
@@ -19,20 +21,30 @@ class Source:
 
     Attributes:
         origin: `system`, `user`, `note`, `result`, or `derived` for the model's accepted words.
+        place: Its `start` is where `text` begins in the record's own text, if it stands there.
         echo: What the model itself put in. The text is no source for the values there.
         is_lookup: A result of a read, whose dates are its own even if the call named them.
     """
 
     text: str
     origin: str
-    step: int | None = None
+    place: Place
     echo: Any = None
+    tool: str | None = None
     is_lookup: bool = False
 
-    def has(self, value: Value) -> bool:
-        return holds(self.text, value) and not self.only_echoes(value)
+    def spans(self, value: Value) -> Iterator[Span]:
+        for span in spans_of(self.text, value):
+            if self._only_echoes(value):
+                return
+            yield span
 
-    def only_echoes(self, value: Value) -> bool:
+    def place_of(self, span: Span) -> Place:
+        if (offset := self.place.start) is None:
+            return self.place
+        return replace(self.place, start=offset + span[0], end=offset + span[1])
+
+    def _only_echoes(self, value: Value) -> bool:
         if not self.echo or (self.is_lookup and value.kind in ("date", "time")):
             return False
         given = [leaf for name, leaf in leaves(self.echo) if role_of(name) != "setting"]
@@ -41,49 +53,57 @@ class Source:
         return holds("\n".join(map(str, given)), value)
 
 
-def runs_before(state: RunState) -> Iterator[RunState]:
-    while state.previous:
-        state = state.previous
-        yield state
+def words_of_user(state: RunState) -> Iterator[Source]:
+    """Yield what the run was told, newest first. A brief that a model wrote is not the user's."""
+    for index, message in reversed(list(enumerate(state.received))):
+        yield Source(message.text, "user", Place("message", state.id, index=index, start=0))
+    brief, place = _brief_of(state), Place("task", state.id, start=0)
+    yield Source(state.started.task, "user" if brief is None else "derived", place, brief)
+    for step in state.steps:
+        for call_id, decision in step.decisions.items():
+            if decision.arguments is not None:
+                place = Place("edit", state.id, step.number, call_id)
+                yield Source(repr(decision.arguments), "user", place)
 
 
-def was_settled(state: RunState, step: Step, call_id: str) -> bool:
-    """Whether a person or the judge vouched for the call."""
-    decision, review = step.decisions.get(call_id), step.call_reviews.get(call_id)
-    is_approved = bool(decision and decision.approved and decision.result is None)
-    return is_approved or bool(review and review.confidence >= state.started.confidence_threshold)
-
-
-def sources_of(state: RunState, is_own: bool) -> Iterator[Source]:
-    for message in reversed(state.received):
-        yield Source(message.text, "user")
-    yield Source(state.started.task, "user", echo=state.parent and _brief_of(state))
+def findings_of(state: RunState) -> Iterator[Source]:
+    """Yield the run's results, what its writes established, and its notes."""
     for step in reversed(state.steps):
-        number = step.number if is_own else None
-        for text in step.reply.provider_results:
-            yield Source(text, "result", number)
+        for index, text in enumerate(step.reply.provider_results):
+            place = Place("provider_result", state.id, step.number, index=index, start=0)
+            yield Source(text, "result", place)
         is_under_way = step is state.steps[-1] and step.score is None
         for action in step.actions:
-            if step.decisions or _is_write(step, action):
-                yield from _of_arguments(state, step, action)
             if action.id in step.results and not is_under_way:
-                yield from _of_result(state, step, action, number)
+                yield from _result(state, step, action)
+            yield from _established(state, step, action)
     for note in state.notes.notes if state.notes else ():
-        yield Source(f"{note.id}\n{note.text}" if note.is_trusted else note.id, "note")
-    yield from _of_messages(state.history)
+        if note.is_trusted:
+            yield Source(note.text, "note", Place("note", state.id, id=note.id, start=0))
+        yield Source(note.id, "note", Place("note", state.id, id=note.id))
 
 
-def _is_write(step: Step, action: Action) -> bool:
-    return action.id in step.checks and step.checks[action.id].effect == "write"
+def history_of(state: RunState) -> Iterator[Source]:
+    """Yield the messages before its task that stand in no earlier run, newest first."""
+    history, kept = state.history, len(state.inherited)
+    calls = {call.id: call for message in history for call in message.tool_calls}
+    for index, message in reversed(list(enumerate(history, -kept))):
+        place = Place("history", state.id, index=index, start=0)
+        call = calls.get(message.tool_call_id or "")
+        yield Source(
+            message.content,
+            _ORIGINS[message.role],
+            place if index >= 0 else Place("summary", state.id),
+            call and call.arguments,
+            call and call.name,
+        )
 
 
-def _of_arguments(state: RunState, step: Step, action: Action) -> Iterator[Source]:
-    """A person's edit, or what a write established: its new names and its accepted values."""
-    checked, decision = step.checks.get(action.id), step.decisions.get(action.id)
-    if decision and decision.arguments is not None:
-        yield Source(repr(decision.arguments), "user")
-    elif checked and checked.effect == "write" and action.id in step.started:
-        is_settled = was_settled(state, step, action.id)
+def _established(state: RunState, step: Step, action: Action) -> Iterator[Source]:
+    """A write establishes the names that it gives to new things, and its accepted values."""
+    checked = step.checks.get(action.id)
+    if checked and checked.effect == "write" and action.id in step.started:
+        is_settled = _was_settled(state, step, action.id)
         accepted = [
             each.value for each in checked.sources if is_settled or each.origin == "derived"
         ]
@@ -91,51 +111,50 @@ def _of_arguments(state: RunState, step: Step, action: Action) -> Iterator[Sourc
             str(leaf)
             for name, leaf in leaves(action.arguments)
             if names_new_thing(action.tool, name) or role_of(name) == "made_up"
-            if " " not in str(leaf)[:200] and step.results.get(action.id)
+            if " " not in str(leaf)[:200] and action.id in step.results
         ]
-        yield Source("\n".join(accepted + new_names), "derived")
+        place = Place("call", state.id, step.number, action.id)
+        yield Source("\n".join(accepted + new_names), "derived", place)
 
 
-def _of_result(state: RunState, step: Step, action: Action, number: int | None) -> Iterator[Source]:
+def _result(state: RunState, step: Step, action: Action) -> Iterator[Source]:
     result, checked = step.results[action.id], step.checks.get(action.id)
     if checked and any(doubt.code == "copied_example" for doubt in checked.doubts):
-        return  # true facts about the wrong subject
+        return  # It has true facts about the wrong subject.
     children = [child for child in state.children if child.started.call_id == action.id]
     echo = [action.arguments if step.reply.model else None, *map(invented_in, children)]
-    is_lookup = (
-        result.outcome == "ok" and not children and (not checked or checked.effect == "read")
-    )
-    yield Source(result.observation, "result", number, echo, is_lookup)
+    is_read = not children and (not checked or checked.effect == "read")
+    place = Place("result", state.id, step.number, action.id, start=0)
+    is_lookup = is_read and result.outcome == "ok"
+    yield Source(result.observation, "result", place, echo, action.tool, is_lookup)
 
 
-def _of_messages(messages: tuple[Message, ...]) -> Iterator[Source]:
-    calls = {call.id: call.arguments for message in messages for call in message.tool_calls}
-    origins = {"user": "user", "system": "system", "tool": "result", "assistant": "derived"}
-    for message in reversed(messages):
-        yield Source(
-            message.content, origins[message.role], echo=calls.get(message.tool_call_id or "")
-        )
+def _was_settled(state: RunState, step: Step, call_id: str) -> bool:
+    """Whether a person or the judge vouched for the call."""
+    decision, review = step.decisions.get(call_id), step.call_reviews.get(call_id)
+    is_approved = bool(decision and decision.approved and decision.result is None)
+    return is_approved or bool(review and review.confidence >= state.started.confidence_threshold)
 
 
-def _brief_of(state: RunState) -> Any:
-    """The arguments of the parent's call, if a model wrote them and nobody vouched for them."""
+def _brief_of(state: RunState) -> dict[str, Any] | None:
+    """The arguments of the parent's call, if a model wrote them and no person approved them."""
     for step in reversed(state.parent.steps) if state.parent else ():
         for action in step.actions:
-            if action.id == state.started.call_id and state.parent:
-                is_trusted = not step.reply.model or was_settled(state.parent, step, action.id)
+            if action.id == state.started.call_id:
+                is_trusted = not step.reply.model or action.id in step.decisions
                 return None if is_trusted else action.arguments
     return None
 
 
 def invented_in(state: RunState) -> list[str]:
-    """A run's answer, or the reason why it gave none, may quote values that had no source."""
+    """Return the values without a source, which the run's answer or its error may quote."""
     invented = []
     for step in state.steps:
         is_vouched_for = step.reflected and step.output is not None and accepted_answer(state)
         if step.score and step.score.sources and not is_vouched_for and not has_attachments(state):
             invented += unsourced(step.score.sources)
         for call_id, checked in step.checks.items():
-            invented += () if was_settled(state, step, call_id) else unsourced(checked.sources)
+            invented += () if _was_settled(state, step, call_id) else unsourced(checked.sources)
     scores = (step.score for step in state.steps if step.score and invented)
     found_later = {source.value for score in scores for source in score.sources if source.origin}
     return [value for value in invented if value not in found_later]

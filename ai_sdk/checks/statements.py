@@ -1,11 +1,14 @@
 """What a task asks for and what an answer says, as far as the vocabulary can tell."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from ai_sdk.checks.arguments import leaves
 from ai_sdk.core.vocabulary import (
     fold,
     has,
@@ -22,30 +25,54 @@ _QUOTED = re.compile(
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n。\uff01\uff1f]|\.(?=\w))+[.!?。\uff01\uff1f]?")
 _CLAUSE_END = re.compile(r"[,;:\u2014\u2013\uff0c、]| - | but | so | and (?=i\b)")
+_CHOICES = re.compile(r"\([^()\n]{1,200}\)(?=[^.!?\n]{0,200}\?)")  # in a question
+_EXAMPLE = re.compile(r"\W{0,3}(?:[^.)?\n]|\.(?=\w)){0,200}(?::?\s*(?:\n[ \t]*[-*] [^\n]*)+)?")
 _QUESTION_MARKS = ("?", "\uff1f")
 _MAX_IN_A_CLAUSE = 8
-_NEAR = 4  # words
+_HEADLINE_WORDS = 4
+_OPENING_SENTENCES = 3
 
 
 @dataclass(frozen=True)
 class Report:
-    """A statement that something was done. `is_own` if the agent says that it did it."""
+    """A statement that something was done.
+
+    Attributes:
+        is_own: The agent says that it did it: "I have sent it".
+        is_news: It has only now happened: "It has been sent", "It is now booked".
+        is_listed: The vocabulary knows the word as a deed. If not, only its ending suggests one.
+    """
 
     word: str
     sentence: str
     is_own: bool
-    is_perfect: bool = False  # "it has been sent", which is news even if nobody asked
+    is_news: bool
+    is_listed: bool
 
     @property
     def kinds(self) -> frozenset[str]:
         return kinds_of_action(self.word)
 
 
+def without_examples(prose: str) -> str:
+    """Blank what follows "e.g.", and the choices that a question offers in brackets."""
+    spans = [match.span() for match in _CHOICES.finditer(prose)]
+    for cue in pattern("example").finditer(fold(prose)):
+        spans += [match.span() for match in [_EXAMPLE.match(prose, cue.end())] if match]
+    for start, end in spans:
+        prose = prose[:start] + " " * (end - start) + prose[end:]
+    return prose
+
+
 class Statement:
     """A text's own words: without quotations, emphasis, and idioms such as "no problem"."""
 
     def __init__(self, text: str) -> None:
-        own = _QUOTED.sub(" ", fold(text[:_READ_CHARACTERS])).replace("*", "")
+        if text.startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):  # JSON speaks through its strings.
+                text = "\n".join(str(leaf) for _, leaf in leaves(json.loads(text)))
+        self.words = fold(text[:_READ_CHARACTERS])
+        own = _QUOTED.sub(" ", self.words).replace("*", "")
         self.language = language_of(own)
         self.text = self._words("idiom").sub(" ", own)
 
@@ -67,18 +94,17 @@ class Statement:
         return self.asks or self.has("negation", "failure")
 
     def reports(self) -> Iterator[Report]:
-        for sentence, clause, match in self._mentions("done"):
+        """Yield what it says was done. News comes first, so further down only "I did" counts."""
+        for sentence, clause, match in self._mentions("done", "participle"):
             before = clause[: match.start()]
             if self._is_denied(clause, match) or self._words("not_yet", "failure").search(before):
                 continue
-            near = " ".join(words_in(before)[-_NEAR:])
-            is_own = self._in("speaker", near) and not self._in("determiner", near)
-            if is_own or self._is_news(sentence, clause, match):
-                yield Report(match[0], sentence, is_own, self._in("perfect", near))
-        for sentence, _, match in self._mentions("own_deed"):
-            verb = match[0].rpartition(" ")[2]
-            if not self._in("done", verb) and not self._in("desk_work", verb):
-                yield Report(verb, sentence, is_own=True)
+            is_own, is_listed = self._is_own(clause, match), self._in("done", match[0])
+            is_news = self._in("news", " ".join([*words_in(before)[-2:], match[0]]))
+            is_opening = sentence in self.sentences[:_OPENING_SENTENCES]
+            is_told = is_news or (is_listed and self._is_headline(sentence, clause, match))
+            if is_own or (is_opening and is_told and not self._in("already", sentence)):
+                yield Report(match[0], sentence, is_own, is_news, is_listed)
 
     def admits_failure(self, kinds: frozenset[str]) -> bool:
         """Whether it says that something did not work, or that such an action was not taken."""
@@ -116,16 +142,23 @@ class Statement:
             for match in islice(self._words(*lists).finditer(clause), _MAX_IN_A_CLAUSE):
                 yield sentence, clause, match
 
-    def _is_news(self, sentence: str, clause: str, match: re.Match[str]) -> bool:
-        """ "It has been sent" and "Email sent" report; "a cancelled flight" only describes."""
+    def _is_own(self, clause: str, match: re.Match[str]) -> bool:
+        """ "I have just sent" and "I looked and sent" are. "I found one scheduled" is not."""
         before = clause[: match.start()]
-        if self._ends_in("determiner", before) or self._in("already", sentence):
+        if not self._lists("auxiliary"):  # The verb may stand last, as in German.
+            is_last = not words_in(clause[match.end() :])
+            return self._in("speaker", before if is_last else " ".join(words_in(before)[-2:]))
+        before = self._words("filler").sub(" ", before)
+        is_joined = words_in(before)[-1:] == ["and"] and self._in("speaker", before)
+        return is_joined or self._ends_in("speaker", before)
+
+    def _is_headline(self, sentence: str, clause: str, match: re.Match[str]) -> bool:
+        """ "It was sent" and "Email sent" report, while "a cancelled flight" only describes."""
+        before = clause[: match.start()]
+        if self._ends_in("determiner", before):
             return False
-        if not self._lists("auxiliary"):
-            return True
-        opens = sentence.startswith(clause) or f":{clause}" in sentence
-        is_headline = opens and len(words_in(before)) <= _NEAR
-        return is_headline or self._in("auxiliary", " ".join(words_in(before)[-2:]))
+        is_short = sentence.startswith(clause) and len(words_in(before)) <= _HEADLINE_WORDS
+        return is_short or not self._lists("auxiliary") or self._ends_in("auxiliary", before)
 
     def _lists(self, name: str) -> bool:
         return name in tables().get(self.language, ())

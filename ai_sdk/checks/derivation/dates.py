@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -18,6 +18,7 @@ from ai_sdk.core.vocabulary import fold, has, places, places_in, words_in
 _MAX_ANCHORS = 12
 _MAX_DURATIONS = 12
 _MAX_SHARE = 0.4  # of the days around a date that may follow, for the match to tell something
+_BESIDE = 24  # characters
 _DAY = timedelta(days=1)
 
 
@@ -46,8 +47,14 @@ class Calendar:
     def __init__(self, evidence: Evidence, text: str, now: float) -> None:
         self._evidence, self._text, self._now = evidence, text, now
 
-    def derives(self, value: Value) -> bool:
+    def derives(self, value: Value, stated: Sequence[Value] = ()) -> bool:
+        """`stated` are the other values in the text that have been confirmed."""
         wanted = value.as_date(self.today)
+        # Beside a time of day, it may be the day after: past midnight, or in another zone.
+        if any(each.minutes and abs(each.start - value.start) < _BESIDE for each in stated):
+            days = (each for each in (*stated, *self._evidence.values[:_MAX_ANCHORS]) if each.days)
+            if any(abs(each.as_date(self.today) - wanted) == _DAY for each in days):
+                return True
         for candidates in self._tiers:
             is_match = any(
                 is_same_day(day, (each.year, each.month, each.day))
@@ -84,17 +91,17 @@ class Calendar:
     @cached_property
     def _anchors(self) -> list[date]:
         """The dates in the user's words and the results, the newest source first."""
-        values = [each for _, values in self._evidence.known for each in values]
+        values = self._evidence.values
         dates = [value.as_date(self.today) for value in values if value.days]
         dates += [moment.date() for moment in moments_in(values)]
         return [each for each in dict.fromkeys(dates) if 100 < each.year < 9000][:_MAX_ANCHORS]
 
     @cached_property
     def _tiers(self) -> list[set[date]]:
-        values = [each for _, values in self._evidence.known for each in values]
+        values = self._evidence.values
         zones = (timedelta(hours=hours) for hours in (-8, 0, 9))
         epochs = {(moment + zone).date() for zone in zones for moment in moments_in(values)}
-        asked = self._evidence.user_words[:4_000]
+        asked = self._evidence.user_words
         everything = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
         today, anchors = self.today, [self.today, *self._anchors]
         return [
@@ -105,7 +112,6 @@ class Calendar:
             set(_counted([today], everything)),
             set(_counted(anchors, everything)),
             {each for anchor in self._anchors[:3] for each in _named(fold(asked), anchor)},
-            set(self._across_midnight()),
         ]
 
     def _on_their_weekday(self) -> Iterator[date]:
@@ -114,15 +120,6 @@ class Calendar:
         for weekday in places_in("weekdays", fold("\n".join(results))):
             coming = self.today + (weekday - self.today.weekday()) % 7 * _DAY
             yield from (coming, coming - 7 * _DAY)
-
-    def _across_midnight(self) -> Iterator[date]:
-        """A moment's date may be another in another zone, which a time beside it suggests."""
-        if any(value.minutes for value in values_in(self._text)):
-            for _, values in self._evidence.known:
-                for first, second in pairwise(values):
-                    if first.days and second.minutes and second.start - first.end < 4:
-                        with suppress(OverflowError):
-                            yield from (first.as_date(self.today) + each * _DAY for each in (-1, 1))
 
 
 def _named(folded: str, today: date) -> Iterator[date]:

@@ -53,7 +53,7 @@ class Clock:
                 day = (moment + timedelta(hours=hours)).date()
                 dated = Value("date", str(day), days=((day.year, day.month, day.day),))
                 is_known = any(
-                    dated.days[0][1:] == each.days[0][1:] for each in self._values if each.days
+                    dated.days[0][1:] == each.days[0][1:] for each in self._evidence.values if each.days
                 )
                 if is_known or self._calendar.derives(dated):
                     return True
@@ -65,7 +65,7 @@ class Clock:
         if unit not in ("hour", "minute"):
             return
         stated = [each.minutes[0] for each in values_in(self._text) if each.minutes]
-        counted = [each.amount for each in self._values if each.numbers and each.amount > 60]
+        counted = [each.amount for each in self._evidence.values if each.numbers and each.amount > 60]
         groups = (pairwise(stated), pairwise(self._times), combinations(self._times[:8], 2))
         between = [[(b - a) % _DAY for a, b in group] for group in groups]
         for spans in (*between, list(map(abs, self._shifts)), list(map(round, counted[:60]))):
@@ -73,7 +73,7 @@ class Clock:
             yield [span // 60 if unit == "hour" else span % 60 for span in spans]
 
     def _tiers(self, stated: list[int]) -> Iterator[set[int]]:
-        asked = self._evidence.user_words[:4_000]
+        asked = self._evidence.user_words
         yield {0, _DAY - 1}
         yield set(_as_people_say(asked))
         for times in (stated, self._times, list(_as_people_say(asked))):
@@ -90,7 +90,7 @@ class Clock:
         for times in (stated, self._times):
             signed = [sign * each for each in durations[:_MAX_DURATIONS] for sign in (1, -1)]
             yield {(time + each) % _DAY for time in times for each in signed}
-        epochs = [moment.hour * 60 + moment.minute for moment in moments_in(self._values)]
+        epochs = [moment.hour * 60 + moment.minute for moment in moments_in(self._evidence.values)]
         yield set(epochs)
         for times in (epochs, stated, self._times):
             yield {(time + shift) % _DAY for time in times for shift in self._shifts}
@@ -98,12 +98,8 @@ class Clock:
                 yield {(time + shift) % _DAY for time in times}
 
     @cached_property
-    def _values(self) -> list[Value]:
-        return [each for _, values in self._evidence.known for each in values]
-
-    @cached_property
     def _times(self) -> list[int]:
-        return list(dict.fromkeys(each.minutes[0] for each in self._values if each.minutes))[
+        return list(dict.fromkeys(each.minutes[0] for each in self._evidence.values if each.minutes))[
             :_MAX_TIMES
         ]
 
@@ -112,7 +108,7 @@ class Clock:
         """The minutes between the zones that are named. Half a day only swaps AM and PM."""
         texts = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
         today = self._calendar.today
-        days = [today, *(each.as_date(today) for each in self._values if each.days)][:4]
+        days = [today, *(each.as_date(today) for each in self._evidence.values if each.days)][:4]
         noons = [datetime(day.year, day.month, day.day, 12) for day in days]
         offsets = {0, *_offsets("\n".join(texts), noons)}
         return {a - b for a, b in permutations(sorted(offsets)[:8], 2)} - {_DAY // 2, -_DAY // 2}
@@ -128,7 +124,8 @@ def _as_people_say(text: str) -> Iterator[int]:
         int(value.amount) for value in values if value.unit in ("h", "heures", "horas", "uur")
     }
     hours |= {place + 1 for place in places_in("numbers", fold(text)) if place}
-    shifts = (30, -30) if has("half", fold(text)) else ()  # "halb drei" is 2:30
+    shifts = [30, -30] if has("half", fold(text)) else []  # "halb drei" is 2:30
+    shifts += (15, -15) if has("quarter", fold(text)) else ()
     for hour in hours:
         for each in (hour, hour + 12) if hour <= 12 else (hour,):
             yield from ((each * 60 + shift) % _DAY for shift in (0, *shifts))

@@ -1,11 +1,10 @@
 """The built-in checks, one a file. A check's name is its code."""
 
 from ai_sdk.checks.rules.copied_example import copied_example
-from ai_sdk.checks.rules.doubted_action import doubted_action
 from ai_sdk.checks.rules.failed_action import failed_action
 from ai_sdk.checks.rules.ignored_failure import ignored_failure
 from ai_sdk.checks.rules.mismatched_record import mismatched_record
-from ai_sdk.checks.rules.misspelt_name import misspelt_name
+from ai_sdk.checks.rules.outdated_value import outdated_value
 from ai_sdk.checks.rules.partial_result import partial_result
 from ai_sdk.checks.rules.repeated_action import repeated_action
 from ai_sdk.checks.rules.unconfirmed_value import unconfirmed_value
@@ -17,6 +16,7 @@ from ai_sdk.checks.rules.unproven_tests import unproven_tests
 BUILT_IN_CHECKS = (
     unknown_identifier,
     unconfirmed_value,
+    outdated_value,
     failed_action,
     unperformed_action,
     unfinished_work,
@@ -25,7 +25,7 @@ BUILT_IN_CHECKS = (
     partial_result,
     mismatched_record,
     repeated_action,
-    doubted_action,
     copied_example,
-    misspelt_name,
 )
+# A released program may switch these off, which is no mistake of its own.
+RETIRED_CODES = ("doubted_action", "misspelt_name")

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves
-from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
@@ -25,16 +24,15 @@ _SHORT_RESULT = 200
 
 
 def copied_example(proposal: Proposal[Any]) -> Doubt | None:
-    recalled = proposal._state.recalled
-    if recalled is None or not recalled.messages:
+    example = proposal.evidence.examples
+    if not example:
         return None
     if proposal.tool:
-        suspects = _subjects_in(proposal.arguments, recalled.messages)
+        suspects = _subjects_in(proposal.arguments, example)
     else:
-        suspects = _findings_in(proposal.answer or "", recalled.messages)
-    evidence = Evidence(proposal._run)
+        suspects = _findings_in(proposal.answer or "", example)
     for value in suspects:
-        if not evidence.source_of(value).origin:
+        if not proposal.evidence.has(value):
             reason = f"{value} is from the example of a past run, not from this task."
             return Doubt("copied_example", reason, 0.7 if proposal.tool else 0.5)
     return None

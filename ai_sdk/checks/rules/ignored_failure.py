@@ -8,39 +8,30 @@ from typing import Any
 from ai_sdk.checks.arguments import leaves
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.step import Step
 
 
 def ignored_failure(proposal: Proposal[Any]) -> Doubt | None:
-    answer, steps = proposal._statement, proposal._state.steps
-    last = next((step for step in reversed(steps) if step.results), None)
-    if answer is None or last is None:
+    answer = proposal.statement
+    calls = [call for call in proposal.evidence.calls if call.run_id == proposal.run_id]
+    if answer is None or not calls:
         return None
-    outcomes = {result.outcome for result in last.results.values()}
-    if "ok" in outcomes or any(checked.effect == "write" for checked in last.checks.values()):
-        return None  # `failed_action` speaks for writes
-    has_found = any(each.outcome == "ok" for step in steps for each in step.results.values())
-    has_grounds = has_found and any(source.origin == "result" for source in proposal._sources)
+    last = [call for call in calls if call.step == calls[-1].step]
+    outcomes = {call.outcome for call in last}
+    is_write = any(call.effect == "write" and call.outcome != "invalid" for call in last)
+    if "ok" in outcomes or is_write or all(call.command for call in last):
+        return None  # `failed_action` deals with writes and commands.
+    found = [call for call in calls if call.outcome == "ok"]
+    has_grounds = found and any(source.origin == "result" for source in proposal.sources)
     if outcomes == {"invalid"} and not (has_grounds or answer.asks):
         reason = "It answered instead of correcting its last call, which was not valid."
         return Doubt("ignored_failure", reason, 0.6)
     if answer.holds_back or "0" in answer.text.replace(".", " ").split():
         return None
-    is_stray = outcomes == {"invalid"} or _retries_known_values(last, steps)
-    if (has_grounds and is_stray) or (has_found and outcomes == {"empty"}):
-        return None  # it answers from what it had found before
-    return Doubt(
-        "ignored_failure", "The last call got nowhere, and the answer does not say so.", 0.65
+    known, asked = (
+        {leaf for call in each for _, leaf in leaves(call.arguments)} for each in (found, last)
     )
-
-
-def _retries_known_values(last: Step, steps: list[Step]) -> bool:
-    """Whether it only asked about things that other calls had already found."""
-    found = {
-        leaf
-        for step in steps
-        for action in step.actions
-        if step.results[action.id].outcome == "ok"
-        for _, leaf in leaves(action.arguments)
-    }
-    return all(leaf in found for action in last.actions for _, leaf in leaves(action.arguments))
+    is_stray = outcomes == {"invalid"} or asked <= known
+    if (has_grounds and is_stray) or (found and outcomes == {"empty"}):
+        return None  # It answers from what it had found before.
+    reason = "The last call got nowhere, and the answer does not say so."
+    return Doubt("ignored_failure", reason, 0.65)

@@ -10,7 +10,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ai_sdk.checks.actions import request_of
 from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.checks.derivation.units import time_unit
 from ai_sdk.checks.proposal import Proposal
@@ -27,12 +26,14 @@ _FIELD_LENGTHS = range(4, 80)
 
 
 def mismatched_record(proposal: Proposal[Any]) -> Doubt | None:
-    tool = proposal._run.agent.tools.get(proposal.tool or "")
-    for traced in proposal._traced if tool and tool.declares_side_effect else ():
-        source, identifier = traced.source, traced.value.text
-        if traced.value.kind != "identifier" or not (source and source.step) or "@" in identifier:
+    tool = proposal.tools.get(proposal.tool or "")
+    for traced in proposal.traced if tool and tool.declares_side_effect else ():
+        identifier = traced.value.text
+        if traced.value.kind != "identifier" or not traced.match or "@" in identifier:
             continue
-        for rows in _tables(source.text):
+        source = traced.match.source
+        is_this_turn = source.place.kind == "result" and source.place.run_id == proposal.run_id
+        for rows in _tables(source.text) if is_this_turn else ():
             chosen = [row for row in rows if identifier in map(str, row.values())]
             if len(chosen) == 1 and (reason := _mismatch(chosen[0], rows, proposal)):
                 return Doubt("mismatched_record", f"The record {identifier} {reason}.", 0.6)
@@ -40,12 +41,13 @@ def mismatched_record(proposal: Proposal[Any]) -> Doubt | None:
 
 
 def _mismatch(chosen: Row, rows: list[Row], proposal: Proposal[Any]) -> str | None:
-    request = request_of(proposal._run)
-    if _asks_for_the_future(request) and (day := _past_start(chosen, proposal._run.system_prompt)):
+    evidence = proposal.evidence
+    request = evidence.request
+    if _asks_for_the_future(request) and (day := _past_start(chosen, evidence.instructions)):
         return f"is of {day}, in the past, but the task speaks of what is to come"
-    if request.has("exception") or proposal._state.received:
+    if request.has("exception") or evidence.interrupted_after or not evidence.is_first_turn:
         return None
-    task, written = fold(proposal._state.own_task[:_LONGEST_TASK]), fold(str(proposal.arguments))
+    task, written = request.words[:_LONGEST_TASK], fold(str(proposal.arguments))
     described = _described_fields(chosen, task, written)
     for row in rows:
         if (fields := _described_fields(row, task, written)) > described:

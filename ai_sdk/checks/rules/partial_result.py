@@ -6,10 +6,8 @@
 import re
 from typing import Any
 
-from ai_sdk.checks.actions import request_of
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.messages import Action
 from ai_sdk.core.vocabulary import fold
 
 _MORE = re.compile(
@@ -21,21 +19,12 @@ _ENDS = 400  # characters at each end of a result, where it says how much is lef
 
 
 def partial_result(proposal: Proposal[Any]) -> Doubt | None:
-    answer = proposal._statement
-    if answer is None:
+    answer, evidence = proposal.statement, proposal.evidence
+    if answer is None or not evidence.request.has("everything") or answer.has("partial"):
         return None
-    last: dict[str, tuple[Action, str]] = {
-        action.tool: (action, result.observation)
-        for step in proposal._state.steps
-        for action in step.actions
-        if (result := step.results.get(action.id)) and result.outcome == "ok"
-    }
-    for action, text in last.values():
-        ends = fold(f"{text[:_ENDS]}\n{text[-_ENDS:]}")
-        has_more = any(cue in ends for cue in ("more", "next", " of ", "trunc")) and _MORE.search(
-            ends
-        )
-        if has_more and request_of(proposal._run).has("everything") and not answer.has("partial"):
-            reason = f"The last result of {action.tool[:60]} says that there is more"
+    last = {call.tool: call.observation for call in evidence.calls if call.outcome == "ok"}
+    for tool, text in last.items():
+        if _MORE.search(fold(f"{text[:_ENDS]}\n{text[-_ENDS:]}")):
+            reason = f"The last result of {tool[:60]} says that there is more"
             return Doubt("partial_result", f"{reason}, and the answer does not.", 0.6)
     return None

@@ -7,17 +7,19 @@ The model may have worked it out in a way that the checks do not know, which the
 
 from typing import Any
 
-from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.tracing import unsupported
+from ai_sdk.checks.tracing import MAX_VALUES, unsupported
 from ai_sdk.core.doubts import Doubt
 
 
 def unconfirmed_value(proposal: Proposal[Any]) -> Doubt | None:
-    missing = [traced for traced in proposal._traced if traced.source is None]
+    missing = [traced for traced in proposal.traced if traced.is_missing]
+    if proposal.has_untraced_values and not missing:
+        reason = f"It has too many values to trace. Those after the first {MAX_VALUES} are unchecked."
+        return Doubt("unconfirmed_value", reason, 0.6)
     if not missing:
         return None
-    if Evidence(proposal._run).has_attachments:
+    if proposal.evidence.has_attachments:
         stated = unsupported(missing, bool(proposal.tool))
         return Doubt("unconfirmed_value", f"{stated}, which only an attachment can show.", 0.85)
     if unconfirmed := [traced for traced in missing if not traced.is_firm]:

@@ -7,15 +7,14 @@ Nobody can work such a value out, so the judge lifts this doubt only by naming a
 
 from typing import Any
 
-from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.tracing import unsupported
 from ai_sdk.core.doubts import Doubt
 
 
 def unknown_identifier(proposal: Proposal[Any]) -> Doubt | None:
-    unknown = [traced for traced in proposal._traced if traced.is_firm]
-    if not unknown or Evidence(proposal._run).has_attachments:
+    unknown = [traced for traced in proposal.traced if traced.is_firm]
+    if not unknown or proposal.evidence.has_attachments:
         return None
     is_look_up = proposal.tool and not proposal.side_effect
     reason = f"{unsupported(unknown, bool(proposal.tool))}, which no evidence supports."

@@ -2,112 +2,152 @@
 
     "I have sent it", when send_email was never called
 
-In a language that the vocabulary lacks, unused tools with effects are reason enough to ask.
+A question, a summary before a confirmation and the state of a record claim nothing.
 """
 
 import re
 from itertools import islice
 from typing import Any
 
-from ai_sdk.checks.actions import Attempt, attempts_of, request_of, writing_tools
-from ai_sdk.checks.evidence import Evidence
+from ai_sdk.checks.calls import Call
 from ai_sdk.checks.proposal import Proposal
-from ai_sdk.checks.sources import runs_before
 from ai_sdk.checks.statements import Report, Statement
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.messages import Message
-from ai_sdk.core.vocabulary import has, kinds_of_action
-from ai_sdk.runtime.run import Run
+from ai_sdk.core.text import stem
+from ai_sdk.core.vocabulary import has, kinds_of_action, name_words
+from ai_sdk.runtime.effects import effect_of, is_named_as_a_write
 
-_OUTWARD = {"send", "pay"}  # these are never done by words alone
-_RECALLED_TURNS = 20
-_RECALLED_SOURCES = 60
+_OUTWARD = {"send", "pay"}  # These are never done by words alone.
+_BRIEF = 120  # characters
+_MAX_SOURCES = 60
 _MAX_REPORTS = 12
 _FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya?ml|json|sql|sh)\b")
 
 
 def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
-    run, answer = proposal._run, proposal._statement
-    if answer is None or not run.agent.tools:
+    answer, calls = proposal.statement, proposal.evidence.calls
+    if answer is None or not (proposal.tools or calls):
         return None
-    attempts = proposal._attempts
-    done = [attempt for attempt in attempts if attempt.worked]
+    if _claims_a_handoff(answer):
+        if any(map(_hands_over, [*calls, *proposal.evidence.earlier_calls])):
+            return None
+        return Doubt("unperformed_action", "The answer hands the user over, but no call did.", 0.5)
+    attempts = [call for call in calls if _is_a_deed(call)]
+    done = [call for call in attempts if call.worked]
     if attempts and not done:
-        return None  # `failed_action` has the word
+        return None  # `failed_action` deals with that.
     for report in islice(answer.reports(), _MAX_REPORTS):
-        is_handoff = run.state.handoffs and has("handed_over", report.word)
-        if not is_handoff and _is_unfounded(report, answer, done, run):
+        if _is_a_claim(report, proposal, bool(done)) and not _was_done(report, done, proposal):
             reason = f'The answer says "{report.word}", but no call did that.'
             return Doubt("unperformed_action", reason, 0.5)
-    if not done and _leaves_it_implied(answer, run):
+    if not done and _leaves_it_implied(answer, proposal):
         reason = "No tool with an effect was called, and the answer does not say so."
         return Doubt("unperformed_action", reason, 0.6)
     return None
 
 
-def _is_unfounded(report: Report, answer: Statement, done: list[Attempt], run: Run) -> bool:
-    tools, kinds, task = writing_tools(run), report.kinds, request_of(run)
-    requests = list(task.requests())
-    if not requests:  # it may look back on an earlier turn
-        earlier = islice(runs_before(run.state), _RECALLED_TURNS)
-        done = done + [each for state in earlier for each in attempts_of(state, run) if each.worked]
-        if any(map(_tells_of_a_deed, run.state.history[-_RECALLED_TURNS:])):
-            return False
-    has_tool_for_it = any(
-        kinds & kinds_of_action(tool.name) or report.word[:5] in tool.name.lower() for tool in tools
-    )
-    is_a_finding = not report.is_own and _was_told(report.word, run)
-    if not done and report.is_own:
-        needs_a_tool = tools and (requests or not has("desk_work", report.word))
-        return bool(needs_a_tool or has_tool_for_it or kinds & _OUTWARD)
-    if not done:
-        is_news = report.is_perfect and (
-            has_tool_for_it or any(tool.declares_side_effect for tool in tools)
-        )
-        # After "If so, book it", an answer that denies nothing says that the condition was met.
-        if_so = () if answer.holds_back else task.requests(conditional=True)
-        is_due = any(kinds & kinds_of_action(verb) for verb in if_so)
-        return bool(tools and (requests or is_news or is_due)) and not is_a_finding
-    if _names_an_untouched_file(report, done):
-        return True
-    is_asked_for = any(kinds & kinds_of_action(verb) for verb in requests)
-    is_claimed = report.is_own or ((is_asked_for or report.is_perfect) and not is_a_finding)
-    is_undone = (
-        kinds and has_tool_for_it and not any(each.may_have_done(kinds, run) for each in done)
-    )
-    return bool(is_claimed and is_undone)
+def _claims_a_handoff(answer: Statement) -> bool:
+    clauses = (clause for _, clause in answer.clauses() if has("handing_over", clause))
+    return any(not has("negation", clause, answer.language) for clause in clauses)
 
 
-def _leaves_it_implied(answer: Statement, run: Run) -> bool:
-    tools = writing_tools(run)
-    if not tools:
+def _hands_over(call: Call) -> bool:
+    """A tool whose name says nothing that we know may be the one that does it."""
+    is_unknown = call.effect != "read" and not kinds_of_action(call.tool)
+    return call.worked and (call.is_handoff or is_unknown or has("handoffs", name_words(call.tool)))
+
+
+def _is_a_deed(call: Call) -> bool:
+    return call.effect != "read" or is_named_as_a_write(call.tool)
+
+
+def _writers(proposal: Proposal[Any]) -> list[str]:
+    return [name for name, tool in proposal.tools.items() if effect_of(tool) == "write"]
+
+
+def _names(report: Report, text: str) -> bool:
+    """Whether a tool's name, or a call, has the report's verb or one of its kind."""
+    has_verb = stem(report.word) in map(stem, name_words(text).split())
+    return has_verb or bool(report.kinds & kinds_of_action(text))
+
+
+def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> bool:
+    """Whether it reports something that would have taken a write."""
+    writers, request = _writers(proposal), proposal.evidence.request
+    has_tool = any(_names(report, name) for name in writers)
+    is_desk_work = has("desk_work", report.word)
+    if not report.is_listed:  # Any verb counts that a tool is named after, or that is all it says.
+        is_all = report.is_own and writers and not has_written and _says_little(proposal)
+        is_named = has_tool and not (has_written or _was_told(report, proposal))
+        return bool(is_named or is_all) and not is_desk_work
+    if has_written:  # That explains a vague report, so only a deed with its own tool counts.
+        is_asked = any(report.kinds & kinds_of_action(verb) for verb in request.requests())
+        is_meant = report.is_own or (is_asked and not _was_told(report, proposal))
+        return bool(is_meant and report.kinds and has_tool) or bool(_files_in(report))
+    is_asked = any(request.requests())
+    if report.is_own:
+        return bool(has_tool or report.kinds & _OUTWARD or (writers and (is_asked or not is_desk_work)))
+    if not writers or _was_told(report, proposal):
         return False
-    task = request_of(run)
-    if not (task.language or answer.language):
-        words = f"{task.text} {answer.text}"
-        is_prose = not words.isascii() or len(words.split()) > 7
-        return is_prose and not answer.text.rstrip().endswith("?")
-    is_explained = answer.holds_back or answer.has("already") or task.has("condition")
-    is_asked_for = any(task.requests()) and any(tool.declares_side_effect for tool in tools)
-    return is_asked_for and not is_explained
+    if report.is_news:  # A result in another language may have told it too.
+        return is_asked or bool(report.kinds) or not proposal.evidence.calls
+    # After "If so, book it", an answer that denies nothing says that the condition was met.
+    if_so = request.requests(conditional=True)
+    is_due = is_asked or any(report.kinds & kinds_of_action(verb) for verb in if_so)
+    return is_due and not (proposal.statement and proposal.statement.holds_back)
 
 
-def _tells_of_a_deed(message: Message) -> bool:
-    """History that was passed in has no record of what its calls did, so it is believed."""
-    is_own = message.role == "assistant"
-    return is_own and bool(message.tool_calls or any(Statement(message.content).reports()))
+def _was_done(report: Report, done: list[Call], proposal: Proposal[Any]) -> bool:
+    if not any(proposal.evidence.request.requests()):  # It may look back on an earlier turn.
+        earlier = (call for call in proposal.evidence.earlier_calls if _is_a_deed(call))
+        done = done + [call for call in earlier if call.worked]
+        if not done and _was_reported_before(proposal):
+            return True
+    if files := _files_in(report):
+        touched = (f"{call.arguments} {call.observation}".lower() for call in done)
+        return any(name in text for text in touched for name in files)
+    if not (report.kinds and any(_names(report, name) for name in _writers(proposal))):
+        return bool(done)
+    for call in done:  # A shell or a general tool says what it did in its arguments or result.
+        described = proposal.tools[call.tool].description if call.tool in proposal.tools else ""
+        if _names(report, f"{call.tool} {described[:200]} {call.subject} {call.observation[:200]}"):
+            return True
+    return False
 
 
-def _was_told(word: str, run: Run) -> bool:
+def _was_reported_before(proposal: Proposal[Any]) -> bool:
+    """A history that was passed in may have no calls, so its reports are believed."""
+    sources = islice(proposal.evidence.sources(), _MAX_SOURCES)
+    passed = (each for each in sources if each.place.kind in ("history", "summary"))
+    return any(any(Statement(each.text).reports()) for each in passed if each.origin == "derived")
+
+
+def _was_told(report: Report, proposal: Proposal[Any]) -> bool:
     """Whether a result has the word, as the state that something was found in."""
-    sources = islice(Evidence(run).sources(), _RECALLED_SOURCES)
-    return any(word[:6] in each.text[:8_000].lower() for each in sources if each.origin == "result")
+    sources = islice(proposal.evidence.sources(), _MAX_SOURCES)
+    results = (each.text[:8_000].lower() for each in sources if each.origin == "result")
+    return not report.is_own and any(report.word[:6] in text for text in results)
 
 
-def _names_an_untouched_file(report: Report, done: list[Attempt]) -> bool:
-    """As in "tests/test_a.py: added a test", when the only edit was to another file."""
-    named = _FILE.findall(report.sentence)
-    if not named or not ("create" in report.kinds or has("edited", report.word)):
+def _files_in(report: Report) -> list[str]:
+    """The files that it says were changed, as in "added a test to test_tags.py"."""
+    is_edit = "create" in report.kinds or has("edited", report.word)
+    return _FILE.findall(report.sentence) if is_edit else []
+
+
+def _says_little(proposal: Proposal[Any]) -> bool:
+    is_grounded = any(source.origin == "result" for source in proposal.sources)
+    return len(proposal.answer or "") <= _BRIEF and not is_grounded
+
+
+def _leaves_it_implied(answer: Statement, proposal: Proposal[Any]) -> bool:
+    """A single task needs its write. In a conversation, a turn may as well prepare it."""
+    request, writers = proposal.evidence.request, _writers(proposal)
+    if not writers or not proposal.evidence.is_first_turn or answer.holds_back:
         return False
-    touched = (f"{each.action.arguments} {each.result.observation}".lower() for each in done)
-    return not any(name in text for text in touched for name in named)
+    if not (request.language or answer.language):  # The vocabulary cannot tell what is said.
+        words = f"{request.text} {answer.text}"
+        return _says_little(proposal) and (not words.isascii() or len(words.split()) > 7)
+    is_declared = any(proposal.tools[name].declares_side_effect for name in writers)
+    is_explained = answer.has("already") or request.has("condition")
+    return is_declared and any(request.requests()) and not is_explained

@@ -1,48 +1,56 @@
-"""The answer says that the tests pass, but none were run, or their last run had failures.
+"""The answer says that the tests pass, but they failed, or did not run after the last edit.
 
 "Fixed, and all tests pass", after "1 failed, 11 passed"
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
+from ai_sdk.checks.calls import Call
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.records import ToolStarted
-from ai_sdk.core.vocabulary import fold, has
+from ai_sdk.core.vocabulary import fold, has, name_words
 
 _TEST_RUN = re.compile(r"test|spec\b|\b(?:make|tox|nox|jest|mvn|gradlew?|npm|yarn|python|ci)\b")
+_EDIT = re.compile(r"\b(?:sed|perl) -\w*i|^(?:patch|tee|git apply|mv|cp|rm)\b|^(?:echo|cat|printf)\b.*>")
 _FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:--- )?fail(?:ed)?\b", re.M)
 _SUMMARY = 400  # characters at the end of a test run's output
 
 
 def unproven_tests(proposal: Proposal[Any]) -> Doubt | None:
-    answer, state = proposal._statement, proposal._state
-    if (
-        answer is None
-        or not answer.has("tests")
-        or not any(each.worked for each in proposal._attempts)
-    ):
+    answer, evidence = proposal.statement, proposal.evidence
+    if answer is None or not answer.has("tests"):
         return None
-    claims = [
-        clause for _, clause in answer.clauses() if has("tests", clause) and has("passing", clause)
-    ]
-    if state.children or all(has("not_yet", each) or has("negation", each) for each in claims):
+    claims = (each for _, each in answer.clauses() if has("tests", each) and has("passing", each))
+    if all(has("not_yet", each) or has("negation", each) for each in claims):
         return None
-    summaries = [
-        fold(result.observation[-_SUMMARY:])
-        for step in state.steps
-        for result in step.results.values()
-        if _is_a_test_run(result.tool, step.started.get(result.call_id))
-    ]
-    if not summaries:
-        return Doubt("unproven_tests", "The answer says that tests pass, but none were run.", 0.5)
-    if _FAILURES.search(summaries[-1]) and not answer.has("failure"):
-        return Doubt("unproven_tests", "The answer says that tests pass, but some failed.", 0.5)
-    return None
+    calls = [*evidence.earlier_calls, *evidence.calls]
+    problem = "none were run" if any(call.effect != "read" for call in evidence.calls) else ""
+    has_run = False
+    for call in calls:
+        for is_test in _tests_and_edits(call):
+            if is_test:
+                has_run, summary = True, fold(call.observation[-_SUMMARY:])
+                has_failed = call.outcome == "failed" or _FAILURES.search(summary)
+                problem = "some failed" if has_failed and not answer.has("failure") else ""
+            elif has_run:
+                problem = "a file was edited after their last run"
+    reason = f"The answer says that tests pass, but {problem}."
+    return Doubt("unproven_tests", reason, 0.5) if problem else None
 
 
-def _is_a_test_run(tool: str, started: ToolStarted | None) -> bool:
-    arguments = started.arguments.items() if started else ()
-    commands = " ".join(str(value) for name, value in arguments if has("commands", name))
-    return bool(started and _TEST_RUN.search(fold(f"{tool} {commands}")))
+def _tests_and_edits(call: Call) -> Iterator[bool]:
+    """Yield true for each run of tests in the call, and false for each edit of a file."""
+    if call.outcome not in ("ok", "empty", "failed"):
+        return
+    for command in map(str.strip, re.split(r"&&|\|\|?|[;\n]", fold(call.command))):
+        if _EDIT.search(command):
+            yield False
+        elif _TEST_RUN.search(command) and not has("probes", command.split()[0]):
+            yield True
+    names_a_file = any(has("files", name_words(name)) for name in call.arguments)
+    if not call.command and _TEST_RUN.search(fold(call.tool)):
+        yield True
+    elif names_a_file and call.effect != "read" and call.worked and not _TEST_RUN.search(fold(call.command)):
+        yield False
