@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves
-from ai_sdk.core.messages import Message
+from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.state import RunState
+from ai_sdk.core.step import Step
 from ai_sdk.core.vocabulary import has
-from ai_sdk.runtime.effects import effect_of
+from ai_sdk.runtime.effects import effect_of, is_named_as_a_write
 from ai_sdk.tools import ToolRegistry
 
 _LONGEST_NAME = 200
@@ -30,6 +31,7 @@ class Call:
     step: int = 0
     proposed: dict[str, Any] | None = None
     is_handoff: bool = False
+    at: float = 0.0
 
     @property
     def worked(self) -> bool:
@@ -48,35 +50,43 @@ class Call:
 
 
 def calls_of(state: RunState, tools: ToolRegistry) -> Iterator[Call]:
-    """Yield a run's calls in order, with those of its sub-agents."""
-    handoffs = {(handoff.step, handoff.tool) for handoff in state.handoffs}
-    for step in state.steps:
-        for proposed, action in zip(step.reply.actions, step.actions, strict=True):
-            for child in state.children:
-                if child.started.call_id == action.id:
-                    yield from calls_of(child, tools)
+    """Yield a run's calls, newest first, with those of its sub-agents and programs."""
+    for step in reversed(state.steps):
+        for proposed, action in reversed([*zip(step.reply.actions, step.actions, strict=True)]):
+            children = [child for child in state.children if child.started.call_id == action.id]
             if result := step.results.get(action.id):
-                # A clean look-up has no record of a check, and neither has an invalid call.
-                checked = step.checks.get(action.id)
-                tool = None if action.id in step.started else tools.get(action.tool)
+                is_handoff = any(each.tool == action.tool for each in state.handoffs)
+                # What a program did is in its own calls, whatever it is named.
+                is_program = result.outcome == "ok" and any(it.started.program for it in children)
                 yield Call(
                     action.tool,
                     action.arguments,
-                    checked.effect if checked else effect_of(tool) if tool else "read",
+                    "read" if is_handoff or is_program else _effect(step, action, tools),
                     result.outcome,
                     result.observation,
                     state.id,
                     step.number,
                     proposed.arguments if proposed.arguments != action.arguments else None,
-                    (step.number, action.tool) in handoffs,
+                    is_handoff,
+                    result.at,
                 )
+            for child in reversed(children):
+                yield from calls_of(child, tools)
+
+
+def _effect(step: Step, action: Action, tools: ToolRegistry) -> Effect:
+    """A clean look-up has no record of a check, and neither has an invalid call."""
+    checked = step.checks.get(action.id)
+    tool = None if action.id in step.started else tools.get(action.tool)
+    effect = checked.effect if checked else effect_of(tool) if tool else "read"
+    # A tool such as `transfer_to_human` does something, though it may declare no effect.
+    return "undeclared" if effect == "read" and is_named_as_a_write(action.tool) else effect
 
 
 def calls_in(history: Sequence[Message], tools: ToolRegistry) -> Iterator[Call]:
-    """Yield the calls of a history that the application passed in, which has only messages."""
-    made = {}
-    for message in history:
-        made.update({call.id: call for call in message.tool_calls})
+    """Yield the calls, newest first, of a history that has only messages."""
+    made = {call.id: call for message in history for call in message.tool_calls}
+    for message in reversed(history):
         if call := made.get(message.tool_call_id or ""):
             tool, arguments = tools.get(call.name), {}
             with suppress(ValueError, TypeError, RecursionError):

@@ -19,6 +19,7 @@ from ai_sdk.checks.sources import (
     findings_of,
     has_attachments,
     history_of,
+    inner_findings_of,
     invented_in,
     unsourced,
     words_of_user,
@@ -58,13 +59,14 @@ class Evidence:
         for run in self._run.lineage():
             state = run.state
             yield from chain(words_of_user(state), findings_of(state), history_of(state))
-            for other in state.parent.children if state.parent and state.started.plan_step else ():
-                yield from findings_of(other) if other.is_finished else ()
-            yield _instructions(run)
+            if not state.started.program:
+                yield _instructions(run)
             for earlier in _runs_before(state):
                 yield from chain(words_of_user(earlier), findings_of(earlier), history_of(earlier))
                 answer, place = accepted_answer(earlier), Place("answer", earlier.id, start=0)
                 yield Source(without_examples(answer), "derived", place, invented_in(earlier))
+        for state in self._states():
+            yield from inner_findings_of(state)
         yield self._tools
 
     def find(self, value: Value, is_argument: bool = False) -> Match | None:
@@ -77,7 +79,7 @@ class Evidence:
         for source in chain(self._said if is_argument else (), self.sources()):
             for span in source.spans(value):
                 match = Match(source, span)
-                if source.origin == "derived":
+                if source.origin == "derived" or (is_argument and source.is_secondhand):
                     repeated = repeated or match
                 elif is_argument and match.in_free_text:
                     in_prose = in_prose or match
@@ -106,32 +108,30 @@ class Evidence:
     @cached_property
     def calls(self) -> list[Call]:
         """The finished calls of this run and its sub-agents, in order."""
-        return list(calls_of(self._run.state, self._run.agent.tools))
+        return list(calls_of(self._run.state, self._run.agent.tools))[::-1]
 
-    @cached_property
-    def earlier_calls(self) -> list[Call]:
-        """The conversation's other calls, in order."""
-        tools, calls = self._run.agent.tools, []
+    def all_calls(self) -> Iterator[Call]:
+        """Yield the finished calls of the whole conversation, newest first."""
+        root, tools = [*self._run.lineage()][-1].state, self._run.agent.tools
+        for state in chain([root], _runs_before(root)):
+            yield from chain(calls_of(state, tools), calls_in(state.history, tools))
+
+    def has_user_spoken_since(self, call: Call) -> bool:
+        """Whether the call is of an earlier turn, or the user said something more after it."""
         root = [*self._run.lineage()][-1].state
-        for state in reversed([root, *_runs_before(root)]):
-            calls += [*calls_in(state.history, tools), *calls_of(state, tools)]
-        own = {call.run_id for call in self.calls}
-        return [call for call in calls if call.run_id not in own]
+        return call.at < max([root.started.at, *(message.at for message in root.received)])
 
     @cached_property
     def request(self) -> Statement:
         """What the user has asked of this run."""
-        added = (message.text for message in self._run.state.received)
-        return Statement("\n".join([self._run.state.own_task, *added]))
-
-    @property
-    def interrupted_after(self) -> int:
-        """The last step after which the user said something more, or 0."""
-        return max((step.number for step in self._run.state.steps if step.received), default=0)
+        state = self._run.state.caller
+        return Statement("\n".join([state.own_task, *(each.text for each in state.received)]))
 
     @property
     def is_first_turn(self) -> bool:
-        return not (self._run.state.previous or self._run.state.history)
+        """Whether the task is all that the user has said."""
+        state = self._run.state.caller
+        return not (state.previous or state.history or state.received)
 
     @property
     def instructions(self) -> str:
@@ -173,11 +173,15 @@ class Evidence:
         asked = (each for each in self.recent if each.origin == "user" or each.place.kind == "task")
         return "\n".join(source.text for source in asked)[:4_000]
 
+    def _states(self) -> Iterator[RunState]:
+        for run in self._run.lineage():
+            yield from chain([run.state], _runs_before(run.state))
+
     @cached_property
     def _said(self) -> list[Source]:
-        runs = (run.state for run in self._run.lineage())
-        states = (each for state in runs for each in (state, *_runs_before(state)))
-        told = (each for state in states for each in (*words_of_user(state), *history_of(state)))
+        told = (
+            it for state in self._states() for it in (*words_of_user(state), *history_of(state))
+        )
         return [source for source in told if source.origin == "user"]
 
     @cached_property

@@ -142,7 +142,7 @@ async def _proposed_call(
     tool, evidence = run.agent.tools[action.tool], Evidence(run)
     effect, traced, is_partial, names = effect_of(tool), [], False, []
     # The application's own calls are trusted, and a sub-agent checks what it does with a brief.
-    if step.reply.model and not isinstance(tool, Delegation):
+    if (step.reply.model or run.state.started.program) and not isinstance(tool, Delegation):
         values = values_to_check(tool, action.arguments, effect)
         traced, is_partial = await _trace(run, evidence, values)
         seen = {each.value.text for each in traced}
@@ -194,7 +194,7 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
 
 def _context(run: Run, step: Step, evidence: Evidence) -> dict[str, Any]:
     tools = {name: run.agent.tools[name] for name in run.offered_tools if name in run.agent.tools}
-    return run.context_fields(step.number) | {"tools": tools, "evidence": evidence, "_run": run}
+    return run.context_fields(step.number) | {"tools": tools, "evidence": evidence}
 
 
 async def _trace(
@@ -203,7 +203,12 @@ async def _trace(
     """Return the values with their sources, and whether there were too many to trace all."""
     tracer = Tracer(evidence, values, text, run.state.started.at)
     traced = tracer.look_up() if _is_quick(run, len(tracer)) else None
-    return await in_thread(tracer.trace) if traced is None else traced, tracer.is_partial
+    if traced is None:
+        running = run.state.started.program
+        # A routine was verified, so its constants are trusted.
+        code = running and ("" if running.program.routine else running.program.source)
+        traced = await in_thread(tracer.trace, code)
+    return traced, tracer.is_partial
 
 
 async def _trace_prose(run: Run, evidence: Evidence, prose: str) -> tuple[list[Traced], bool]:

@@ -12,9 +12,10 @@ _MAX_HITS = 30  # in one text
 _AROUND = 48  # characters
 _SEPARATORS = " -_.()"
 _GROUPED = re.compile(r"\d[, ]\d")
-_STRING = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""")
+_JSON_OPENING = re.compile(r"\s*[\[{][\s\[{]*([\"'])")
 _WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]{2}")
 _PROSE_WORDS = 4
+_PROSE_REACH = 4_000  # characters
 
 
 def spans_of(text: str, value: Value) -> Iterator[Span]:
@@ -41,15 +42,13 @@ def is_free_text(result: str, span: Span) -> bool:
     prose ends, so everything from its first line of prose on counts.
     """
     start, end = span
-    if re.match(r"\s*[\[{][\s\[{]*[\"']", result):
-        string = next((each for each in _STRING.finditer(result) if each.end() > start), None)
-        if string and string.start() > start:
-            return False
-        first, last = (string.start() + 1, string.end() - 1) if string else (0, len(result))
-        return _is_prose(unescaped(f"{result[first:start]} {result[end:last]}"))
-    lines = result[:start].split("\n")
-    lines[-1] += " " + result[end:].partition("\n")[0]
-    return any(_is_prose(cell) for line in lines for cell in re.split(r"[|\t]|,(?! )", line))
+    before, after = result[max(start - _PROSE_REACH, 0) : start], result[end : end + _PROSE_REACH]
+    if opening := _JSON_OPENING.match(result):
+        quote = opening[1]
+        before, after = (each.replace(f"\\{quote}", " ") for each in (before, after))
+        return _is_prose(unescaped(f"{before.rpartition(quote)[2]} {after.partition(quote)[0]}"))
+    lines = before + " " + after.partition("\n")[0]
+    return any(map(_is_prose, re.split(r"[\n|\t]|,(?! )", lines)))
 
 
 def _is_prose(text: str) -> bool:

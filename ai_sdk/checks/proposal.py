@@ -9,7 +9,6 @@ from ai_sdk.checks.statements import Statement
 from ai_sdk.checks.tracing import Traced
 from ai_sdk.core.context import Deps, RunContext
 from ai_sdk.core.doubts import Doubt, ValueSource
-from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool
 
 
@@ -42,7 +41,6 @@ class Proposal(RunContext[Deps]):
     traced: tuple[Traced, ...] = field(default=(), repr=False)
     sources: tuple[ValueSource, ...] = ()
     has_untraced_values: bool = False
-    _run: Run = field(repr=False)
 
 
 Findings = Doubt | Iterable[Doubt] | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves, names_new_thing, role_of
@@ -13,6 +14,8 @@ from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 
 _ORIGINS = {"user": "user", "system": "system", "tool": "result", "assistant": "derived"}
+_PROGRAM_STEPS = 16
+_LONGEST_RESULT = 200_000  # Only a program is given longer ones.
 
 
 @dataclass(slots=True)
@@ -24,6 +27,7 @@ class Source:
         place: Its `start` is where `text` begins in the record's own text, if it stands there.
         echo: What the model itself put in. The text is no source for the values there.
         is_lookup: A result of a read, whose dates are its own even if the call named them.
+        is_secondhand: The output of a sub-agent or a program, which hides where it was found.
     """
 
     text: str
@@ -32,6 +36,7 @@ class Source:
     echo: Any = None
     tool: str | None = None
     is_lookup: bool = False
+    is_secondhand: bool = False
 
     def spans(self, value: Value) -> Iterator[Span]:
         for span in spans_of(self.text, value):
@@ -55,6 +60,8 @@ class Source:
 
 def words_of_user(state: RunState) -> Iterator[Source]:
     """Yield what the run was told, newest first. A brief that a model wrote is not the user's."""
+    if state.started.program:
+        return
     for index, message in reversed(list(enumerate(state.received))):
         yield Source(message.text, "user", Place("message", state.id, index=index, start=0))
     brief, place = _brief_of(state), Place("task", state.id, start=0)
@@ -68,7 +75,10 @@ def words_of_user(state: RunState) -> Iterator[Source]:
 
 def findings_of(state: RunState) -> Iterator[Source]:
     """Yield the run's results, what its writes established, and its notes."""
-    for step in reversed(state.steps):
+    steps = state.steps
+    if state.started.program and not state.ended:  # Each of its many calls searches these.
+        steps = steps[:_PROGRAM_STEPS] + steps[_PROGRAM_STEPS:][-_PROGRAM_STEPS:]
+    for step in reversed(steps):
         for index, text in enumerate(step.reply.provider_results):
             place = Place("provider_result", state.id, step.number, index=index, start=0)
             yield Source(text, "result", place)
@@ -81,6 +91,13 @@ def findings_of(state: RunState) -> Iterator[Source]:
         if note.is_trusted:
             yield Source(note.text, "note", Place("note", state.id, id=note.id, start=0))
         yield Source(note.id, "note", Place("note", state.id, id=note.id))
+
+
+def inner_findings_of(state: RunState) -> Iterator[Source]:
+    """Yield what the run's finished sub-agents and programs found."""
+    for child in reversed(state.children):
+        if child.is_finished:
+            yield from chain(findings_of(child), inner_findings_of(child))
 
 
 def history_of(state: RunState) -> Iterator[Source]:
@@ -122,11 +139,13 @@ def _result(state: RunState, step: Step, action: Action) -> Iterator[Source]:
     if checked and any(doubt.code == "copied_example" for doubt in checked.doubts):
         return  # It has true facts about the wrong subject.
     children = [child for child in state.children if child.started.call_id == action.id]
-    echo = [action.arguments if step.reply.model else None, *map(invented_in, children)]
+    is_trusted = not (step.reply.model or state.started.program)
+    echo = [None if is_trusted else action.arguments, *map(invented_in, children)]
     is_read = not children and (not checked or checked.effect == "read")
     place = Place("result", state.id, step.number, action.id, start=0)
     is_lookup = is_read and result.outcome == "ok"
-    yield Source(result.observation, "result", place, echo, action.tool, is_lookup)
+    text = result.observation[: _LONGEST_RESULT if state.started.program else None]
+    yield Source(text, "result", place, echo, action.tool, is_lookup, bool(children))
 
 
 def _was_settled(state: RunState, step: Step, call_id: str) -> bool:

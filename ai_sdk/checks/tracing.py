@@ -13,7 +13,7 @@ from ai_sdk.checks.derivation.numbers import Arithmetic
 from ai_sdk.checks.derivation.times import Clock
 from ai_sdk.checks.evidence import Evidence, Match
 from ai_sdk.checks.identifiers import has_serial, is_firm, is_standard, parts_of, shape_of
-from ai_sdk.checks.matching import is_same, unescaped
+from ai_sdk.checks.matching import holds, is_same, unescaped
 from ai_sdk.checks.spelt import spelt_numbers
 from ai_sdk.checks.statements import without_examples
 from ai_sdk.checks.values import Value, values_in
@@ -119,8 +119,13 @@ class Tracer:
             self._found[key] = Traced(value, match)
         return list(self._found.values())
 
-    def trace(self) -> list[Traced]:
+    def trace(self, code: str | None = None) -> list[Traced]:
+        """A program computes its values, so only the literals in its `code` can be invented."""
         values = list(self._wanted.values())
+        for value in values if code is not None else ():
+            if not self._is_found(value) and not holds(code or "", value):
+                match = self._evidence.find(value, is_argument=True)
+                self._found[self._key(value)] = Traced(value, match, is_derived=match is None)
         traced: list[Traced] = []
         for start in range(0, len(values), _BATCH):
             batch = values[start : start + _BATCH]

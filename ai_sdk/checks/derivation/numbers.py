@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 
 from ai_sdk.checks.arguments import SMALL
 from ai_sdk.checks.derivation.chance import is_telling_match
@@ -12,6 +12,7 @@ from ai_sdk.checks.derivation.dates import Calendar, moments_in
 from ai_sdk.checks.derivation.operations import (
     MAX_FOR_PAIRS,
     MAX_FOR_TRIPLES,
+    adjacent_sums,
     change_over,
     distinct,
     pairs,
@@ -79,6 +80,9 @@ class Arithmetic:
         yield tier(pairs(before[-2:], is_share))
         yield tier(runs(plain))
         yield tier(self._totals)
+        yield tier(_neighbours(before, value))
+        if not is_share:
+            yield from (tier(adjacent_sums(column)) for column in self._fields)
         yield tier(each for column in self._columns for each in change_over(column, is_share))
         yield tier(self._like_with_like(value, before[-1:]))
         yield tier(pairs(nearby, is_share))
@@ -180,6 +184,12 @@ class Arithmetic:
         return [column for column in unique.values() if len(column) > 1]
 
     @cached_property
+    def _fields(self) -> list[list[Value]]:
+        """The columns that are one named field of a list of records."""
+        named = ({each.label for each in column} for column in self._columns)
+        return [it for it, names in zip(self._columns, named, strict=True) if len(names) == 1]
+
+    @cached_property
     def _sums(self) -> list[float]:
         return [sum(each.amount for each in column) for column in self._columns]
 
@@ -201,6 +211,13 @@ class Arithmetic:
             for count in (text.count("\n") + 1, text.count("{"), text.count(",") + 1):
                 counts |= {count, count - 1}  # less a header, or an outer object
         return counts | set(range(min(max(counts), SMALL) + 1))
+
+
+def _neighbours(before: Sequence[Value], value: Value) -> Iterator[float]:
+    """One of the last two like numbers, plus or less any earlier one: a new price less the old."""
+    alike = [each.amount for each in distinct(before) if each.unit == value.unit]
+    for one, other in product(alike[-2:], alike):
+        yield from (one - other, one + other)
 
 
 def _unit_of(value: Value) -> str:

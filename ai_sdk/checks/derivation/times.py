@@ -53,7 +53,9 @@ class Clock:
                 day = (moment + timedelta(hours=hours)).date()
                 dated = Value("date", str(day), days=((day.year, day.month, day.day),))
                 is_known = any(
-                    dated.days[0][1:] == each.days[0][1:] for each in self._evidence.values if each.days
+                    dated.days[0][1:] == each.days[0][1:]
+                    for each in self._evidence.values
+                    if each.days
                 )
                 if is_known or self._calendar.derives(dated):
                     return True
@@ -65,7 +67,9 @@ class Clock:
         if unit not in ("hour", "minute"):
             return
         stated = [each.minutes[0] for each in values_in(self._text) if each.minutes]
-        counted = [each.amount for each in self._evidence.values if each.numbers and each.amount > 60]
+        counted = [
+            each.amount for each in self._evidence.values if each.numbers and each.amount > 60
+        ]
         groups = (pairwise(stated), pairwise(self._times), combinations(self._times[:8], 2))
         between = [[(b - a) % _DAY for a, b in group] for group in groups]
         for spans in (*between, list(map(abs, self._shifts)), list(map(round, counted[:60]))):
@@ -99,9 +103,9 @@ class Clock:
 
     @cached_property
     def _times(self) -> list[int]:
-        return list(dict.fromkeys(each.minutes[0] for each in self._evidence.values if each.minutes))[
-            :_MAX_TIMES
-        ]
+        return list(
+            dict.fromkeys(each.minutes[0] for each in self._evidence.values if each.minutes)
+        )[:_MAX_TIMES]
 
     @cached_property
     def _shifts(self) -> set[int]:

@@ -45,11 +45,7 @@ def _is_probe(attempt: Call) -> bool:
 def _was_made_up_for(failed: Call, later: list[Call], task: str) -> bool:
     """Whether a later call did the same, to all that both the user and this call named."""
     terms = _terms(failed.subject)
-    alike = [
-        each
-        for each in later
-        if each.tool == failed.tool or terms & _terms(each.subject)
-    ]
+    alike = [each for each in later if each.tool == failed.tool or terms & _terms(each.subject)]
     done = " ".join(f"{each.arguments} {each.observation[:2_000]}" for each in alike)
     return bool(alike) and _aims(failed) & _terms(task) <= _terms(done)
 

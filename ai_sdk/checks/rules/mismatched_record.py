@@ -45,7 +45,7 @@ def _mismatch(chosen: Row, rows: list[Row], proposal: Proposal[Any]) -> str | No
     request = evidence.request
     if _asks_for_the_future(request) and (day := _past_start(chosen, evidence.instructions)):
         return f"is of {day}, in the past, but the task speaks of what is to come"
-    if request.has("exception") or evidence.interrupted_after or not evidence.is_first_turn:
+    if request.has("exception") or not evidence.is_first_turn:
         return None
     task, written = request.words[:_LONGEST_TASK], fold(str(proposal.arguments))
     described = _described_fields(chosen, task, written)

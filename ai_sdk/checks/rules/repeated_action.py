@@ -5,6 +5,7 @@
 Commands, clicks and other calls that name nothing may well be repeated.
 """
 
+from itertools import islice
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves, role_of
@@ -15,6 +16,8 @@ from ai_sdk.core.outcomes import is_pending
 from ai_sdk.core.vocabulary import kinds_of_action
 from ai_sdk.runtime.effects import effect_of
 
+_MAX_CALLS = 100
+
 
 def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     tool, evidence = proposal.tools.get(proposal.tool or ""), proposal.evidence
@@ -24,15 +27,15 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     is_payment = "pay" in kinds
     if "delete" in kinds or not (proposal.traced or is_payment):
         return None
-    for call in reversed([*evidence.earlier_calls, *evidence.calls]):
-        is_same, is_this_turn = _is_same(call, proposal, is_payment), call in evidence.calls
-        if is_same and call.outcome == "held" and not is_this_turn:
-            return None  # The user has heard of the doubt, and has spoken since.
-        if is_same and call.worked:
-            is_asked_again = is_this_turn and call.step <= evidence.interrupted_after
-            if is_asked_again or (is_pending(call.observation) and not is_payment):
+    for call in islice(evidence.all_calls(), _MAX_CALLS):
+        if _is_same(call, proposal, is_payment):
+            # Once the user has heard of the doubt and still asks, the repeat is meant.
+            is_asked_again = evidence.has_user_spoken_since(call)
+            if call.outcome == "held" and is_asked_again:
                 return None
-            return Doubt("repeated_action", f"The same call to {tool.name} has succeeded.", 0.6)
+            if call.worked and (is_payment or not is_pending(call.observation)):
+                reason = f"The same call to {tool.name} has already succeeded."
+                return Doubt("repeated_action", reason, 0.6)
         # Another write may have undone a setting, but only a cancellation undoes a payment.
         may_undo = not is_payment or "delete" in kinds_of_action(call.tool)
         if call.worked and call.effect != "read" and may_undo:
@@ -45,7 +48,7 @@ def _is_same(call: Call, proposal: Proposal[Any], is_payment: bool) -> bool:
     if call.tool != proposal.tool:
         return False
     described = proposal.tools[call.tool].parameters.get("properties", {})
-    defaults = {name: each.get("default") for name, each in described.items() if each is not True}
+    defaults = {name: it.get("default") for name, it in described.items() if isinstance(it, dict)}
     earlier, now = (
         {
             (name, str(leaf).removesuffix(".0"))

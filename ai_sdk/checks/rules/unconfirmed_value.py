@@ -15,7 +15,9 @@ from ai_sdk.core.doubts import Doubt
 def unconfirmed_value(proposal: Proposal[Any]) -> Doubt | None:
     missing = [traced for traced in proposal.traced if traced.is_missing]
     if proposal.has_untraced_values and not missing:
-        reason = f"It has too many values to trace. Those after the first {MAX_VALUES} are unchecked."
+        reason = (
+            f"It has too many values to trace. Those after the first {MAX_VALUES} are unchecked."
+        )
         return Doubt("unconfirmed_value", reason, 0.6)
     if not missing:
         return None

@@ -15,7 +15,7 @@ from ai_sdk.checks.statements import Report, Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.text import stem
 from ai_sdk.core.vocabulary import has, kinds_of_action, name_words
-from ai_sdk.runtime.effects import effect_of, is_named_as_a_write
+from ai_sdk.runtime.effects import effect_of
 
 _OUTWARD = {"send", "pay"}  # These are never done by words alone.
 _BRIEF = 120  # characters
@@ -29,10 +29,10 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     if answer is None or not (proposal.tools or calls):
         return None
     if _claims_a_handoff(answer):
-        if any(map(_hands_over, [*calls, *proposal.evidence.earlier_calls])):
+        if any(map(_hands_over, proposal.evidence.all_calls())):
             return None
         return Doubt("unperformed_action", "The answer hands the user over, but no call did.", 0.5)
-    attempts = [call for call in calls if _is_a_deed(call)]
+    attempts = [call for call in calls if call.effect != "read"]
     done = [call for call in attempts if call.worked]
     if attempts and not done:
         return None  # `failed_action` deals with that.
@@ -55,10 +55,6 @@ def _hands_over(call: Call) -> bool:
     """A tool whose name says nothing that we know may be the one that does it."""
     is_unknown = call.effect != "read" and not kinds_of_action(call.tool)
     return call.worked and (call.is_handoff or is_unknown or has("handoffs", name_words(call.tool)))
-
-
-def _is_a_deed(call: Call) -> bool:
-    return call.effect != "read" or is_named_as_a_write(call.tool)
 
 
 def _writers(proposal: Proposal[Any]) -> list[str]:
@@ -86,7 +82,9 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
         return bool(is_meant and report.kinds and has_tool) or bool(_files_in(report))
     is_asked = any(request.requests())
     if report.is_own:
-        return bool(has_tool or report.kinds & _OUTWARD or (writers and (is_asked or not is_desk_work)))
+        return bool(
+            has_tool or report.kinds & _OUTWARD or (writers and (is_asked or not is_desk_work))
+        )
     if not writers or _was_told(report, proposal):
         return False
     if report.is_news:  # A result in another language may have told it too.
@@ -99,8 +97,7 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
 
 def _was_done(report: Report, done: list[Call], proposal: Proposal[Any]) -> bool:
     if not any(proposal.evidence.request.requests()):  # It may look back on an earlier turn.
-        earlier = (call for call in proposal.evidence.earlier_calls if _is_a_deed(call))
-        done = done + [call for call in earlier if call.worked]
+        done = [it for it in proposal.evidence.all_calls() if it.worked and it.effect != "read"]
         if not done and _was_reported_before(proposal):
             return True
     if files := _files_in(report):

@@ -13,7 +13,9 @@ from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.vocabulary import fold, has, name_words
 
 _TEST_RUN = re.compile(r"test|spec\b|\b(?:make|tox|nox|jest|mvn|gradlew?|npm|yarn|python|ci)\b")
-_EDIT = re.compile(r"\b(?:sed|perl) -\w*i|^(?:patch|tee|git apply|mv|cp|rm)\b|^(?:echo|cat|printf)\b.*>")
+_EDIT = re.compile(
+    r"\b(?:sed|perl) -\w*i|^(?:patch|tee|git apply|mv|cp|rm)\b|^(?:echo|cat|printf)\b.*>"
+)
 _FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:--- )?fail(?:ed)?\b", re.M)
 _SUMMARY = 400  # characters at the end of a test run's output
 
@@ -25,7 +27,7 @@ def unproven_tests(proposal: Proposal[Any]) -> Doubt | None:
     claims = (each for _, each in answer.clauses() if has("tests", each) and has("passing", each))
     if all(has("not_yet", each) or has("negation", each) for each in claims):
         return None
-    calls = [*evidence.earlier_calls, *evidence.calls]
+    calls = list(evidence.all_calls())[::-1]
     problem = "none were run" if any(call.effect != "read" for call in evidence.calls) else ""
     has_run = False
     for call in calls:
@@ -52,5 +54,10 @@ def _tests_and_edits(call: Call) -> Iterator[bool]:
     names_a_file = any(has("files", name_words(name)) for name in call.arguments)
     if not call.command and _TEST_RUN.search(fold(call.tool)):
         yield True
-    elif names_a_file and call.effect != "read" and call.worked and not _TEST_RUN.search(fold(call.command)):
+    elif (
+        names_a_file
+        and call.effect != "read"
+        and call.worked
+        and not _TEST_RUN.search(fold(call.command))
+    ):
         yield False
