@@ -101,10 +101,25 @@ class Statement:
                 continue
             is_own, is_listed = self._is_own(clause, match), self._in("done", match[0])
             is_news = self._in("news", " ".join([*words_in(before)[-2:], match[0]]))
+            is_news |= words_in(clause) == words_in(match[0]) and is_listed  # "Done."
             is_opening = sentence in self.sentences[:_OPENING_SENTENCES]
             is_told = is_news or (is_listed and self._is_headline(sentence, clause, match))
             if is_own or (is_opening and is_told and not self._in("already", sentence)):
                 yield Report(match[0], sentence, is_own, is_news, is_listed)
+        for sentence, _, match in () if self.asks else self._mentions("doing"):
+            yield Report(match[0].split()[-1], sentence, True, is_news=False, is_listed=False)
+
+    @property
+    def hands_over(self) -> bool:
+        """Whether it says that the user is being passed on, and does not only offer that."""
+        for sentence, clause, match in self._mentions("handing_over"):
+            before = " ".join(words_in(self._words("filler").sub(" ", clause[: match.start()])))
+            is_said = not (before and self._lists("announcing")) or any(
+                each.end() == len(before) for each in self._words("announcing").finditer(before)
+            )
+            if is_said and not self._words("condition", "offer", "negation").search(sentence):
+                return True
+        return False
 
     def admits_failure(self, kinds: frozenset[str]) -> bool:
         """Whether it says that something did not work, or that such an action was not taken."""

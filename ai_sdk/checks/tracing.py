@@ -219,7 +219,7 @@ class Tracer:
             is_near_year
             or value.amount in self._spelt
             or self._clock.is_moment(value)
-            or self._arithmetic.derives(value, [each for each in stated if each.numbers])
+            or self._arithmetic.derives(value, stated)
         )
 
     @cached_property

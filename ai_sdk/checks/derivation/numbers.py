@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, product
 
-from ai_sdk.checks.arguments import SMALL
+from ai_sdk.checks.arguments import SMALL, role_of
 from ai_sdk.checks.derivation.chance import is_telling_match
 from ai_sdk.checks.derivation.dates import Calendar, moments_in
 from ai_sdk.checks.derivation.operations import (
     MAX_FOR_PAIRS,
     MAX_FOR_TRIPLES,
-    adjacent_sums,
     change_over,
     distinct,
     pairs,
@@ -29,6 +28,7 @@ from ai_sdk.core.vocabulary import fold, has, name_words, places_in
 _NEARBY = 4  # stated numbers on each side
 _MAX_CONVERTED = 200
 _FEW_ALIKE = 5
+_EARLIER = 16
 
 
 class Arithmetic:
@@ -39,7 +39,7 @@ class Arithmetic:
         self._from_evidence: dict[bool, list[list[float]]] = {}
 
     def derives(self, value: Value, stated: Sequence[Value]) -> bool:
-        """`stated` are the other numbers in the text that have been confirmed."""
+        """`stated` are the other values in the text that have been confirmed."""
         step, scales = value.tolerance / 0.5001, self._scales(value)
         # A sum of money is exact to the cent, unless it is given as rough.
         is_exact = value.unit == "money" and step <= 1 and not value.is_rough
@@ -60,7 +60,8 @@ class Arithmetic:
         has_units = any(known.unit in ("money", "cents") for known in self._results)
         return (1, 100) if value.unit == "money" and not has_units else (1,)
 
-    def _candidates(self, value: Value, stated: Sequence[Value]) -> Iterator[list[float]]:
+    def _candidates(self, value: Value, named: Sequence[Value]) -> Iterator[list[float]]:
+        stated = [each for each in named if each.numbers]
         is_share = value.unit == "percent"
         is_signed = value.numbers[0] < 0
         before = [each for each in stated if each.start < value.start]
@@ -80,9 +81,8 @@ class Arithmetic:
         yield tier(pairs(before[-2:], is_share))
         yield tier(runs(plain))
         yield tier(self._totals)
-        yield tier(_neighbours(before, value))
-        if not is_share:
-            yield from (tier(adjacent_sums(column)) for column in self._fields)
+        yield from map(tier, _neighbours(before, value))
+        yield from map(tier, self._over_named_records(value, named, before))
         yield tier(each for column in self._columns for each in change_over(column, is_share))
         yield tier(self._like_with_like(value, before[-1:]))
         yield tier(pairs(nearby, is_share))
@@ -138,6 +138,21 @@ class Arithmetic:
             for other in alike[:MAX_FOR_PAIRS]:
                 yield from (one.amount - other.amount, one.amount + other.amount)
 
+    def _over_named_records(
+        self, value: Value, named: Sequence[Value], before: Sequence[Value]
+    ) -> Iterator[list[float]]:
+        """A field summed over the records that were just named, as a trip's price over its legs."""
+        keys = [it.text for it in named if it.start < value.start and it.text in self._records]
+        records = [self._records[key] for key in dict.fromkeys(reversed(keys))][:_NEARBY]
+        counts = {1, *(each.amount for each in before if each.amount in range(2, SMALL))}
+        for size in range(2, len(records) + 1):
+            fields = (
+                [sorted(it.get(name, ()))[:3] for it in records[:size]] for name in records[0]
+            )
+            sums = [sum(amounts) for field in fields for amounts in product(*field)]
+            yield sums
+            yield [total * count for total in sums for count in counts]
+
     def _multiples(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
         """For another period, or for each of a few things that were counted in words."""
         around = fold(self._text[max(value.start - 60, 0) : value.end + 40])
@@ -184,10 +199,18 @@ class Arithmetic:
         return [column for column in unique.values() if len(column) > 1]
 
     @cached_property
-    def _fields(self) -> list[list[Value]]:
-        """The columns that are one named field of a list of records."""
-        named = ({each.label for each in column} for column in self._columns)
-        return [it for it, names in zip(self._columns, named, strict=True) if len(names) == 1]
+    def _records(self) -> dict[str, dict[object, set[float]]]:
+        """By identifier, the numbers of each field that follows it in a result."""
+        records: dict[str, dict[object, set[float]]] = defaultdict(lambda: defaultdict(set))
+        for source, values in self._evidence.known:
+            key, seen = "", Counter[str]()
+            for each in values if source.origin == "result" else ():
+                if each.kind == "identifier" or role_of(each.label) == "reference":
+                    key, seen = each.text, Counter()
+                elif each.numbers and each.label:
+                    seen[each.label] += 1  # A nested object may use the same names again.
+                    records[key][each.label, seen[each.label]].add(each.amount)
+        return dict(records)
 
     @cached_property
     def _sums(self) -> list[float]:
@@ -213,11 +236,11 @@ class Arithmetic:
         return counts | set(range(min(max(counts), SMALL) + 1))
 
 
-def _neighbours(before: Sequence[Value], value: Value) -> Iterator[float]:
-    """One of the last two like numbers, plus or less any earlier one: a new price less the old."""
-    alike = [each.amount for each in distinct(before) if each.unit == value.unit]
-    for one, other in product(alike[-2:], alike):
-        yield from (one - other, one + other)
+def _neighbours(before: Sequence[Value], value: Value) -> Iterator[list[float]]:
+    """One of the last two like numbers, less or plus an earlier one: a new price less the old."""
+    alike = [each.amount for each in before if each.unit == value.unit]
+    for one, sign in product(alike[-2:], (-1, 1)):
+        yield [one + sign * other for other in alike[-_EARLIER:] if other != one]
 
 
 def _unit_of(value: Value) -> str:

@@ -1,7 +1,7 @@
 """What simple arithmetic makes of a few numbers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, combinations, pairwise, permutations
+from itertools import accumulate, combinations, permutations
 
 from ai_sdk.checks.values import Value
 
@@ -55,11 +55,6 @@ def runs(numbers: Sequence[float]) -> Iterator[float]:
     """The sums of neighbours, as in a list with its total."""
     for start in range(min(len(numbers), MAX_FOR_PAIRS) - 1):
         yield from list(accumulate(numbers[start:]))[1:]
-
-
-def adjacent_sums(column: Sequence[Value]) -> Iterator[float]:
-    """The sums of two records in a row, such as the legs of a journey."""
-    return (first.amount + second.amount for first, second in pairwise(column))
 
 
 def subset_sums(numbers: Sequence[float]) -> Iterator[float]:

@@ -28,4 +28,4 @@ BUILT_IN_CHECKS = (
     copied_example,
 )
 # A released program may switch these off, which is no mistake of its own.
-RETIRED_CODES = ("doubted_action", "misspelt_name")
+RETIRED_CODES = ("doubted_action", "misspelt_name", "example_value", "resembles_failures")

@@ -11,7 +11,6 @@ from typing import Any
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.text import stem
 from ai_sdk.core.vocabulary import has, pattern, words_in
 from ai_sdk.runtime.effects import effect_of
 
@@ -51,7 +50,6 @@ def _announces_a_call(answer: Statement) -> bool:
         for match in pattern("intent", language=answer.language).finditer(sentence):
             following = " ".join(words_in(sentence[match.end() :])[:_REACH])
             is_open = has("negation", following, answer.language) or has("offer", sentence)
-            verbs = " ".join([following, *map(stem, following.split()[:1])])
-            if not is_open and pattern("do", "look", language=answer.language).search(verbs):
+            if not is_open and pattern("do", "look", language=answer.language).search(following):
                 return True
     return False

@@ -18,7 +18,7 @@ from ai_sdk.core.vocabulary import has, kinds_of_action, name_words
 from ai_sdk.runtime.effects import effect_of
 
 _OUTWARD = {"send", "pay"}  # These are never done by words alone.
-_BRIEF = 120  # characters
+_BRIEF = 80  # characters
 _MAX_SOURCES = 60
 _MAX_REPORTS = 12
 _FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya?ml|json|sql|sh)\b")
@@ -28,7 +28,7 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     answer, calls = proposal.statement, proposal.evidence.calls
     if answer is None or not (proposal.tools or calls):
         return None
-    if _claims_a_handoff(answer):
+    if answer.hands_over:
         if any(map(_hands_over, proposal.evidence.all_calls())):
             return None
         return Doubt("unperformed_action", "The answer hands the user over, but no call did.", 0.5)
@@ -44,11 +44,6 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
         reason = "No tool with an effect was called, and the answer does not say so."
         return Doubt("unperformed_action", reason, 0.6)
     return None
-
-
-def _claims_a_handoff(answer: Statement) -> bool:
-    clauses = (clause for _, clause in answer.clauses() if has("handing_over", clause))
-    return any(not has("negation", clause, answer.language) for clause in clauses)
 
 
 def _hands_over(call: Call) -> bool:
@@ -72,23 +67,25 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
     writers, request = _writers(proposal), proposal.evidence.request
     has_tool = any(_names(report, name) for name in writers)
     is_desk_work = has("desk_work", report.word)
-    if not report.is_listed:  # Any verb counts that a tool is named after, or that is all it says.
-        is_all = report.is_own and writers and not has_written and _says_little(proposal)
-        is_named = has_tool and not (has_written or _was_told(report, proposal))
-        return bool(is_named or is_all) and not is_desk_work
+    has_calls = bool(proposal.evidence.calls)
+    is_told = _was_told(report, proposal) and (has_calls or not has("success", report.sentence))
+    if not report.is_listed:  # A tool is named after it, or nothing else that happened explains it.
+        is_bare = report.is_own and report.word.endswith("ed") and _says_little(proposal)
+        is_meant = has_tool or (writers and (is_bare or (report.is_news and not has_calls)))
+        return bool(is_meant) and not (has_written or is_told or is_desk_work)
     if has_written:  # That explains a vague report, so only a deed with its own tool counts.
         is_asked = any(report.kinds & kinds_of_action(verb) for verb in request.requests())
-        is_meant = report.is_own or (is_asked and not _was_told(report, proposal))
+        is_meant = report.is_own or (is_asked and not is_told)
         return bool(is_meant and report.kinds and has_tool) or bool(_files_in(report))
     is_asked = any(request.requests())
     if report.is_own:
         return bool(
             has_tool or report.kinds & _OUTWARD or (writers and (is_asked or not is_desk_work))
         )
-    if not writers or _was_told(report, proposal):
+    if not writers or is_told:
         return False
     if report.is_news:  # A result in another language may have told it too.
-        return is_asked or bool(report.kinds) or not proposal.evidence.calls
+        return is_asked or bool(report.kinds) or not has_calls
     # After "If so, book it", an answer that denies nothing says that the condition was met.
     if_so = request.requests(conditional=True)
     is_due = is_asked or any(report.kinds & kinds_of_action(verb) for verb in if_so)
@@ -107,6 +104,8 @@ def _was_done(report: Report, done: list[Call], proposal: Proposal[Any]) -> bool
         return bool(done)
     for call in done:  # A shell or a general tool says what it did in its arguments or result.
         described = proposal.tools[call.tool].description if call.tool in proposal.tools else ""
+        if not kinds_of_action(call.tool) and not call.command:
+            return True  # Its name does not tell what it does.
         if _names(report, f"{call.tool} {described[:200]} {call.subject} {call.observation[:200]}"):
             return True
     return False
