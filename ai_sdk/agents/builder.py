@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from ai_sdk.agents.agent import Agent
 from ai_sdk.agents.assembly import assemble
-from ai_sdk.agents.settings import CallReview, Preset, Settings
+from ai_sdk.agents.settings import Preset, Settings
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
 from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.observe import log_observer, metrics_observer, tracing_observer
 from ai_sdk.reflection import ReflectionEngine
+from ai_sdk.reflection.review import CallReview
 from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager, Shrink
 from ai_sdk.safety.guardrails import Check, Guardrail

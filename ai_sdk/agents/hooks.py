@@ -30,10 +30,25 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
         yield from memory_hooks(settings.memory_manager)
         yield OfferRoutines()
         built_in += (routine_departure,)
-    yield ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
+    checks = ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
+    yield checks
     if interval != 0:
-        yield ReviewHook(judge, interval, settings.reflection_triggers, steering.direction)
-    yield GateHook(judge if interval != 0 else None, settings.stop_after, steering.direction)
+        yield ReviewHook(
+            judge=judge,
+            interval=interval,
+            has_triggers=settings.reflection_triggers,
+            direction=steering.direction,
+            checks=checks,
+            call_review=False if _judges_own_script(settings) else settings.call_review,
+        )
+    yield GateHook(stop_after=settings.stop_after, direction=steering.direction)
+
+
+def _judges_own_script(settings: Settings) -> bool:
+    """A script that was written for the agent has no turns for reviews of undoubted calls."""
+    judge = getattr(settings.reflection_engine, "model", None)
+    is_own = judge is None or judge is settings.model
+    return is_own and getattr(settings.model, "is_scripted", False)
 
 
 def hooks_for_plan_steps(planner_hooks: Iterable[Hook]) -> Iterator[Hook]:

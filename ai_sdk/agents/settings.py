@@ -5,17 +5,17 @@ from __future__ import annotations
 import inspect
 import math
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ai_sdk.checks import Proposal
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
 from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
+from ai_sdk.reflection.review import CallReview
 from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.signals import Observer
@@ -25,7 +25,6 @@ from ai_sdk.stores import StateStore
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
 
-CallReview = bool | Callable[[Proposal[Any]], bool | Awaitable[bool]]
 Preset = Literal["exploratory", "focused", "production"]
 
 _PRESET_FIELDS = ("max_iterations", "reflection_interval", "confidence_threshold", "temperature")
