@@ -15,6 +15,7 @@ from ai_sdk.stores import StateStore
 
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
+    from ai_sdk.memory.episode import Reach
 
 _NEVER_REMEMBERED = (
     ExecutionStatus.PAUSED,
@@ -30,6 +31,7 @@ async def give_feedback(
     execution: Execution[Any] | str,
     success: bool,
     note: str,
+    reach: Reach | None = None,
 ) -> None:
     if memory is None and store is None:
         raise ConfigurationError(
@@ -39,9 +41,12 @@ async def give_feedback(
         raise ConfigurationError(f"success must be True or False, not {success!r:.80}.")
     if not isinstance(note, str):
         raise ConfigurationError(f"note must be text, not {note!r:.80}.")
+    if reach not in (None, "run", "scope", "shared"):
+        raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
     id, note = execution if isinstance(execution, str) else execution.id, redact_keys(note)
-    is_remembered = memory is not None and await memory.afeedback(id, bool(success), note)
-    record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note)
+    # Dated first: the viewer takes a mark that is newer in the log for one that memory missed.
+    record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note, reach=reach)
+    is_remembered = bool(memory and await memory.afeedback(id, record.success, note, reach=reach))
     try:
         is_logged = store is not None and await _log(store, record)
     except AgentError as error:
@@ -60,6 +65,7 @@ async def _log(store: StateStore, record: FeedbackGiven) -> bool:
     async with store.open(session_id, run_id=record.run_id) as writer:
         if (run := writer.state.runs.get(record.run_id)) is None:
             return False
-        earlier_note = run.feedback.note if run.feedback else ""
-        await writer.append(replace(record, note=record.note or earlier_note))
+        if (earlier := run.feedback) and not record.note:
+            record = replace(record, note=earlier.note, reach=record.reach or earlier.reach)
+        await writer.append(record)
         return True

@@ -1,32 +1,44 @@
-"""Keeps an agent's catalog, index and notes in step. Everything here blocks."""
+"""Keeps an agent's catalog, index and notes in step. Everything here blocks.
 
-from collections.abc import Iterable, Mapping, Sequence
+A change is one transaction, and texts are embedded before it begins, so that a slow embedder holds
+up no other process.
+"""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from types import EllipsisType
 
-from ai_sdk.memory.catalog import Catalog, key_of, use_entries
+from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.memory.catalog import Catalog, Scopes, key_of
 from ai_sdk.memory.embedding import Embedder
-from ai_sdk.memory.episode import Episode, Feedback, Match
+from ai_sdk.memory.episode import Episode, Feedback, Mark, Match
 from ai_sdk.memory.header import Header, agent_ids
 from ai_sdk.memory.index import SHELVES, Index, shelf_of
-from ai_sdk.memory.matching import Matcher, by_keywords
 from ai_sdk.memory.notes.book import Notebook
-from ai_sdk.memory.notes.note import is_note_id
+from ai_sdk.memory.notes.note import Note, is_note_id
+from ai_sdk.memory.routines import RoutineBook
+from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore, batches
+from ai_sdk.memory.tasks import Query, by_keywords, task_vectors
 
 _NEAREST = {"confirmed": 16, "refuted": 16, "success": 8, "failure": 6, "retired": 12}
 _BATCH = 500
-
-Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
+_REVIEW_NOTES = 20
 
 
 class Archive:
-    def __init__(self, store: VectorStore, agent_id: str, embedder: Embedder) -> None:
-        self._store = store
+    def __init__(
+        self, store: VectorStore, agent_id: str, embedder: Embedder, shared_scope: str | None
+    ) -> None:
+        self.store = store
         self._agent_id = agent_id
         self._embedder = embedder
-        self._matcher = Matcher(embedder)
+        self._shared_scope = shared_scope
         self._catalog = Catalog(store, agent_id)
         self.notebook = Notebook(store, agent_id, embedder, self._generation)
+        self.routines = RoutineBook(store, agent_id)
 
     @property
     def catalog(self) -> Catalog:
@@ -35,47 +47,70 @@ class Archive:
         return self._catalog
 
     def agent_ids(self) -> list[str]:
-        return agent_ids(self._store)
+        return agent_ids(self.store)
+
+    def shared_scope(self) -> str | None:
+        """The manager's own, or else the one with which the application last wrote."""
+        header = self._header() if self._shared_scope is None else None
+        return header.shared_scope if header else self._shared_scope
 
     def scopes(self) -> dict[str | None, int]:
-        counts = dict.fromkeys(self.notebook.scopes(), 0) | self.catalog.scopes()
+        others = self.routines.scopes().union(note.scope for note in self.notebook.notes(...))
+        counts = dict.fromkeys(others, 0) | self.catalog.scopes()
         return {scope: counts[scope] for scope in sorted(counts, key=lambda name: name or "")}
 
     def add(self, episodes: Sequence[Episode]) -> int:
-        index = Index(self._store, self._agent_id, self._generation())
+        """Store episodes as they were exported. One that is known keeps the marks that it has."""
+        self._generation()
         for batch in batches(episodes, _BATCH):
-            loose = index.place(batch, self._matcher.vectors(batch))
-            for earlier in self._catalog.write(batch, loose):  # it may have had marks already
-                self._settle(earlier, index, placed=None)
-            for episode in batch:
-                if episode.feedback and episode.feedback.note:
-                    self.notebook.follow_feedback(episode)
+            vectors = task_vectors(self._embedder, batch)
+            with self.store.transaction():
+                self._write(batch, vectors)
         return len(episodes)
 
     def remember(self, run: Episode) -> None:
-        """Add a run, and count its outcome for the episodes that it was shown."""
-        index = Index(self._store, self._agent_id, self._generation())
-        loose = index.place([run], self._matcher.vectors([run]))
-        shown = self._shown_to(run)
-        for earlier in self._catalog.write([run], [*loose, *use_entries(shown, run)]):
-            self._settle(run, index, placed=None)
-            if earlier.feedback:  # which outranks the outcome that was just counted
-                self.set_feedback(run.id, run.scope, earlier.feedback)
-        self._settle_uses(shown, index)
+        """Add a run with the mark that it has in any scope, and count it for what it was shown."""
+        self._generation()
+        vectors = task_vectors(self._embedder, [run])
+        with self.store.transaction():
+            copies = list(self._catalog.read(self._catalog.keys_for(run.id)))
+            latest = max(copies, key=lambda it: (it.scope == run.scope, it.marked_at), default=run)
+            if feedback := latest.feedback:
+                if latest.scope != run.scope:  # one user's rule must not become everyone's
+                    feedback = feedback.model_copy(update={"reach": "run"})
+                run = run.model_copy(update={"feedback": feedback})
+            self._count_uses(run, self._write([run], vectors))
 
-    def set_feedback(self, id: str, scope: Scopes, feedback: Feedback | None) -> bool:
+    def add_note(self, note: Note) -> Note:
+        if not self._header():
+            self._generation()
+        note = self.notebook.add(note)
+        with suppress(AgentError):  # the viewer may lack the embedder; then a recall does this
+            self.notebook.embed(note)
+        return note
+
+    def set_feedback(
+        self, id: str, scope: Scopes, feedback: Feedback | None, if_marked_at: float | None = None
+    ) -> bool:
         """Mark a run's episodes, or with `None` take their marks back."""
-        episodes, index = self._episodes_of(id, scope), self._index()
-        for episode in episodes:
-            mark, earlier_note = feedback, episode.feedback.note if episode.feedback else ""
-            if mark and not mark.note.strip():
-                mark = mark.model_copy(update={"note": earlier_note})
-            marked = episode.model_copy(update={"feedback": mark})
-            shown = self._shown_to(marked)
-            self._catalog.write_feedback(marked, list(use_entries(shown, marked)))
-            self._settle(marked, index, placed=None)
-            self._settle_uses(shown, index)
-            self.notebook.follow_feedback(marked)
+        if feedback and feedback.reach == "shared" and self.shared_scope() is None:
+            raise ConfigurationError(
+                "A note for everyone needs a shared scope: MemoryManager(..., shared_scope=...)."
+            )
+        with self.store.transaction():
+            episodes, index = self._episodes_of(id, scope), self._index()
+            if if_marked_at is not None and any(it.marked_at != if_marked_at for it in episodes):
+                message = "Someone else has changed this run's mark meanwhile. Look at it again."
+                raise AgentError(message, code="mark_changed")
+            for episode in episodes:
+                mark, earlier = feedback, episode.feedback
+                if mark and earlier and not mark.note.strip():
+                    kept = {"note": earlier.note, "reach": mark.reach or earlier.reach}
+                    mark = mark.model_copy(update=kept)
+                marked = episode.model_copy(update={"feedback": mark, "withdrawn_at": time.time()})
+                self._catalog.write_feedback(marked)
+                self._follow_feedback(marked, index)
+                self._count_uses(marked, index)
         return bool(episodes)
 
     def nearest_active(self, task: str, scopes: Iterable[str | None], k: int) -> list[Match]:
@@ -84,56 +119,73 @@ class Archive:
         found = self._find(task, scopes, counts)
         return [match for match in found if match.episode.feedback or not match.episode.retired]
 
-    def marked(self, scopes: Iterable[str | None] | EllipsisType) -> list[Episode]:
-        """The episodes with feedback in these scopes, or with `...` in all, oldest first."""
-        if isinstance(scopes, EllipsisType):
-            return self.catalog.read_marked(self._catalog.keys())
-        # ai_sdk 0.1 kept some among the failures and the retired.
-        index, shelves = self._index(), [shelf for shelf in SHELVES if shelf != "success"]
-        keys = {key for scope in scopes for key in index.keys(scope, shelves)}
-        return sorted(self._catalog.read_marked(sorted(keys)), key=lambda each: each.created_at)
-
     def search(self, text: str, scopes: Iterable[str | None], k: int) -> list[Match]:
         found = self._find(text, scopes, {shelf: max(k, _NEAREST[shelf]) for shelf in SHELVES})
-        matches = sorted((by_keywords(text, match) for match in found), key=lambda m: -m.similarity)
-        return [Match(m.episode.model_copy(deep=True), m.similarity) for m in matches[:k]]
+        return sorted((by_keywords(text, it) for it in found), key=lambda it: -it.similarity)[:k]
+
+    def similarities(self, task: str, texts: Sequence[str]) -> list[float]:
+        """How near each text is to the task, on the scale of a `Match`."""
+        return list(map(Query(self._embedder, storable(task)).to_text, texts)) if texts else []
+
+    def marked(self, scopes: Iterable[str | None] | EllipsisType) -> list[Episode]:
+        """The episodes with feedback in these scopes, or with `...` in all, oldest first."""
+        each: Iterable[Scopes] = [...] if isinstance(scopes, EllipsisType) else scopes
+        marks = [mark for scope in each for mark in self.catalog.marks(scope) if mark.feedback]
+        marks.sort(key=lambda mark: mark.created_at)
+        return list(self._catalog.read([key_of(mark.id, mark.scope) for mark in marks]))
+
+    def review_notes(self, tools: Collection[str], scopes: Iterable[str | None]) -> list[Mark]:
+        """The latest marks with a note on runs that called one of these tools, oldest first."""
+        marks = [mark for scope in scopes for mark in self.catalog.marks(scope, with_note=True)]
+        bearing = {mark.id: mark for mark in marks[::-1] if set(mark.tools).intersection(tools)}
+        return sorted(bearing.values(), key=lambda mark: mark.marked_at)[-_REVIEW_NOTES:]
 
     def forget(self, id: str, scope: Scopes) -> int:
-        episodes = self._episodes_of(id, scope)
-        keys = [key_of(episode.id, episode.scope) for episode in episodes]
-        for episode in episodes:
-            self._index().remove(episode)
-            self.notebook.forget_rule_of(episode)
-        self._catalog.delete(keys)
-        return self._erased(len(keys)) or self.forget_note(id, scope)
+        with self.store.transaction():
+            episodes, index = self._episodes_of(id, scope), self._index()
+            for episode in episodes:
+                index.remove(episode)
+                self.routines.forget_run(episode)
+            keys = [key_of(episode.id, episode.scope) for episode in episodes]
+            programs = 0 if keys else self.routines.forget(id, scope)
+            return self._delete(keys, besides=programs) or self.forget_note(id, scope)
 
     def forget_note(self, id: str, scope: Scopes) -> int:
+        """A rule's words stay with their run as a note on it, so that no later mark revives it."""
         if not is_note_id(id):
             return 0
-        count = self.notebook.forget(id, scope)
-        self._store.erase_deleted()  # also if a newer note had replaced it
+        with self.store.transaction():
+            count, episode_keys = self.notebook.forget(id, scope)
+            for episode in self._catalog.read(episode_keys):
+                if mark := episode.feedback:
+                    mark = mark.model_copy(update={"reach": "run", "at": time.time()})
+                    self.set_feedback(episode.id, episode.scope, mark)
+            if count or scope is ...:  # the released versions left a replaced note in the files
+                self.store.erase_deleted()
         return count
 
     def forget_scope(self, scope: str | None) -> int:
-        keys = self.catalog.keys_in(scope)
-        self._index().drop([scope])
-        self._catalog.delete(keys)
-        return self._erased(len(keys) + self.notebook.forget_scope(scope))
+        with self.store.transaction():
+            keys = self.catalog.keys_in(scope)
+            self._index().drop([scope])
+            others = self.notebook.forget_scope(scope) + self.routines.forget_scope(scope)
+            return self._delete(keys, besides=others)
 
     def reindex(self) -> int:
         """Build the next index beside the one in use, and switch to it with a single write."""
         if not (header := self._header()):
             return 0
         old = self._index()
-        new = Index(self._store, self._agent_id, header.generation + 1)
+        new = Index(self.store, self._agent_id, header.generation + 1)
         scopes = self._catalog.scopes()
         new.drop(scopes)  # what an interrupted attempt left
         keys = self._catalog.keys()
         self._fill(new, keys)
-        self._write_header(header.generation + 1)
+        following = Header.new(self._agent_id, self._embedder, header.generation + 1)
+        replace(following, shared_scope=header.shared_scope).write(self.store)
         added_meanwhile = list(set(self._catalog.keys()) - set(keys))
         self._fill(new, added_meanwhile)
-        old.drop(scopes)
+        old.drop(self._catalog.scopes())
         return len(keys) + len(added_meanwhile)
 
     def _find(
@@ -142,64 +194,75 @@ class Archive:
         if not (header := self._header()):
             return []
         header.check(self._embedder)
-        index = Index(self._store, self._agent_id, header.generation)
-        query = self._matcher.query(task)
-        vectors = {
-            entry.id: entry.vector
-            for scope in scopes
-            for entry in index.nearest(scope, query.vectors.tolist(), counts)
-        }
-        episodes = self._catalog.read_shared(list(vectors))
-        found = [(episode, vectors[key_of(episode.id, episode.scope)]) for episode in episodes]
-        return self._matcher.rank(query, found)
+        index = Index(self.store, self._agent_id, header.generation)
+        query = Query(self._embedder, storable(task))
+        found = (entry for scope in scopes for entry in index.nearest(scope, query.vectors, counts))
+        vectors = {entry.id: entry.vector for entry in found}
+        episodes = self._catalog.read(list(vectors))
+        return query.matches([(it, vectors[key_of(it.id, it.scope)]) for it in episodes])
+
+    def _write(self, episodes: Sequence[Episode], vectors: Sequence[object]) -> Index:
+        index = Index(self.store, self._agent_id, self._generation())
+        known = self._catalog.write(episodes, index.place(episodes, vectors))
+        changed = [key_of(it.id, it.scope) for it in (*known, *episodes) if it.marked_at]
+        for episode in known:
+            self._settle(episode, index, placed=None)
+        for episode in self._catalog.read(list(dict.fromkeys(changed))):
+            self._follow_feedback(episode, index)
+        return index
+
+    def _follow_feedback(self, episode: Episode, index: Index) -> None:
+        self._catalog.write_marks([episode])
+        self._settle(episode, index, placed=None)
+        self.notebook.follow_feedback(episode, self.shared_scope())
+        self.routines.follow_feedback(episode)
+
+    def _count_uses(self, run: Episode, index: Index) -> None:
+        """Only in the run's own scope: it changes nothing in the shared one."""
+        keys = {key_of(id, run.scope) for id in run.recalled if id != run.id}
+        for episode in self._catalog.read(list(keys)):
+            self._catalog.count_use(episode, run)
+            self._settle(episode, index, placed=shelf_of(episode))
+
+    def _settle(self, episode: Episode, index: Index, placed: str | None) -> None:
+        """Reshelve until a fresh read agrees, as another worker may mark it meanwhile."""
+        key = key_of(episode.id, episode.scope)
+        while (fresh := next(self._catalog.read([key]), None)) and shelf_of(fresh) != placed:
+            index.reshelve(fresh)
+            placed = shelf_of(fresh)
 
     def _episodes_of(self, id: str, scope: Scopes) -> list[Episode]:
         catalog = self.catalog
         keys = catalog.keys_for(id) if isinstance(scope, EllipsisType) else [key_of(id, scope)]
         return list(catalog.read(keys))
 
-    def _erased(self, count: int) -> int:
-        if count:
-            self._store.erase_deleted()
-        return count
+    def _delete(self, keys: Sequence[str], besides: int = 0) -> int:
+        """Delete episodes with their rules, and erase them with whatever went `besides`."""
+        if keys:
+            self.notebook.forget_rules_of(keys)
+            self._catalog.delete(keys)
+        if keys or besides:
+            self.store.erase_deleted()
+        return len(keys) + besides
 
     def _fill(self, index: Index, keys: Sequence[str]) -> None:
         for batch in batches(keys, _BATCH):
             if episodes := list(self._catalog.read(batch)):
-                index.add(episodes, self._matcher.vectors(episodes))
-
-    def _shown_to(self, run: Episode) -> list[Episode]:
-        """Only those of its own scope: a run changes nothing in the shared one."""
-        keys = {key_of(id, run.scope) for id in run.recalled if id != run.id}
-        return list(self._catalog.read_shared(list(keys)))
-
-    def _settle_uses(self, shown: Sequence[Episode], index: Index) -> None:
-        for episode in shown:
-            self._catalog.restore_uses(episode)
-            self._settle(episode, index, placed=shelf_of(episode))
-
-    def _settle(self, episode: Episode, index: Index, placed: str | None) -> None:
-        """Reshelve until a fresh read agrees, as another worker may mark it meanwhile."""
-        while (fresh := self._reread(episode)) and shelf_of(fresh[0]) != placed:
-            index.reshelve(fresh[0])
-            placed = shelf_of(fresh[0])
-
-    def _reread(self, episode: Episode) -> list[Episode]:
-        return list(self._catalog.read_shared([key_of(episode.id, episode.scope)]))
+                index.add(episodes, task_vectors(self._embedder, episodes))
 
     def _header(self) -> Header | None:
         """Read for every operation, so that a worker notices another's `reindex`."""
-        return Header.read(self._store, self._agent_id)
-
-    def _write_header(self, generation: int) -> Header:
-        return Header.write(self._store, self._agent_id, self._embedder, generation)
+        return Header.read(self.store, self._agent_id)
 
     def _index(self) -> Index:
         header = self._header()
-        return Index(self._store, self._agent_id, header.generation if header else 0)
+        return Index(self.store, self._agent_id, header.generation if header else 0)
 
     def _generation(self) -> int:
         """The index to which this embedder's vectors may be added."""
-        header = self._header() or self._write_header(generation=0)
+        stored = self._header()
+        header = stored or Header.new(self._agent_id, self._embedder)
         header.check(self._embedder)
+        if not stored or self._shared_scope not in (None, header.shared_scope):
+            replace(header, shared_scope=self._shared_scope).write(self.store)
         return header.generation

@@ -1,14 +1,16 @@
 """A BERT sentence encoder in numpy. Through torch it would take ten seconds and 700 MB to start."""
 
 import json
+import os
 import threading
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-_turn = threading.Lock()
+_turns = defaultdict[int, threading.Lock](threading.Lock)  # by process, for the sake of a fork
 
 
 class Bert:
@@ -29,7 +31,7 @@ class Bert:
 
     def __call__(self, ids: Any, mask: Any) -> Any:
         # On a busy machine, BLAS's threads spin while they wait for each other: 25 times slower.
-        with _turn, self._pools.limit(limits=1, user_api="blas"):
+        with _turns[os.getpid()], self._pools.limit(limits=1, user_api="blas"):
             return self._encode(ids, mask)
 
     def _encode(self, ids: Any, mask: Any) -> Any:

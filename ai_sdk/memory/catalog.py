@@ -1,27 +1,29 @@
 """One agent's episodes in a store: the authority, from which the index can be built again.
 
-Workers share it without locks. An episode's feedback is a field of its own, so that no write
-undoes another. Its uses share one field, because Chroma slows down with each name of a field that
-it has ever seen. So each use also leaves a receipt, from which an overwritten one is restored.
+Workers may share a store that has no transactions. An episode's feedback is a field of its own, so
+that no write undoes another. Its uses share one field, because Chroma slows down with each name of
+a field. So there each use also leaves a receipt, from which an overwritten one is restored.
 """
 
 import functools
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from types import EllipsisType
 
 from pydantic import TypeAdapter
 
-from ai_sdk.memory.episode import Episode, Use
+from ai_sdk.memory.episode import Episode, Feedback, Mark, Use
 from ai_sdk.memory.store import Entry, VectorStore, batches, digest, document
 
 _USES_KEPT = 20
 _OWN_FIELD = "use:"  # how ai_sdk 0.1 kept each use
 _PAGE = 200
+_COMPLETE = "complete"  # an entry among the marks, once they are all there
 
 Fields = Mapping[str, str | None]
+Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 
 
 def collection_of(agent_id: str) -> str:
@@ -38,6 +40,7 @@ class Catalog:
     def __init__(self, store: VectorStore, agent_id: str) -> None:
         self._store = store
         self._name = collection_of(agent_id)
+        self._marks, self._has_marks = f"marks-{digest(agent_id)}", False
 
     def keys(self) -> Sequence[str]:
         """Oldest first, like the two below."""
@@ -67,21 +70,34 @@ class Catalog:
         return dict(counts)
 
     def read(self, keys: Sequence[str]) -> Iterator[Episode]:
-        """The episodes that exist among `keys`, in that order, fetched as they are needed."""
+        """The episodes that exist among `keys`, in order. Callers share their traces."""
         return map(_episode, self._fields(keys))
 
-    def read_shared(self, keys: Sequence[str]) -> Iterator[Episode]:
-        """The same, but parsed only once for all callers, who must not change them."""
-        return (_shared_episode(frozenset(fields.items())) for fields in self._fields(keys))
+    def marks(self, scope: Scopes, *, with_note: bool = False) -> list[Mark]:
+        """Those of a scope, or with `...` of all, whether or not they were withdrawn."""
+        if not self._has_marks and not self._store._get_without_vectors(self._marks, [_COMPLETE]):
+            # The released versions kept feedback only in its episode.
+            marked = (fields for fields in self._fields(self.keys()) if "feedback" in fields)
+            self.write_marks(map(_episode, marked))
+            self._store.put(self._marks, [document(_COMPLETE, {})])
+        self._has_marks = True
+        where = None if scope is ... else ("noted" if with_note else "scope", digest(scope))
+        entries = self._store._get_without_vectors(self._marks, self._store.ids(self._marks, where))
+        return [_mark(text) for entry in entries if (text := entry.fields.get("mark"))]
 
-    def read_marked(self, keys: Sequence[str]) -> list[Episode]:
-        """Those with feedback."""
-        return [_episode(fields) for fields in self._fields(keys) if "feedback" in fields]
+    def write_marks(self, episodes: Iterable[Episode]) -> None:
+        entries = []
+        for episode in episodes:
+            scope, note = digest(episode.scope), episode.feedback and episode.feedback.note.strip()
+            fields = {"scope": scope, "mark": Mark.of(episode).model_dump_json()}
+            key = key_of(episode.id, episode.scope)
+            entries.append(document(key, fields | {"noted": scope if note else ""}))
+        self._store.put(self._marks, entries)
 
     def query(
         self,
         wanted: Mapping[str, object],
-        scope: str | EllipsisType | None,
+        scope: Scopes,
         offset: int,
         limit: int | None,
     ) -> list[Episode]:
@@ -97,7 +113,8 @@ class Catalog:
             if scope in (..., episode.scope)
             if all(getattr(episode, name) == value for name, value in wanted.items())
         )
-        return list(islice(islice(found, offset - skipped, None), limit))
+        page = islice(islice(found, offset - skipped, None), limit)
+        return [episode.model_copy(deep=True) for episode in page]
 
     def write(self, episodes: Sequence[Episode], beside: Sequence[Entry] = ()) -> list[Episode]:
         """Store episodes, and give those that were there before. They keep their marks."""
@@ -107,18 +124,31 @@ class Catalog:
         self._store.put(self._name, [*beside, *entries])
         return list(known.values())
 
-    def write_feedback(self, episode: Episode, beside: Sequence[Entry]) -> None:
-        fields = {"feedback": episode.feedback.model_dump_json() if episode.feedback else None}
-        self._store.put(self._name, [*beside, document(key_of(episode.id, episode.scope), fields)])
+    def write_feedback(self, episode: Episode) -> None:
+        fields = {"feedback": None, "withdrawn_at": repr(episode.withdrawn_at)}
+        if episode.feedback:
+            fields = {"feedback": episode.feedback.model_dump_json(), "withdrawn_at": None}
+        self._store.put(self._name, [document(key_of(episode.id, episode.scope), fields)])
 
     def delete(self, keys: Sequence[str]) -> None:
         used = [key for key, fields in self._entries(keys) if "uses" in fields]
         receipts = [receipt.id for key in used for receipt in self._receipts(key)]
         self._store.delete(self._name, [*receipts, *keys])
+        self._store.delete(self._marks, keys)
 
-    def restore_uses(self, episode: Episode) -> None:
-        """Write until a fresh read agrees with the receipts, as other workers write too."""
+    def count_use(self, episode: Episode, run: Episode) -> None:
+        """Note how a run went that was shown this episode."""
         key = key_of(episode.id, episode.scope)
+        use = {run.id: Use(success=run.outcome == "success", at=run.created_at.timestamp())}
+        counted = document(key, {"uses": _uses_json(episode.uses | use)})
+        if self._store._is_folder:
+            return self._store.put(self._name, [counted])
+        receipt = document(f"{key}/{digest(run.id)}", {"receipt_for": key, "uses": _uses_json(use)})
+        self._store.put(self._name, [receipt, counted])
+        return self._restore_uses(key)
+
+    def _restore_uses(self, key: str) -> None:
+        """Write until a fresh read agrees with the receipts, as other workers write too."""
         for _, fields in self._entries([key]):
             receipts = self._receipts(key)
             uses = _uses(fields)
@@ -126,7 +156,7 @@ class Catalog:
                 uses |= _uses(receipt.fields)
             if (whole := _uses_json(uses)) != fields.get("uses"):
                 self._store.put(self._name, [document(key, {"uses": whole})])
-                self.restore_uses(episode)
+                self._restore_uses(key)
             elif len(receipts) > 2 * _USES_KEPT:
                 kept = _latest(uses).keys()
                 stale = [old.id for old in receipts if kept.isdisjoint(_uses(old.fields))]
@@ -148,15 +178,6 @@ class Catalog:
             yield from ((key, found[key]) for key in page if "episode" in found.get(key, ()))
 
 
-def use_entries(shown: Sequence[Episode], run: Episode) -> Iterator[Entry]:
-    """What notes how a run went that was shown these. `restore_uses` follows the write."""
-    use = {run.id: Use(success=run.outcome == "success", at=run.created_at.timestamp())}
-    for episode in shown:
-        key = key_of(episode.id, episode.scope)
-        yield document(f"{key}/{digest(run.id)}", {"receipt_for": key, "uses": _uses_json(use)})
-        yield document(key, {"uses": _uses_json(episode.uses | use)})
-
-
 def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
     fields = {
         "id": digest(episode.id),
@@ -173,17 +194,26 @@ def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
 
 
 def _episode(fields: Fields) -> Episode:
-    feedback = json.loads(fields.get("feedback") or "null")
-    uses = _latest(_uses(fields))
-    stored = json.loads(fields["episode"] or "")
-    episode = Episode(**stored, feedback=feedback, uses=uses)
-    # ai_sdk 0.1, which stored no `error`, knew fewer kinds of secret.
-    return episode if "error" in stored else episode.without_secrets()
+    feedback = fields.get("feedback")
+    changing = {
+        "feedback": _feedback(feedback) if feedback else None,
+        "withdrawn_at": float(fields.get("withdrawn_at") or 0),
+        "uses": _latest(_uses(fields)),
+    }
+    episode, is_redacted = _parsed(fields["episode"] or "")
+    episode = episode.model_copy(update=changing)
+    return episode if is_redacted else episode.without_secrets()
 
 
-@functools.lru_cache(512)
-def _shared_episode(fields: frozenset[tuple[str, str | None]]) -> Episode:
-    return _episode(dict(fields))
+@functools.lru_cache(256)
+def _parsed(text: str) -> tuple[Episode, bool]:
+    """The first release, which stored no `error`, knew fewer kinds of secret."""
+    stored = json.loads(text)
+    return Episode(**stored), "error" in stored
+
+
+_feedback = functools.lru_cache(512)(Feedback.model_validate_json)
+_mark = functools.lru_cache(8_192)(Mark.model_validate_json)
 
 
 @functools.cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import functools
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.memory.language import is_english
-from ai_sdk.memory.models import DEFAULT_MODEL, MULTILINGUAL_MODEL, EmbedFunction, load
+from ai_sdk.memory.models import DEFAULT_MODEL, MULTILINGUAL_MODEL, EmbedFunction, load, windows
 from ai_sdk.memory.store import batches
 
 Vectors = NDArray[np.float32]
@@ -33,9 +33,9 @@ class Embedder:
         self.name = self._source if isinstance(self._source, str) else "a function"
         self._multilingual = Embedder(MULTILINGUAL_MODEL) if source is None else None
         self._fingerprint: Vectors | None = None
-        self.one = functools.lru_cache(_CACHED)(
-            self._one
-        )  # recall and storing ask for the same texts
+        # Recall, notes and storing ask for the same texts.
+        self.one: Callable[[str], Vectors]
+        self.one = functools.lru_cache(_CACHED)(lambda text: self([text])[0])
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         try:
@@ -45,6 +45,12 @@ class Embedder:
         except Exception as error:
             message = f"Memory's embedder ({self.name}) failed: {describe(error)}"
             raise AgentError(message, code="embedder_failed") from error
+
+    def whole(self, texts: Sequence[str]) -> Vectors:
+        """Like a call, but a text that is too long for the model gets the mean of its parts."""
+        parts = [windows(self.name, text) for text in texts]
+        vectors = self([part for each in parts for part in each])
+        return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, parts[:-1])])))
 
     def suited_to(self, text: str) -> Embedder:
         """This one, unless it is the default and the text is not English."""
@@ -57,25 +63,19 @@ class Embedder:
             self._fingerprint = self(_PROBES)
         return self._fingerprint
 
-    def has_fingerprint(self, other: Sequence[Sequence[float]]) -> bool:
+    def has_fingerprint(self, other: ArrayLike) -> bool:
         own = self.fingerprint
-        return own.shape == np.shape(other) and bool(np.linalg.norm(own - other) < 0.05)
+        return own.shape == np.shape(other) and bool(np.linalg.norm(own - np.asarray(other)) < 0.05)
 
     @property
     def unrelated(self) -> float:
         """The cosine of texts that have nothing in common; some models give those 0.7."""
         return min(max(float(self.fingerprint[0] @ self.fingerprint[1]), 0.0), 0.8)
 
-    def similarity(self, a: Vectors, b: Vectors) -> float:
-        return float(self.similarities(a, b))
-
     def similarities(self, vectors: Vectors, to: Vectors) -> Vectors:
         """Cosines on a scale where texts that say different things get about 0."""
         zero = max(self.unrelated, _ONE_LANGUAGE.get(self.name, 0.0))
         return np.asarray((cosines(vectors, to) - zero) / (1 - zero), np.float32).clip(0, 1)
-
-    def _one(self, text: str) -> Vectors:
-        return np.asarray(self([text])[0])
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any, Literal
@@ -13,10 +14,15 @@ from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.text import shorten
+from ai_sdk.memory.notes.rules import is_rule
 from ai_sdk.memory.storable import MAX_TEXT, storable
+from ai_sdk.memory.store import digest
+
+Reach = Literal["run", "scope", "shared"]
 
 FORMAT = 1
-_TEXTS = {"task", "answer", "error", "traces", "feedback"}
+_TEXTS = {"task", "answer", "error", "traces", "programs", "feedback"}
+_MOST_PROGRAM_STEPS = 200
 _RETIRING_LOSSES = {"agent": 3, "feedback": 5}
 
 
@@ -28,6 +34,12 @@ class Feedback(BaseModel):
     success: bool
     note: str = ""
     at: float = 0.0
+    reach: Reach | None = None  # as it was chosen, if it was
+
+    @property
+    def reaches(self) -> Reach:
+        """Who is shown the note. Where nobody chose, its wording decides."""
+        return self.reach or ("scope" if is_rule(self.note) else "run")
 
 
 class Use(BaseModel):
@@ -39,6 +51,16 @@ class Use(BaseModel):
     at: float = 0.0
 
 
+class ProgramRun(BaseModel):
+    """A program that a run started: the tool that called it, its source's digest, and its calls."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    tool: str
+    source: str
+    traces: list[ReasoningTrace] = []  # none if they are too many
+
+
 class Episode(BaseModel):
     """A finished run. `id` is its execution's id.
 
@@ -46,6 +68,8 @@ class Episode(BaseModel):
         error: Why the run did not complete.
         today: The date that the run's system prompt stated.
         writing_tools: Those of its tools that are known to change something.
+        programs: The programs that it started.
+        childrens_tools: The tools that its programs, sub-agents and plan steps called.
         recalled: The episodes that this run was shown.
         uses: The latest runs that this episode was shown to, by their ids.
     """
@@ -63,12 +87,20 @@ class Episode(BaseModel):
     error: str | None = None
     confidence: float = Field(default=0.0, ge=0, le=1)
     traces: list[ReasoningTrace] = []
+    programs: list[ProgramRun] = []
+    childrens_tools: list[str] = []
     recalled: list[str] = []
     created_at: datetime
     today: date | None = None
     writing_tools: list[str] = []
     feedback: Feedback | None = None
+    withdrawn_at: float = Field(default=0.0, exclude=True)
     uses: dict[str, Use] = {}
+
+    @property
+    def marked_at(self) -> float:
+        """When feedback was last given or withdrawn, or 0 if it never was."""
+        return self.feedback.at if self.feedback else self.withdrawn_at
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -114,6 +146,25 @@ class Episode(BaseModel):
         return [use for use in self.uses.values() if use.at >= since]
 
 
+class Mark(BaseModel):
+    """An episode's feedback, kept apart from its traces so that many can be read at once."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str
+    scope: str | None
+    created_at: datetime
+    confidence: float
+    feedback: Feedback | None  # none once it is withdrawn
+    marked_at: float
+    tools: list[str]  # that the run called
+
+    @staticmethod
+    def of(episode: Episode) -> Mark:
+        tools = {*(trace.action for trace in episode.traces), *episode.childrens_tools}
+        return Mark(**dict(episode), marked_at=episode.marked_at, tools=sorted(filter(None, tools)))
+
+
 @dataclass(frozen=True)
 class Match:
     """An episode that was found, and from 0 to 1 how nearly its task asks the same."""
@@ -128,12 +179,21 @@ def teaches_something(execution: Execution[Any]) -> bool:
 
 
 def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode:
+    programs = [child for child in execution.children if child.program]
     texts = storable(
         {
             "task": execution.task,
             "answer": execution.final_output,
             "error": execution.error,
-            "traces": [trace.model_dump(exclude_defaults=True) for trace in execution.traces],
+            "traces": _dumped(execution.traces),
+            "programs": [
+                {
+                    "tool": run.agent_name,
+                    "source": digest(run.program),
+                    "traces": _dumped(run.traces if len(run.traces) <= _MOST_PROGRAM_STEPS else ()),
+                }
+                for run in programs
+            ],
         }
     )
     if not isinstance(texts["answer"], str | None):
@@ -148,9 +208,22 @@ def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> E
         recalled=[shown.id for shown in execution.recalled],
         created_at=datetime.now(UTC),
         today=today_in(execution._background.system_prompt),
-        writing_tools=sorted(execution._background.writing_tools),
+        writing_tools=sorted(
+            {it for run in (execution, *programs) for it in run._background.writing_tools}
+        ),
+        childrens_tools=sorted(set(_tools_of(execution.children))),
         **texts,
     )
+
+
+def _dumped(traces: Iterable[ReasoningTrace]) -> list[dict[str, Any]]:
+    return [trace.model_dump(exclude_defaults=True) for trace in traces]
+
+
+def _tools_of(runs: Iterable[Execution[Any]]) -> Iterator[str]:
+    for run in runs:
+        yield from (trace.action for trace in run.traces if trace.action)
+        yield from _tools_of(run.children)
 
 
 def from_lines(text: str, agent_id: str) -> list[Episode]:

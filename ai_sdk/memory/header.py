@@ -4,8 +4,10 @@ import functools
 import json
 from dataclasses import asdict, dataclass
 
+import numpy as np
+
 from ai_sdk.core.errors import AgentError
-from ai_sdk.memory.embedding import Embedder
+from ai_sdk.memory.embedding import Embedder, Vectors
 from ai_sdk.memory.episode import FORMAT, check_format
 from ai_sdk.memory.store import VectorStore, digest, document
 
@@ -19,6 +21,7 @@ class Header:
     generation: int
     embedder: str
     fingerprint: list[list[float]]
+    shared_scope: str | None = None  # for the viewer, which has no application to tell it
 
     @staticmethod
     def read(store: VectorStore, agent_id: str) -> "Header | None":
@@ -27,14 +30,19 @@ class Header:
         return None
 
     @staticmethod
-    def write(store: VectorStore, agent_id: str, embedder: Embedder, generation: int) -> "Header":
+    def new(agent_id: str, embedder: Embedder, generation: int = 0) -> "Header":
         fingerprint = embedder.fingerprint.astype(float).round(4).tolist()
-        header = Header(FORMAT, agent_id, generation, embedder.name, fingerprint)
-        store.put(_HEADERS, [document(digest(agent_id), {"header": json.dumps(asdict(header))})])
-        return header
+        return Header(FORMAT, agent_id, generation, embedder.name, fingerprint)
+
+    def write(self, store: VectorStore) -> None:
+        store.put(_HEADERS, [document(digest(self.agent_id), {"header": json.dumps(asdict(self))})])
+
+    @functools.cached_property
+    def _vectors(self) -> Vectors:
+        return np.array(self.fingerprint, np.float32)
 
     def check(self, embedder: Embedder) -> None:
-        if not embedder.has_fingerprint(self.fingerprint):
+        if not embedder.has_fingerprint(self._vectors):
             raise AgentError(
                 f"The memory of {self.agent_id!r} was written with another embedder "
                 f"({self.embedder}) than this one ({embedder.name}); use that one, "

@@ -3,13 +3,14 @@
 Each scope has shelves of its own, so no search can reach another's. There is one for each standing,
 so that many failures cannot crowd out the one success, nor many self-judged ones the confirmed.
 
-A shelf's latest vectors are loose: entries beside the episodes, which are compared one by one. Only
-once they are many do they move to a collection of the shelf's own, since an open one takes Chroma
-2.6 MB and four descriptors however little it holds. Readers look in both places, the loose first.
+An open collection takes Chroma 2.6 MB and four descriptors, however little it holds. So, except in
+a folder, a shelf's latest vectors are loose: entries beside the episodes, compared one by one. They
+move to the shelf's collection once they are many. Readers look in both places.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,10 @@ class Index:
         self._owner = (agent_id, generation)
         self._host = collection_of(agent_id)
 
-    def add(self, episodes: Sequence[Episode], vectors: Iterable[Sequence[float]]) -> None:
+    def add(self, episodes: Sequence[Episode], vectors: Iterable[Any]) -> None:
         self._store.put(self._host, self.place(episodes, vectors))
 
-    def place(self, episodes: Sequence[Episode], vectors: Iterable[Sequence[float]]) -> list[Entry]:
+    def place(self, episodes: Sequence[Episode], vectors: Iterable[Any]) -> list[Entry]:
         """Like `add`, but loose entries are given back, to be written with the episodes."""
         shelves = defaultdict(list)
         for episode, vector in zip(episodes, vectors, strict=True):
@@ -50,7 +51,7 @@ class Index:
         ]
 
     def nearest(
-        self, scope: str | None, vectors: Sequence[Sequence[float]], counts: Mapping[str, int]
+        self, scope: str | None, vectors: Sequence[Any], counts: Mapping[str, int]
     ) -> Iterator[Entry]:
         """For each vector, the nearest of each shelf in `counts`, as many as it says."""
         tag = self._tag(scope)
@@ -60,13 +61,6 @@ class Index:
             for vector in vectors:
                 indexed = self._store.nearest(f"{shelf}-{tag}", vector, k)
                 yield from _nearest([*loose, *indexed], vector, k)
-
-    def keys(self, scope: str | None, shelves: Iterable[str]) -> Iterator[str]:
-        tag = self._tag(scope)
-        loose_ids = self._loose_ids(tag)
-        for shelf in shelves:
-            yield from (id.partition("/")[2] for id in loose_ids if id.startswith(shelf))
-            yield from self._store.ids(f"{shelf}-{tag}")
 
     def reshelve(self, episode: Episode) -> None:
         """Move an episode's vector to where it now belongs, copying before removing."""
@@ -94,14 +88,15 @@ class Index:
     def _place(self, tag: str, shelf: str, entries: Sequence[Entry]) -> list[Entry]:
         name = f"{shelf}-{tag}"
         loose_ids = [id for id in self._loose_ids(tag) if id.startswith(shelf)]
-        if len(loose_ids) + len(entries) <= _MOST_LOOSE:
+        if len(loose_ids) + len(entries) <= _MOST_LOOSE and not self._store._is_folder:
             return [
                 document(f"{name}/{entry.id}", {"loose": tag, "vector": packed(entry.vector)})
                 for entry in entries
             ]
         moving = {entry.id: entry for entry in (*self._read_loose(loose_ids), *entries)}
         self._store.put(name, list(moving.values()))
-        self._store.delete(self._host, loose_ids)
+        if loose_ids:
+            self._store.delete(self._host, loose_ids)
         return []
 
     def _loose_ids(self, tag: str) -> Sequence[str]:
@@ -110,7 +105,7 @@ class Index:
     def _read_loose(self, ids: Sequence[str]) -> list[Entry]:
         return [
             Entry(entry.id.partition("/")[2], unpacked(entry.fields["vector"] or ""))  # type: ignore[arg-type]
-            for entry in self._store._get_without_vectors(self._host, ids)
+            for entry in (self._store._get_without_vectors(self._host, ids) if ids else ())
         ]
 
     def _tag(self, scope: str | None) -> str:

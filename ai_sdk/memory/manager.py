@@ -2,49 +2,56 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
-from ai_sdk.core.bridge import blocking
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.bridge import blocking, in_thread
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.extras import require
 from ai_sdk.core.routines import Routine
-from ai_sdk.memory.access import ArchiveAccess
 from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
 from ai_sdk.memory.calibration import CalibrationPoint, calibrate
-from ai_sdk.memory.chroma import ChromaFolder, ChromaServer
-from ai_sdk.memory.demonstrations import routines_in
+from ai_sdk.memory.chroma import ChromaServer
 from ai_sdk.memory.episode import (
     Episode,
     Feedback,
+    Mark,
     Match,
+    Reach,
     episode_of,
     from_lines,
     teaches_something,
 )
 from ai_sdk.memory.notes.note import Note, new_note
+from ai_sdk.memory.routines import programs_in, routines_in
 from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore
 
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
 
+T = TypeVar("T")
+
 _DEFAULT_PATH = ".ai-sdk/memory"
-_RELEVANT = 0.28
+_RELEVANT = 0.3
+_THREADS = 4
 
 
-class MemoryManager(ArchiveAccess):
+class MemoryManager:
     """An agent's episodes and notes, and the routines that are learnt from its episodes.
 
     Args:
         agent_id: Whose memory this is. Managers with another id see none of it.
-        path: A folder for one process at a time; by default `.ai-sdk/memory`.
-        url: A server started with `chroma run`, for any number of processes.
-        store: Another vector database.
+        path: A folder, which the processes of one machine may share; by default `.ai-sdk/memory`.
+        url: A server started with `chroma run`, for several machines.
+        store: Another vector database, such as `ChromaStore(client)`.
         embedder: A sentence-transformers model name, or a function from texts to vectors.
         shared_scope: A scope that recall reads beside the run's own.
     """
@@ -63,6 +70,7 @@ class MemoryManager(ArchiveAccess):
             require("memory")
         from ai_sdk.memory.archive import Archive  # numpy
         from ai_sdk.memory.embedding import Embedder
+        from ai_sdk.memory.folder import FolderStore
 
         if sum(place is not None for place in (path, url, store)) > 1:
             raise ConfigurationError("Give a MemoryManager only one of path=, url= and store=.")
@@ -75,11 +83,34 @@ class MemoryManager(ArchiveAccess):
         if not isinstance(store, VectorStore | None):
             raise ConfigurationError(f"store= takes a VectorStore, not a {type(store).__name__}.")
         check_scope(shared_scope, "shared_scope")
-        if store is None:
-            store = ChromaFolder.shared(path or _DEFAULT_PATH) if url is None else ChromaServer(url)
         self.agent_id = agent_id
         self.shared_scope = shared_scope
-        super().__init__(Archive(store, agent_id, Embedder(embedder)), store)
+        self.folder: Path | None = None
+        if url is not None:
+            store = ChromaServer(url)
+        elif store is None:
+            store = FolderStore(path or _DEFAULT_PATH)
+            self.folder = store.folder
+        self._archive = Archive(store, agent_id, Embedder(embedder), shared_scope)
+        self._release = weakref.finalize(self, store.close)
+        self._release.atexit = False
+        self._turns = weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        """Close the store."""
+        await in_thread(self._release)
 
     async def aremember(
         self, execution: Execution[Any], scope: str | EllipsisType | None = ...
@@ -96,24 +127,49 @@ class MemoryManager(ArchiveAccess):
         note: str = "",
         *,
         scope: str | EllipsisType | None = ...,
+        reach: Reach | None = None,
+        if_marked_at: float | None = None,
     ) -> bool:
         """Say whether a run was right, outranking its own verdict. False if it is not known.
 
-        An empty note keeps the earlier one. With `scope`, only that scope's episode is marked.
+        Args:
+            note: What to learn from it. An empty one keeps the earlier note.
+            scope: Mark only that scope's episode.
+            reach: Whether the note stays with the `run`, or becomes a rule for its `scope` or for
+                the `shared` one. By default, a note that is worded as a rule becomes the scope's.
+            if_marked_at: Raise `mark_changed` unless this is still the episode's `marked_at`.
         """
         check_type("execution_id", execution_id, str)
         check_type("note", note, str)
         check_scope(scope)
-        feedback = Feedback(success=success, note=storable(note), at=time.time())
-        return await self._run(lambda archive: archive.set_feedback(execution_id, scope, feedback))
+        if reach not in (None, *get_args(Reach)):
+            raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
+        mark = Feedback(success=success, note=storable(note), at=time.time(), reach=reach)
+        return await self._run(
+            lambda archive: archive.set_feedback(execution_id, scope, mark, if_marked_at)
+        )
 
     async def awithdraw_feedback(
-        self, execution_id: str, *, scope: str | EllipsisType | None = ...
+        self,
+        execution_id: str,
+        *,
+        scope: str | EllipsisType | None = ...,
+        if_marked_at: float | None = None,
     ) -> bool:
         """Take back a run's feedback and its note. False if the run is not known."""
         check_type("execution_id", execution_id, str)
         check_scope(scope)
-        return await self._run(lambda archive: archive.set_feedback(execution_id, scope, None))
+        return await self._run(
+            lambda archive: archive.set_feedback(execution_id, scope, None, if_marked_at)
+        )
+
+    async def amarks(self) -> list[Mark]:
+        """Every scope's feedback, the withdrawn too. This is quick, as it reads no episode."""
+        return await self._run(lambda archive: archive.catalog.marks(...))
+
+    async def ashared_scope(self) -> str | None:
+        """This manager's `shared_scope`, or else the one with which the application last wrote."""
+        return await self._run(lambda archive: archive.shared_scope())
 
     async def anote(self, text: str, scope: str | None = None, always: bool = False) -> str:
         """Store a fact or a rule, and give its id. With `always`, every run is shown it."""
@@ -121,7 +177,7 @@ class MemoryManager(ArchiveAccess):
         check_type("always", always, bool)
         check_scope(scope)
         note = new_note(text, scope, always, "application")
-        return (await self._run(lambda archive: archive.notebook.add(note))).id
+        return (await self._run(lambda archive: archive.add_note(note))).id
 
     async def anotes(self, scope: str | None = None, *, all_scopes: bool = False) -> list[Note]:
         """The notes, oldest first."""
@@ -206,7 +262,7 @@ class MemoryManager(ArchiveAccess):
     async def aroutines(self, scope: str | None = None) -> list[Routine]:
         """What confirmed runs taught about each kind of task, the most confirmed first."""
         check_scope(scope)
-        return await self._run(lambda archive: routines_in(archive.marked(self._readable(scope))))
+        return await self._run(lambda archive: routines_in(archive, self._readable(scope)))
 
     async def acalibration(
         self, scope: str | None = None, *, all_scopes: bool = False
@@ -223,15 +279,24 @@ class MemoryManager(ArchiveAccess):
 
         def work(archive: Archive) -> str:
             episodes = archive.catalog.read(_keys(archive, scope, all_scopes))
-            return "".join(f"{episode.model_dump_json()}\n" for episode in episodes)
+            lines = "".join(f"{episode.model_dump_json()}\n" for episode in episodes)
+            return lines + archive.routines.export(... if all_scopes else scope)
 
         return await self._run(work)
 
     async def aimport_episodes(self, text: str) -> int:
         """Store what `export_episodes` gave, each in its scope. A bad line stores nothing."""
         check_type("text", text, str)
-        return await self._run(lambda archive: archive.add(from_lines(text, self.agent_id)))
 
+        def work(archive: Archive) -> int:
+            episodes, programs = programs_in(text)
+            count = archive.add(from_lines(episodes, self.agent_id))
+            archive.routines.add(programs)
+            return count
+
+        return await self._run(work)
+
+    close = blocking(aclose)
     remember = blocking(aremember)
     feedback = blocking(afeedback)
     withdraw_feedback = blocking(awithdraw_feedback)
@@ -272,10 +337,31 @@ class MemoryManager(ArchiveAccess):
             match for match in matches if match.similarity >= _RELEVANT or match.episode.feedback
         ]
 
-    async def _relevant_notes(self, task: str, scope: str | None) -> list[Note]:
-        return await self._run(
-            lambda archive: archive.notebook.relevant(task, self._readable(scope))
-        )
+    async def _relevant_notes(
+        self, task: str, scope: str | None, shown: Collection[str] = ()
+    ) -> list[Note]:
+        scopes = self._readable(scope)
+        return await self._run(lambda archive: archive.notebook.relevant(task, scopes, shown))
+
+    async def _review_notes(self, tools: Collection[str], scope: str | None) -> list[Mark]:
+        """For the judge: what reviewers noted on runs that called these tools."""
+        return await self._run(lambda archive: archive.review_notes(tools, self._readable(scope)))
+
+    async def _shared_notes(self) -> list[Note]:
+        """For the judge: the shared scope's trusted notes."""
+        notes = [] if self.shared_scope is None else await self.anotes(self.shared_scope)
+        return [note for note in notes if note.is_trusted]
+
+    async def _run(self, work: Callable[[Archive], T]) -> T:
+        """Do blocking work off the loop. Calls beyond a few wait here, where that costs no thread.
+
+        A caller that is cancelled gives up its turn at once, and leaves the work to its thread.
+        """
+        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_THREADS)):
+            if not self._release.alive:
+                message = "This MemoryManager is closed; make a new one."
+                raise AgentError(message, code="memory_closed")
+            return await in_thread(work, self._archive)
 
     def _readable(self, scope: str | None) -> list[str | None]:
         return [scope] if self.shared_scope in (None, scope) else [scope, self.shared_scope]

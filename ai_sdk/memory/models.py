@@ -4,9 +4,12 @@ The two defaults give the vectors of sentence-transformers, without the seconds 
 """
 
 import functools
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +23,30 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = {_ONNX_EXPORT: 256, MULTILINGUAL_MODEL: 128}  # as sentence-transformers has them
-_loading: dict[str, threading.Lock] = {}
+# By process, as a forked child would wait for a thread that it does not have.
+_loading = defaultdict[tuple[int, str], threading.Lock](threading.Lock)
 
 
 def load(name: str) -> EmbedFunction:
-    with _loading.setdefault(name, threading.Lock()):
+    with _loading[os.getpid(), name]:
         return _load(name)
+
+
+def windows(name: str, text: str) -> list[str]:
+    """The text in parts that the model reads whole, if it is one whose limit is known here."""
+    model = f"sentence-transformers/{name.removeprefix('sentence-transformers/')}"
+    if model not in (DEFAULT_MODEL, MULTILINGUAL_MODEL):
+        return [text]
+    first = _tokenizer(_ONNX_EXPORT if model == DEFAULT_MODEL else model).encode(text)
+    tokens = [
+        offset
+        for part in (first, *first.overflowing)
+        for offset, is_special in zip(part.offsets, part.special_tokens_mask, strict=True)
+        if not is_special
+    ]
+    count = len(first.overflowing) + 1
+    cuts = [tokens[len(tokens) * number // count][0] for number in range(1, count)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def is_english_word(word: str) -> bool:
@@ -46,8 +67,11 @@ def _load(name: str) -> EmbedFunction:
         )
         return functools.partial(_embed, _tokenizer(MULTILINGUAL_MODEL), Bert(*files))
     require("local")
+    import torch
     from sentence_transformers import SentenceTransformer
 
+    if hasattr(os, "register_at_fork"):  # a child would wait for torch's threads, which it lacks
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
     return functools.partial(SentenceTransformer(name).encode, show_progress_bar=False)
 
 

@@ -1,7 +1,6 @@
 """Makes any value fit to keep: JSON data, well formed, of bounded length and free of secrets."""
 
 import re
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -11,33 +10,33 @@ from ai_sdk.core.secrets import MASK, redact_data, secrets_in
 from ai_sdk.core.text import shorten, well_formed
 
 MAX_TEXT = 4_000
-MAX_OBSERVATION = 12_000  # a routine is learnt from which rows were chosen, so it needs them all
-_MAX_SCANNED = 25_000  # a text is redacted before it is cut, as half a secret is hard to tell
+_MAX_RESULT = 12_000
+_MAX_JSON_RESULT = 100_000  # a program is verified on these, so it needs them whole
+_MARGIN = 20_000  # a text is redacted before it is cut, as half a secret is hard to tell
 _SHORTEST_SECRET = 4
 _FIXED_WORDS = ("action", "outcome", "quality", "trigger")  # fields of a trace
-# Scanning holds the interpreter. With several threads at it, the event loop rarely gets a turn.
-_scanning = threading.Lock()
 
 
 def storable(value: Any) -> Any:
     """A secret field's value is masked wherever else in `value` it stands."""
-    data = _each_text(value, lambda text, _: well_formed(shorten(text, _MAX_SCANNED)))
-    if isinstance(data, str):
-        return _redacted(data)
-    with _scanning:
-        return _redacted(data)
-
-
-def _redacted(data: Any) -> Any:
+    data = _each_text(value, lambda text, field: well_formed(_cut(text, field, _MARGIN)))
     secrets = {secret for secret in secrets_in(data) if len(secret) >= _SHORTEST_SECRET} - {MASK}
     longest_first = sorted(secrets, key=len, reverse=True)
     repeats = rf"(?a)(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)"
 
     def finished(text: str, field: str) -> str:
         text = re.sub(repeats, MASK, text) if secrets and field not in _FIXED_WORDS else text
-        return shorten(text, MAX_OBSERVATION if field == "observation" else MAX_TEXT)
+        return _cut(text, field)
 
     return _each_text(redact_data(data, *secrets), finished)
+
+
+def _cut(text: str, field: str, margin: int = 0) -> str:
+    if field != "observation":
+        return shorten(text, MAX_TEXT + margin)
+    return shorten(
+        text, (_MAX_JSON_RESULT if text.startswith(("[", "{")) else _MAX_RESULT) + margin
+    )
 
 
 def _each_text(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:

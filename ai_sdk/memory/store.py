@@ -5,6 +5,7 @@ import json
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -26,6 +27,10 @@ class VectorStore(ABC):
     The methods block, and are called from several threads at once. A collection that does not
     exist is empty. A store that waits for a server sets its own timeout.
     """
+
+    # A folder has transactions, and its collections cost nothing. Other stores are assumed to
+    # lack both, which `Catalog` and `Index` make up for with further writes.
+    _is_folder = False
 
     @abstractmethod
     def put(self, collection: str, entries: Sequence[Entry]) -> None:
@@ -50,6 +55,10 @@ class VectorStore(ABC):
     def _get_without_vectors(self, collection: str, ids: Sequence[str]) -> Sequence[Entry]:
         """Like `get`, for a caller that reads only the fields."""
         return self.get(collection, ids)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Make this thread's calls within the block one atomic write, if the database can."""
+        return nullcontext()
 
     def erase_deleted(self) -> None:  # noqa: B027
         """After `forget`: leave no readable copy of deleted entries, if the database can."""

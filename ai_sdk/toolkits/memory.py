@@ -25,8 +25,8 @@ def memory_tools(memory: MemoryManager) -> list[Tool[..., Any]]:
         state = running_call(context).run.state
         try:
             note = await memory._run(
-                lambda archive: archive.notebook.add(
-                    new_note(text, context.scope, False, origin_of(text, state))
+                lambda archive: archive.add_note(
+                    new_note(text, state.started.scope, False, origin_of(text, state))
                 )
             )
         except AgentError as error:  # memory that fails never costs the run
@@ -39,13 +39,13 @@ def memory_tools(memory: MemoryManager) -> list[Tool[..., Any]]:
         Args:
             id: The note's id, which is shown in brackets after it.
         """
-        id = id.strip("[] ")
+        id, scope = id.strip("[] "), running_call(context).run.state.started.scope
         try:
-            count = await memory._run(lambda archive: archive.forget_note(id, context.scope))
+            count = await memory._run(lambda archive: archive.forget_note(id, scope))
         except AgentError as error:
             raise ToolError(f"The note was not forgotten. {error.message}") from error
         if not count:
             raise ToolError(f"This user has no note {id!r:.80}.")
         return "Forgotten."
 
-    return [tool(save_note), tool(forget_note)]
+    return [tool(save_note, builtin=True), tool(forget_note, builtin=True)]

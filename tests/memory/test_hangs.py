@@ -38,25 +38,3 @@ with MemoryManager("a", sys.argv[1], embedder=lambda texts: threading.Event().wa
 """
     done = python(program, tmp_path)
     assert (done.returncode, done.stdout) == (0, "gave up\n")
-
-
-@pytest.mark.system
-def test_long_writes_go_to_a_process_that_may_die_and_outlives_nobody(tmp_path):
-    program = """
-import os, sys
-from ai_sdk import MemoryManager
-from tests.memory.runs import run, word_counts
-
-memory = MemoryManager("a", sys.argv[1], embedder=word_counts)
-for id in "ab":
-    memory.remember(run(id, "List the rows", *[("rows", {}, "Quillwort " * 1_000)] * 9))
-    process = memory._archive._store._chroma._engine._process
-    if id == "a":
-        process.kill()
-        process.wait()
-assert memory.forget("a") == 1
-os.kill(os.getpid(), 9)
-"""
-    assert python(program, tmp_path).returncode == -9  # returns once no child holds its stderr
-    with MemoryManager("a", tmp_path, embedder=word_counts) as memory:
-        assert [match.episode.id for match in memory.search("List the rows")] == ["b"]

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import shutil
 import threading
 from datetime import date
 
@@ -12,7 +11,7 @@ from ai_sdk import AgentBuilder, AgentError, ConfigurationError, MemoryManager, 
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.models import DEFAULT_MODEL
 from ai_sdk.testing import ScriptedModel
-from tests.memory.runs import FORMAT_1, DictStore, ids, python, run, word_counts, wrote
+from tests.memory.runs import DictStore, ids, python, run, word_counts, wrote
 
 
 def test_a_remembered_run_is_recalled_for_a_similar_task_only(memory):
@@ -216,10 +215,10 @@ def test_a_killed_reindex_loses_nothing(tmp_path):
         """
 import os, sys
 from ai_sdk import MemoryManager
-from ai_sdk.memory.chroma import ChromaFolder
+from ai_sdk.memory.folder import FolderStore
 from tests.memory.runs import word_counts
-put = ChromaFolder.put
-ChromaFolder.put = lambda *arguments: (put(*arguments), os.kill(os.getpid(), 9))
+put = FolderStore.put
+FolderStore.put = lambda *arguments: (put(*arguments), os.kill(os.getpid(), 9))
 MemoryManager("a", sys.argv[1], embedder=lambda it: word_counts(it, 16)).reindex()
 """,
         tmp_path,
@@ -233,34 +232,13 @@ MemoryManager("a", sys.argv[1], embedder=lambda it: word_counts(it, 16)).reindex
             assert all(memory.recall_similar_traces("Who wrote Hunger?", scope=it) for it in "xyz")
 
 
-def test_a_folder_serves_one_process_until_its_last_manager_closes(tmp_path):
-    opening = "import sys, ai_sdk; ai_sdk.MemoryManager('a', sys.argv[1])"
-    first, second = (
-        MemoryManager("a", tmp_path),
-        MemoryManager("b", tmp_path / ".." / tmp_path.name),
-    )
+def test_a_closed_manager_says_so_and_leaves_the_others_open(tmp_path):
+    first, second = MemoryManager("a", tmp_path), MemoryManager("b", tmp_path)
     first.close()
     first.close()
-    refused = python(opening, tmp_path).stderr
-    assert "chroma run" in refused and "url=" in refused
-    second.close()
-    assert python(opening, tmp_path).returncode == 0
+    assert second.count() == 0
     with pytest.raises(AgentError, match="closed"):
-        second.count()
-
-
-def test_format_1_opens(tmp_path):
-    shutil.unpack_archive(FORMAT_1 / "memory.tar.xz", tmp_path, filter="data")
-    with MemoryManager("librarian", tmp_path) as memory:
-        [failure] = memory.query({"outcome": "failure"})
-        assert failure.feedback.note == "Give the author, not the translator."
-        assert memory.query({"id": "first"})[0].misled == 1
-        [match] = memory.search("When is Hunger due back?", k=1, scope="ann")
-        assert match.similarity > 0.99  # so the stored vectors still fit
-        assert match.episode.answer == "On 4 March."
-        stored = memory.query(all_scopes=True)
-        assert memory.import_episodes((FORMAT_1 / "episodes.jsonl").read_text()) == 3
-        assert memory.query(all_scopes=True) == stored
+        first.count()
 
 
 def test_another_store_and_a_newer_format():

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ai_sdk import MemoryManager
-from tests.memory.runs import python, word_counts, wrote
+from tests.memory.runs import DictStore, word_counts, wrote
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="counts descriptors as Linux does")
@@ -18,9 +18,9 @@ def test_a_small_scope_keeps_no_files_open(folder):
         assert len(os.listdir("/proc/self/fd")) < before + 20
 
 
-def test_a_scope_that_outgrows_its_loose_vectors_loses_none(folder, monkeypatch):
+def test_a_scope_that_outgrows_its_loose_vectors_loses_none(monkeypatch):
     monkeypatch.setattr("ai_sdk.memory.index._MOST_LOOSE", 3)
-    with MemoryManager("grows", folder, embedder=word_counts) as memory:
+    with MemoryManager("grows", store=DictStore(), embedder=word_counts) as memory:
         for number in range(10):
             memory.remember(wrote(str(number)))
         memory.feedback("0", False)
@@ -30,24 +30,3 @@ def test_a_scope_that_outgrows_its_loose_vectors_loses_none(folder, monkeypatch)
         assert found == set("023456789")
         assert memory.forget(scope=None) == 9
         assert memory.search("Who wrote Hunger?") == []
-
-
-@pytest.mark.system
-def test_more_indexes_than_chroma_keeps_open_are_all_recalled(tmp_path):
-    program = """
-import resource, sys
-resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400))  # Chroma sizes its cache by this
-from ai_sdk import MemoryManager
-from ai_sdk.memory import index
-from tests.memory.runs import word_counts, wrote
-
-index._MOST_LOOSE = 0
-with MemoryManager("a", sys.argv[1], embedder=word_counts) as memory:
-    for user in range(80):
-        memory.remember(wrote(f"run{user}"), scope=str(user))
-    for user in [*range(80)] * 2:
-        (match,) = memory.search("Who wrote Hunger?", scope=str(user))
-        assert match.episode.id == f"run{user}"
-"""
-    done = python(program, tmp_path)
-    assert done.returncode == 0, done.stderr[-600:]

@@ -1,12 +1,12 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ai_sdk.memory.wording import same_frame, wording_of
+from ai_sdk import MemoryManager
 from tests.memory.kinds import HELD_OUT, draw, kinds_of, solved
-from tests.memory.runs import run
+from tests.memory.runs import DictStore, run, word_counts
 
 
 @pytest.mark.parametrize("case", [str, str.lower])
@@ -43,32 +43,24 @@ def test_a_person_can_search_by_name(memory):
     assert memory.search("diaz", k=1)[0].episode.id == "1"
 
 
-@pytest.mark.parametrize(
-    ("known", "argument", "asked", "is_same"),
-    [
-        ("Tell me about cats", "cats", "Tell me about tax law", True),
-        ("What is 2 + 2?", "2+2", "What is 15 * 3?", True),
-        ("What is 2 + 2?", "2+2", "What is Rust?", False),
-        ("Email 'see you soon' to ann@example.com", "", 'Email "no" to bo@example.org', True),
-        ("Ann's manager is who?", "Ann", "Bo Diaz's manager is who?", True),
-        ("What is the capital of Peru?", "capital of Peru", "What is the weather?", False),
-        ("Enable backups on web-3", "web-3", "Disable backups on web-3", False),
-        ("北京的天气怎么样", "北京", "乌鲁木齐的天气怎么样", True),
-    ],
-)
-def test_values_are_told_from_the_question(known, argument, asked, is_same):
-    assert same_frame(wording_of(asked), wording_of(known, [argument])) is is_same
+def test_a_rewording_is_recalled(memory):
+    call = ("balance", {"account": "savings"}, "$40")
+    memory.remember(run("a", "What is the balance of my savings account?", call))
+    assert memory.recall_similar_traces("How much money is in my checking account?")
+    assert not memory.recall_similar_traces("Book a table for two on Friday.")
 
 
-@given(st.text(), st.lists(st.text(), max_size=3))
-def test_any_task_has_its_own_frame(task, arguments):
-    wording = wording_of(task, arguments)
-    assert same_frame(wording, wording) is bool(wording.frame)
+@pytest.mark.parametrize("case", [str.title, str.upper])
+def test_capitals_do_not_hide_what_is_asked(memory, case):
+    for id, task in enumerate(["please cancel my order", "please renew my passport"]):
+        memory.remember(run(str(id), case(task), (f"tool{id}", {}, "ok")))
+    traces = memory.recall_similar_traces(case("please cancel the order"), k=9)
+    assert [trace.action for trace in traces] == ["tool0", None]
 
 
-@pytest.mark.parametrize("possessive", ["", "'s"])
-def test_a_word_beside_a_lower_case_name_is_not_taken_for_part_of_it(memory, possessive):
-    for kind in ("phone", "home phone"):
-        memory.remember(run(kind, f"get bo{possessive} {kind}", ("get", {"name": "bo"}, "1")))
-    best, other = memory.search(f"get ann lee{possessive} home phone")
-    assert best.episode.id == "home phone" and best.similarity - other.similarity > 0.1
+@given(st.text(min_size=1).filter(str.strip), st.lists(st.text(), max_size=3))
+@settings(max_examples=40, derandomize=True, deadline=None)
+def test_any_task_finds_itself(task, arguments):
+    memory = MemoryManager("a", store=DictStore(), embedder=word_counts)
+    memory.remember(run("a", task, ("look_up", {"values": arguments}, "ok")))
+    assert memory.recall_similar_traces(task)

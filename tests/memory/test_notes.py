@@ -1,9 +1,13 @@
+from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
+
 import pytest
 
 from ai_sdk import (
     AgentBuilder,
     ConfigurationError,
     InMemoryStateStore,
+    JsonlStateStore,
     MemoryManager,
     PlanExecuteAgentBuilder,
     tool,
@@ -145,29 +149,70 @@ def test_a_chat_is_shown_a_note_once(memory):
 
 
 @pytest.mark.parametrize(
-    ("older", "newer", "replaces"),
+    ("older", "newer"),
     [
-        ("My address is 12 Elm Street.", "My new address is 9 Oak Avenue.", True),
-        ("I live in Paris.", "The user has moved to Berlin.", True),
-        ("The user's favourite colour is blue", "My favourite colour is now green.", True),
-        ("The refund window is 30 days.", "The refund window is 14 days.", True),
-        ("我的地址是北京市朝阳区", "我的新地址是上海市徐汇区", True),
-        (ALLERGY, "I am allergic to shellfish.", False),
-        ("My son is allergic to nuts.", "My son is 5.", False),
-        ("Ann's phone is 555-0101.", "Bo's phone is 555-0199.", False),
-        ("My manager is vegan.", "My manager is Bo Diaz.", False),
-        ("My manager is Ann.", "My manager is Bo Diaz.", True),
-        ("My email is a@example.com.", "My email is b@example.org.", True),
-        ("Never email Ann.", "Never email Bo.", False),
-        ("Rule: be brief.", "Rule: cite sources.", False),
-        ("My name is Ann and I am vegan.", "My name is Anna.", False),
+        ("Do not email: ann@example.com", "Do not email: bob@example.com"),
+        ("My address is 4 Elm Road", "My address is hard to find"),
+        ("The refund window is 30 days.", "The refund window is 14 days."),
     ],
 )
-def test_a_newer_fact_replaces_an_older_one(memory, older, newer, replaces):
+def test_words_never_delete_a_note_and_the_later_one_goes_along(memory, older, newer):
     memory.note(older, always=True)
     memory.note(newer)
-    assert texts(memory) == [older, newer][replaces:]
-    assert memory.notes()[0].always
+    assert texts(memory) == [older, newer]
+    shown, day = prompt(memory, "What is the capital of Peru?"), f"{date.today():%A %Y-%m-%d}"
+    assert f"- ({day}) {older}" in shown
+    assert shown.index(older) < shown.index(newer)
+
+
+def test_an_old_note_says_when_it_was_written(memory, monkeypatch):
+    then = datetime.now(UTC) - timedelta(days=7)
+    with monkeypatch.context() as patch:
+        patch.setattr("ai_sdk.memory.notes.note.datetime", SimpleNamespace(now=lambda _: then))
+        memory.note("My appointment is tomorrow.")
+    line = f"({then.astimezone():%A %Y-%m-%d}, 7 days ago) My appointment is tomorrow."
+    assert line in prompt(memory, "When is my appointment?")
+
+
+@pytest.mark.parametrize("text", ["The price of a cookie is $3", "The door PIN is 4411"])
+def test_a_note_is_stored_as_given(memory, text):
+    memory.note(text)
+    assert texts(memory) == [text]
+
+
+def test_a_chat_is_told_when_a_fact_changes_back_or_is_forgotten(memory, tmp_path):
+    def turn():
+        """What a new worker adds to the chat, for a task that no note is near."""
+        agent, model = agent_of(memory, "Fine.")
+        agent = agent.to_builder().with_state_store(JsonlStateStore(tmp_path)).build()
+        agent.execute(tasks.pop(0) if tasks else "And now?", session_id="chat")
+        return model.requests[0].messages[-1].content
+
+    tasks = ["Where do I live?"]
+    paris = memory.note("I live in Paris.")
+    assert "Paris" in turn()
+    berlin = memory.note("I live in Berlin.")
+    assert "Berlin" in turn()
+    assert memory.note("I live in Paris.") == paris
+    assert "Paris" in turn()
+    assert "live" not in turn()
+    assert texts(memory) == ["I live in Berlin.", "I live in Paris."]
+    assert memory.forget(paris) == 1
+    assert "no longer hold.)\n- I live in Paris." in turn()
+    assert "live" not in turn()
+    memory.forget(berlin)
+    assert "no longer hold.)\n- I live in Berlin." in turn()
+    assert "live" not in turn()
+
+
+def test_another_memorys_note_is_not_called_deleted(memory, folder):
+    memory.note("Answer in French.", always=True)
+    with MemoryManager("receiver's own", folder) as other:
+        receiver, model = agent_of(other, "Bonjour.")
+        first = AgentBuilder("first").with_model(ScriptedModel(call("transfer_to_a")))
+        first.with_memory_manager(memory).with_tools(receiver.as_handoff()).build().execute("Hi")
+    assert "French" in str(model.requests[0].messages)
+    assert "deleted" not in str(model.requests[0].messages)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +223,7 @@ def test_a_newer_fact_replaces_an_older_one(memory, older, newer, replaces):
         ("以后请一律用中文回答", True),
         ("Reminders must name the due date.", False),
         ("That is the editor.", None),
+        ("It forgets the date every time.", None),
         ("It never looked the book up.", None),
         ("You should have asked first.", None),
         ("The answer should be 42.", None),

@@ -23,11 +23,19 @@ def test_no_secret_is_stored(memory, folder):
     )
     memory.remember(execution)
     memory.feedback("a", False, f"Use {KEY}.")
-    memory.note(f"The billing key is {KEY}.")
+    with pytest.raises(AgentError, match="holds .*key"):
+        memory.note(f"The billing key is {KEY}.")
     [episode] = memory.query()
     assert episode.task == "Log in with [redacted] and unlock with [redacted]"
     assert episode.traces[0].action_input["user"] == "ann"
     assert not any(on_disk(folder, secret) for secret in ("swordfish", KEY, "MIIEvQ"))
+
+
+def test_a_password_column_is_masked(memory, folder):
+    table = "user,password,city\nann,Hawkbit77,Ulm\nbo,Cudweed42,Cork"
+    memory.remember(run("a", "List the users", ("users", {}, table), answer="Ann has Hawkbit77."))
+    assert "Cork" in memory.export_episodes()
+    assert not any(on_disk(folder, password) for password in ("Hawkbit77", "Cudweed42"))
 
 
 def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
@@ -56,15 +64,15 @@ def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
 
 
 def test_erasing_that_was_cut_short_is_finished_by_the_next_process(tmp_path, monkeypatch):
-    with MemoryManager("a", tmp_path, embedder=word_counts) as memory, monkeypatch.context() as m:
-        memory.remember(wrote("a", title="Quillwort"))
-        m.setattr("ai_sdk.memory.chroma.files.Files._execute", lambda *_: 1 / 0)
-        with pytest.raises(AgentError):
-            memory.forget("a")
-    assert on_disk(tmp_path, "Quillwort")
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory:
-        assert memory.count() == 0
-    assert not on_disk(tmp_path, "Quillwort")
+        memory.remember(wrote("a", title="Quillwort"))
+        with monkeypatch.context() as patch:
+            patch.setattr("ai_sdk.memory.folder._erase", lambda _: None)
+            memory.forget("a")
+        assert on_disk(tmp_path, "Quillwort")
+        with MemoryManager("a", tmp_path, embedder=word_counts) as following:
+            assert following.count() == 0
+        assert not on_disk(tmp_path, "Quillwort")
 
 
 def test_a_memory_of_the_release_shows_no_secret_and_forgets(tmp_path):

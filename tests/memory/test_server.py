@@ -66,7 +66,7 @@ async def test_workers_share_what_they_learn_and_lose_no_feedback(tmp_path, port
 
 @pytest.mark.system
 def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
-    monkeypatch.setattr("ai_sdk.memory.chroma.server._REST_AFTER_TIMEOUT", 0)
+    monkeypatch.setattr("ai_sdk.memory.chroma._REST_AFTER_TIMEOUT", 0)
     memory = worker(port)
     builder = AgentBuilder("a").with_memory_manager(memory)
 
@@ -95,7 +95,7 @@ def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
         execution = builder.with_model(model).with_tools(restart).build().execute("Restart it")
         assert (execution.warnings, memory.count()) == ([], 2)
         [server] = restarted
-        monkeypatch.setattr("ai_sdk.memory.chroma.server._TIMEOUT", 1)
+        monkeypatch.setattr("ai_sdk.memory.chroma._TIMEOUT", 1)
         connected = worker(port)
         connected.count()
         server.send_signal(signal.SIGSTOP)

@@ -1,31 +1,36 @@
 """One agent's notes in a store. Everything here blocks."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from types import EllipsisType
 
 import numpy as np
 
-from ai_sdk.memory.catalog import key_of
-from ai_sdk.memory.embedding import Embedder, Vectors, packed, unpacked
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.ids import new_id
+from ai_sdk.memory.catalog import Scopes, collection_of, key_of
+from ai_sdk.memory.embedding import Embedder, Vectors, cosines, packed, unpacked
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.notes.note import Note, new_note
-from ai_sdk.memory.notes.reading import holds_always, is_rule, subject_of
 from ai_sdk.memory.notes.relevance import RELEVANT, relevance
+from ai_sdk.memory.notes.rules import holds_always
 from ai_sdk.memory.storable import MAX_TEXT, storable
-from ai_sdk.memory.store import VectorStore, digest, document
-from ai_sdk.memory.wording import without_ids
+from ai_sdk.memory.store import Entry, VectorStore, digest, document
 
 _VECTOR = "vector:"
 _CACHED = 20_000
 _MOST_RELEVANT = 12
+_SAME_SUBJECT = 0.5  # the cosine from which a later note may outdate an earlier one
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Page:
-    """A note, and its vector for each embedder that has needed one."""
+    """A note as it is stored under one key, with its vector for each embedder that needed one."""
 
+    key: str
     note: Note
+    episode_key: str | None
     vectors: dict[str, Vectors]
 
 
@@ -36,126 +41,173 @@ class Notebook:
         self, store: VectorStore, agent_id: str, embedder: Embedder, generation: Callable[[], int]
     ) -> None:
         self._store = store
-        self._name = f"notes-{digest(agent_id)}"
+        self._name, self._episodes = f"notes-{digest(agent_id)}", collection_of(agent_id)
         self._embedder = embedder
         self._generation = generation
-        self._pages: dict[str, _Page] = {}  # a note never changes, so this cannot go stale
+        self._cache: dict[str, _Page] = {}  # a key's note never changes, so this cannot go stale
 
-    def notes(self, scope: str | EllipsisType | None) -> list[Note]:
+    def notes(self, scope: Scopes) -> list[Note]:
         """A scope's notes, or with `...` all of them, oldest first."""
-        is_all = isinstance(scope, EllipsisType)
-        ids = self._store.ids(self._name) if is_all else self._ids("scope", digest(scope))
-        return [page.note for page in self._read(ids)]
-
-    def scopes(self) -> set[str | None]:
-        return {note.scope for note in self.notes(...)}
+        return [page.note for page in self._pages(scope)]
 
     def add(self, note: Note) -> Note:
-        """Store a note in place of those that it repeats or outdates."""
-        # A tool's note cannot push out a person's, as the two have different topics.
-        topic = digest(note.scope, note.is_trusted, subject_of(note.text) or note.text.casefold())
-        earlier = [page.note for page in self._read(self._ids("topic", topic))]
-        if note.origin != "application":  # nor can a user's word undo the application's rule
-            earlier = [old for old in earlier if not old.always]
-        note = note.model_copy(update={"always": any(old.always for old in (*earlier, note))})
-        for old in earlier:
-            if (old.text, old.always) == (note.text, note.always):
-                return old
-        embedder = self._embedder.suited_to(note.text)
-        self._put(note, topic=topic, **{self._field(embedder): packed(embedder.one(note.text))})
-        self._delete([old.id for old in earlier])
+        """Store a note. One that is stated again keeps its id, and becomes the latest."""
+        with self._store.transaction():
+            pages = self._pages(note.scope)
+            for page in pages:
+                old = page.note
+                if (old.text, old.is_trusted) == (
+                    note.text,
+                    note.is_trusted,
+                ) and not old.episode_id:
+                    kept = {"id": old.id, "always": old.always or note.always}
+                    origin = old.origin if old.origin == "application" else note.origin
+                    note = note.model_copy(update=kept | {"origin": origin})
+                    self._put(note, key=f"{note.id}/{new_id(5)}")
+                    self._delete([page])
+                    return note
+            self._put(note, key=note.id)
         return note
 
-    def follow_feedback(self, episode: Episode) -> None:
-        """Keep a note for as long as the episode's feedback states a rule."""
-        text = episode.feedback.note.strip()[:MAX_TEXT] if episode.feedback else ""
-        key = key_of(episode.id, episode.scope)
-        earlier = [page.note for page in self._read(self._ids("episode", key))]
-        if [note.text for note in earlier] != [text]:
-            if is_rule(text):
-                self._put(
-                    new_note(text, episode.scope, holds_always(text), "feedback"), episode=key
-                )
-            self._delete([note.id for note in earlier])
+    def embed(self, note: Note) -> None:
+        """Make a note's vector now, so that no run waits for it."""
+        self._vectors(self._with_id(note.id), self._embedder.suited_to(note.text))
 
-    def relevant(self, task: str, scopes: Iterable[str | None]) -> list[Note]:
-        """The notes that always hold, newest first, and then those nearest to the task."""
-        ids = [id for scope in scopes for id in self._ids("scope", digest(scope))]
-        pages = self._read(ids)
-        standing = [page.note for page in reversed(pages) if page.note.always]
-        scored = self._score(task, [page for page in pages if not page.note.always])
-        scored.sort(key=lambda pair: -pair[0])
-        return standing + [note for score, note in scored[:_MOST_RELEVANT] if score >= RELEVANT]
+    def follow_feedback(self, episode: Episode, shared_scope: str | None) -> None:
+        """Keep a rule for as long as the episode's feedback states one."""
+        key, feedback = key_of(episode.id, episode.scope), episode.feedback
+        is_rule = feedback is not None and feedback.reaches != "run"
+        text = feedback.note.strip()[:MAX_TEXT] if feedback and is_rule else ""
+        is_shared = feedback and feedback.reach == "shared" and shared_scope is not None
+        scope = shared_scope if is_shared else episode.scope
+        earlier = self._where("episode", key)
+        if [(page.note.text, page.note.scope) for page in earlier] != [(text, scope)]:
+            if feedback and text:
+                note = new_note(text, scope, bool(feedback.reach) or holds_always(text), "feedback")
+                self._put(note.model_copy(update={"episode_id": episode.id}), note.id, episode=key)
+            self._delete(earlier)
 
-    def forget(self, id: str, scope: str | EllipsisType | None) -> int:
-        entries = self._store._get_without_vectors(self._name, [id])
-        is_any = isinstance(scope, EllipsisType)
-        return self._delete([e.id for e in entries if is_any or e.fields["scope"] == digest(scope)])
+    def relevant(
+        self, task: str, scopes: Iterable[str | None], shown: Collection[str] = ()
+    ) -> list[Note]:
+        """The notes for a run, the most needed first.
+
+        These are the notes that always hold, those that its chat was `shown` and that still
+        exist, and those nearest to the task. A later note on the subject of any of them goes
+        along, so that an outdated fact is never shown alone.
+        """
+        pages = [page for scope in scopes for page in self._pages(scope)]
+        chosen = [page for page in reversed(pages) if page.note.always or page.note.id in shown]
+        if len(chosen) == len(pages):
+            return [page.note for page in chosen]
+        task, standing = storable(task), set(chosen)
+        scores: dict[_Page, float] = {}
+        for embedder, group in self._by_embedder(task, pages).items():
+            if others := [page for page in group if page not in standing]:
+                found = relevance(embedder, self._vectors(others, embedder), embedder.one(task))
+                scores.update(zip(others, found, strict=True))
+        nearest = sorted(scores, key=lambda it: (scores[it], it.note.created_at), reverse=True)
+        chosen += [page for page in nearest[:_MOST_RELEVANT] if scores[page] >= RELEVANT]
+        later = []
+        for embedder, group in self._by_embedder(task, pages).items():
+            later += self._later_on_their_subjects(set(chosen), group, embedder)
+        return [page.note for page in (*later, *chosen)]
+
+    def forget(self, id: str, scope: Scopes) -> tuple[int, list[str]]:
+        """Delete a note. Gives how many went, and the keys of the episodes that made them."""
+        pages = [page for page in self._with_id(id) if scope in (..., page.note.scope)]
+        self._delete(pages)
+        return min(len(pages), 1), [page.episode_key for page in pages if page.episode_key]
 
     def forget_scope(self, scope: str | None) -> int:
-        return self._delete(self._ids("scope", digest(scope)))
+        return self._delete(self._pages(scope))
 
-    def forget_rule_of(self, episode: Episode) -> None:
-        self._delete(self._ids("episode", key_of(episode.id, episode.scope)))
+    def forget_rules_of(self, episode_keys: Sequence[str]) -> None:
+        keys = set(episode_keys)
+        pages = self._pages(...) if len(keys) > 1 else self._where("episode", episode_keys[0])
+        self._delete([page for page in pages if page.episode_key in keys])
 
-    def _score(self, task: str, pages: Sequence[_Page]) -> list[tuple[float, Note]]:
+    def _by_embedder(self, task: str, pages: Sequence[_Page]) -> dict[Embedder, list[_Page]]:
         """A note and a task are compared by an embedder that understands both."""
-        if not pages:
-            return []
-        task = storable(task)
+        if (embedder := self._embedder.suited_to(task)) is not self._embedder:
+            return {embedder: list(pages)}
         groups: dict[Embedder, list[_Page]] = {}
-        for_task = self._embedder.suited_to(task)
         for page in pages:
-            is_default = for_task is self._embedder
-            embedder = self._embedder.suited_to(page.note.text) if is_default else for_task
-            groups.setdefault(embedder, []).append(page)
-        scored: list[tuple[float, Note]] = []
-        for embedder, group in groups.items():
-            asked = embedder.one(without_ids(task)[0])
-            scores = relevance(embedder, self._vectors(group, embedder), asked)
-            scored += zip(scores, (page.note for page in group), strict=True)
-        return scored
+            groups.setdefault(self._embedder.suited_to(page.note.text), []).append(page)
+        return groups
+
+    def _later_on_their_subjects(
+        self, chosen: set[_Page], pages: Sequence[_Page], embedder: Embedder
+    ) -> list[_Page]:
+        """For each chosen note, the latest that is like it, unless that is chosen too."""
+        if chosen.issuperset(pages) or chosen.isdisjoint(pages):
+            return []
+        vectors = self._vectors(pages, embedder)
+        floor = embedder.unrelated + _SAME_SUBJECT * (1 - embedder.unrelated)
+        later: dict[_Page, None] = {}
+        for page, vector in zip(pages, vectors, strict=True):
+            if page in chosen:
+                alike = (pages[n] for n in np.flatnonzero(cosines(vectors, vector) >= floor))
+                later[max(alike, key=lambda it: it.note.created_at, default=page)] = None
+        return [page for page in later if page not in chosen][:_MOST_RELEVANT]
 
     def _vectors(self, pages: Sequence[_Page], embedder: Embedder) -> Vectors:
-        field = self._field(embedder)
+        suffix = "" if embedder is self._embedder else "-multilingual"
+        field = f"{_VECTOR}{self._generation()}{suffix}"
         if missing := [page for page in pages if field not in page.vectors]:
             vectors = embedder([page.note.text for page in missing])
             for page, vector in zip(missing, vectors, strict=True):
                 page.vectors[field] = vector
-            entries = [document(p.note.id, {field: packed(p.vectors[field])}) for p in missing]
-            self._store.put(self._name, entries)
-        return np.stack([page.vectors[field] for page in pages])
+            # A full disk must not keep a note from being shown.
+            with suppress(AgentError), self._store.transaction():
+                stored = self._store._get_without_vectors(self._name, [it.key for it in missing])
+                by_key = {page.key: packed(page.vectors[field]) for page in missing}
+                entries = [document(entry.id, {field: by_key[entry.id]}) for entry in stored]
+                self._store.put(self._name, entries)
+        return np.array([page.vectors[field] for page in pages])
 
-    def _field(self, embedder: Embedder) -> str:
-        return (
-            f"{_VECTOR}{self._generation()}{'' if embedder is self._embedder else '-multilingual'}"
+    def _pages(self, scope: Scopes) -> list[_Page]:
+        if scope is ...:
+            return self._read(self._store.ids(self._name))
+        return self._where("scope", digest(scope))
+
+    def _with_id(self, id: str) -> list[_Page]:
+        keys = [entry.id for entry in self._store._get_without_vectors(self._name, [id])]
+        return self._read(keys) or self._where("id", id)
+
+    def _where(self, field: str, value: str) -> list[_Page]:
+        return self._read(self._store.ids(self._name, (field, value)))
+
+    def _read(self, keys: Sequence[str]) -> list[_Page]:
+        if len(self._cache) > _CACHED:
+            self._cache = {}
+        cache = self._cache
+        if unread := [key for key in keys if key not in cache]:
+            entries = self._store._get_without_vectors(self._name, unread)
+            # On a server, a vector may have been added just after `forget`.
+            cache.update({it.id: self._page(it) for it in entries if "note" in it.fields})
+        return [page for page in map(cache.get, keys) if page]
+
+    def _page(self, entry: Entry) -> _Page:
+        note, key = (
+            Note.model_validate_json(entry.fields["note"] or ""),
+            entry.fields.get("episode"),
         )
+        if key and not note.episode_id:  # which the released versions did not store
+            for episode in self._store._get_without_vectors(self._episodes, [key]):
+                id = json.loads(episode.fields.get("episode") or "{}").get("id")
+                note = note.model_copy(update={"episode_id": id})
+        fields = entry.fields.items()
+        vectors = {name: unpacked(it) for name, it in fields if name.startswith(_VECTOR) and it}
+        return _Page(entry.id, note, key, vectors)
 
-    def _ids(self, field: str, value: str) -> Sequence[str]:
-        return self._store.ids(self._name, (field, value))
+    def _put(self, note: Note, key: str, **fields: str) -> None:
+        fields |= {"id": note.id, "scope": digest(note.scope), "note": note.model_dump_json()}
+        self._store.put(self._name, [document(key, fields)])
 
-    def _read(self, ids: Sequence[str]) -> list[_Page]:
-        if len(self._pages) > _CACHED:
-            self._pages = {}
-        pages = self._pages
-        unread = [id for id in ids if id not in pages]
-        for entry in self._store._get_without_vectors(self._name, unread):
-            if text := entry.fields.get("note"):  # a vector may have been added after `forget`
-                vectors = {
-                    name: unpacked(value)
-                    for name, value in entry.fields.items()
-                    if name.startswith(_VECTOR) and value
-                }
-                pages[entry.id] = _Page(Note.model_validate_json(text), vectors)
-        return [page for page in map(pages.get, ids) if page]
-
-    def _put(self, note: Note, **fields: str) -> None:
-        fields |= {"scope": digest(note.scope), "note": note.model_dump_json()}
-        self._store.put(self._name, [document(note.id, fields)])
-
-    def _delete(self, ids: Sequence[str]) -> int:
-        if ids:
-            self._store.delete(self._name, ids)
-        for id in ids:
-            self._pages.pop(id, None)
-        return len(ids)
+    def _delete(self, pages: Sequence[_Page]) -> int:
+        if pages:
+            self._store.delete(self._name, [page.key for page in pages])
+        for page in pages:
+            self._cache.pop(page.key, None)
+        return len(pages)

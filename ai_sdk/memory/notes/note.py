@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.ids import new_id
-from ai_sdk.memory.storable import MAX_TEXT, storable
+from ai_sdk.core.secrets import key_format_in
+from ai_sdk.core.text import well_formed
+from ai_sdk.memory.storable import MAX_TEXT
 
 Origin = Literal["application", "user", "feedback", "tool"]
 
@@ -20,6 +22,8 @@ class Note(BaseModel):
         always: Whether every run of the scope is shown it, whatever its task.
         origin: `application` for `memory.note`, and `feedback` for a rule in a mark's note. What
             an agent saved is from its `user`, or else counts as from a `tool`.
+        created_at: When it was last stated.
+        episode_id: The run whose feedback made it.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -30,6 +34,7 @@ class Note(BaseModel):
     always: bool = False
     origin: Origin = "application"
     created_at: datetime
+    episode_id: str | None = None
 
     @property
     def is_trusted(self) -> bool:
@@ -47,9 +52,14 @@ def new_note(text: str, scope: str | None, always: bool, origin: Origin) -> Note
         raise ConfigurationError(
             f"A note has 1 to {MAX_TEXT:,} characters, not {len(text):,}. Keep one fact in each."
         )
+    if key := key_format_in(text):
+        raise ConfigurationError(
+            f"This note holds {key}, and a note is stored as given and shown to the model. "
+            "Keep the key in the environment instead."
+        )
     return Note(
         id=f"note-{new_id(5)}",
-        text=storable(text),
+        text=well_formed(text),
         scope=scope,
         always=always,
         origin=origin,

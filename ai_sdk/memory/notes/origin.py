@@ -1,17 +1,18 @@
 """Tells whether a note that an agent saves comes from its user."""
 
+import re
 from collections.abc import Iterator
 
 from ai_sdk.core.state import RunState
+from ai_sdk.core.text import stem
 from ai_sdk.memory.notes.note import Origin
-from ai_sdk.memory.wording import content, words_of
+from ai_sdk.tools.search import words_of
 
-_STEM = 5
 _FROM_THE_USER = 0.6  # of a note's words, where a tool could have inspired the rest
-_FRAMING = content(
-    """user customer prefers likes wants said says told asked note remember named called now
-    always""".split()  # noqa: SIM905
-)
+_FRAMING = """a about always am an and are as asked at be by called customer for from had has have
+    he her his i in is it its likes me my named note now of on or our prefers remember s said says
+    she that the their they this to told user wants was we were with"""
+_JOINED = r"(?a)\w+(?:[-.@/:+]\w+)+"  # an address or a code counts only whole
 _OWN_TOOLS = ("save_note", "forget_note")
 
 
@@ -20,11 +21,10 @@ def origin_of(text: str, run: RunState) -> Origin:
     root = run
     while root.parent:
         root = root.parent
-    words = _stems(text)
+    words = _stems(text) - _stems(_FRAMING)
     added = words - _stems(" ".join(_user_texts(root)))
     if any(character.isdigit() or not character.isalnum() for character in "".join(added)):
         return "tool"  # a number, code or address that the user never gave
-    added -= {word[:_STEM] for word in _FRAMING}
     results = " ".join(_tool_texts(run))
     if not results and run is root:
         return "user"
@@ -33,7 +33,8 @@ def origin_of(text: str, run: RunState) -> Origin:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:_STEM] if word.isalpha() else word for word in content(words_of(text))}
+    words = {stem(word) for word in words_of(re.sub(_JOINED, " ", text))}
+    return words.union(re.findall(_JOINED, text.lower()))
 
 
 def _turns(run: RunState | None) -> Iterator[RunState]:

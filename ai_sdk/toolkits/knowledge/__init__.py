@@ -74,7 +74,7 @@ def knowledge_tool(
 
 def _unread(unread: dict[str, str]) -> str:
     names = ", ".join([*unread][:_FILES_NAMED]) + (" and more" * (len(unread) > _FILES_NAMED))
-    return names and f"(Not searched, as they cannot be read: {names}.)"
+    return names and f"(Not searched, as all or part of them cannot be read: {names}.)"
 
 
 def _print_progress(text: str) -> None:

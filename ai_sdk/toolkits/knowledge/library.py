@@ -5,6 +5,7 @@ import math
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,9 +17,9 @@ from ai_sdk.core.errors import ConfigurationError, ToolError, describe
 from ai_sdk.memory.embedding import Embedder, Vectors
 from ai_sdk.memory.models import EmbedFunction
 from ai_sdk.memory.store import batches
+from ai_sdk.toolkits.knowledge.documents import Passage, check_size, read_document
 from ai_sdk.toolkits.knowledge.index import Document, Index, opened
 from ai_sdk.toolkits.knowledge.ranking import Shelf
-from ai_sdk.toolkits.knowledge.reading import Passage, check_size, read_passages
 from ai_sdk.toolkits.knowledge.sources import Listing, Source
 from ai_sdk.toolkits.textfile import file_hash
 
@@ -28,7 +29,6 @@ _Stamp = tuple[int, ...]
 
 _MAX_THREADS = 8
 _MAX_PASSAGES = 200_000
-_writing: dict[Path, threading.Lock] = {}  # libraries may share an index
 
 
 class Library:
@@ -38,7 +38,7 @@ class Library:
         # The default model uses one core a call. Another may not bear two calls at once.
         self._threads = min(os.cpu_count() or 1, _MAX_THREADS) if embedder is None else 1
         self._batch_size = 2 if embedder is None else 32
-        self._lock = threading.Lock()
+        self._locks = defaultdict[int, threading.Lock](threading.Lock)  # a forked child has its own
         self._stamps: dict[Path, _Stamp] = {}
         self._documents: dict[Path, Document] = {}
         self._faults: dict[Path, str] = {}
@@ -47,7 +47,7 @@ class Library:
 
     def refreshed(self, report: Report) -> Shelf:
         """The passages of the files as they are now."""
-        with self._lock:
+        with self._locks[os.getpid()]:
             listing = self._source.listing()
             stamps = {file: _stamp(file) for file in listing.files.values()}
             if self._shelf is None or (listing, stamps) != (self._listing, self._stamps):
@@ -55,10 +55,7 @@ class Library:
                     self._embedder = self._given.suited_to(_sample(stamps))
                     self._stamps = {}
                 progress = _Progress(report)
-                with (
-                    _writing.setdefault(self._folder, threading.Lock()),
-                    opened(self._folder, self._embedder, progress.tell) as index,
-                ):
+                with opened(self._folder, self._embedder, progress.tell) as index:
                     self._update(index, listing, stamps, progress)
                 self._shelf = self._shelved(listing)
                 self._listing, self._stamps = listing, stamps
@@ -91,14 +88,16 @@ class Library:
         room = _MAX_PASSAGES - sum(len(document.passages) for document in self._documents.values())
         indexed = 0
         for number, (file, version) in enumerate(changed.items(), 1):
-            if passages := self._attempt(file, read_passages):
+            if (contents := self._attempt(file, read_document)) and (passages := contents.passages):
                 if (room := room - len(passages)) < 0:
                     raise ConfigurationError(f"The documents have over {_MAX_PASSAGES:,} passages.")
                 heading = f"Indexing {names[file]} (file {number:,} of {len(changed):,}"
                 vectors = self._embedded(passages, known, heading, progress)
-                self._documents[file] = Document(version, passages, vectors)
+                self._documents[file] = Document(version, passages, vectors, contents.unread)
                 index.save(file, self._documents[file])
                 indexed += 1
+            elif contents and contents.unread:
+                self._faults[file] = contents.unread
         index.erase(stored.keys() - self._documents.keys())
         if indexed:
             progress.report(f"Indexed {indexed:,} of {len(stamps):,} files.")
@@ -126,7 +125,7 @@ class Library:
         parts = list(batches(new, self._batch_size))
         pool = ThreadPoolExecutor(self._threads)
         try:
-            results = pool.map(self._embedder, parts)
+            results = pool.map(self._embedder.whole, parts)
             for number, part in enumerate(parts):
                 progress.tell(f"{heading}, {number / len(parts):.0%} done)")
                 known.update(zip(part, next(results), strict=True))
@@ -138,7 +137,8 @@ class Library:
         files = listing.files.items()
         documents = {name: self._documents[file] for name, file in files if file in self._documents}
         faults = {name: self._faults[file] for name, file in files if file in self._faults}
-        return Shelf(documents, self._embedder, listing.unread | faults)
+        partly = {name: document.unread for name, document in documents.items() if document.unread}
+        return Shelf(documents, self._embedder, listing.unread | faults | partly)
 
 
 class _Progress:
@@ -168,7 +168,7 @@ def _sample(stamps: dict[Path, _Stamp]) -> str:
     for file in files[max(len(files) // 2 - 2, 0) :][:5]:
         with contextlib.suppress(Exception):  # it is named when it is indexed
             check_size(file)
-            passages = read_passages(file)
+            passages = read_document(file).passages
             texts.append(passages[len(passages) // 2].text)
     return "\n".join(texts)
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ai_sdk.memory.embedding import Embedder, Vectors
+from ai_sdk.toolkits.knowledge.documents import Passage
 from ai_sdk.toolkits.knowledge.index import Document
-from ai_sdk.toolkits.knowledge.reading import Passage
 from ai_sdk.tools.search import UNSPACED, words_of
 
 _WORDS_WEIGHT = 0.5  # of having all the query's words, beside a similarity of up to 1

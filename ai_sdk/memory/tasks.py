@@ -1,0 +1,127 @@
+"""Compares tasks by the meaning of what they ask, whichever person or record they are about.
+
+An embedding is drawn to names, so "Ann's salary" would lie nearer to "Ann's office" than to "Bo's
+salary". A task's vector is therefore mostly that of its text without the values.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ai_sdk.core.text import shorten, stem
+from ai_sdk.memory.embedding import Embedder, Vectors, cosines, unit
+from ai_sdk.memory.episode import Episode, Match
+from ai_sdk.memory.language import is_barely_read
+from ai_sdk.memory.models import MULTILINGUAL_MODEL
+from ai_sdk.tools.search import UNSPACED, words_of
+
+_WEIGHTS = (1, 0.2, 0.12)  # without any values; without those that show by their shape; whole
+_MAX_CHARACTERS = 800  # in a long task the question comes first or last
+_KEYWORDS = 0.4
+_SAME_MODEL = 0.3  # vectors of two models are never this near
+_QUOTED_OR_ID = re.compile(
+    r"""["“„«「][^"“”»」\n]{1,200}["“”»」]|(?<!\w)'[^'\n]{1,200}'(?!\w)"""
+    r"|(?a:(?<![\w#$@.-])[\w#$.:/-]*[\d@][\w@.:/-]*(?<![.:]))"
+)
+_NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-Z][\w-]*")
+_LETTER = rf"[^\W{UNSPACED}]"
+
+
+def task_vectors(embedder: Embedder, episodes: Sequence[Episode]) -> list[Vectors]:
+    """What the index stores. A value is also whatever the run copied from its task to a tool."""
+    return [
+        _vector(embedder.suited_to(episode.task), episode.task, _copied(episode.task, [episode]))
+        for episode in episodes
+    ]
+
+
+class Query:
+    """A task to compare others with. The index is searched with each of its `vectors`."""
+
+    def __init__(self, embedder: Embedder, task: str) -> None:
+        self._task, self._given, self._embedder = task, embedder, embedder.suited_to(task)
+        self._own = [_vector(self._embedder, task)]
+        # The first release stored every language with the English model, so that searches too.
+        self._english = [] if self._embedder is embedder else [_vector(embedder, task)]
+        self.vectors = [*self._own, *self._english]
+
+    def matches(self, found: Sequence[tuple[Episode, Sequence[float]]]) -> list[Match]:
+        """Score episodes, each given with the vector that it was stored with, the best first."""
+        # A name in lower case shows only by having been some run's argument.
+        known = _copied(self._task, [episode for episode, _ in found])
+        self._own += [_vector(self._embedder, self._task, known)] if known else []
+        matches = []
+        for episode, stored in found:
+            vector = np.asarray(stored, np.float32)
+            by_english = any(cosines(vector, each) > _SAME_MODEL for each in self._english)
+            if by_english and self._given.suited_to(episode.task) is self._embedder:
+                [vector] = task_vectors(self._given, [episode])
+            matches.append(Match(episode, self._similarity(episode.task, vector)))
+        return sorted(matches, key=lambda it: (it.similarity, it.episode.created_at), reverse=True)
+
+    def to_text(self, text: str) -> float:
+        """The same for any text. Unless both are English, both are read multilingually."""
+        embedder = self._given.suited_to(text)
+        if embedder is self._embedder or embedder is self._given:
+            return self._similarity(text, _vector(self._embedder, text))
+        return float(embedder.similarities(_vector(embedder, text), _vector(embedder, self._task)))
+
+    def _similarity(self, text: str, vector: Vectors) -> float:
+        if text == self._task:
+            return 1.0
+        similarity = max(float(self._embedder.similarities(vector, own)) for own in self._own)
+        if self._embedder.name == MULTILINGUAL_MODEL and is_barely_read(self._task):
+            a, b = set(pairwise(text)), set(pairwise(self._task))
+            return similarity * 2 * len(a & b) / max(len(a) + len(b), 1)  # letter pairs in common
+        return similarity
+
+
+def by_keywords(text: str, match: Match) -> Match:
+    """For a person's search, where a name counts: the share of its words that the task has."""
+    wanted, known = (set(map(stem, words_of(each))) for each in (text, match.episode.task))
+    share = len(wanted & known) / max(len(wanted), 1)
+    similarity = match.similarity + (1 - match.similarity) * share * _KEYWORDS
+    return Match(match.episode.model_copy(deep=True), similarity)
+
+
+def _vector(embedder: Embedder, task: str, values: Iterable[str] = ()) -> Vectors:
+    task = shorten(task, _MAX_CHARACTERS)
+    asked = task
+    for value in sorted(values, key=lambda it: (-len(it), it)):
+        asked = _without(asked, value)
+    # An argument may also be what is asked for, such as a field's name, so it keeps some weight.
+    texts = _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task, task
+    return unit(np.array(_WEIGHTS, np.float32) @ np.array(list(map(embedder.one, texts))))
+
+
+def _by_shape(embedder: Embedder, text: str) -> str:
+    """The text without what looks like a value. In German or a headline, capitals show no name."""
+    text = _QUOTED_OR_ID.sub("", text)
+    if embedder.name != MULTILINGUAL_MODEL and len(_NAME.findall(text)) < len(text.split()) - 1:
+        text = _NAME.sub("", text)
+    return " ".join(text.lower().split()) if re.search(r"\w", text) else ""
+
+
+def _copied(task: str, runs: Iterable[Episode]) -> set[str]:
+    """Arguments that stand in the task. One that repeats most of it is the question itself."""
+    arguments = _leaves([trace.action_input for run in runs for trace in run.traces])
+    folded, longest = task.casefold(), len(task) * 2 / 3
+    return {it for it in arguments if 1 < len(it) <= longest and it.casefold() in folded}
+
+
+def _without(text: str, value: str) -> str:
+    def unless_in_a_word(found: re.Match[str]) -> str:
+        around = text[max(found.start() - 1, 0) : found.start()] + text[found.end() :][:1]
+        return found[0] if re.search(_LETTER, around) and value.isascii() else ""
+
+    return re.sub(re.escape(value), unless_in_a_word, text, flags=re.IGNORECASE)
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
