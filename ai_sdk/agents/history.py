@@ -16,7 +16,7 @@ def read_history(history: History) -> tuple[Message, ...]:
     messages = []
     for position, item in enumerate(history):
         try:
-            message = item if isinstance(item, Message) else _from_chat(item)
+            message = item if isinstance(item, Message) else message_from_chat(item)
         except (KeyError, TypeError, AttributeError) as error:
             raise ConfigurationError(
                 f'history[{position}] is no text message like {{"role": "user", "content": "Hi"}}.'
@@ -32,7 +32,7 @@ def read_history(history: History) -> tuple[Message, ...]:
     return tuple(messages)
 
 
-def _from_chat(item: Mapping[str, Any]) -> Message:
+def message_from_chat(item: Mapping[str, Any]) -> Message:
     content = (item.get("content") if item.get("tool_calls") else item["content"]) or ""
     if not isinstance(content, str):
         content = "\n".join(part["text"] for part in content)

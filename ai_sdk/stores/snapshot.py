@@ -12,11 +12,12 @@ from pydantic import TypeAdapter
 
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.records import Record
-from ai_sdk.stores.codec import FORMAT, to_json
+from ai_sdk.stores.codec import to_json
 from ai_sdk.stores.summary import RunSummary, SessionSummary
 
+_FORMAT = 3  # Raise it when a summary changes, so that saved ones are worked out again.
 _OPENING = '{{"format":{},"check":"{:08x}",'
-_OPENING_SIZE = len(_OPENING.format(FORMAT, 0))
+_OPENING_SIZE = len(_OPENING.format(_FORMAT, 0))
 _BETWEEN_RUNS = ",\n"
 
 
@@ -76,7 +77,7 @@ def scope_in(text: str) -> str | None:
 
 
 def _opening(rest: str) -> str:
-    return _OPENING.format(FORMAT, zlib.crc32(rest.encode(errors="replace")))
+    return _OPENING.format(_FORMAT, zlib.crc32(rest.encode(errors="replace")))
 
 
 @cache

@@ -24,6 +24,8 @@ class RunSummary:
         effects: The tool of each call with a side effect that they started.
         held: How many of their calls the gate held.
         feedback: Whether someone said that it was right; `None` if nobody has.
+        memory: The folder of its agent's memory.
+        marked_at: When feedback was last given or withdrawn, in Unix seconds.
     """
 
     id: str
@@ -41,6 +43,9 @@ class RunSummary:
     held: int = 0
     feedback: bool | None = None
     answered_by: str = ""
+    threshold: float = 0.0
+    memory: str | None = None
+    marked_at: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +86,9 @@ def summarise_run(run: RunState) -> RunSummary:
         held=sum(result.outcome == "held" for step in steps for result in step.results.values()),
         feedback=run.feedback.success if run.feedback else None,
         answered_by=run.handoffs[-1].agent_name if run.handoffs else run.started.agent_name,
+        threshold=(run.handoffs[-1] if run.handoffs else run.started).confidence_threshold,
+        memory=run.started.memory,
+        marked_at=run.marked_at,
     )
 
 

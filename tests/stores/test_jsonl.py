@@ -63,7 +63,7 @@ def test_the_files_are_the_owners_and_an_attachment_is_stored_once(store):
         f"s/attachments/{image.sha256}": 0o600,
     }
     assert found["s/records.jsonl"].st_size < len(image.data)
-    assert json.loads((store.path / "s/snapshot.json").read_text())["snapshot"]["format"] == 2
+    assert json.loads((store.path / "s/snapshot.json").read_text())["snapshot"]["format"] == 3
 
     (store.path / "s/attachments" / image.sha256).write_bytes(b"other")
     assert "line 1: an attachment" in refusal(store.read, "s").message
