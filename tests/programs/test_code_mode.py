@@ -163,12 +163,11 @@ for row in invoices():
     assert books.paid == ["INV-1000", "INV-1001"]
 
 
-@pytest.mark.skip
 def test_an_invented_value_is_held_inside_a_program():
     books = Books()
     builder = coder(books, "pay(invoice='INV-7777', amount=10)", kind=react)
     builder = builder.with_reflection_interval(0).without_checks(
-        "unperformed_action", "failed_action"
+        "unperformed_action", "failed_action", "ignored_failure"
     )
     assert (result_of(builder).outcome, books.paid) == ("held", [])
 
