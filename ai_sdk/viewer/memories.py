@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
@@ -32,7 +31,9 @@ class Memories:
 
     def check(self) -> None:
         """Refuse a folder that holds no memory: to open it would create one."""
-        if not (self.is_server or Path(self.place, "chroma.sqlite3").expanduser().is_file()):
+        from ai_sdk.memory.folder import is_memory_folder
+
+        if not (self.is_server or is_memory_folder(self.place)):
             message = (
                 f"There is no memory in {self.place}. Name its folder or server with --memory."
             )
