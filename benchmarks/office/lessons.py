@@ -3,8 +3,6 @@
 # ruff: noqa: E501
 
 from benchmarks.office.applications import Office
-from benchmarks.office.data import FOLDER, tasks, taught
-from benchmarks.replay.recordings import workbench
 
 _LAST_DAY, _NOW = "2023-11-29", "2023-11-30 00:00:00"
 
@@ -87,19 +85,6 @@ ANSWER = "Done."
 
 def calls_of(task):
     return LOOK_UPS[task.id] + [(write["tool"], write["arguments"]) for write in task.wanted]
-
-
-def published_lessons(tested, count):
-    """Published right runs of so many further tasks of each kind, those with a write first."""
-    seen = {task.task for task in (*tested, *taught().values())}
-    runs = workbench(FOLDER.parent)
-    right = {run.task: run for run in runs if run.is_correct and run.task not in seen}
-    further = {task.task: task for task in tasks() if task.task in right}
-    for kind in taught():
-        own = (task for task in further.values() if task.kind == kind)
-        for task in sorted(own, key=lambda task: not task.wanted)[:count]:
-            run = right[task.task]
-            yield task, [(step["tool"], step["arguments"]) for step in run.steps], run.answer
 
 
 def steps_of(task):

@@ -44,7 +44,7 @@ async def with_pydantic_ai(client, task, office, example):
     )
     limits = pydantic_ai.UsageLimits(request_limit=MAX_STEPS)
     result = await agent.run(task.task, message_history=history, usage_limits=limits)
-    return result.output, result.usage.requests
+    return result.output, result.usage
 
 
 async def with_openai_agents(client, task, office, example):
@@ -78,21 +78,22 @@ async def with_openai_agents(client, task, office, example):
     )
     history.append({"role": "user", "content": task.task})
     result = await agents.Runner.run(agent, history, max_turns=MAX_STEPS)
-    return result.final_output, result.context_wrapper.usage.requests
+    return result.final_output, result.context_wrapper.usage
 
 
 async def solve(peer, client, examples, task, office):
     try:
-        answer, model_calls = await peer(client, task, office, examples.get(task.kind))
+        answer, usage = await peer(client, task, office, examples.get(task.kind))
     except (pydantic_ai.AgentRunError, agents.AgentsException, APIStatusError) as error:
         if isinstance(error, pydantic_ai.ModelAPIError) and not hasattr(error, "status_code"):
             raise  # the server is down, which says nothing of the peer
         return {"status": "failed", "answer": repr(error)}
-    return {"status": "completed", "answer": answer, "model_calls": model_calls}
+    spent = {"model_calls": usage.requests, "tokens": usage.total_tokens}
+    return {"status": "completed", "answer": answer, **spent}
 
 
 @asynccontextmanager
-async def solver(arm, url, folder, tested):
+async def solver(arm, url, folder):
     agents.set_tracing_disabled(True)
     name, _, with_example = arm.partition("+")
     peer = {"pydantic-ai": with_pydantic_ai, "openai-agents": with_openai_agents}[name]

@@ -10,7 +10,7 @@ from benchmarks.office.applications import Office
 from benchmarks.office.data import SEED, results, sample
 
 PEERS = ["pydantic-ai", "openai-agents", "pydantic-ai+example", "openai-agents+example"]
-OURS = ["plain", "defaults", "taught", "taught-thrice", "taught+steering"]
+OURS = ["plain", "defaults", "examples", "programs"]
 AT_ONCE = 7  # each may hold two of the server's slots: its own, and its judge's
 
 
@@ -30,7 +30,7 @@ async def measure(arm, url, folder, tasks):
 
     # The peers are installed apart from the SDK.
     module = import_module(f"benchmarks.office.{'peers' if arm in PEERS else 'ours'}")
-    async with module.solver(arm, url, folder, tasks) as solve:
+    async with module.solver(arm, url, folder) as solve:
         await asyncio.gather(*(work(solve) for _ in range(AT_ONCE)))
 
 
