@@ -1,11 +1,15 @@
 import pytest
 
 from ai_sdk import MemoryManager
-from tests.memory.runs import DictStore
+from tests.routines.shop import Shop
 
 
 @pytest.fixture
-def memory():
-    """Routines keep nothing in the store, so these tests do without a database's start."""
-    with MemoryManager("shop", store=DictStore()) as manager:
+def memory(tmp_path):
+    with MemoryManager("shop", tmp_path / "memory", shared_scope="everyone") as manager:
         yield manager
+
+
+@pytest.fixture
+def shop(memory):
+    return Shop(memory)

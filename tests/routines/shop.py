@@ -1,126 +1,105 @@
-"""A small shop, a teacher who does a task once, and a model that only does as it is told."""
+"""A small shop, its programs, and runs that a scripted model makes in it."""
 
-import re
+import json
 from typing import Literal
 
-from ai_sdk import ModelBackend, ModelReply, ReactAgentBuilder, ToolCall, tool
+from ai_sdk import ReactAgentBuilder, tool
 from ai_sdk.testing import ScriptedModel
 
 ORDERS = [
-    {"id": f"ORD-{number}", "customer": customer, "state": state, "placed": day, "cents": cents}
-    for number, customer, state, day, cents in [
+    {"id": f"ORD-{n}", "invoice": f"INV-{n + 500}", "customer": name, "state": state}
+    | {"placed": day, "cents": cents}
+    for n, name, state, day, cents in [
         (101, "Ann Lee", "open", "2031-02-03", 1200),
         (102, "Ann Lee", "shipped", "2031-02-20", 3400),
         (103, "Ann Lee", "open", "2031-02-11", 5600),
         (201, "Bo Diaz", "open", "2031-02-25", 7800),
         (202, "Bo Diaz", "shipped", "2031-01-09", 9100),
         (203, "Bo Diaz", "open", "2031-02-14", 2300),
-        (204, "Bo Diaz", "open", "2031-02-15", 4500),
         (301, "Cy Young", "shipped", "2031-02-01", 6700),
     ]
 ]
-STOCK = {"bolts": 4, "nuts": 90, "washers": 7, "pins": 55}
+LAST = "Refund the last order of {}"
+REFUND_LAST = '''\
+def refund_last_order(customer: str) -> str:
+    """Refund the last order of <customer>."""
+    last = max(find_orders(customer=customer), key=lambda order: order["placed"])
+    refund(order_id=last["id"], cents=last["cents"])
+    return f"Refunded {last['id']}."'''
+REFUND_OPEN = '''\
+def refund_open_orders(customer: str) -> str:
+    """Refund all open orders of <customer>."""
+    for order in find_orders(customer=customer):
+        if order["state"] == "open":
+            refund(order_id=order["id"], cents=order["cents"])
+    return "Refunded."'''
 
 
 class Shop:
-    def __init__(self, today="2031-03-05"):
-        self.writes, self.today = [], today
+    def __init__(self, memory):
+        self.memory, self.writes = memory, []
 
         @tool(side_effect=False)
-        def find_orders(customer: str) -> list[dict]:
+        def find_orders(customer: str, limit: int = 20) -> list[dict]:
             """A customer's orders."""
-            return [order for order in ORDERS if order["customer"] == customer]
-
-        @tool(side_effect=False)
-        def find_email_address(name: str) -> str:
-            """A colleague's address."""
-            return f"{name.lower()}.k@shop.example"
-
-        @tool(side_effect=False)
-        def stock_of(item: str) -> dict:
-            """How many are in stock."""
-            return {"item": item, "stock": STOCK[item]}
+            return [order for order in ORDERS if order["customer"] == customer][:limit]
 
         @tool(side_effect=True)
         def refund(order_id: str, cents: int) -> str:
             """Refund an order."""
-            return self._write("refund", order_id, cents)
+            self.writes.append(order_id)
+            return "OK"
 
         @tool(side_effect=True)
-        def reorder(item: str) -> str:
-            """Order more of an item."""
-            return self._write("reorder", item)
-
-        @tool(side_effect=True)
-        def send_note(email_address: str, text: str) -> str:
-            """Send a note."""
-            return self._write("send_note", email_address, text)
-
-        @tool(side_effect=True)
-        def create_report(start: str, end: str, style: Literal["table", "chart"] = "table") -> str:
+        def create_report(start: str, title: str, style: Literal["table", "chart"]) -> str:
             """Make a sales report."""
-            return self._write("create_report", start, end, style)
+            self.writes.append(title)
+            return "OK"
 
-        self.tools = [find_orders, find_email_address, stock_of, refund, reorder, send_note]
-        self.tools.append(create_report)
+        self.tools = [find_orders, refund, create_report]
 
-    def _write(self, *call):
-        self.writes.append(call)
-        return "OK"
+    def builder(self, *replies):
+        self.model = ScriptedModel(*replies)
+        builder = ReactAgentBuilder("shop").with_model(self.model).with_tools(self.tools)
+        return builder.with_memory_manager(self.memory).with_reflection_interval(0)
 
-    def builder(self, model):
-        builder = ReactAgentBuilder("shop").with_model(model).with_tools(self.tools)
-        return builder.with_system_prompt(f"Today is {self.today}.").with_reflection_interval(0)
+    @property
+    def agent(self):
+        return self.builder().build()
 
-    def run(self, memory, task, *calls, answer="Done.", without=()):
+    def run(self, task, *calls, answer="Done.", scope=None):
         """Makes these calls whatever happens, with the memory and the checks."""
-        model = ScriptedModel(*_replies(calls), *[answer] * 3)
-        builder = self.builder(model).with_memory_manager(memory).without_checks(*without)
-        return builder.build().execute(task)
+        return self.builder(*calls, *[answer] * 3).build().execute(task, scope=scope)
 
-    def follow(self, memory, task):
-        """The writes of a model that does only what is spelt out, and what it was told."""
-        model = Follower()
-        self.builder(model).with_memory_manager(memory).with_steering(True).build().execute(task)
-        return self.writes, model.told
+    def mark(self, task, *calls, success=True, note="", answer="Done.", scope=None):
+        """Make a run with the gate off, mark it, and give its id."""
+        agent = self.builder(*calls, answer).with_confidence_threshold(0).build()
+        execution = agent.execute(task, scope=scope)
+        agent.feedback(execution, success, note)
+        self.writes.clear()
+        return execution.id
 
+    def refunded_last(self, customer="Ann Lee", number=102, **options):
+        return self.mark(LAST.format(customer), find(customer), refund(number), **options)
 
-def teach(memory, task, *calls, success=True, answer="Done.", scope=None, app=Shop):
-    builder = app().builder(ScriptedModel(*_replies(calls), answer))
-    execution = builder.with_confidence_threshold(0).build().execute(task)
-    memory.remember(execution, scope)
-    memory.feedback(execution.id, success)
-    return execution.id
-
-
-def _replies(calls):
-    return [ScriptedModel.call(name, **arguments) for name, arguments in calls]
+    def offered(self, task, scope=None):
+        """The routines that a run is offered for this task."""
+        execution = self.run(task, answer="I cannot.", scope=scope)
+        assert execution.warnings == []
+        self.memory.forget(execution.id)
+        return [spec.name for spec in self.model.requests[0].tools][len(self.tools) :]
 
 
-def find(customer):
-    return "find_orders", {"customer": customer}
+def find(customer, **others):
+    return ScriptedModel.call("find_orders", customer=customer, **others)
 
 
-def refund(number):
+def refund(number, field="id"):
     order = next(order for order in ORDERS if order["id"] == f"ORD-{number}")
-    return "refund", {"order_id": order["id"], "cents": order["cents"]}
+    return ScriptedModel.call("refund", order_id=order[field], cents=order["cents"])
 
 
-def report(start, end="2031-03-04", **others):
-    return "create_report", {"start": start, "end": end, **others}
-
-
-def held(execution):
-    """The reasons for each call that was held."""
-    return [" ".join(trace.doubts) for trace in execution.traces if trace.outcome == "held"]
-
-
-class Follower(ModelBackend):
-    told = ""
-
-    async def complete(self, request, on_text=None):
-        latest = request.messages[-1].content
-        self.told += latest
-        if call := re.search(r"Now call (\w+) with (\{.*\})\.$", latest):
-            return ModelReply(tool_calls=(ToolCall("c", call[1], call[2]),))
-        return ModelReply("Nothing was changed." if "nothing was" in self.told else "That is all.")
+def reply(source, *customers):
+    """A teacher's reply, with a customer or `None` for each run that it was shown."""
+    arguments = {n: {"customer": name} for n, name in enumerate(customers, 1) if name}
+    return f"```python\n{source}\n```\n\n```json\n{json.dumps(arguments)}\n```"

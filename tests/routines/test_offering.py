@@ -1,0 +1,106 @@
+"""A stored program is a tool of the runs that are near it, for as long as it stands."""
+
+import pytest
+
+from ai_sdk import ConfigurationError, InMemoryStateStore, MemoryManager, tool
+from ai_sdk.testing import ScriptedModel
+from tests.routines.shop import LAST, REFUND_LAST, Shop
+
+TASK, NAME = LAST.format("Bo Diaz"), "refund_last_order"
+USE = ScriptedModel.call(NAME, customer="Bo Diaz")
+
+
+@pytest.fixture
+def routine(shop):
+    return shop.agent.teach(REFUND_LAST, runs={shop.refunded_last(): {"customer": "Ann Lee"}})
+
+
+@pytest.mark.parametrize(
+    ("protocol", "call", "answer"),
+    [
+        ("native", USE, "Refunded ORD-201."),
+        ("text", f'Action: {NAME}\nAction Input: {{"customer": "Bo Diaz"}}', "Final Answer: Done."),
+        (
+            "json",
+            f'{{"action": "{NAME}", "action_input": {{"customer": "Bo Diaz"}}}}',
+            '{"final_answer": "Done."}',
+        ),
+    ],
+)
+def test_the_model_calls_it_in_every_protocol(shop, routine, protocol, call, answer):
+    execution = shop.builder(call, answer).with_protocol(protocol).build().execute(TASK)
+    assert (execution.status, shop.writes) == ("completed", ["ORD-201"])
+    shown = " ".join(message.content for message in shop.model.requests[0].messages)
+    assert NAME in shown and "Ann Lee" not in shown  # the example by hand has given way
+
+
+def test_it_is_offered_by_meaning_and_in_its_own_scope(shop, routine):
+    assert shop.offered("Give Bo Diaz the money back for his most recent purchase") == [NAME]
+    assert shop.offered("What will the weather be in Oslo?") == []
+    assert shop.offered(TASK, scope="bo") == []
+
+
+def test_it_is_still_offered_when_the_user_only_confirms(shop, routine):
+    builder = shop.builder("Shall I?", USE, "Refunded.").with_state_store(InMemoryStateStore())
+    agent = builder.build()
+    agent.execute(TASK, session_id="chat")
+    assert agent.execute("Yes, please", session_id="chat").status == "completed"
+    assert shop.writes == ["ORD-201"]
+
+
+def test_an_invented_argument_is_held(shop, routine):
+    execution = shop.run(TASK, ScriptedModel.call(NAME, customer="Cy Young"))
+    assert (execution.traces[0].outcome, shop.writes) == ("held", [])
+
+
+def test_it_is_not_offered_once_a_tool_has_changed_or_is_filtered_out(shop, routine):
+    builder = shop.builder("No.").with_tool_filter(lambda _, it: it.name != "refund")
+    builder.build().execute(TASK)
+    assert NAME not in str(shop.model.requests[0])
+
+    @tool(side_effect=True)
+    def refund(order_id: str, euros: float) -> str:
+        """Refund an order."""
+
+    shop.tools[1] = refund
+    assert shop.offered(TASK) == []
+    assert shop.agent.learn(ScriptedModel()) == []  # the old run cannot verify a new program
+
+
+def test_a_wrong_mark_withdraws_it_until_it_is_taken_back_or_taught_again(shop, memory, routine):
+    used = shop.mark(TASK, USE, success=False)
+    (listed,) = memory.routines()
+    assert shop.offered(TASK) == [] and "marked wrong" in listed.withdrawn and listed.failed == 1
+    memory.withdraw_feedback(used)
+    assert shop.offered(TASK) == [NAME]
+    memory.feedback(used, False)
+    with pytest.raises(ConfigurationError, match="marked wrong"):
+        shop.agent.teach(REFUND_LAST, runs={routine.runs[0]: {"customer": "Ann Lee"}})
+    other = REFUND_LAST.replace("    refund(", '    assert last["state"] != "open"\n    refund(')
+    shop.agent.teach(other, runs={routine.runs[0]: {"customer": "Ann Lee"}})
+    assert shop.offered(TASK) == [NAME]
+
+
+@pytest.mark.parametrize(
+    "undo",
+    [
+        lambda memory, routine: memory.forget(routine.id),
+        lambda memory, routine: memory.forget(routine.runs[0]),
+        lambda memory, routine: memory.forget(scope=None),
+        lambda memory, routine: memory.withdraw_feedback(routine.runs[0]),
+        lambda memory, routine: memory.feedback(routine.runs[0], False),
+    ],
+)
+def test_what_was_taught_can_be_taken_back(shop, memory, routine, undo):
+    assert undo(memory, routine)
+    assert shop.offered(TASK) == []
+
+
+def test_it_is_exported_and_imported_with_the_memory(memory, routine, tmp_path):
+    exported = memory.export_episodes()
+    with MemoryManager("other", tmp_path / "other") as other:
+        with pytest.raises(ConfigurationError, match="Line 2 is not an exported routine"):
+            other.import_episodes(exported.replace("def refund_last", "de refund_last"))
+        assert other.count() == 0
+        other.import_episodes(exported)
+        assert other.routines() == [routine] and Shop(other).offered(TASK) == [NAME]
