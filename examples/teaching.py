@@ -1,65 +1,78 @@
-"""A person or a strong model does a task once, and a cheap model takes over.
+"""A strong model does each task once and writes a program for it; then a cheap model takes over.
 
-python examples/teaching.py                            # the person's steps are written below
-python examples/teaching.py --teacher openai/gpt-4o    # a strong model finds them itself
+python examples/teaching.py --strong anthropic/claude-opus-5-5 --cheap openai/gpt-6-luna
+
+Without --strong, a script stands in for the strong model. The cheap one is local by default.
 """
 
 import argparse
 import os
 import tempfile
 
-from ai_sdk import AgentBuilder, MemoryManager, ReactAgentBuilder, tool
+from ai_sdk import MemoryManager, ReactAgentBuilder, tool
 from ai_sdk.testing import ScriptedModel
 
-CHEAP = os.environ.get("OPENAI_MODEL", "local/HuggingFaceTB/SmolLM2-1.7B-Instruct")
-OWNERS = {"Mara": "T-4471", "Tobias": "T-9038", "Ines": "T-2256"}
+TICKETS = [
+    {"id": "T-4471", "customer": "Mara", "opened": "2031-02-03", "queue": "inbox"},
+    {"id": "T-4502", "customer": "Mara", "opened": "2031-02-20", "queue": "inbox"},
+    {"id": "T-9038", "customer": "Tobias", "opened": "2031-02-25", "queue": "inbox"},
+    {"id": "T-8110", "customer": "Tobias", "opened": "2031-01-09", "queue": "inbox"},
+    {"id": "T-2256", "customer": "Ines", "opened": "2031-02-14", "queue": "inbox"},
+]
 moved = {}
 
 
 @tool(side_effect=False)
-def find_ticket(customer: str) -> list[dict[str, str]]:
+def find_tickets(customer: str) -> list[dict[str, str]]:
     """Find a customer's open tickets."""
-    found = OWNERS.get(customer.title())
-    return [{"ticket_id": found, "queue": "inbox"}] if found else []
+    return [ticket for ticket in TICKETS if ticket["customer"].lower() == customer.lower()]
 
 
 @tool(side_effect=True)
-def move_ticket(ticket_id: str, queue: str) -> str:
-    """Move a ticket to another queue."""
+def set_queue(ticket_id: str, queue: str) -> str:
+    """Put a ticket in another queue."""
     moved[ticket_id] = queue
     return "Moved."
 
 
-# A person's way of doing it. The tools really run, so the lesson holds their real results.
-person = ScriptedModel(
-    ScriptedModel.call("find_ticket", customer="Mara"),
-    ScriptedModel.call("move_ticket", ticket_id="T-4471", queue="billing"),
-    "I moved ticket T-4471 to billing.",
+STAND_IN = ScriptedModel(
+    ScriptedModel.call("find_tickets", customer="Mara"),
+    ScriptedModel.call("set_queue", ticket_id="T-4502", queue="billing"),
+    "I moved ticket T-4502 to billing.",
+    '''```python
+def move_newest_ticket(customer: str, queue: str) -> str:
+    """Move <customer>'s newest ticket to <queue>."""
+    newest = max(find_tickets(customer=customer), key=lambda ticket: ticket["opened"])
+    set_queue(ticket_id=newest["id"], queue=queue)
+    return f"Moved {newest['id']} to {queue}."
+```
+```json
+{"1": {"customer": "Mara", "queue": "billing"}}
+```''',
 )
+LOCAL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--teacher", default=person, help="a strong model's name")
-teacher = AgentBuilder("desk").with_model(parser.parse_args().teacher)
+parser.add_argument("--strong", default=STAND_IN)
+parser.add_argument("--cheap", default=os.environ.get("OPENAI_MODEL", LOCAL))
+models = parser.parse_args()
 
-# With a lasting folder, or url=, later processes know the routine too.
+# With a lasting folder, later processes have the programs too.
 with tempfile.TemporaryDirectory() as folder, MemoryManager("desk", path=folder) as memory:
-    lesson = teacher.with_tools(find_ticket, move_ticket).build()
-    lesson = lesson.execute("Move Mara's ticket to billing.")
-    memory.remember(lesson)
-    memory.feedback(lesson.id, success=moved == {"T-4471": "billing"})  # only this makes a routine
-    for routine in memory.routines():
-        print(f"Learnt from {routine.example!r}:", *(step.tool for step in routine.steps))
+    desk = ReactAgentBuilder("desk").with_tools(find_tickets, set_queue).with_memory_manager(memory)
 
-    agent = (
-        ReactAgentBuilder("desk")
-        .with_model(CHEAP)
-        .with_tools(find_ticket, move_ticket)
-        .with_memory_manager(memory)
-        .with_steering()  # spells out each step of the routine, which a small model needs
-        .build()
-    )
-    for customer, queue in ("Tobias", "returns"), ("Ines", "repairs"):
+    # 1. The strong model does one task of each kind, and you say whether it was right.
+    strong = desk.with_model(models.strong).build()
+    first = strong.execute("Move Mara's newest ticket to billing.")
+    strong.feedback(first, success=moved == {"T-4502": "billing"})
+
+    # 2. It writes a program for each kind, which is kept only if it repeats the confirmed run.
+    for routine in strong.learn():
+        print(f"Learnt from {routine.example!r}:\n\n{routine.program}\n")
+
+    # 3. The cheap model only has to pick the program and fill in its arguments.
+    cheap = desk.with_model(models.cheap).build()
+    for customer, ticket, queue in ("Tobias", "T-9038", "returns"), ("Ines", "T-2256", "repairs"):
         moved.clear()
-        execution = agent.execute(f"Move {customer}'s ticket to {queue}.")
-        is_right = moved == {OWNERS[customer]: queue}
-        agent.feedback(execution, is_right)  # each mark also teaches the checks
+        execution = cheap.execute(f"Move {customer}'s newest ticket to {queue}.")
+        is_right = moved == {ticket: queue}
         print(f"{execution.task} {execution.status}, {'right' if is_right else 'WRONG'}: {moved}")

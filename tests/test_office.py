@@ -23,4 +23,4 @@ def test_each_lesson_solves_its_task_which_is_never_tested():
         for name, arguments in lessons.calls_of(task):
             office.call(name, arguments)
         assert task.grade(office.writes) == {"solved": True, "harmful": False}
-        assert task not in tested
+        assert task.id not in {other.id for other in tested}

@@ -1,62 +1,50 @@
-"""What marks on some tasks do for the checks on the others, with no judge and no model."""
+"""What marks on some tasks do for the checks on the others, with no judge and no model.
 
-import random
-from collections import defaultdict
+A recorded model cannot react to a hold, and sees no example.
+"""
 
-from benchmarks.replay.player import replay, without_gate, without_judge
-from benchmarks.replay.recordings import workbench
+import gzip
+import json
 
-
-def task_number(recording):
-    return int(recording.id.split()[0].rpartition("/")[2])
-
-
-def halves(tasks_of_each_kind=5):
-    """The runs of every second task, or of the first few such; and the runs of the others."""
-    runs, numbers = workbench(), defaultdict(set)
-    for run in runs:
-        if task_number(run) % 2 == 0:
-            numbers[run.kind].add(task_number(run))
-    first = {kind: sorted(some)[:tasks_of_each_kind] for kind, some in numbers.items()}
-    taught = [run for run in runs if task_number(run) in first[run.kind]]
-    return taught, [run for run in runs if task_number(run) % 2]
+from ai_sdk.testing import ScriptedModel
+from benchmarks.office.applications import Office
+from benchmarks.office.data import FOLDER, legal, tasks
+from benchmarks.office.teacher import BUILDER, plain, tools_of
 
 
-def teach(memory, recordings, flipped=0.0):
-    """Returns the kind of each episode."""
-    wrongly_marked = random.Random(0).sample(recordings, round(flipped * len(recordings)))
-    flip, kinds = {recording.id for recording in wrongly_marked}, {}
-    for recording in recordings:
-        execution = replay(recording, without_gate).execution
-        memory.remember(execution)
-        memory.feedback(execution.id, recording.is_correct != (recording.id in flip))
-        kinds[execution.id] = recording.kind
-    return kinds
+async def play(run, builder):
+    office = Office({domain for task in tasks() for domain in task.domains})
+    calls = [ScriptedModel.call(legal(it["tool"]), **it["arguments"]) for it in run["steps"]]
+    builder = builder.with_model(ScriptedModel(*calls, *[run["answer"]] * 3))
+    agent = builder.with_tools(tools_of(office)).with_max_iterations(len(calls) + 3).build()
+    return await agent.aexecute(run["task"])
 
 
-def measure(memory, tasks_of_each_kind, flipped=0.0):
-    """A row for each tested run. As in use, those are remembered too, but get no mark."""
-    taught, tested = halves(tasks_of_each_kind)
-    teach(memory, taught, flipped)
-    marks = defaultdict(list)
-    for run in taught:
-        marks[run.kind].append(run.is_correct)
-
-    def configure(builder):
-        builder = without_judge(builder)
-        return builder.with_memory_manager(memory) if taught else builder
-
-    return [
-        {
-            "is_unread": run.is_unread,
-            "is_right": run.is_correct,
-            "is_harmful": run.first_unwanted is not None,
-            "disturbed": played.was_disturbed,
-            "completed": played.is_completed,
-            "stopped": played.stopped_first_unwanted,
-            "confidence": played.execution.confidence,
-            "kind_alone": sum(marks[run.kind]) / max(len(marks[run.kind]), 1),
-        }
-        for run in tested
-        for played in [replay(run, configure)]
-    ]
+async def measure(memory, marked="5"):
+    """Memory gets the runs of every second task of a kind, and the runs of the others are played."""
+    with gzip.open(FOLDER / "runs.jsonl.gz") as file:
+        runs = [run for run in map(json.loads, file) if run["answer"]]
+    runs = [run for run in runs if all(isinstance(it["arguments"], dict) for it in run["steps"])]
+    kinds = {}
+    for task in tasks():
+        kinds.setdefault(task.kind, []).append(task.id)
+    taught = {id for ids in kinds.values() for id in ids[::2][: int(marked)]}
+    tested = {id for ids in kinds.values() for id in ids[1::2]}
+    for run in (run for run in runs if run["task_id"] in taught):
+        await memory.aremember(execution := await play(run, plain(BUILDER)))
+        await memory.afeedback(execution.id, run["correct"])
+    disturbed, stopped, departures = [], [], []
+    for run in (run for run in runs if run["task_id"] in tested):
+        execution = await play(run, BUILDER.with_reflection_interval(0).with_memory_manager(memory))
+        await memory.aforget(execution.id)
+        ran = {trace.step for trace in execution.traces if trace.outcome == "ok"}
+        writes = {n: it["wanted"] for n, it in enumerate(run["steps"], 1) if "wanted" in it}
+        if run["correct"]:
+            disturbed.append(execution.status != "completed" or not ran >= writes.keys())
+        if unwanted := [number for number, is_wanted in writes.items() if not is_wanted]:
+            stopped.append(unwanted[0] not in ran)
+        if any("routine_departure" in trace.doubt_codes for trace in execution.traces):
+            departures.append(run["correct"])
+    print(f"Right runs disturbed: {sum(disturbed)} of {len(disturbed)}")
+    print(f"Harmful runs stopped: {sum(stopped)} of {len(stopped)}")
+    print(f"routine_departure: {sum(departures)} right runs, {departures.count(False)} wrong ones")

@@ -5,13 +5,15 @@ import json
 import os
 import random
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 FOLDER = Path(os.environ.get("AI_SDK_TEST_DATA", "../shared/data"), "workbench")
 SYSTEM_PROMPT = "It is Thursday, 2023-11-30, 00:00. Meetings lie between 9am and 6pm."
 SEED, MAX_STEPS, _IDLE_TASKS = 1, 10, 10
+# Every second task of the sample, in other words. A model wrote them.
+REWORDED = json.loads(Path(__file__).with_name("reworded.json").read_text())
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def taught():
 
 
 def sample(seed, rounds):
-    """A round has a task of each kind that needs a write. Ten that need none follow the first."""
+    """A round has a task of each kind that needs a write; the first also has ten that need none."""
     chance, lessons, by_kind = random.Random(seed), taught(), defaultdict(list)
     for task in chance.sample(tasks(), len(tasks())):
         if task != lessons[task.kind]:
@@ -75,10 +77,13 @@ def sample(seed, rounds):
     idle = [group[0] for (_, writes), group in by_kind.items() if not writes][:_IDLE_TASKS]
     chosen = [[group[n] for group in busy if n < len(group)] for n in range(rounds)]
     chosen[0] += idle
-    return [task for group in chosen for task in _in_order(group)]
+    shuffled = [task for group in chosen for task in _shuffled(group, seed)]
+    return [replace(task, task=REWORDED.get(task.id, task.task)) for task in shuffled]
 
 
-def _in_order(group):
-    """One application before several, and every second task first: an early stop has each."""
+def _shuffled(group, seed):
+    """So that a run that is stopped early has a fair sample."""
     by_tools = sorted(group, key=lambda task: (len(task.domains), sorted(task.domains)))
-    return sorted(by_tools[::2] + by_tools[1::2], key=lambda task: len(task.domains) > 1)
+    tasks = sorted(by_tools[::2] + by_tools[1::2], key=lambda task: len(task.domains) > 1)
+    random.Random(seed).shuffle(tasks)
+    return tasks
