@@ -75,8 +75,6 @@ class MemoryHook(Hook):
         earlier = _offered_before(run.state)
 
         def choose(archive: Archive) -> list[StoredProgram]:
-            if not hasattr(archive, "routines"):
-                return []
             stored = (program for scope in scopes for program in archive.routines.programs(scope))
             valid = [program for program in stored if program.is_valid_for(run.agent.tools)]
             near = nearest_programs(archive, task, valid) if task and valid else []

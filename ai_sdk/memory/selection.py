@@ -9,7 +9,7 @@ from ai_sdk.routines.transcript import Transcript, calls_in
 from ai_sdk.runtime.effects import is_named_as_a_write
 
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
-SAME_KIND = 0.5  # the least at which a run is taken to be of the task's kind
+SAME_KIND = 0.4  # the least at which a run is taken to be of the task's kind
 _KIN = 0.2  # runs farther than this behind the best match are of a neighbouring kind
 _NEAREST = 0.1  # among matches this near to the best, trust decides
 _IMPORTANCE = 0.1
@@ -69,11 +69,11 @@ def _transcript(version: _Version) -> Transcript:
     episode = version.episode
     traces = [
         *episode.traces,
-        *(trace for each in getattr(episode, "programs", ()) for trace in each.traces),
+        *(trace for each in episode.programs for trace in each.traces),
     ]
     tools = {trace.action for trace in traces if trace.action}
     writing = {*episode.writing_tools, *filter(is_named_as_a_write, tools)}
-    calls, programs = [], list(getattr(episode, "programs", ()))
+    calls, programs = [], list(episode.programs)
     for call in calls_in(episode.traces, writing):
         started = next((each for each in programs if each.tool == call.tool), None)
         if started and started.traces and call.outcome != "invalid":

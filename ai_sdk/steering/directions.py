@@ -55,7 +55,7 @@ class Steering:
         answer, state = proposal.answer, proposal._state
         if answer is None or len(answer) > _BRIEF_ANSWER or not self._applies(state):
             return None
-        is_early = LookUps(state, proposal._run.agent.tools).stops_short(answer)
+        is_early = LookUps(state, proposal.tools).stops_short(answer)
         return Doubt("early_answer", _EARLY, 0.6) if is_early else None
 
     def direction(self, run: Run, step: Step) -> str:

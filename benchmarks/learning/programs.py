@@ -85,7 +85,9 @@ async def measure(memory, file):
         print(kind, "fails on", [id for id in grades if not grades[id]["solved"]], flush=True)
         for fault, spoilt in variants(source, taught()[kind]):
             is_visible = not grade(spoilt, given, taught()[kind])["solved"]
-            if is_visible or any(not grade(spoilt, arguments[it.id], it)["solved"] for it in solved):
+            if is_visible or any(
+                not grade(spoilt, arguments[it.id], it)["solved"] for it in solved
+            ):
                 try:
                     await agent.ateach(spoilt, {run: given})
                     is_refused = False

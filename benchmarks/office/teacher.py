@@ -85,7 +85,9 @@ async def main(place, folder):
     async with MemoryManager("office", place) as memory:
         waiting = await learn(memory, Path(folder))
         programs = [routine for routine in await memory.aroutines() if routine.program]
-    print(f"{len(programs)} programs. {len(waiting)} requests wait for a reply:", *waiting, sep="\n")
+    print(
+        f"{len(programs)} programs. {len(waiting)} requests wait for a reply:", *waiting, sep="\n"
+    )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,14 @@ def test_the_command_reports_each_kind_with_its_cost(shop, tmp_path, pytestconfi
 
     def learn(*replies):
         (tmp_path / "app.py").write_text(APP.format(replies=list(replies)))
-        command = [sys.executable, "-B", "-m", "ai_sdk", "learn", "app:agent"]
+        command = [
+            sys.executable,
+            "-B",
+            "-c",
+            "from ai_sdk.cli import start; start()",
+            "learn",
+            "app:agent",
+        ]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
 
     shop.refunded_last()

@@ -51,7 +51,9 @@ def test_near_kinds_get_a_program_each_and_no_kind_is_paid_for_twice(shop, memor
     teacher = ScriptedModel(RIGHT, reply(REFUND_OPEN, "Ann Lee"))
     assert names(shop.agent.learn(teacher)) == ["refund_last_order", "refund_open_orders"]
     shop.refunded_last("Bo Diaz", 201)
-    shop.mark("Undo Cy Young's last order", ScriptedModel.call("refund_last_order", customer="Cy Young"))
+    shop.mark(
+        "Undo Cy Young's last order", ScriptedModel.call("refund_last_order", customer="Cy Young")
+    )
     assert shop.agent.learn(teacher) == [] and len(teacher.requests) == 2
     assert [routine.confirmed for routine in memory.routines()] == [3, 1]
 

@@ -13,7 +13,11 @@ call = ScriptedModel.call
 def test_a_right_program_is_stored_and_no_tool_runs(shop, memory):
     id = shop.refunded_last()
     routine = shop.agent.teach(REFUND_LAST, runs={id: ANN})
-    assert (routine.program, routine.name, routine.runs) == (REFUND_LAST, "refund_last_order", (id,))
+    assert (routine.program, routine.name, routine.runs) == (
+        REFUND_LAST,
+        "refund_last_order",
+        (id,),
+    )
     assert (routine.example, routine.confirmed) == (LAST.format("Ann Lee"), 1)
     assert memory.routines() == [routine] and routine.describe() == REFUND_LAST
     assert shop.writes == []
