@@ -49,11 +49,12 @@ def unsourced(sources: Sequence[ValueSource]) -> list[str]:
 
 
 def origin_of(source: ValueSource) -> str:
+    """Say where a value came from, for its tooltip."""
     if source.origin is None:
         return "No source was found for this value"
-    if source.step is None:
-        return _ORIGINS.get(source.origin, f"From: {source.origin}")
-    return f"{'Worked out from' if source.origin == 'derived' else 'From'} step {source.step}"
+    if source.origin == "result" and source.tool:
+        return f"From {'the free text of ' if source.in_free_text else ''}a result of {source.tool}"
+    return _ORIGINS.get(source.origin, f"From: {source.origin}")
 
 
 def _forms(value: str) -> tuple[str, str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile, groupby, pairwise, takewhile
@@ -11,13 +12,13 @@ from typing import Any
 
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
-from ai_sdk.core.records import MessageReceived
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
 from ai_sdk.display import endings, resuming, words
 from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.steps import CallView, StepView, since_recovery
 
+_EFFECTS_OF_A_KIND = 5
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
 _SUDDEN = ("failed", UNFINISHED, "blocked")  # a slip some steps earlier did not cause these
 
@@ -30,6 +31,7 @@ class RunView:
         is_live: A process is at work on it.
         replaced_by: The later turn that took this one's place before it had finished.
         resume_options: What `ai-sdk resume` needs to find the session, if it can.
+        turns: The ids of its session's runs that have no parent, oldest first.
     """
 
     execution: Execution[Any]
@@ -37,6 +39,7 @@ class RunView:
     is_live: bool = False
     replaced_by: str | None = None
     resume_options: Sequence[str] | None = None
+    turns: Sequence[str] = ()
     parent: RunView | None = None
 
     @classmethod
@@ -78,6 +81,13 @@ class RunView:
         return next(own, self.execution.task)
 
     @property
+    def calling_step(self) -> int:
+        """For a child, the parent's step whose call began it."""
+        log = self.log
+        steps = log.parent.steps if log and log.parent else []
+        return next((s.number for s in steps if log and log.started.call_id in s.started), 1)
+
+    @property
     def confidence(self) -> float | None:
         return None if self.status in UNSCORED else self.execution.confidence
 
@@ -98,14 +108,20 @@ class RunView:
         return self.status not in (RUNNING, UNFINISHED, "paused")
 
     @property
+    def doubted(self) -> set[str]:
+        """The ids of the pending approvals that a check or the judge doubts."""
+        ids = (pending.id for pending in self.execution.pending)
+        return {id for id in ids if id in self.askers and self.askers[id][1].doubts}
+
+    @property
     def resume_call(self) -> str:
-        return resuming.python_call(self.execution)
+        return resuming.python_call(self.execution, self.doubted)
 
     @property
     def resume_command(self) -> str | None:
         if self.resume_options is None:
             return None
-        return resuming.shell_command(self.execution, self.resume_options)
+        return resuming.shell_command(self.execution, self.doubted, self.resume_options)
 
     @cached_property
     def steps(self) -> list[StepView]:
@@ -128,28 +144,67 @@ class RunView:
             grouped.setdefault(child.log.started.call_id if child.log else None, []).append(child)
         return grouped
 
+    def family(self) -> Iterator[RunView]:
+        """Yield this run and all its descendants."""
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def calls(self) -> Iterator[tuple[RunView, CallView]]:
+        """Yield each call with the run that made it, and a child's after the one that began it."""
+        for call in (call for step in self.steps for call in step.calls):
+            yield self, call
+            for child in self.children_by_call.get(call.id, ()) if call.id else ():
+                yield from child.calls()
+
     @cached_property
     def effects(self) -> list[tuple[RunView, CallView]]:
-        """The calls that may have changed something, or were held, each with the run it is of."""
-        found = []
-        for call in (call for step in self.steps for call in step.calls):
-            if call.id and (children := self.children_by_call.get(call.id)):
-                found += [effect for child in children for effect in child.effects]
-            elif call.had_effect or call.is_held:
-                found.append((self, call))
+        """The calls that may have changed something, or were held."""
+        return [
+            (run, call)
+            for run, call in self.calls()
+            if call.is_held or (call.had_effect and call.id not in run.children_by_call)
+        ]
+
+    @property
+    def chief_effects(self) -> list[tuple[RunView, CallView]]:
+        """The first few effects of each outcome, so that many that ran hide none that was held."""
+        seen: Counter[str | None] = Counter()
+        chosen = []
+        for run, call in self.effects:
+            seen[call.trace.outcome] += 1
+            if seen[call.trace.outcome] <= _EFFECTS_OF_A_KIND:
+                chosen.append((run, call))
+        return chosen
+
+    @cached_property
+    def askers(self) -> dict[str, tuple[RunView, CallView]]:
+        """The calls that asked for an approval, by the approval's id."""
+        return {call.approval.id: (run, call) for run, call in self.calls() if call.approval}
+
+    @property
+    def system_prompts(self) -> dict[int, str]:
+        """Each system prompt, by the first step that it was sent with."""
+        return _system_prompts(self.log) if self.log else {}
+
+    def prompt_since(self, run_id: str, step: int | None) -> int:
+        """Return the first step of the system prompt that this run or an ancestor had at `step`."""
+        log = self.log
+        while log and log.id != run_id:
+            log = log.parent
+        starts = _system_prompts(log) if log else ()
+        return max((start for start in starts if step is None or start <= step), default=1)
+
+    @cached_property
+    def received(self) -> dict[int, list[tuple[int, str]]]:
+        """What the user wrote meanwhile, with its index, by the step before it (0 for none)."""
+        found: dict[int, list[tuple[int, str]]] = {}
+        if self.log:
+            after = [step.number for step in self.log.steps for _ in step.received]
+            after = [0] * (len(self.log.received) - len(after)) + after
+            for index, (step, message) in enumerate(zip(after, self.log.received, strict=True)):
+                found.setdefault(step, []).append((index, message.text))
         return found
-
-    @property
-    def system_prompt(self) -> str:
-        return self.log.prompt.system if self.log and self.log.prompt else ""
-
-    @property
-    def received_first(self) -> list[MessageReceived]:
-        """What the user wrote after the task but before the first step."""
-        if self.log is None:
-            return []
-        later = sum(len(step.received) for step in self.log.steps)
-        return self.log.received[: len(self.log.received) - later]
 
     @cached_property
     def handoffs(self) -> dict[int, str]:
@@ -164,19 +219,6 @@ class RunView:
             self.log.ended.output if self.log and self.log.ended else self.execution.final_output
         )
         return next((trace.sources for trace in answers if trace.answer == output), [])
-
-    def saying(self, source: ValueSource) -> RunState | None:
-        """The latest turn of the conversation whose task or results hold this value."""
-        turn = self.log
-        while turn:
-            if source.origin == "user":
-                texts = [turn.started.task, *(message.text for message in turn.received)]
-            else:
-                texts = [r.observation for step in turn.steps for r in step.results.values()]
-            if any(source.value in text for text in texts):
-                return turn
-            turn = turn.previous
-        return None
 
     @cached_property
     def longest_step(self) -> float:
@@ -212,3 +254,9 @@ class RunView:
             "Tokens": words.count(usage.total_tokens),
             "Cost": words.dollars(usage.cost),
         }
+
+
+def _system_prompts(log: RunState) -> dict[int, str]:
+    prompts = {1: log.prompt} if log.prompt else {}
+    unchanged = groupby(prompts.items(), lambda each: each[1].system)
+    return {next(same)[0]: system for system, same in unchanged if system}

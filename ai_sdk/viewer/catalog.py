@@ -38,6 +38,10 @@ class Row(NamedTuple):
         return None if self.status in UNSCORED else self.run.confidence
 
     @property
+    def turn(self) -> int:
+        return [run.id for run in self.session.runs].index(self.run.id) + 1
+
+    @property
     def duration(self) -> float:
         if self.status != RUNNING:
             return self.run.duration
@@ -132,6 +136,7 @@ class Catalog:
                         run,
                         is_live=is_held and _is_current(run, session),
                         replaced_by=_replacement(run, session),
+                        turns=[turn.id for turn in session.runs.values() if turn.parent is None],
                         resume_options=self._resume_options(records),
                     )
                     return view, session

@@ -63,6 +63,7 @@ class RequestQuery(BaseModel):
 
 class StepQuery(BaseModel):
     step: int = Field(1, ge=1)
+    cite: str = ""
 
 
 class MemoryQuery(Paged, Scoped):

@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from ai_sdk.memory.notes import Note
 
 
-_QUICK_EPISODES = 1_000  # past this, the page opens first and its routines follow
-
-
 @dataclass
 class Lessons:
     """What one of the `agents` has learnt in one of its `scopes`. `None` is still to come."""
@@ -123,10 +120,9 @@ class MemoryPages:
             scope = largest if isinstance(named, EllipsisType) else named
             agents = [manager.agent_id for manager in managers]
             lessons = Lessons(memory.agent_id, agents, scope, scopes, await memory.anotes(scope))
-            if query.whole or scopes.total() <= _QUICK_EPISODES:
-                lessons.routines = await memory.aroutines(scope)
-                # A threshold is the agent's, and one user gives few marks.
-                lessons.calibration = await memory.acalibration(scope, all_scopes=named is ...)
+            lessons.routines = await memory.aroutines(scope)
+            # A threshold is the agent's, and one user gives few marks.
+            lessons.calibration = await memory.acalibration(scope, all_scopes=named is ...)
             return lessons
 
 

@@ -1,7 +1,9 @@
 """Figures and charts that sum up many runs."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from statistics import median
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from ai_sdk.viewer.catalog import Row
 
 _BARS = 60
 _PERIODS = 20
-_SUGGESTED_SCOPES = 200
+_SUGGESTIONS = 5
 _FEWEST_MARKS = 5  # in a period
 
 
@@ -81,10 +83,19 @@ def bars(rows: list[Row]) -> list[Bar]:
 
 
 def choices(rows: list[Row]) -> dict[str, list[str]]:
-    """What the filters offer. Scopes can be as many as users, so only the latest are suggested."""
-    scopes = dict.fromkeys(row.session.scope for row in rows)
+    """Return what the filters offer, with the latest scope first."""
+    scopes = [scope for scope in dict.fromkeys(row.session.scope for row in rows) if scope]
     return {
         "agents": sorted({row.run.agent_name for row in rows}),
         "doubts": sorted({code for row in rows for code in row.run.doubt_codes}),
-        "scopes": sorted([scope for scope in scopes if scope][:_SUGGESTED_SCOPES]),
+        "scopes": scopes,
     }
+
+
+def similar_scopes(typed: str, scopes: Iterable[str | None]) -> list[str]:
+    """Return the scopes that may have been meant: those that contain it, or are spelt alike."""
+    typed, names = typed.casefold().strip(), [scope for scope in scopes if scope]
+    if containing := [name for name in names if typed in name.casefold()]:
+        return sorted(containing, key=len)[:_SUGGESTIONS]
+    by_folded = {name.casefold(): name for name in names}
+    return [by_folded[name] for name in get_close_matches(typed, by_folded, _SUGGESTIONS)]

@@ -35,10 +35,11 @@ class ReviewPages:
             query=query,
             run=run,
             entries=shown,
+            before=queue[place - 1] if place else None,
             place=place,
             waiting=len(queue),
             choices=overview.choices(rows),
-            links=PageLinks(run.execution.id if run else ""),
+            links=PageLinks(run),
         )
 
     async def mark(self, request: web.Request) -> web.Response:

@@ -7,6 +7,7 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.ids import session_of
 from ai_sdk.display import html
 from ai_sdk.display.endings import STATUSES
+from ai_sdk.display.links import served_type
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND
 from ai_sdk.viewer.forms import RequestQuery, RunsQuery, StepQuery
@@ -41,11 +42,11 @@ class RunPages:
         )
 
     async def one(self, request: web.Request) -> web.Response:
-        run, session = await self._catalog.find(request.match_info["id"])
-        step = min(parse(StepQuery, request.query).step, max(len(run.steps), 1))
-        turns = [turn.id for turn in session.runs.values() if turn.parent is None]
-        links = PageLinks(run.execution.id, step)
-        return await self._site.render(request, "one_run.html", run=run, turns=turns, links=links)
+        run, _ = await self._catalog.find(request.match_info["id"])
+        query = parse(StepQuery, request.query)
+        step = min(query.step, max(len(run.steps), 1))
+        links = PageLinks(run, step, query.cite)
+        return await self._site.render(request, "one_run.html", run=run, links=links)
 
     async def export(self, request: web.Request) -> web.Response:
         run, _ = await self._catalog.find(request.match_info["id"])
@@ -67,7 +68,7 @@ class RunPages:
             for holder in (record, *getattr(record, "history", ())):
                 for file in getattr(holder, "attachments", ()):
                     if file.sha256 == sha256:
-                        kind = html.served_type(file)
+                        kind = served_type(file)
                         return web.Response(
                             body=file.data, content_type=kind, headers=ATTACHMENT_HEADERS
                         )

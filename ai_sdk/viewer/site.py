@@ -19,6 +19,7 @@ from ai_sdk.viewer.catalog import NOT_FOUND, Catalog
 from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.marks import Change
 from ai_sdk.viewer.memories import Memories
+from ai_sdk.viewer.overview import similar_scopes
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -90,6 +91,7 @@ def templates() -> Environment:
     """All are compiled at once, so that no page has to wait for its own."""
     loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
     environment = html.environment().overlay(loader=ChoiceLoader(loaders))
+    environment.globals["similar_scopes"] = similar_scopes
     for name in environment.list_templates(["html"]):
         environment.get_template(name)
     return environment

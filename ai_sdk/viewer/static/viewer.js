@@ -1,13 +1,15 @@
 // Pages are made on the server. This swaps them in place: for filters, forms and running runs.
+import { keepDraft, restoreDrafts } from "./drafts.js";
 import { holdingStill, patch } from "./patch.js";
 
 const main = document.querySelector("main");
 const notice = document.getElementById("notice");
 const here = () => location.pathname + location.search;
 const shownRun = (page) => page.querySelector("article.report")?.id;
+const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
+const earlyKeys = []; // pressed while a page was on its way
 let shownAddress = here();
 let turn = 0; // counts what the user asked for, so that a late answer to an older request is dropped
-let isSaving = false;
 
 async function load(address, options) {
   const response = await fetch(address, options);
@@ -21,126 +23,147 @@ function sayFailure(text) {
   notice.replaceChildren(line);
 }
 
-// Gives the address that was shown. On a failure the page stays, and with it what was typed.
-async function show(address, options) {
+// Shows another address, and returns whether that worked. If not, the page stays as it is.
+async function show(address, options, remember = "pushState") {
   const asked = ++turn;
+  main.ariaBusy = true;
   const { page, fresh, ok, url } = await load(address, options).catch(() => ({}));
-  if (asked !== turn) return;
+  if (asked !== turn) return false;
   turn++;
-  if (!fresh) return sayFailure("The viewer did not answer. Reload to see how things stand.");
-  const said = page.querySelector("#notice .notice");
-  if (!ok && !said) return sayFailure(fresh.querySelector("h2").textContent);
+  main.ariaBusy = null;
+  const said = page?.querySelector("#notice .notice");
+  if (!fresh || (!ok && !said)) {
+    earlyKeys.length = 0;
+    sayFailure(fresh?.querySelector("h2").textContent ?? "The viewer did not answer. Reload to see how things stand.");
+    return false;
+  }
   const isAnotherRun = shownRun(fresh) !== shownRun(main);
   patch(main, fresh);
-  if (isAnotherRun) {
-    main.querySelector(".dock")?.reset(); // a note belongs to the run that it was typed for
-    scrollTo(0, 0);
-  }
+  if (isAnotherRun) scrollTo(0, 0);
   notice.replaceChildren(...(said ? [said] : []));
   document.title = page.title;
-  loadRest();
   url.searchParams.delete("notice");
-  return (shownAddress = url.pathname + url.search);
+  shownAddress = url.pathname + url.search;
+  if (shownAddress !== here()) history[remember](null, "", shownAddress);
+  restoreDrafts();
+  linkToTheList();
+  while (earlyKeys.length && !main.ariaBusy) replay(earlyKeys.shift());
+  return true;
 }
 
-async function filter(form) {
+function filter(form) {
   const given = [...new FormData(form)].filter(([, value]) => value !== "");
-  const query = given.length ? `?${new URLSearchParams(given)}` : "";
-  const address = await show(location.pathname + query);
-  if (address && address !== here()) history.pushState(null, "", address);
+  show(location.pathname + (given.length ? `?${new URLSearchParams(given)}` : ""));
 }
 
 async function save(form, button) {
   const question = button?.dataset.confirm;
-  if (isSaving || (question && !confirm(question))) return;
+  if (main.ariaBusy || (question && !confirm(question))) return;
   const body = new URLSearchParams(new FormData(form, button));
-  isSaving = main.ariaBusy = true;
-  const address = await show(button?.getAttribute("formaction") ?? form.action, { method: "POST", body });
-  isSaving = main.ariaBusy = false;
-  if (!address) return;
-  history.replaceState(null, "", address);
-  for (const saved of [form, main.querySelector(".dock")]) saved?.reset();
+  button?.blur(); // or Space, meant to scroll, would press it for the next run
+  const isSaved = await show(button?.getAttribute("formaction") ?? form.action, { method: "POST", body }, "replaceState");
+  if (isSaved && form.matches(".adding")) form.elements.text.value = "";
 }
 
+// A page that is slow to make is fetched less often, so that an open tab costs little.
 async function follow() {
+  let took = 0;
   while (true) {
-    await new Promise((wake) => setTimeout(wake, (main.dataset.refresh || 1) * 1000));
-    if (document.hidden || isSaving || !main.dataset.refresh) continue;
-    const asked = turn;
+    await new Promise((wake) => setTimeout(wake, Math.max((main.dataset.refresh || 1) * 1000, took * 4)));
+    if (document.hidden || main.ariaBusy || !main.dataset.refresh) continue;
+    const [asked, began] = [turn, performance.now()];
     const { fresh, ok } = await load(shownAddress).catch(() => ({}));
     document.getElementById("stale").hidden = Boolean(ok);
     if (ok && asked === turn) holdingStill(main, fresh);
+    linkToTheList();
+    took = Math.min(performance.now() - began, 5000);
   }
-}
-
-// A page may open without what takes long to work out, and link to its whole self.
-async function loadRest() {
-  const [link, asked] = [main.querySelector("[data-rest]"), turn];
-  if (!link) return;
-  const { fresh, ok } = await load(link.href).catch(() => ({}));
-  if (asked !== turn) return;
-  if (ok) holdingStill(main, fresh);
-  else link.textContent = "That did not load. Try again.";
 }
 
 async function loadFold({ target: fold }) {
   if (!fold.open || !fold.dataset.source) return;
   const { fresh } = await load(fold.dataset.source).catch(() => ({}));
-  fold.lastElementChild.replaceChildren(...(fresh?.childNodes ?? ["The viewer did not answer."]));
+  fold.lastElementChild.replaceChildren(fresh?.querySelector(".request, .empty") ?? "The viewer did not answer.");
 }
 
-// Opens the folds around a value's source, and highlights the value there.
-function showSource(link) {
-  const source = document.getElementById(link.hash.slice(1));
-  if (!source) return;
-  const value = link.textContent.toLowerCase();
-  const found = [];
-  for (const part of source.matches(".step") ? source.querySelectorAll(".result") : [source]) {
-    const texts = document.createTreeWalker(part, NodeFilter.SHOW_TEXT);
-    while (texts.nextNode()) {
-      const text = texts.currentNode;
-      const start = text.data.toLowerCase().indexOf(value);
-      if (start < 0) continue;
-      found.push(new StaticRange({ startContainer: text, startOffset: start, endContainer: text, endOffset: start + value.length }));
-      text.parentElement.closest("details")?.setAttribute("open", "");
-    }
+// "← Runs" leads to the list as it was left: its filters, its page and its row.
+function linkToTheList() {
+  main.querySelector("[data-list]")?.setAttribute("href", sessionStorage.list ?? "/");
+}
+
+// Not every browser opens the folds around a link's target by itself.
+function revealTarget() {
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  for (let fold = target; (fold = fold?.parentElement?.closest("details")); ) fold.open = true;
+  target?.scrollIntoView();
+}
+
+const controlFor = (key) => document.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toLowerCase())}"]`);
+
+function press(control) {
+  if (control.matches("input")) control.focus();
+  else control.click();
+}
+
+function leave(field, key) {
+  field.blur();
+  if (key === "Enter") field.form.querySelector("[data-save-note]")?.click();
+}
+
+// An early key counts for the page that has arrived, but never marks a run that nobody has seen.
+function replay(key) {
+  const [focused, control] = [document.activeElement, controlFor(key)];
+  if (!isField(focused)) {
+    if (control && control.name !== "success") press(control);
+  } else if (key === "Enter" || key === "Escape") {
+    leave(focused, key);
+  } else if (key.length === 1) {
+    focused.value += key;
+    keepDraft(focused.form);
   }
-  CSS.highlights?.set("source", new Highlight(...found));
 }
 
 function onKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (target.matches("input:not([type=checkbox]), textarea, select")) {
-    if (target.ariaKeyShortcuts && ["Enter", "Escape"].includes(key)) target.blur();
-    return;
+  if (key === "Escape" && target.form || key === "Enter" && target.name === "note") {
+    event.preventDefault();
+    return leave(target, key);
   }
-  const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toLowerCase())}"]`);
-  if (!control) return;
+  if (isField(target) || !(controlFor(key) || main.ariaBusy && main.querySelector(".dock"))) return;
   event.preventDefault();
-  if (event.repeat || isSaving) return; // a key that is held down must not mark the whole queue
-  if (control.matches("input")) control.focus();
-  else control.click();
+  if (event.repeat) return; // a key that is held down must not mark the whole queue
+  if (main.ariaBusy) earlyKeys.push(key);
+  else press(controlFor(key));
+}
+
+function onClick(event) {
+  const clicked = event.target.closest("a, button");
+  if (clicked?.matches("button") && event.detail > 1) event.preventDefault(); // or it would mark the next run too
+  if (clicked?.closest(".runs")) sessionStorage.list = `${here()}#${encodeURIComponent(clicked.closest("tr").id)}`;
+  if (clicked?.matches("[data-swap]") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    clicked.blur();
+    show(clicked.href);
+  }
 }
 
 document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
 document.addEventListener("toggle", loadFold, true);
-document.addEventListener("change", ({ target }) => {
-  if (target.form?.matches(".filters")) target.form.requestSubmit();
-});
+document.addEventListener("input", ({ target }) => target.form?.matches(".marking") && keepDraft(target.form));
+document.addEventListener("change", ({ target }) => target.form?.matches(".filters") && target.form.requestSubmit());
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (event.target.method === "post") save(event.target, event.submitter);
   else filter(event.target);
 });
-document.addEventListener("click", (event) => {
-  const clicked = event.target.closest("a.sourced, button");
-  if (clicked?.matches("a")) showSource(clicked);
-  else if (clicked && event.detail > 1) event.preventDefault(); // or it would mark the next run too
-});
+addEventListener("hashchange", revealTarget);
 addEventListener("popstate", async () => {
-  if (here() !== shownAddress && (await show(here()))) main.querySelector(".filters")?.reset();
+  if (here() !== shownAddress && (await show(here(), {}, "replaceState"))) main.querySelector(".filters")?.reset();
 });
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-loadRest();
+restoreDrafts();
+linkToTheList();
+revealTarget();
 follow();
