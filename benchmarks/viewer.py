@@ -80,7 +80,6 @@ def seconds_to_open(page: Page, url: str) -> float:
         assert page.goto(url).ok
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         times.append(time.perf_counter() - began)
-        page.wait_for_selector("[data-rest]", state="detached")  # or it would slow the next
     return statistics.median(times)
 
 
@@ -119,10 +118,8 @@ def main(folder: Path) -> int:
             page = playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
             times = {name: seconds_to_open(page, url + path) for name, path in pages.items()}
             times["a mark, and the next run"] = seconds_to_mark(page, url)
-            following = seconds_to_open(page, f"{url}/learnt?whole=1")
     for name, taken in times.items():
         print(f"{name:<26}{taken:6.2f} s{taken / times['a run of 2 steps']:7.1f} x the first")
-    print(f"the routines and thresholds follow in {following:.2f} s")
     return int(max(times[name] for name in pages) >= 1)
 
 

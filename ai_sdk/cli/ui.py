@@ -25,21 +25,21 @@ def ui(
         int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
     ] = DEFAULT_PORT,
     memory: Annotated[
-        str | None, typer.Option(metavar="DIR|URL", help="Also browse and teach this memory.")
+        str | None, typer.Option(metavar="DIR|URL", help="By default, the one that the runs used.")
     ] = None,
     embedder: Embedder = None,
     json: Annotated[bool, typer.Option("--json", help="Print the address as JSON.")] = False,
 ) -> None:
     """See and review runs in a browser, on this machine only."""
-    memories = None if memory is None else Memories(memory, embedder)
-    if memories:
+    memories = Memories(memory, embedder)
+    if memory is not None:
         memories.check()
     with browsing.existing_store(state) as store, signals.as_ctrl_c(), suppress(KeyboardInterrupt):
         asyncio.run(_serve(store, memories, port, state, json))
 
 
 async def _serve(
-    store: StateStore, memories: Memories | None, port: int, state: str, json: bool
+    store: StateStore, memories: Memories, port: int, state: str, json: bool
 ) -> None:
     require("viewer")
     from ai_sdk.viewer.server import listening
@@ -47,5 +47,7 @@ async def _serve(
     async with listening(store, memories, port, state) as url:
         gc.freeze()  # or each collection would walk the summaries of all runs
         said = browsing.as_json({"url": url}, None) if json else f"Open {url} (Ctrl-C to stop)"
+        if memories.folders:
+            browsing.note(f"Marks also go to the memory in {', '.join(memories.folders)}.")
         print(said, flush=True)
         await asyncio.Event().wait()

@@ -1,6 +1,6 @@
 """The statuses that a run is shown with, and what each means to its reader."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ai_sdk.core.execution import INTERRUPTED
 
@@ -9,7 +9,7 @@ RUNNING, UNFINISHED = "running", "unfinished"
 
 
 class Ending(NamedTuple):
-    tone: str  # good, busy, warn, bad or plain
+    tone: Literal["good", "busy", "warn", "bad", "plain"]
     headline: str
     advice: str = ""
 
@@ -47,7 +47,7 @@ REPLACED = Ending("plain", "A later turn replaced it")
 
 STATUSES = tuple(ENDINGS)
 RESUMABLE = (UNFINISHED, *INTERRUPTED)
-UNSCORED = (RUNNING, *RESUMABLE)  # such a run has no confidence to show yet
+UNSCORED = (RUNNING, *RESUMABLE)  # Such a run has no confidence to show yet.
 
 
 def tone(status: str) -> str:

@@ -37,5 +37,7 @@ def _answers(execution: Execution[Any], doubted: set[str]) -> dict[str, list[str
     answers: dict[str, list[str]] = {}
     for pending in execution.pending:
         decision = "deny" if pending.id in doubted else "approve"
-        answers.setdefault("result" if pending.kind == "result" else decision, []).append(pending.id)
+        answers.setdefault("result" if pending.kind == "result" else decision, []).append(
+            pending.id
+        )
     return answers

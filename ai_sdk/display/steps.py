@@ -12,8 +12,8 @@ from ai_sdk.core.execution import ReasoningTrace, ReflectionResult
 from ai_sdk.core.plan import PLAN_TOOL
 from ai_sdk.core.step import Step
 
-_SOUND = 0.75  # from this confidence up, a doubt is no reason to blame a step
-_CARRIED_OVER = ("recent_setbacks", "poor_review")  # doubts that an earlier step caused
+_SOUND = 0.75  # From this confidence up, a doubt is no reason to blame a step.
+_CARRIED_OVER = ("recent_setbacks", "poor_review")  # An earlier step caused these doubts.
 
 
 @dataclass
@@ -27,9 +27,10 @@ class CallView:
     approval: r.ApprovalRequested | None = None
     decision: r.ApprovalDecided | None = None
     result: r.ToolFinished | None = None
-    before_edit: dict[str, Any] | None = None  # the model's arguments, if a person changed them
+    before_edit: dict[str, Any] | None = None  # The model's arguments, if a person edited them.
     had_effect: bool = False
-    is_external: bool = False  # the application gives its result
+    is_external: bool = False  # The application gives its result.
+    is_unjudged: bool = False  # The judge was due, but could not be asked.
 
     @classmethod
     def of(cls, trace: ReasoningTrace, step: Step, position: int) -> CallView:
@@ -45,6 +46,7 @@ class CallView:
             None if action.arguments == trace.action_input else action.arguments,
             any(effect.call_id == action.id for effect in step.effects),
             action.id in step.awaited,
+            action.id in step.unjudged,
         )
 
     @property
@@ -53,9 +55,11 @@ class CallView:
 
     @property
     def doubts(self) -> list[str]:
-        """What stood against the call before it ran."""
+        """The reasons that the checks and the judge gave against the call, before it ran."""
         found = [doubt.reason for doubt in self.check.doubts] if self.check else self.trace.doubts
-        return _with_issues(found, self.review.reflection if self.review else None)
+        if self.review is None or self.review.objection:  # An objection is among the doubts.
+            return found
+        return _with_issues(found, self.review.reflection)
 
 
 @dataclass
@@ -97,7 +101,7 @@ class StepView:
 
     @property
     def confidence(self) -> float | None:
-        """`None` until the step is scored."""
+        """The lowest confidence of its traces, or `None` until the step is scored."""
         lowest = min(trace.confidence for trace in self.traces)
         is_scored = self.log.score if self.log else lowest or self.findings
         return lowest if is_scored or self.reflection else None
@@ -113,11 +117,12 @@ class StepView:
     @property
     def doubts(self) -> list[str]:
         """What the checks and the judge hold against the step."""
-        return _with_issues(list(self.findings), self.reflection)
+        has_objection = "judge_objects" in self.findings.values()
+        return _with_issues(list(self.findings), None if has_objection else self.reflection)
 
     @property
     def unexplained(self) -> list[str]:
-        """The checks' reasons, but for those that are shown with a held call."""
+        """The checks' reasons, except those that are already shown with a held call."""
         told = {reason for call in self.calls if call.is_held for reason in call.doubts}
         return [reason for reason in self.findings if reason not in told]
 
@@ -135,7 +140,7 @@ class StepView:
 
     @property
     def latency(self) -> dict[str, float]:
-        """Seconds by who took them. Parallel calls are summed."""
+        """The seconds that the model, the tools and the judge took. Parallel calls are summed."""
         if self.log is None:
             return {}
         return {
@@ -151,7 +156,7 @@ class StepView:
 
 
 def since_recovery(steps: list[StepView]) -> list[StepView]:
-    """The steps after the last one in which a tool that had failed worked again."""
+    """Return the steps after the last one in which a tool that had failed worked again."""
     failing: set[str] = set()
     start = 0
     for position, step in enumerate(steps, 1):

@@ -62,6 +62,8 @@ def _rows(rows: Iterator[_Row]) -> Table:
 def _opening(run: RunView) -> Iterator[_Row]:
     execution = run.execution
     yield "Task", _brief(run.task, "bold")
+    if execution.program:
+        yield "Program", _brief(execution.program.strip(), "cyan")
     for note in run.log.notes.notes if run.log and run.log.notes else ():
         yield "Note", _brief(note.text)
     if run.log and run.log.recalled and run.log.recalled.routine:
@@ -109,6 +111,8 @@ def _call(call: CallView) -> Iterator[_Row]:
     yield "Action", _brief(words.call(tool, trace.action_input), "cyan")
     if call.before_edit is not None:
         yield "Edited from", _brief(words.call(tool, call.before_edit), "dim")
+    if call.is_unjudged:
+        yield "Judge", text("could not be asked", "yellow")
     if call.review:
         yield "Judge", _verdict(call.review.reflection)
     if trace.observation is not None:
@@ -133,10 +137,12 @@ def _ending(run: RunView) -> Iterator[_Row]:
         yield "Went wrong", _brief(f"At step {step.number}. {' '.join(step.doubts)}")
     for pending in execution.pending:
         yield "Waits for", text(f"{pending.id}: {words.call(pending.tool, pending.arguments)}")
+        for doubt in pending.doubts:
+            yield "In doubt", _brief(f"{doubt.reason} ({doubt.code})", "yellow")
     if run.is_resumable:
         yield "To go on", text("\n".join(filter(None, [run.resume_command, run.resume_call])))
     if execution.final_output is not None:
         name = "Answer" if run.status == "completed" else "Best answer"
         yield name, text(words.value(execution.final_output), "bold")
-    if run.log and (mark := run.log.feedback):
+    if mark := run.mark:
         yield "Marked", _brief(f"{'Right' if mark.success else 'Wrong'}. {mark.note}")

@@ -18,7 +18,7 @@ _ORIGINS = {
 
 
 def pieces(text: str, sources: Sequence[ValueSource]) -> list[Piece]:
-    """The text cut at each value. A piece that is no value has `None` beside it."""
+    """Split a text at each value. A value comes with its source, and the rest with `None`."""
     by_form = {form: source for source in sources for form in _forms(source.value) if form}
     if not by_form:
         return [(text, None)]
@@ -31,7 +31,7 @@ def pieces(text: str, sources: Sequence[ValueSource]) -> list[Piece]:
 def call_pieces(
     tool: str, arguments: dict[str, object] | None, sources: Sequence[ValueSource]
 ) -> list[Piece]:
-    """A call as in Python, with the values found in its arguments but never in their names."""
+    """Write a call as in Python, and split it at the values in its arguments."""
     found: list[Piece] = [(f"{tool}(", None)]
     for position, (name, value) in enumerate((arguments or {}).items()):
         found.append((f"{', ' if position else ''}{name}=", None))
@@ -40,7 +40,7 @@ def call_pieces(
 
 
 def is_block(argument: object) -> bool:
-    """Whether it is shown beneath its call, as code and letters are."""
+    """Whether an argument is long enough to stand beneath its call, as code and letters do."""
     return isinstance(argument, str) and ("\n" in argument or len(argument) > 300)
 
 

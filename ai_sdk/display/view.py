@@ -8,24 +8,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile, groupby, pairwise, takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
+from ai_sdk.core.records import FeedbackGiven
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
 from ai_sdk.display import endings, resuming, words
 from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.steps import CallView, StepView, since_recovery
 
+if TYPE_CHECKING:
+    from ai_sdk.memory.episode import Feedback
+
+Reach = Literal["run", "scope", "shared"]
+
 _EFFECTS_OF_A_KIND = 5
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
-_SUDDEN = ("failed", UNFINISHED, "blocked")  # a slip some steps earlier did not cause these
+_SUDDEN = ("failed", UNFINISHED, "blocked")  # An earlier step is not to blame for these.
+
+
+class Mark(NamedTuple):
+    """A person's word on a run. `reach` says whether the note is also a rule, and for whom."""
+
+    success: bool
+    note: str = ""
+    reach: Reach = "run"
+
+    @classmethod
+    def of(cls, feedback: FeedbackGiven | Feedback | None) -> Mark | None:
+        return cls(feedback.success, feedback.note, feedback.reach or "run") if feedback else None
 
 
 @dataclass
 class RunView:
-    """An execution, and optionally the state that it came from.
+    """An execution, and for a stored run also the state that its log folds into.
 
     Attributes:
         is_live: A process is at work on it.
@@ -40,11 +58,12 @@ class RunView:
     replaced_by: str | None = None
     resume_options: Sequence[str] | None = None
     turns: Sequence[str] = ()
+    mark: Mark | None = None
     parent: RunView | None = None
 
     @classmethod
     def of(cls, run: RunState, **facts: Any) -> RunView:
-        return cls(execution_of(run), run, **facts)
+        return cls(execution_of(run), run, mark=Mark.of(run.feedback), **facts)
 
     @property
     def status(self) -> str:
@@ -69,7 +88,7 @@ class RunView:
 
     @property
     def task(self) -> str:
-        """For a plan's step, its own task without the background that it was also told."""
+        """The task. For a plan's step, it lacks the background that the step was also told."""
         if self.log and self.log.parent:
             started, plans = self.log.started, self.log.parent.plans
             steps = (
@@ -99,7 +118,7 @@ class RunView:
 
     @property
     def is_resumable(self) -> bool:
-        """A sub-agent's run is not: it goes on with the run that began it."""
+        """Whether `resume` continues it. A child is resumed through its top-level run."""
         is_child = self.parent or (self.log and self.log.parent)
         return self.status in RESUMABLE and not (self.replaced_by or is_child)
 
@@ -110,8 +129,7 @@ class RunView:
     @property
     def doubted(self) -> set[str]:
         """The ids of the pending approvals that a check or the judge doubts."""
-        ids = (pending.id for pending in self.execution.pending)
-        return {id for id in ids if id in self.askers and self.askers[id][1].doubts}
+        return {pending.id for pending in self.execution.pending if pending.doubts}
 
     @property
     def resume_call(self) -> str:
@@ -138,7 +156,7 @@ class RunView:
 
     @cached_property
     def children_by_call(self) -> dict[str | None, list[RunView]]:
-        """Under `None` are those whose call is not known."""
+        """The children, by the id of the call that began them, or by `None` without a log."""
         grouped: dict[str | None, list[RunView]] = {}
         for child in self.children:
             grouped.setdefault(child.log.started.call_id if child.log else None, []).append(child)
@@ -234,7 +252,7 @@ class RunView:
 
     @cached_property
     def wrong_step(self) -> StepView | None:
-        """Where the last trouble began, unless the run recovered from it."""
+        """The step at which the last trouble began, unless the run recovered from it."""
         if self.status in _NOT_WRONG:
             return None
         backwards = since_recovery(self.steps)[::-1]
@@ -257,6 +275,5 @@ class RunView:
 
 
 def _system_prompts(log: RunState) -> dict[int, str]:
-    prompts = {1: log.prompt} if log.prompt else {}
-    unchanged = groupby(prompts.items(), lambda each: each[1].system)
+    unchanged = groupby(log.prompts.items(), lambda each: each[1].system)
     return {next(same)[0]: system for system, same in unchanged if system}

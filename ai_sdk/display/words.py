@@ -37,7 +37,7 @@ def count(number: int, noun: str = "") -> str:
 
 
 def moment(when: datetime) -> str:
-    """In this machine's time zone."""
+    """Write a time in this machine's zone."""
     return f"{when.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
@@ -55,14 +55,14 @@ def label(name: str) -> str:
 
 
 def line(text: str, limit: int = 160) -> str:
-    """The start of a text, on one line."""
+    """Return the start of a text, on one line."""
     start = " ".join(text[: limit * 4].split())
     is_whole = len(start) <= limit and len(text) <= limit * 4
     return start if is_whole else start[: limit - 1] + "…"
 
 
 def share(part: float, whole: float = 1) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Write a percentage that is never rounded to 0% or to 100%."""
     if not whole:
         return UNKNOWN
     percent = round(100 * part / whole)
@@ -72,7 +72,7 @@ def share(part: float, whole: float = 1) -> str:
 
 
 def value(data: object) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Return text as it is, and anything else as JSON."""
     return data if isinstance(data, str) else as_json(data)
 
 
@@ -81,11 +81,11 @@ def as_json(data: object) -> str:
 
 
 def plain(data: object) -> object:
-    """The `default` for `json.dumps`."""
+    """Convert what `json.dumps` cannot write. It serves as its `default`."""
     return to_jsonable_python(data, fallback=repr, bytes_mode="base64")
 
 
 def call(tool: str, arguments: dict[str, object] | None) -> str:
-    """A call as in Python."""
+    """Write a call as in Python."""
     written = (f"{name}={as_json(argument)}" for name, argument in (arguments or {}).items())
     return f"{tool}({', '.join(written)})"

@@ -19,12 +19,13 @@ async def aserve(
     """Serve the viewer at `http://127.0.0.1:port` until cancelled.
 
     Args:
-        memory: A memory folder, or the address of a memory server.
+        memory: A memory folder, or the address of a memory server. By default, the folders that
+            the runs' logs name.
     """
     require("viewer")
     from ai_sdk.viewer.server import listening
 
-    async with listening(store, None if memory is None else Memories(fspath(memory)), port):
+    async with listening(store, Memories(None if memory is None else fspath(memory)), port):
         await asyncio.Event().wait()
 
 

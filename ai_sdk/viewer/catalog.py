@@ -22,13 +22,15 @@ from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.stores import JsonlStateStore, RunSummary, SessionSummary, StateStore
 
 NOT_FOUND = "not_found"
-NOT_COMPLETED = "not_completed"  # as a filter: every run that is over and did not complete
-CLI_SETTINGS = "ai_sdk.cli"  # the record with which the command line finds a session's agent again
+NOT_COMPLETED = "not_completed"  # A filter for every run that is over and did not complete.
+CLI_SETTINGS = "ai_sdk.cli"  # The record in which the command line names a session's agent.
 
 _MARKS = {"right": True, "wrong": False, "none": None}
 
 
 class Row(NamedTuple):
+    """A top-level run in a list. Its `status` also tells a running run from an unfinished one."""
+
     run: RunSummary
     session: SessionSummary
     status: str
@@ -100,20 +102,21 @@ def _searched(row: Row) -> str:
 
 
 class Catalog:
-    """`address` is a database's, as `--state` takes it."""
+    """Lists and loads a store's runs. `address` is a database's, as `--state` takes it."""
 
     def __init__(self, store: StateStore, address: str | None = None) -> None:
         self.store = store
         self._place = str(store.path) if isinstance(store, JsonlStateStore) else address
-        self._dead: set[tuple[str, int]] = set()  # sessions found unheld, with their length then
+        # The sessions that no process had locked, each with its number of records at that time.
+        self._dead: set[tuple[str, int]] = set()
 
     async def rows(self) -> tuple[list[Row], list[SessionSummary]]:
-        """Every run that has no parent, newest first, and the sessions that cannot be read."""
+        """Return the top-level runs, newest first, and the sessions that cannot be read."""
         sessions = await self.store.alist_sessions()
         open_ended = {(s.id, s.records) for s in sessions if s.runs and not s.runs[-1].status}
-        if unheld := {key for key in open_ended - self._dead if not await self._is_held(key[0])}:
-            self._dead |= unheld
-            sessions = await self.store.alist_sessions()  # one that has just ended is longer now
+        if unlocked := {key for key in open_ended - self._dead if not await self._is_locked(key[0])}:
+            self._dead |= unlocked
+            sessions = await self.store.alist_sessions()  # One may have ended meanwhile.
         rows = [
             Row(run, session, run.status or self._open_status(run, session))
             for session in sessions
@@ -124,17 +127,17 @@ class Catalog:
         return rows, [session for session in sessions if session.error]
 
     async def find(self, id: str) -> tuple[RunView, SessionState]:
-        """The run with this id, or else the latest run of the session with this id."""
+        """Load the run with this id, or else the latest run of the session with this id."""
         for session_id in (session_of(id), id):
-            with suppress(ConfigurationError):  # no session can have that id
-                was_held = await self.store.ais_running(session_id)
+            with suppress(ConfigurationError):  # No session can have that id.
+                was_locked = await self.store.ais_running(session_id)
                 records = await self.store.aread(session_id)
                 session = await in_thread(SessionState, records)
                 if run := session.latest if session_id == id else session.runs.get(id):
-                    is_held = was_held or await self.store.ais_running(session_id)
+                    is_locked = was_locked or await self.store.ais_running(session_id)
                     view = RunView.of(
                         run,
-                        is_live=is_held and _is_current(run, session),
+                        is_live=is_locked and _is_current(run, session),
                         replaced_by=_replacement(run, session),
                         turns=[turn.id for turn in session.runs.values() if turn.parent is None],
                         resume_options=self._resume_options(records),
@@ -143,12 +146,12 @@ class Catalog:
         raise AgentError(f"There is no run or session {id!r} in this store.", code=NOT_FOUND)
 
     async def request(self, run_id: str, step: int) -> ModelRequest:
-        """What the model was sent for a step, made again from the records before its reply."""
+        """Rebuild what the model was sent for a step, from the records before its reply."""
         records = await self.store.aread(session_of(run_id))
         return await in_thread(_request_in, records, run_id, step)
 
-    async def _is_held(self, session_id: str) -> bool:
-        with suppress(AgentError):  # one session's fault must not cost the list
+    async def _is_locked(self, session_id: str) -> bool:
+        with suppress(AgentError):  # One damaged session must not fail the whole list.
             return await self.store.ais_running(session_id)
         return False
 
@@ -181,14 +184,14 @@ def _without_password(place: str) -> str:
 
 
 def _is_current(run: RunState, session: SessionState) -> bool:
-    """Whether this run is one that the session's holder would be working on."""
+    """Whether this run is one that the process with the session's lock would be working on."""
     if run.ended:
         return False
     return _is_current(run.parent, session) if run.parent else run is session.latest
 
 
 def _replacement(run: RunState, session: SessionState) -> str | None:
-    """The turn that came after this one, if this one was never finished."""
+    """Return the id of the next turn, if this one was never finished."""
     if run.is_finished:
         return None
     if run.parent:

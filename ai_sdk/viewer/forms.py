@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
+from ai_sdk.display.view import Reach
 from ai_sdk.viewer.catalog import Filter
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Paged(BaseModel):
 
 
 class Scoped(BaseModel):
-    """`unscoped` names the scope `None`, which a field's text cannot."""
+    """An agent and a scope. A field cannot say `None`, so `unscoped` stands for that scope."""
 
     agent: str | None = None
     scope: str | None = None
@@ -53,7 +54,7 @@ class RunsQuery(Paged):
 
 
 class QueueQuery(RunsQuery):
-    at: int = Field(0, ge=0)  # how many runs were skipped
+    at: int = Field(0, ge=0)  # How many runs were skipped.
     run: str | None = None
 
 
@@ -70,14 +71,11 @@ class MemoryQuery(Paged, Scoped):
     page_size = 20
 
     search: str = ""
-
-
-class LearntQuery(Scoped):
-    whole: bool = False  # also what takes long to work out
+    id: str | None = None
 
 
 class ItemForm(Scoped):
-    """A run, an episode or a note."""
+    """Names a run, an episode, a note or a routine."""
 
     id: str
 
@@ -85,6 +83,7 @@ class ItemForm(Scoped):
 class MarkForm(ItemForm):
     success: bool | Literal["remove"]
     note: str = ""
+    reach: Reach = "run"
     back: Literal["run", "memory", "review"] = "run"
 
 

@@ -3,7 +3,7 @@
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-_OWN_NAMES = ("127.0.0.1", "localhost", "[::1]")  # on any port, so that a tunnel works
+_OWN_NAMES = ("127.0.0.1", "localhost", "[::1]")  # Any port will do, so that a tunnel works.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "

@@ -1,11 +1,17 @@
-"""Saves a person's mark on a run in its log and in its episodes: in all of them, or in none."""
+"""Reads and saves a person's mark on a run.
+
+A mark is kept in the run's log and in its episodes. Either can get one without the other: the
+application may tell only its memory, and a busy session's log cannot be written. So the newest
+mark counts, and one that only the log has is carried over to memory, where it teaches.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
 from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,83 +20,123 @@ from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven, FeedbackWithdrawn
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.state import RunState
-from ai_sdk.viewer.catalog import NOT_FOUND, Catalog
-from ai_sdk.viewer.memories import Memories, episodes_of, only_scope
+from ai_sdk.display.view import Mark, RunView
+from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
+from ai_sdk.viewer.memories import Memories, only_scope
 
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
-    from ai_sdk.memory.episode import Feedback
+    from ai_sdk.memory.episode import Episode
 
-LOG = None  # among the places of a mark; the others are the ids of agents' memories
-_RETRY_SECONDS = 2
-
-
-class Mark(NamedTuple):
-    success: bool
-    note: str = ""
+MARK_CHANGED = "mark_changed"
 
 
-@dataclass(frozen=True)
+class Audience(NamedTuple):
+    """The scopes in which the note on a run's mark can become a rule."""
+
+    scope: str | None
+    shared_scope: str | None
+
+
+@dataclass
+class Places:
+    """Where a run's mark is kept within one scope. `failure` says why memory is left out."""
+
+    run_id: str
+    scope: str | None = None
+    log: RunState | None = None
+    episodes: dict[MemoryManager, Episode] = field(default_factory=dict)
+    failure: AgentError | None = None
+
+    @property
+    def mark(self) -> Mark | None:
+        newest = max(self.episodes.values(), key=lambda episode: episode.marked_at, default=None)
+        if self.log and (newest is None or _is_missing(self.log, newest)):
+            return Mark.of(self.log.feedback)
+        return Mark.of(newest.feedback) if newest else None
+
+
+@dataclass
 class Change:
-    """A run's mark in one scope, before and after, in each place that keeps it."""
+    """A mark that was saved: in the log if `is_logged`, and in the memory of each of `agents`."""
 
     run_id: str
     task: str
     scope: str | None
-    before: dict[str | None, Mark | None]
-    after: dict[str | None, Mark | None]
-    other_scopes: int = 0  # that hold an episode of the run, and are left alone
-
-    @property
-    def places(self) -> list[str | None]:
-        """Those that change."""
-        return [place for place, mark in self.after.items() if mark != self.before[place]]
-
-    def reversed(self) -> Change:
-        return replace(self, before=self.after, after=self.before)
+    before: Mark | None
+    after: Mark | None
+    is_logged: bool = False
+    agents: list[str] = field(default_factory=list)
+    failure: AgentError | None = None
 
 
 class Marks:
-    def __init__(self, catalog: Catalog, memories: Memories | None) -> None:
+    """The marks on a store's runs, with what `memories` know of them."""
+
+    def __init__(self, catalog: Catalog, memories: Memories) -> None:
         self._catalog = catalog
         self._memories = memories
         self._one_at_a_time = asyncio.Lock()
-        # Episodes that a failed save may have changed, with the marks to put back.
-        self._to_restore: dict[tuple[str, str, str | None], Mark | None] = {}
-        self._restoring: asyncio.Task[None] | None = None
+        self._carried: set[tuple[str, float]] = set()  # Run ids, each with its log's `marked_at`.
+
+    async def merged(self, rows: list[Row]) -> list[Row]:
+        """Return the rows with their newest marks, and carry over those that memory lacks."""
+        self._memories.look_in(row.run.memory for row in rows)
+        try:
+            async with self._memories.managers() as managers:
+                marks = [mark for memory in managers for mark in await memory.amarks()]
+        except AgentError:  # The memory's own pages say why.
+            return rows
+        newest = {(it.id, it.scope): it for it in sorted(marks, key=lambda it: it.marked_at)}
+        merged, lacking = [], []
+        for row in rows:
+            run, kept = row.run, newest.get((row.run.id, row.session.scope))
+            if kept and kept.marked_at > run.marked_at:
+                success = kept.feedback.success if kept.feedback else None
+                row = row._replace(run=replace(run, feedback=success, marked_at=kept.marked_at))
+            elif run.marked_at and (run.id, run.marked_at) not in self._carried:
+                lacking.append(run)
+            merged.append(row)
+        if lacking:
+            with suppress(AgentError):
+                async with self._one_at_a_time, self._memories.managers() as managers:
+                    for run in lacking:
+                        await self._carry_over(run.id, managers)
+                        self._carried.add((run.id, run.marked_at))
+        return merged
+
+    async def attach(self, run: RunView) -> Audience | None:
+        """Give a run its newest mark. Return whom a note can reach, if a memory has the run."""
+        async with self._places(run.execution.id, run.log) as places:
+            run.mark = places.mark
+            for memory in places.episodes:
+                return Audience(places.scope, await memory.ashared_scope())
+        return None
 
     async def set(self, run_id: str, scope: str | EllipsisType | None, mark: Mark | None) -> Change:
         """Mark a run, by default in its own scope. A mark without a note keeps the earlier note."""
-        async with self._one_at_a_time, AsyncExitStack() as stack:
-            run = await self._logged(run_id)
-            managers = await self._open_memories(stack)
-            episodes = await episodes_of(run_id, list(managers.values()))
-            if isinstance(scope, EllipsisType):
-                scope = run.started.scope if run else only_scope(episodes)
-            before: dict[str | None, Mark | None] = {}
-            if run and run.started.scope == scope:
-                before[LOG] = _mark_of(run.feedback)
-            before |= {e.agent_id: _mark_of(e.feedback) for e in episodes if e.scope == scope}
-            if not before:
-                raise AgentError(f"There is no run or episode {run_id!r} here.", code=NOT_FOUND)
+        async with (
+            self._one_at_a_time,
+            self._places(run_id, await self._ended(run_id), scope) as places,
+        ):
             if mark:
-                notes = (earlier.note for earlier in before.values() if earlier and earlier.note)
-                mark = Mark(mark.success, redact_keys(mark.note.strip()) or next(notes, ""))
-            task = run.own_task if run else episodes[0].task
-            others = len({episode.scope for episode in episodes} - {scope})
-            change = Change(run_id, task, scope, before, dict.fromkeys(before, mark), others)
-            await self._save(change, managers)
-            return change
+                mark = mark._replace(note=redact_keys(mark.note.strip()))
+            return await self._save(places, _keeping_note(mark, places.mark))
 
     async def undo(self, change: Change) -> None:
-        async with self._one_at_a_time, AsyncExitStack() as stack:
-            await self._save(change.reversed(), await self._open_memories(stack))
+        """Put the earlier mark back, unless someone has marked the run since."""
+        async with (
+            self._one_at_a_time,
+            self._places(change.run_id, await self._ended(change.run_id), change.scope) as places,
+        ):
+            if places.failure and change.agents:
+                raise places.failure
+            if (places.mark or ())[:2] != (change.after or ())[:2]:
+                message = "This run's mark has been changed since. Open the run to see it."
+                raise AgentError(message, code=MARK_CHANGED)
+            await self._save(places, change.before)
 
-    async def close(self) -> None:
-        if self._restoring:
-            self._restoring.cancel()
-
-    async def _logged(self, run_id: str) -> RunState | None:
+    async def _ended(self, run_id: str) -> RunState | None:
         try:
             view, _ = await self._catalog.find(run_id)
         except AgentError as error:
@@ -103,74 +149,98 @@ class Marks:
             raise ConfigurationError("A run can be marked only when it has ended.")
         return view.log
 
-    async def _open_memories(self, stack: AsyncExitStack) -> dict[str, MemoryManager]:
-        """Every agent's memory, with what an earlier failure left there put right."""
-        if self._memories is None:
-            return {}
-        opened = await stack.enter_async_context(self._memories.managers())
-        managers = {memory.agent_id: memory for memory in opened}
-        await self._restore(managers)
-        return managers
-
-    async def _save(self, change: Change, managers: dict[str, MemoryManager]) -> None:
-        """Memory comes first: it is the likelier to fail, and a log cannot take a line back."""
+    @asynccontextmanager
+    async def _places(
+        self, run_id: str, log: RunState | None, scope: str | EllipsisType | None = ...
+    ) -> AsyncIterator[Places]:
+        places = Places(run_id)
+        found: list[tuple[MemoryManager, Episode]] = []
+        self._memories.look_in([log.started.memory] if log else [])
         async with AsyncExitStack() as stack:
-            log = None
-            if LOG in change.places:  # a busy session refuses now, before anything is written
-                store, session_id = self._catalog.store, session_of(change.run_id)
-                log = await stack.enter_async_context(store.open(session_id))
             try:
-                for agent in (agent for agent in managers if agent in change.places):
-                    before, after = change.before[agent], change.after[agent]
-                    self._to_restore[agent, change.run_id, change.scope] = before
-                    await _put(managers[agent], change.run_id, change.scope, after, before is None)
-                if log:
-                    await log.append(_record(change.run_id, change.after[LOG]))
+                if self._memories.places:
+                    for memory in await stack.enter_async_context(self._memories.managers()):
+                        episodes = await memory.aquery({"id": run_id}, all_scopes=True)
+                        found += [(memory, episode) for episode in episodes]
             except AgentError as error:
-                await self._roll_back(managers, error)
-                raise
-            self._to_restore.clear()
+                places.failure = error
+            if isinstance(scope, EllipsisType):
+                scope = log.started.scope if log else only_scope([it for _, it in found])
+            places.scope = scope
+            places.log = log if log and log.started.scope == scope else None
+            places.episodes = {memory: it for memory, it in found if it.scope == scope}
+            yield places
 
-    async def _roll_back(self, managers: dict[str, MemoryManager], cause: AgentError) -> None:
-        try:
-            await self._restore(managers)
-        except AgentError:
-            if self._restoring is None or self._restoring.done():
-                self._restoring = asyncio.create_task(self._restore_when_possible())
-            message = (
-                f"{cause.message} Memory failed during the save, so the viewer will take back "
-                "whatever reached it as soon as it answers: leave the viewer running."
-            )
-            raise AgentError(message, code=cause.code) from cause
+    async def _save(self, places: Places, mark: Mark | None) -> Change:
+        """Save a mark wherever that can be done now, and fail only if that is nowhere."""
+        log, run_id = places.log, places.run_id
+        tasks = [log.own_task] if log else [episode.task for episode in places.episodes.values()]
+        if not tasks:
+            missing = AgentError(f"There is no run or episode {run_id!r} here.", code=NOT_FOUND)
+            raise places.failure or missing
+        change = Change(run_id, tasks[0], places.scope, places.mark, mark, failure=places.failure)
+        at = time.time()  # Taken first, so that the log is newer only than a memory that failed.
+        for memory, episode in places.episodes.items():
+            try:
+                if Mark.of(episode.feedback) != mark:
+                    await _put(memory, episode, mark)
+                    change.agents.append(memory.agent_id)
+            except AgentError as error:
+                is_refusal = isinstance(error, ConfigurationError) or error.code == MARK_CHANGED
+                if is_refusal and not change.agents:
+                    raise
+                change.failure = error
+        if log and (Mark.of(log.feedback) != mark or change.before != mark):
+            try:
+                async with self._catalog.store.open(session_of(run_id), run_id=run_id) as writer:
+                    await writer.append(_record(run_id, at, mark))
+                change.is_logged = True
+            except AgentError as error:
+                change.failure = error
+        if change.failure and not (change.is_logged or change.agents):
+            raise change.failure
+        return change
 
-    async def _restore(self, managers: dict[str, MemoryManager]) -> None:
-        for (agent, run_id, scope), mark in list(self._to_restore.items()):
-            if agent in managers:
-                await _put(managers[agent], run_id, scope, mark, is_unmarked=False)
-            del self._to_restore[agent, run_id, scope]
-
-    async def _restore_when_possible(self) -> None:
-        while self._to_restore:
-            await asyncio.sleep(_RETRY_SECONDS)
-            with suppress(AgentError):
-                async with self._one_at_a_time, AsyncExitStack() as stack:
-                    await self._open_memories(stack)
+    async def _carry_over(self, run_id: str, managers: list[MemoryManager]) -> None:
+        for memory in managers:
+            for episode in await memory.aquery({"id": run_id}, all_scopes=True):
+                session = await self._catalog.store.aread_state(session_of(run_id), run_id)
+                log = session.runs.get(run_id)
+                if log and log.started.scope == episode.scope and _is_missing(log, episode):
+                    with suppress(ConfigurationError):  # Such as a shared scope that is gone.
+                        mark = _keeping_note(Mark.of(log.feedback), Mark.of(episode.feedback))
+                        await _put(memory, episode, mark)
 
 
-async def _put(
-    memory: MemoryManager, run_id: str, scope: str | None, mark: Mark | None, is_unmarked: bool
-) -> None:
-    if not is_unmarked:  # or memory would keep the note that is there
-        await memory.awithdraw_feedback(run_id, scope=scope)
+def _keeping_note(mark: Mark | None, earlier: Mark | None) -> Mark | None:
+    if mark is None or mark.note:
+        return mark
+    return earlier._replace(success=mark.success) if earlier else Mark(mark.success)
+
+
+def _is_missing(log: RunState, episode: Episode) -> bool:
+    """Whether the log has a newer word on the run than the episode, and another one."""
+    logged, kept = log.feedback, episode.feedback
+    if log.marked_at <= episode.marked_at:
+        return False
+    if logged is None or kept is None:
+        return logged is not None or kept is not None
+    return logged.success != kept.success or logged.note not in ("", kept.note)
+
+
+async def _put(memory: MemoryManager, episode: Episode, mark: Mark | None) -> None:
+    id, scope = episode.id, episode.scope
+    seen: float | None = episode.marked_at
+    if mark is None or (episode.feedback and episode.feedback.note and not mark.note):
+        await memory.awithdraw_feedback(id, scope=scope, if_marked_at=seen)
+        seen = None
     if mark:
-        await memory.afeedback(run_id, mark.success, mark.note, scope=scope)
+        await memory.afeedback(
+            id, mark.success, mark.note, scope=scope, reach=mark.reach, if_marked_at=seen
+        )
 
 
-def _mark_of(feedback: FeedbackGiven | Feedback | None) -> Mark | None:
-    return Mark(feedback.success, feedback.note) if feedback else None
-
-
-def _record(run_id: str, mark: Mark | None) -> FeedbackGiven | FeedbackWithdrawn:
+def _record(run_id: str, at: float, mark: Mark | None) -> FeedbackGiven | FeedbackWithdrawn:
     if mark is None:
-        return FeedbackWithdrawn(run_id=run_id, at=time.time())
-    return FeedbackGiven(run_id=run_id, at=time.time(), success=mark.success, note=mark.note)
+        return FeedbackWithdrawn(run_id=run_id, at=at)
+    return FeedbackGiven(run_id=run_id, at=at, **mark._asdict())

@@ -1,10 +1,10 @@
-"""The memory of every agent in a folder or on a server, for the viewer and the command line."""
+"""Opens every agent's memory in a folder or on a server, for the viewer and the command line."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+import os
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
@@ -14,48 +14,64 @@ if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
     from ai_sdk.memory.episode import Episode, Match
 
+_MOST_FOLDERS = 20
 
-@dataclass(frozen=True)
+
 class Memories:
-    """Each use opens the memory and closes it again, so an application can have the folder.
+    """The memories at `place`, or without one, in the folders that `look_in` was told of.
 
-    Where `agent` or `scope` is `None`, all are meant, unless `unscoped` is set.
+    Where a method's `agent` or `scope` is `None`, all are meant, unless `unscoped` is set.
     """
 
-    place: str
-    embedder: str | None = None
+    def __init__(self, place: str | None = None, embedder: str | None = None) -> None:
+        self._place = place
+        self._embedder = embedder
+        self.folders: list[str] = []
+
+    def look_in(self, folders: Iterable[str | None]) -> None:
+        """Use those of `folders` that hold a memory, ahead of the ones that were found before.
+
+        The names come from logs, which are untrusted. So only a local folder that already holds
+        a memory is opened, and never a server or a network share.
+        """
+        if self._place is None:
+            named = [it for it in dict.fromkeys([*folders, *self.folders]) if it]
+            local = (it for it in named if os.path.isabs(it) and it[1:2] not in ("/", "\\"))
+            found = dict.fromkeys(map(os.path.realpath, filter(_holds_memory, local)))
+            self.folders = list(found)[:_MOST_FOLDERS]
 
     @property
-    def is_server(self) -> bool:
-        return "://" in self.place
+    def places(self) -> list[str]:
+        return [self._place] if self._place else sorted(filter(_holds_memory, self.folders))
 
     def check(self) -> None:
-        """Refuse a folder that holds no memory: to open it would create one."""
-        from ai_sdk.memory.folder import is_memory_folder
-
-        if not (self.is_server or is_memory_folder(self.place)):
-            message = (
-                f"There is no memory in {self.place}. Name its folder or server with --memory."
-            )
+        """Refuse a folder that holds no memory, since opening it would create one."""
+        if not (self.places and all("://" in it or _holds_memory(it) for it in self.places)):
+            where = f"in {self._place}" if self._place else "that these runs name"
+            message = f"There is no memory {where}. Name its folder or server with --memory."
             raise AgentError(message, code=NOT_FOUND)
 
-    def manager(self, agent: str) -> MemoryManager:
+    def manager(self, agent: str, place: str | None = None) -> MemoryManager:
         from ai_sdk.memory import MemoryManager
 
-        if self.is_server:
-            return MemoryManager(agent, url=self.place, embedder=self.embedder)
-        return MemoryManager(agent, self.place, embedder=self.embedder)
+        if self._place and "://" in self._place:
+            return MemoryManager(agent, url=self._place, embedder=self._embedder)
+        return MemoryManager(agent, place or self._place, embedder=self._embedder)
 
     @asynccontextmanager
     async def managers(self, agent: str | None = None) -> AsyncIterator[list[MemoryManager]]:
+        """Open the memory of one agent, or of all."""
         self.check()
-        async with self.manager("") as first, AsyncExitStack() as stack:
-            known = await first.aagent_ids()
-            if agent is not None and agent not in known:
-                names = ", ".join(known) or "none"
+        async with AsyncExitStack() as stack:
+            known = []
+            for place in self.places:
+                anyone = await stack.enter_async_context(self.manager("", place))
+                known += [(name, place) for name in await anyone.aagent_ids()]
+            chosen = [(name, place) for name, place in known if agent in (None, name)]
+            if agent is not None and not chosen:
+                names = ", ".join(name for name, _ in known) or "none"
                 raise ConfigurationError(f"No agent {agent!r} has memory here; these do: {names}.")
-            chosen = known if agent is None else [agent]
-            yield [await stack.enter_async_context(self.manager(name)) for name in chosen]
+            yield [await stack.enter_async_context(self.manager(*each)) for each in chosen]
 
     async def latest(
         self, agent: str | None, scope: str | None, limit: int | None = None, unscoped: bool = False
@@ -89,13 +105,19 @@ class Memories:
 
 
 async def episodes_of(run_id: str, managers: list[MemoryManager]) -> list[Episode]:
-    """A run's episodes, in every agent's memory and every scope."""
+    """Return a run's episodes, in every agent's memory and every scope."""
     found = [await memory.aquery({"id": run_id}, all_scopes=True) for memory in managers]
     return [episode for episodes in found for episode in episodes]
 
 
 def only_scope(episodes: list[Episode]) -> str | None:
-    """The scope that is meant when a request names none."""
+    """Return the one scope of these episodes, for a request that names none."""
     if len({episode.scope for episode in episodes}) > 1:
         raise ConfigurationError("Several scopes hold this run. Say which one is meant.")
     return episodes[0].scope if episodes else None
+
+
+def _holds_memory(folder: str) -> bool:
+    from ai_sdk.memory.folder import is_memory_folder
+
+    return is_memory_folder(folder)

@@ -1,70 +1,57 @@
-"""What memory holds: its episodes, and the routines and notes that it has learnt."""
+"""The Memory and Learnt pages: a memory's episodes, and its notes and routines."""
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from types import EllipsisType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
-from ai_sdk.core.errors import AgentError
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.display import words
 from ai_sdk.viewer import overview
-from ai_sdk.viewer.catalog import Filter
-from ai_sdk.viewer.forms import ItemForm, LearntQuery, MemoryQuery, NoteForm
+from ai_sdk.viewer.catalog import Row
+from ai_sdk.viewer.forms import ItemForm, MemoryQuery, NoteForm, Scoped
 from ai_sdk.viewer.memories import episodes_of, only_scope
 from ai_sdk.viewer.site import Notice, Site, address_of, parse
 
 if TYPE_CHECKING:
-    from ai_sdk.core.routines import Routine
     from ai_sdk.memory import MemoryManager
-    from ai_sdk.memory.calibration import CalibrationPoint
-    from ai_sdk.memory.notes import Note
-
-
-@dataclass
-class Lessons:
-    """What one of the `agents` has learnt in one of its `scopes`. `None` is still to come."""
-
-    agent: str
-    agents: list[str]
-    scope: str | None
-    scopes: Counter[str | None]
-    notes: list[Note]
-    routines: list[Routine] | None = None
-    calibration: list[CalibrationPoint] | None = None
 
 
 class MemoryPages:
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._memories = site.memories
 
     async def episodes(self, request: web.Request) -> web.Response:
-        query, memories = parse(MemoryQuery, request.query), self._site.require_memories()
+        query = parse(MemoryQuery, request.query)
+        await self._site.rows()
         wanted = (query.agent, query.scope, query.end + 1, query.unscoped)
         found: list[tuple[object, float | None]]
-        async with memories.managers() as managers:
-            scopes = await _scopes([m for m in managers if query.agent in (None, m.agent_id)])
-            if query.search:
-                matches = await memories.search(query.search, *wanted)
+        async with self._memories.managers() as managers:
+            chosen = [memory for memory in managers if query.agent in (None, memory.agent_id)]
+            if query.id:
+                found = [(episode, None) for episode in await episodes_of(query.id, managers)]
+            elif query.search:
+                matches = await self._memories.search(query.search, *wanted)
                 found = [(match.episode, match.similarity) for match in matches]
             else:
-                found = [(episode, None) for episode in await memories.latest(*wanted)]
-        return await self._site.render(
-            request,
-            "memory.html",
-            query=query,
-            agents=[memory.agent_id for memory in managers],
-            scopes=scopes,
-            episodes=query.shown(found),
-            has_more=len(found) > query.end,
-        )
+                found = [(episode, None) for episode in await self._memories.latest(*wanted)]
+            return await self._site.render(
+                request,
+                "memory.html",
+                query=query,
+                shared_scopes={it.agent_id: await it.ashared_scope() for it in managers},
+                scopes=await _scopes(chosen),
+                episodes=query.shown(found),
+                has_more=len(found) > query.end,
+            )
 
     async def forget(self, request: web.Request) -> web.Response:
         form = parse(ItemForm, await request.post())
-        async with self._site.require_memories().managers(form.agent) as managers:
+        async with self._memories.managers(form.agent) as managers:
             episodes, scope = await episodes_of(form.id, managers), form.named_scope
             if isinstance(scope, EllipsisType):
                 scope = only_scope(episodes)
@@ -75,55 +62,81 @@ class MemoryPages:
         self._site.confirm(Notice(text), address_of(request, "/memory"))
 
     async def learnt(self, request: web.Request) -> web.Response:
-        query = parse(LearntQuery, request.query)
-        lessons, failure = None, None
+        query = parse(Scoped, request.query)
+        rows, _ = await self._site.rows()
+        shown: dict[str, Any] = {"query": query, "agent": None, "failure": None}
+        marks = [(it.run.started_at, it.session.scope, it.run.feedback) for it in rows]
         try:
-            lessons = await self._lessons(query)
-        except AgentError as error:  # the marks in the store can still be shown
-            failure = error
-        rows, _ = await self._site.catalog.rows()
-        if lessons:
-            # A memory may have another id than the agents that use it.
-            rows = Filter(agent=lessons.agent).select(rows) or rows
-        if query.named_scope is not ...:
-            rows = [row for row in rows if row.session.scope == query.named_scope]
-        return await self._site.render(
-            request,
-            "learnt.html",
-            query=query,
-            lessons=lessons,
-            failure=failure,
-            periods=overview.periods(rows),
+            async with self._memories.managers() as managers:
+                if agents := _by_name(managers):
+                    agent = query.agent or next(iter(agents))
+                    memory = _chosen(agents, agent)
+                    shown |= {"agent": agent, "agents": list(agents)}
+                    shown |= await _lessons(memory, query.named_scope, rows)
+                    marks = [
+                        (it.created_at, it.scope, it.feedback.success if it.feedback else None)
+                        for it in await memory.amarks()
+                    ]
+        except AgentError as error:  # The marks in the store can still be shown.
+            shown |= {"agent": None, "failure": error}
+        periods = overview.periods(
+            (when, is_right)
+            for when, scope, is_right in marks
+            if is_right is not None and query.named_scope in (..., scope)
         )
+        return await self._site.render(request, "learnt.html", periods=periods, **shown)
 
     async def add_note(self, request: web.Request) -> web.Response:
         form = parse(NoteForm, await request.post())
-        async with self._site.require_memories().managers(form.agent) as (memory,):
-            await memory.anote(form.text, form.scope, form.always)
+        async with self._memories.managers() as managers:
+            await _chosen(_by_name(managers), form.agent).anote(form.text, form.scope, form.always)
         text = f"The note is added to the memory of {form.agent}{_within(form.scope)}."
         self._site.confirm(Notice(text), address_of(request, "/learnt"))
 
-    async def delete_note(self, request: web.Request) -> web.Response:
-        form = parse(ItemForm, await request.post())
-        async with self._site.require_memories().managers(form.agent) as managers:
-            gone = sum([await memory.aforget(form.id, scope=form.scope) for memory in managers])
-        text = "The note is deleted." if gone else "That note was already gone, so nothing changed."
+    async def delete(self, request: web.Request) -> web.Response:
+        """Delete a note or a routine."""
+        form, kind = parse(ItemForm, await request.post()), request.match_info["kind"]
+        async with self._memories.managers() as managers:
+            gone = await _chosen(_by_name(managers), form.agent).aforget(form.id, scope=form.scope)
+        text = f"The {kind} is deleted." if gone else f"That {kind} was already gone."
         self._site.confirm(Notice(text), address_of(request, "/learnt"))
 
-    async def _lessons(self, query: LearntQuery) -> Lessons | None:
-        async with self._site.require_memories().managers() as managers:
-            chosen = (memory for memory in managers if query.agent in (None, memory.agent_id))
-            if (memory := next(chosen, None)) is None:
-                return None
-            scopes, named = await _scopes([memory]), query.named_scope
-            largest = max(scopes, key=scopes.__getitem__, default=None)
-            scope = largest if isinstance(named, EllipsisType) else named
-            agents = [manager.agent_id for manager in managers]
-            lessons = Lessons(memory.agent_id, agents, scope, scopes, await memory.anotes(scope))
-            lessons.routines = await memory.aroutines(scope)
-            # A threshold is the agent's, and one user gives few marks.
-            lessons.calibration = await memory.acalibration(scope, all_scopes=named is ...)
-            return lessons
+
+async def _lessons(
+    memory: MemoryManager, named: str | EllipsisType | None, rows: list[Row]
+) -> dict[str, object]:
+    """Gather what an agent has learnt in the `named` scope, or with `...` in all of them."""
+    scopes, shared = await _scopes([memory]), await memory.ashared_scope()
+    largest = max(scopes, key=scopes.__getitem__, default=None)
+    scope = largest if isinstance(named, EllipsisType) else named
+    notes = await memory.anotes(scope, all_scopes=named is ...)
+    if named is not ... and shared not in (None, scope):
+        notes = await memory.anotes(shared) + notes
+    latest = {episode.id for episode in await memory.aquery(all_scopes=True, limit=10)}
+    return {
+        "scopes": scopes,
+        "scope": scope,
+        "shared_scope": shared,
+        "notes": notes,
+        "routines": await memory.aroutines(scope),
+        "levels": await memory.acalibration(scope, all_scopes=named is ...),
+        "threshold": next((row.run.threshold for row in rows if row.run.id in latest), None),
+    }
+
+
+def _by_name(managers: list[MemoryManager]) -> dict[str, MemoryManager]:
+    """Name each memory after its agent, and after its folder too if the agent has several."""
+    counts = Counter(memory.agent_id for memory in managers)
+    return {
+        it.agent_id if counts[it.agent_id] == 1 else f"{it.agent_id} in {it.folder}": it
+        for it in managers
+    }
+
+
+def _chosen(agents: dict[str, MemoryManager], name: str | None) -> MemoryManager:
+    if name not in agents:
+        raise ConfigurationError(f"No agent {name!r} has memory here.")
+    return agents[name]
 
 
 async def _scopes(managers: list[MemoryManager]) -> Counter[str | None]:

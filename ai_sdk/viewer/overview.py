@@ -14,7 +14,7 @@ from ai_sdk.viewer.catalog import Row
 _BARS = 60
 _PERIODS = 20
 _SUGGESTIONS = 5
-_FEWEST_MARKS = 5  # in a period
+_FEWEST_MARKS_A_PERIOD = 5
 
 
 class Bar(NamedTuple):
@@ -54,23 +54,19 @@ def figures(rows: list[Row]) -> dict[str, str]:
     }
 
 
-def periods(rows: list[Row]) -> list[Period]:
-    """The marked runs in groups of one size, oldest first, so that each share is as certain."""
-    marked = [row.run for row in reversed(rows) if row.run.feedback is not None]
-    count = min(_PERIODS, max(len(marked) // _FEWEST_MARKS, 1)) if marked else 0
-    groups = (
-        marked[n * len(marked) // count : (n + 1) * len(marked) // count] for n in range(count)
-    )
+def periods(marks: Iterable[tuple[datetime, bool]]) -> list[Period]:
+    """Group marked runs, oldest first. The groups are of one size, so each share is as certain."""
+    runs = sorted(marks)
+    count = min(_PERIODS, max(len(runs) // _FEWEST_MARKS_A_PERIOD, 1)) if runs else 0
+    groups = (runs[n * len(runs) // count : (n + 1) * len(runs) // count] for n in range(count))
     return [
-        Period(
-            runs[0].started_at, runs[-1].started_at, sum(bool(r.feedback) for r in runs), len(runs)
-        )
-        for runs in groups
+        Period(group[0][0], group[-1][0], sum(is_right for _, is_right in group), len(group))
+        for group in groups
     ]
 
 
 def bars(rows: list[Row]) -> list[Bar]:
-    """Runs over time, counted by how they ended. `rows` are newest first."""
+    """Count the runs over time by how they ended. `rows` are newest first."""
     if not rows:
         return []
     first = rows[-1].run.started_at

@@ -1,86 +1,142 @@
 """The review queue, and marking a run from any page."""
 
+import heapq
+from typing import NamedTuple
+
 from aiohttp import web
 from yarl import URL
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.display import words
+from ai_sdk.display.endings import UNSCORED
+from ai_sdk.display.view import Mark
 from ai_sdk.viewer import overview
-from ai_sdk.viewer.catalog import NOT_FOUND
+from ai_sdk.viewer.catalog import NOT_FOUND, Filter, Row
 from ai_sdk.viewer.forms import MarkForm, QueueQuery, UndoForm
 from ai_sdk.viewer.links import PageLinks
-from ai_sdk.viewer.marks import LOG, Change, Mark, Marks
-from ai_sdk.viewer.queue import queue_of
+from ai_sdk.viewer.marks import Change
 from ai_sdk.viewer.site import Notice, Site, address_of, parse
 
-_UP_NEXT = 8
+_UP_NEXT = 6
+_LATELY_MARKED = 3
+
+
+class Entry(NamedTuple):
+    """A run without a mark, with the reasons to review it, the weightiest first."""
+
+    is_in_doubt: bool
+    is_new_kind: bool
+    had_effects: bool
+    row: Row
 
 
 class ReviewPages:
-    def __init__(self, site: Site, marks: Marks) -> None:
+    def __init__(self, site: Site) -> None:
         self._site = site
-        self._marks = marks
 
     async def queue(self, request: web.Request) -> web.Response:
         query = parse(QueueQuery, request.query)
-        rows, _ = await self._site.catalog.rows()
+        rows, _ = await self._site.rows()
         queue = queue_of(rows, query.filter)
         named = (place for place, entry in enumerate(queue) if entry.row.run.id == query.run)
         place = next(named, min(query.at, len(queue)))
         shown = queue[place : place + _UP_NEXT]
-        run = (await self._site.catalog.find(shown[0].row.run.id))[0] if shown else None
+        run, audience = await self._site.run(shown[0].row.run.id) if shown else (None, None)
+        marked = [row.run for row in query.filter.select(rows) if row.run.feedback is not None]
+        latest = heapq.nlargest(_LATELY_MARKED, marked, key=lambda run: run.marked_at)
         return await self._site.render(
             request,
             "review.html",
             query=query,
             run=run,
+            audience=audience,
             entries=shown,
             before=queue[place - 1] if place else None,
             place=place,
             waiting=len(queue),
+            lately=[(await self._site.run(each.id))[0] for each in latest],
             choices=overview.choices(rows),
             links=PageLinks(run),
         )
 
     async def mark(self, request: web.Request) -> web.Response:
         form = parse(MarkForm, await request.post())
-        mark = None if form.success == "remove" else Mark(bool(form.success), form.note)
-        change = await self._marks.set(form.id, form.named_scope, mark)
+        mark = None if form.success == "remove" else Mark(form.success, form.note, form.reach)
+        change = await self._site.marks.set(form.id, form.named_scope, mark)
         back = undone_at = address_of(request, f"/{form.back}")
         if form.back == "run":
             back = undone_at = URL(PageLinks().run(form.id), encoded=True).with_query(back.query)
         elif form.back == "review":
             back, undone_at = back.without_query_params("run"), back.update_query(run=form.id)
-        text = self._report(change, mark)
-        self._site.confirm(Notice(text, change, undone_at) if change.places else Notice(text), back)
+        can_be_undone = change.before != change.after
+        self._site.confirm(
+            Notice(_report(change), change if can_be_undone else None, undone_at), back
+        )
 
     async def undo(self, request: web.Request) -> web.Response:
         notice = self._site.notices.get(parse(UndoForm, await request.post()).notice)
         if not (notice and notice.change and notice.undone_at):
             message = "That can no longer be undone. Open the run, and change its mark there."
             raise AgentError(message, code=NOT_FOUND)
-        await self._marks.undo(notice.change)
+        await self._site.marks.undo(notice.change)
         text = f"Undone: “{words.line(notice.change.task, 60)}” is as it was."
         self._site.confirm(Notice(text), notice.undone_at)
 
-    def _report(self, change: Change, mark: Mark | None) -> str:
-        task = f"“{words.line(change.task, 60)}”"
-        state = "unmarked" if mark is None else f"marked {'right' if mark.success else 'wrong'}"
-        if not change.places:
-            return f"{task} was already {state}, so nothing changed."
-        agents = [place for place in change.after if place is not LOG]
-        places = ["its log"] if LOG in change.after else []
-        if agents:
-            scope = "" if change.scope is None else f" (scope {change.scope})"
-            memory = "memories" if agents[1:] else "memory"
-            places.append(f"the {memory} of {' and '.join(agents)}{scope}")
-        said = [f"{task} is {state} in {' and '.join(places)}."]
-        if self._site.memories is None:
-            said.append("No memory was changed: the viewer was started without --memory.")
-        elif not agents:
-            where = " in its own scope" if change.other_scopes else ""
-            said.append(f"It has no episode{where}, so no memory was changed.")
-        if change.other_scopes:
-            others = words.count(change.other_scopes, "other scope")
-            said.append(f"Its episode in {others} was left as it is.")
-        return " ".join(said)
+
+def queue_of(rows: list[Row], wanted: Filter) -> list[Entry]:
+    """Return the finished runs that lack a mark, the most useful first. `rows` are newest first.
+
+    Runs of one agent that called the same tools are one kind. One run of each kind that has no
+    mark yet counts as new, so that a few marks cover every kind.
+    """
+    known = {_kind(row) for row in rows if row.run.feedback is not None}
+    waiting = [
+        r for r in wanted.select(rows) if r.run.feedback is None and r.status not in UNSCORED
+    ]
+    waiting.sort(key=lambda row: (not _is_in_doubt(row), not row.run.effects, row.run.confidence))
+    entries = []
+    for row in waiting:
+        entries.append(
+            Entry(_is_in_doubt(row), _kind(row) not in known, bool(row.run.effects), row)
+        )
+        known.add(_kind(row))
+    return sorted(entries, key=lambda entry: entry[:3], reverse=True)
+
+
+def _is_in_doubt(row: Row) -> bool:
+    return row.status != "completed" or bool(row.run.held or row.run.doubt_codes)
+
+
+def _kind(row: Row) -> tuple[str, tuple[str, ...]]:
+    return row.run.agent_name, row.run.tools
+
+
+def _report(change: Change) -> str:
+    """Tell the reviewer where a mark went, and where it did not."""
+    task, before, mark = f"“{words.line(change.task, 60)}”", change.before, change.after
+    places = ["its log"] if change.is_logged else []
+    if agents := change.agents:
+        scope = "" if change.scope is None else f" (scope {change.scope})"
+        memory = "memories" if agents[1:] else "memory"
+        places.append(f"the {memory} of {' and '.join(agents)}{scope}")
+    if before == mark:
+        return f"{task} was already {_state(mark)}, so nothing changed."
+    said = [f"{task} is {_state(mark)} in {' and '.join(places)}."]
+    if before and mark and before.success != mark.success:
+        said.append(f"It was {_state(before)} before.")
+    if mark and mark.reach != "run":
+        whom = "everyone" if mark.reach == "shared" else "every run of its scope"
+        said.append(f"The note is a rule for {whom}.")
+    elif before and before.reach != "run":
+        said.append("Its rule is gone.")
+    if change.failure and change.is_logged:
+        said.append(f"Memory will get it once the viewer can reach it: {change.failure.message}")
+    elif change.failure:
+        said.append(f"It could not be saved everywhere: {change.failure.message}")
+    elif not agents:
+        said.append("No memory that the viewer has found holds this run, so it teaches nothing.")
+    return " ".join(said)
+
+
+def _state(mark: Mark | None) -> str:
+    return "unmarked" if mark is None else f"marked {'right' if mark.success else 'wrong'}"

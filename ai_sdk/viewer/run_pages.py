@@ -1,6 +1,9 @@
-"""The list of runs, a run, and what belongs to it."""
+"""The list of runs, and a run's page, export, requests and attachments."""
+
+from contextlib import suppress
 
 from aiohttp import web
+from yarl import URL
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
@@ -13,9 +16,10 @@ from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND
 from ai_sdk.viewer.forms import RequestQuery, RunsQuery, StepQuery
 from ai_sdk.viewer.guard import ATTACHMENT_HEADERS
 from ai_sdk.viewer.links import PageLinks
+from ai_sdk.viewer.memories import episodes_of
 from ai_sdk.viewer.site import Site, parse
 
-_OPENING, _LATEST = 10, 100  # the messages of a long request that are shown at first
+_OPENING, _LATEST = 10, 100  # How many of a long request's messages are shown at first.
 
 
 class RunPages:
@@ -25,7 +29,7 @@ class RunPages:
 
     async def listed(self, request: web.Request) -> web.Response:
         query = parse(RunsQuery, request.query)
-        everything, damaged = await self._catalog.rows()
+        everything, damaged = await self._site.rows()
         rows = query.filter.select(everything)
         return await self._site.render(
             request,
@@ -42,14 +46,25 @@ class RunPages:
         )
 
     async def one(self, request: web.Request) -> web.Response:
-        run, _ = await self._catalog.find(request.match_info["id"])
+        id = request.match_info["id"]
+        try:
+            run, audience = await self._site.run(id)
+        except AgentError as error:
+            if error.code == NOT_FOUND and await self._has_episode(id):
+                raise web.HTTPSeeOther(URL("/memory").with_query(id=id)) from None
+            raise
+        if run.execution.id != id:  # A session's id. The page must not move on with its next turn.
+            address = URL(PageLinks().run(run.execution.id), encoded=True)
+            raise web.HTTPSeeOther(address.with_query(request.query))
         query = parse(StepQuery, request.query)
         step = min(query.step, max(len(run.steps), 1))
         links = PageLinks(run, step, query.cite)
-        return await self._site.render(request, "one_run.html", run=run, links=links)
+        return await self._site.render(
+            request, "one_run.html", run=run, audience=audience, links=links
+        )
 
     async def export(self, request: web.Request) -> web.Response:
-        run, _ = await self._catalog.find(request.match_info["id"])
+        run, _ = await self._site.run(request.match_info["id"])
         page = await in_thread(html.page_of, run)
         return web.Response(text=page, content_type="text/html", headers=ATTACHMENT_HEADERS)
 
@@ -73,3 +88,9 @@ class RunPages:
                             body=file.data, content_type=kind, headers=ATTACHMENT_HEADERS
                         )
         raise AgentError("This run has no such file.", code=NOT_FOUND)
+
+    async def _has_episode(self, run_id: str) -> bool:
+        with suppress(AgentError):
+            async with self._site.memories.managers() as managers:
+                return bool(await episodes_of(run_id, managers))
+        return False

@@ -1,18 +1,17 @@
 """The viewer's routes, on a loopback port."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp import web
 
 from ai_sdk.core.bridge import in_thread
-from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.display.html import stylesheet
-from ai_sdk.stores import StateStore
+from ai_sdk.stores import JsonlStateStore, StateStore
 from ai_sdk.viewer import guard
 from ai_sdk.viewer.catalog import Catalog
-from ai_sdk.viewer.marks import Marks
 from ai_sdk.viewer.memories import Memories
 from ai_sdk.viewer.memory_pages import MemoryPages
 from ai_sdk.viewer.review import ReviewPages
@@ -22,21 +21,19 @@ from ai_sdk.viewer.site import Site, templates
 
 @asynccontextmanager
 async def listening(
-    store: StateStore, memories: Memories | None, port: int, state: str | None = None
+    store: StateStore, memories: Memories, port: int, state: str | None = None
 ) -> AsyncIterator[str]:
-    """Serve, and give the address. Port 0 takes any that is free; `state` is what `--state` was."""
+    """Serve the viewer and yield its address. `state` is the `--state` of resume commands."""
     if not isinstance(store, StateStore):
         raise ConfigurationError(
             f"Pass a store, such as JsonlStateStore(path), not a {type(store).__name__}."
         )
-    catalog = Catalog(store, state)
-    await catalog.rows()  # fails now if the store is out of reach, and fills its cache
+    if isinstance(store, JsonlStateStore):  # The first two releases' logs name no memory.
+        memories.look_in([str(store.path.absolute().parent / "memory")])
+    site = Site(Catalog(store, state), memories)
+    await site.rows()  # This fails now if the store is out of reach, and carries marks over.
     await in_thread(templates)
-    if memories:
-        with suppress(AgentError):  # the pages will say so; this only loads its libraries
-            async with memories.managers():
-                pass
-    runner = web.AppRunner(_app(catalog, memories), access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(_app(site), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -49,12 +46,10 @@ async def listening(
         await runner.cleanup()
 
 
-def _app(catalog: Catalog, memories: Memories | None) -> web.Application:
-    site, marks = Site(catalog, memories), Marks(catalog, memories)
-    runs, review, memory = RunPages(site), ReviewPages(site, marks), MemoryPages(site)
+def _app(site: Site) -> web.Application:
+    runs, review, memory = RunPages(site), ReviewPages(site), MemoryPages(site)
     app = web.Application(middlewares=[guard.own_site_only, site.explain_errors])
     app.on_response_prepare.append(guard.add_headers)
-    app.on_cleanup.append(lambda _: marks.close())
     run = "/runs/{id:[^/]+}"
     app.add_routes(
         [
@@ -70,7 +65,7 @@ def _app(catalog: Catalog, memories: Memories | None) -> web.Application:
             web.post("/memory/forget", memory.forget),
             web.get("/learnt", memory.learnt),
             web.post("/learnt/add-note", memory.add_note),
-            web.post("/learnt/delete-note", memory.delete_note),
+            web.post("/learnt/delete-{kind:note|routine}", memory.delete),
             web.get("/run.css", _stylesheet),
             web.static("/static", Path(__file__).with_name("static")),
         ]

@@ -1,4 +1,4 @@
-"""What every page shares: templates, reading a request, errors, and word of what was done."""
+"""What every page shares: templates, parsing a request, error pages and notices."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,9 +15,11 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id
 from ai_sdk.display import html
-from ai_sdk.viewer.catalog import NOT_FOUND, Catalog
+from ai_sdk.display.view import RunView
+from ai_sdk.stores import SessionSummary
+from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
 from ai_sdk.viewer.links import PageLinks
-from ai_sdk.viewer.marks import Change
+from ai_sdk.viewer.marks import MARK_CHANGED, Audience, Change, Marks
 from ai_sdk.viewer.memories import Memories
 from ai_sdk.viewer.overview import similar_scopes
 
@@ -27,7 +29,7 @@ _NOTICES_KEPT = 200
 _HTTP_STATUS = {
     NOT_FOUND: 404,
     "invalid_configuration": 400,
-    "memory_locked": 409,
+    MARK_CHANGED: 409,
     "session_busy": 409,
     "memory_unavailable": 503,
 }
@@ -35,7 +37,7 @@ _HTTP_STATUS = {
 
 @dataclass(frozen=True)
 class Notice:
-    """What a form did. Undoing `change` leads to `undone_at`."""
+    """A message about what a form did. Undoing `change` leads to the page `undone_at`."""
 
     text: str
     change: Change | None = None
@@ -43,11 +45,24 @@ class Notice:
 
 
 class Site:
-    def __init__(self, catalog: Catalog, memories: Memories | None) -> None:
+    """The runs, memories and marks that the pages show, and how a page is rendered."""
+
+    def __init__(self, catalog: Catalog, memories: Memories) -> None:
         self.catalog = catalog
         self.memories = memories
+        self.marks = Marks(catalog, memories)
         # An address carries only a notice's key, so that no link can put words on a page.
         self.notices: dict[str, Notice] = {}
+
+    async def rows(self) -> tuple[list[Row], list[SessionSummary]]:
+        """Return the catalog's rows, each with its newest mark."""
+        rows, damaged = await self.catalog.rows()
+        return await self.marks.merged(rows), damaged
+
+    async def run(self, id: str) -> tuple[RunView, Audience | None]:
+        """Return a run with its newest mark, and whom a note on it can reach."""
+        run, _ = await self.catalog.find(id)
+        return run, await self.marks.attach(run)
 
     @web.middleware
     async def explain_errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -63,7 +78,6 @@ class Site:
         key = request.query.get("notice", "")
         shared = {
             "links": PageLinks(),
-            "memories": self.memories,
             "url": address_of(request),
             "notice": self.notices.get(key),
             "notice_key": key,
@@ -79,16 +93,10 @@ class Site:
             del self.notices[next(iter(self.notices))]
         raise web.HTTPSeeOther(at.update_query(notice=key))
 
-    def require_memories(self) -> Memories:
-        if self.memories is None:
-            message = "To browse and teach a memory, start the viewer with --memory FOLDER."
-            raise AgentError(message, code=NOT_FOUND)
-        return self.memories
-
 
 @cache
 def templates() -> Environment:
-    """All are compiled at once, so that no page has to wait for its own."""
+    """Compile all templates at once, so that no page has to wait for its own."""
     loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
     environment = html.environment().overlay(loader=ChoiceLoader(loaders))
     environment.globals["similar_scopes"] = similar_scopes
@@ -98,13 +106,13 @@ def templates() -> Environment:
 
 
 def address_of(request: web.Request, path: str | None = None) -> URL:
-    """The request's address, or another page's with the query that a form passed along."""
+    """Return the request's address, or another page's with the query that a form passed along."""
     url = request.rel_url.with_path(path, keep_query=True) if path else request.rel_url
-    return url.without_query_params("notice", "whole")
+    return url.without_query_params("notice")
 
 
 def parse(shape: type[M], fields: Mapping[str, object]) -> M:
-    """An empty field is one that was not given."""
+    """Validate a query or a form. An empty field counts as one that was not given."""
     try:
         return shape.model_validate({name: value for name, value in fields.items() if value != ""})
     except ValidationError as error:

@@ -55,13 +55,20 @@ def refund(account: str, dollars: float) -> str:
     return "Refunded."
 
 
-def refunding(store, *accounts, answer="Refunded 42 dollars to AC-20417."):
+def judged(store, judge, *accounts, answer="Refunded 42 dollars to AC-20417."):
     """Finds the account AC-20417, and then tries a refund to each of `accounts`."""
     refunds = [call("refund", account=account, dollars=42) for account in accounts]
     turns = [call("find_account", name="Ana"), *refunds, *[answer] * 3]
     clerk = ReactAgentBuilder("clerk").with_model(ScriptedModel(turns)).with_state_store(store)
-    unjudged = clerk.with_reflection_interval(0).with_reflection_triggers(False)
-    return unjudged.with_tools(find_account, refund)
+    if judge:
+        clerk = clerk.with_reflection_engine(ReflectionEngine(model=judge))
+    return clerk.with_tools(find_account, refund)
+
+
+def refunding(store, *accounts, **options):
+    """The same without a judge."""
+    clerk = judged(store, None, *accounts, **options)
+    return clerk.with_reflection_interval(0).with_reflection_triggers(False)
 
 
 def builder(store, *turns, name="support"):

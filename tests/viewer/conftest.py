@@ -18,17 +18,18 @@ def store(tmp_path):
 
 @pytest.fixture
 def memory_path(tmp_path):
-    return str(tmp_path / "memory")
+    return str(tmp_path / "elsewhere" / "memory")
 
 
 @pytest.fixture
 def memory(memory_path):
-    with MemoryManager("support", memory_path) as manager:
+    with MemoryManager("support", memory_path, shared_scope="all") as manager:
         yield manager
 
 
 def words_of(source):
-    source = re.sub(r"</?(?:a|mark|span)\b[^>]*sourced[^>]*>([^<]*)</\w+>", r"\1", source)
+    for _ in range(2):  # A cited value may itself be a link.
+        source = re.sub(r'<\w+ class="(?:(?:un)?sourced|cited)"[^>]*>([^<]*)</\w+>', r"\1", source)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())
 
 
@@ -65,7 +66,7 @@ async def open_site(store):
     async with AsyncExitStack() as stack:
 
         async def open_site(memory=None, store=store, state=None):
-            viewer = listening(store, memory and Memories(memory), 0, state)
+            viewer = listening(store, Memories(memory), 0, state)
             url = await stack.enter_async_context(viewer)
             return Site(url, await stack.enter_async_context(aiohttp.ClientSession()))
 

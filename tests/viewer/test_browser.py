@@ -2,13 +2,13 @@ import asyncio
 import json
 import re
 import subprocess
+from contextlib import asynccontextmanager
 
 import pytest
 from playwright.async_api import expect
 
 from ai_sdk import Decision, MemoryManager
 from ai_sdk.testing import ScriptedModel
-from ai_sdk.viewer import memory_pages
 from tests.support.command import EXECUTABLE
 from tests.viewer.agents import (
     HOSTILE,
@@ -30,7 +30,7 @@ async def test_from_the_command_to_a_failed_step_and_a_mark(page, store, memory_
         agent = inventing(store).to_builder().with_memory_manager(memory).build()
         execution = await agent.aexecute("Where are SH-7731 and A-1042?")
     await builder(store, "Hello.").build().aexecute("Greet Ana")
-    command = [EXECUTABLE, "ui", "--state", store.path, "--memory", memory_path, "--port=0"]
+    command = [EXECUTABLE, "ui", "--state", store.path, "--port=0"]
     with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as viewer:
         try:
             await page.goto(json.loads(viewer.stdout.readline())["url"])
@@ -77,8 +77,7 @@ async def test_a_queue_is_reviewed_by_keyboard(page, store, site):
     await page.keyboard.up("r")
     await page.keyboard.press("u")
     await expect(task).to_have_text("Greet B")
-    async with page.expect_navigation():
-        await page.keyboard.press("j")
+    await page.keyboard.press("j")
     await expect(task).to_have_text("Greet C")
     async with store.open(c.session_id):
         await page.keyboard.type("nKept.\nr")
@@ -100,6 +99,8 @@ async def test_filters_keep_the_focus_and_follow_the_history(page, store, site):
         await page.keyboard.press("ArrowDown")
         await expect(rows).to_have_text([re.compile(task)])
         await expect(agent).to_be_focused()
+    await page.keyboard.press("Escape")
+    await expect(agent).not_to_be_focused()
     await rows.click()
     await expect(page.locator(".outcome")).to_be_visible()
     for name, count in (("tracker", 1), ("support", 1), ("", 2)):
@@ -108,21 +109,93 @@ async def test_filters_keep_the_focus_and_follow_the_history(page, store, site):
         await expect(rows).to_have_count(count)
 
 
-async def test_a_large_memory_opens_first_and_is_taught_a_note(
-    page, store, open_site, memory, memory_path, monkeypatch
-):
-    monkeypatch.setattr(memory_pages, "_QUICK_EPISODES", 0)
-    agent = refunding(store, "AC-20417").with_memory_manager(memory).build()
-    await agent.afeedback(await agent.aexecute("Refund Ana 42 dollars.", scope="ana"), True)
-    site = await open_site(memory_path)
-    assert "find_account" not in await site.read("/learnt")
+@pytest.fixture
+async def queue(page, store, site):
+    """The review queue, open at the first of the runs A, B and C."""
+    runs = [await builder(store, "Hello.").build().aexecute(f"Greet {name}") for name in "CBA"]
+    await page.goto(f"{site.url}/review")
+    return runs[::-1]
+
+
+@asynccontextmanager
+async def slow_pages(page):
+    """No page arrives before the block ends."""
+    arrive = asyncio.Event()
+
+    async def delay(route):
+        await arrive.wait()
+        await route.continue_()
+
+    await page.route("**/*", delay)
+    yield
+    arrive.set()
+
+
+async def test_space_after_a_click_scrolls_and_marks_nothing(page, store, queue):
+    await page.get_by_role("button", name="Mark right").click()
+    await expect(page.locator("article h1")).to_have_text("Greet B")
+    await page.keyboard.press("Space")
+    await page.wait_for_function("() => scrollY > 0")
+    assert [marks_of(store, run) for run in queue] == [[(True, "")], [], []]
+
+
+async def test_keys_pressed_before_a_run_arrives_mark_nothing(page, store, queue):
+    async with slow_pages(page):
+        await page.keyboard.type("jwnWrong word.")
+    await expect(page.locator("article h1")).to_have_text("Greet B")
+    await expect(page.get_by_label("A note for its memory")).to_have_value("Wrong word.")
+    assert [marks_of(store, run) for run in queue] == [[], [], []]
+
+
+async def test_a_typed_note_stays_with_its_run(page, store, site, queue):
+    task, note = page.locator("article h1"), page.get_by_label("A note for its memory")
+    for keys, name, typed in (
+        ("nAbout A.\nj", "B", ""),
+        ("k", "A", "About A."),
+        ("w", "B", ""),
+        ("nAbout B.\nu", "A", "About A."),
+        ("j", "B", "About B."),
+    ):
+        await page.keyboard.type(keys)
+        await expect(task).to_have_text(f"Greet {name}")
+        await expect(note).to_have_value(typed)
+
+    await site.mark(queue[2], False)
+    await page.goto(f"{site.url}/runs/{queue[2].id}")
+    await page.keyboard.type("nAbout C.\n")
+    await expect(page.locator(".outcome")).to_contain_text("About C.")
+    assert marks_of(store, queue[2])[-1] == (False, "About C.")
+
+
+async def test_a_note_becomes_a_rule_that_forget_names(page, store, site, memory):
+    agent = builder(store, "Hello.").with_memory_manager(memory).build()
+    await agent.aexecute("Greet Ana.", scope="ana")
+    await page.goto(f"{site.url}/review")
+    await page.get_by_label("A note for its memory").fill("Give the date.")
+    await page.get_by_label("Whom it is for").select_option(label="For everyone")
+    await page.get_by_role("button", name="Mark wrong").click()
+    await expect(page.get_by_role("status")).to_contain_text("a rule for everyone")
+    assert [note.text for note in memory.notes("all")] == ["Give the date."]
+    await page.goto(f"{site.url}/memory")
+    await page.get_by_text("Steps, answer and actions").click()
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message) or dialog.dismiss())
+    await page.get_by_role("button", name="Forget").click()
+    assert questions == ["Forget this episode for good? Its rule goes with it: “Give the date.”"]
+    assert memory.count("ana") == 1
+
+
+async def test_a_note_is_added_and_deleted_while_all_scopes_stay_shown(page, store, site, memory):
+    for scope in ("ana", "ben"):
+        agent = builder(store, "Hello.").with_memory_manager(memory).build()
+        await agent.afeedback(await agent.aexecute("Greet me.", scope=scope), scope == "ana")
     await page.goto(f"{site.url}/learnt")
-    await expect(page.locator(".routine")).to_contain_text("find_account")
+    await page.get_by_label("Whom it is for").select_option(label="For ana")
     await page.get_by_label("A new note").fill("Ana lives in Porto.")
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("status")).to_contain_text("added")
     await expect(page.get_by_label("A new note")).to_have_value("")
-    await expect(page.locator(".routine")).to_be_visible()
+    await expect(page.locator("main")).to_contain_text("1 of 2 marked runs")
     assert [note.text for note in memory.notes("ana")] == ["Ana lives in Porto."]
     page.on("dialog", lambda dialog: dialog.accept())
     await page.get_by_role("button", name="Delete").click()
@@ -130,12 +203,46 @@ async def test_a_large_memory_opens_first_and_is_taught_a_note(
     assert memory.notes("ana") == []
 
 
-async def test_a_value_leads_to_its_source(page, store, site):
-    await refunding(store, "AC-20417").build().aexecute("Refund Ana 42 dollars.", session_id="s")
+async def test_a_value_is_shown_where_it_was_read(page, store, site):
+    def ledger() -> str:
+        """Read the ledger."""
+        return "\n".join(f"Row {n} 😀 has the account AC-{20300 + n}." for n in range(150))
+
+    turns = [call("ledger"), *[call("refund", account="AC-20417", dollars=42), "Done."] * 2]
+    agent = refunding(store).with_tools(ledger).with_model(ScriptedModel(turns)).build()
+    for task in ("Refund 42 dollars to row 117.", "Once more."):
+        execution = await agent.aexecute(task, session_id="s")
+        await page.goto(f"{site.url}/runs/{execution.id}")
+        await page.locator(".outcome").get_by_role("link", name="AC-20417").click()
+        await expect(page.locator(":target")).to_have_text("AC-20417")
+        await expect(page.locator(":target")).to_be_in_viewport()
+        await expect(page.locator(":target")).to_have_css("background-color", "rgb(255, 226, 122)")
+
+
+async def test_the_way_back_leads_to_the_same_place(page, store, site):
+    helper = builder(store, "In Lisbon.", name="helper").build()
+    turns = [*(call("track", shipment=f"SH-{n}") for n in range(3)), call("helper", task="Find it")]
+    await builder(store, *turns, "Done.").with_tools(helper.as_tool()).build().aexecute("Old task")
+    for task in ("Other", *["New task"] * 15):
+        await builder(store, "Hello.").build().aexecute(task)
+    await page.goto(f"{site.url}/?search=task")
+    await page.get_by_role("link", name="Old task").click()
+    await page.locator(".child > summary").click()
+    await page.get_by_role("link", name="Open this run on its own page").click()
+    await page.locator(".crumbs").get_by_role("link", name="support").click()
+    await expect(page.locator(":target")).to_contain_text("helper(task=")
+    await page.get_by_role("link", name="← Runs").click()
+    await expect(page.get_by_label("Search")).to_have_value("task")
+    await expect(page.get_by_role("link", name="Old task")).to_be_in_viewport()
+
+
+async def test_a_later_turn_appears_on_an_open_page(page, store, site):
+    agent = builder(store, "One.", "Two.").build()
+    await agent.aexecute("First.", session_id="s")
     await page.goto(f"{site.url}/runs/s")
-    await page.locator(".outcome").get_by_role("link", name="AC-20417").first.click()
-    await expect(page.locator(":target")).to_contain_text("Ana has the account AC-20417.")
-    assert await page.evaluate("CSS.highlights.get('source').size") == 1
+    await agent.aexecute("Second.", session_id="s")
+    await page.get_by_role("link", name="Next").click()
+    await expect(page.locator("article h1")).to_have_text("Second.")
 
 
 async def test_nothing_moves_under_the_pointer_while_a_run_goes_on(page, store, site):
@@ -199,6 +306,27 @@ CUT_OFF = """[...document.querySelectorAll("body *:not(svg *, option)")].filter(
     const isClipped = clips && element.scrollWidth > element.clientWidth + 1;
     return width && (right > innerWidth + 1 || isClipped);
 }).map((element) => element.outerHTML.slice(0, 100))"""
+
+
+# The filters that are narrower than their own label.
+CLIPPED = """[...document.querySelectorAll(".filters :is(select, [placeholder])")]
+.filter((field) => {
+    const pen = document.createElement("canvas").getContext("2d");
+    pen.font = getComputedStyle(field).font;
+    const label = field.placeholder ?? field.selectedOptions[0].text;
+    return pen.measureText(label).width + (field.matches("select") ? 36 : 12) > field.clientWidth;
+}).map((field) => field.name)"""
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+async def test_no_filters_label_is_clipped(page, store, site, memory, width):
+    clerk = refunding(store, "AC-99812", "AC-20417").with_memory_manager(memory)
+    await clerk.build().aexecute("Refund Ana 42 dollars.")
+    await page.set_viewport_size({"width": width, "height": 700})
+    chosen = "?doubt=unknown_identifier&within=86400&status=budget_exceeded&mark=wrong"
+    for path in ("/", "/review", "/learnt", "/memory", f"/{chosen}", f"/review{chosen}"):
+        await page.goto(site.url + path)
+        assert await page.evaluate(CLIPPED) == [], path
 
 
 async def test_every_page_fits_a_phone(page, store, open_site, memory, memory_path, tmp_path):

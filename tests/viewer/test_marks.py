@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from ai_sdk import Decision, InMemoryStateStore, MemoryManager
+from ai_sdk.core.records import RunStarted
 from tests.viewer.agents import builder, call, inventing, marks_of, refunding
 
 
@@ -54,7 +55,7 @@ async def test_a_mark_stays_in_its_scope(store, memory, desk, execution):
     assert episode_marks(memory) == {"ana": None, "ben": (False, "For Ben."), None: None}
     assert marks_of(store, execution) == []
 
-    assert "2 other scopes was left as it is" in await desk.mark(execution, True)
+    await desk.mark(execution, True)
     assert episode_marks(memory) == {"ana": (True, ""), "ben": (False, "For Ben."), None: None}
 
 
@@ -78,19 +79,122 @@ async def test_two_clicks_make_one_mark(store, desk, execution):
 async def test_the_page_says_where_a_mark_did_not_go(store, memory, site, desk):
     logged, remembered = await answered(store), await answered(InMemoryStateStore())
     await memory.aremember(remembered)
-    assert "in its log. It has no episode, so no memory" in await desk.mark(logged, True)
-    assert "started without --memory" in await site.mark(logged, False)
+    assert "in its log. No memory that the viewer has found" in await desk.mark(logged, True)
     assert "right in the memory of support." in await desk.mark(remembered, True, back="memory")
     assert [session.id for session in store.list_sessions()] == [logged.session_id]
     await site.mark(remembered, True, 404)
 
 
-async def test_a_refused_mark_changes_nothing(store, memory, desk, execution):
+async def test_a_run_is_marked_while_its_next_turn_runs(store, memory, site, desk, execution):
     async with store.open(execution.session_id):
-        assert "Nothing was saved" in await desk.mark(execution, False, 409)
-    assert episode_marks(memory) == {"ana": None}
+        assert "Nothing was saved" in await site.mark(execution, False, 409)
+        assert "marked wrong in the memory of support" in await desk.mark(execution, False)
+    assert episode_marks(memory) == {"ana": (False, "")}
+    assert "0 runs without a mark" in await desk.read("/review")
+
+
+async def test_a_paused_run_cannot_be_marked(store, desk):
     asking = refunding(store, "AC-20417").with_policy(lambda _: Decision.ask()).build()
     assert "only when it has ended" in await desk.mark(await asking.aexecute("Refund."), True, 400)
+
+
+async def test_the_memory_is_found_from_the_log(store, memory, site):
+    agent = builder(store, "Hello.").with_memory_manager(memory).build()
+    execution = await agent.aexecute("Greet Ana.")
+    assert "its log and the memory of support" in await site.mark(execution, True)
+    assert episode_marks(memory) == {None: (True, "")}
+
+
+async def test_the_memory_beside_the_store_is_found(store, open_site):
+    execution = await answered(store)
+    with MemoryManager("support", store.path.parent / "memory") as memory:
+        await memory.aremember(execution)
+        await (await open_site()).mark(execution, True)
+        assert episode_marks(memory) == {None: (True, "")}
+
+
+async def test_a_log_makes_it_open_nothing_but_a_memory_folder(store, site, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    for number, place in enumerate((empty, tmp_path / "absent", site.url, "", "/\0")):
+        started = RunStarted(
+            run_id=f"{number}.0123456789",
+            agent_id="a",
+            agent_name="a",
+            task="Hi",
+            memory=str(place),
+        )
+        async with store.open(str(number)) as writer:
+            await writer.append(started)
+    assert "There is no memory" in await site.read("/memory", 404)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["empty", "state"]
+    assert list(empty.iterdir()) == []
+
+
+async def test_marks_that_only_the_log_has_are_carried_over(
+    store, memory, memory_path, site, open_site, execution
+):
+    await site.mark(execution, False, note="Always give the date.")
+    assert episode_marks(memory) == {"ana": None}
+    await open_site(memory_path)
+    assert episode_marks(memory) == {"ana": (False, "Always give the date.")}
+    assert memory.notes(all_scopes=True) == []
+
+    await site.mark(execution, "remove")
+    await open_site(memory_path)
+    assert episode_marks(memory) == {"ana": None}
+
+
+async def test_a_mark_that_only_memory_has_is_shown(memory, desk, execution):
+    await memory.afeedback(execution.id, False, "It is in Porto.")
+    queue = await desk.read("/review")
+    assert "0 runs without a mark" in queue
+    assert "✗ wrong It is in Porto." in queue
+    assert "Where is SH-1?" in await desk.read("/?mark=wrong")
+    assert "marked wrong" in await desk.read(f"/runs/{execution.id}")
+    assert "It was marked wrong before." in await desk.mark(execution, True)
+    await desk.send("/undo", notice=desk.notice)
+    assert episode_marks(memory) == {"ana": (False, "It is in Porto.")}
+
+
+async def test_a_mark_withdrawn_in_memory_does_not_return(
+    memory, memory_path, open_site, desk, execution
+):
+    await desk.mark(execution, True)
+    await memory.awithdraw_feedback(execution.id)
+    assert "1 run without a mark" in await (await open_site(memory_path)).read("/review")
+    assert episode_marks(memory) == {"ana": None}
+
+
+@pytest.mark.parametrize(
+    ("reach", "scopes"), [("run", []), ("scope", ["ana"]), ("shared", ["all"])]
+)
+async def test_the_reviewer_says_whom_a_note_is_for(memory, desk, execution, reach, scopes):
+    said = await desk.mark(execution, False, note="It forgets the date every time.", reach=reach)
+    assert ("The note is a rule" in said) == bool(scopes)
+    assert [note.scope for note in memory.notes(all_scopes=True)] == scopes
+    assert f'value="{reach}" selected' in await desk.source(f"/runs/{execution.id}")
+    assert ("Its rule goes with it: “It forgets" in await desk.source("/memory")) == bool(scopes)
+    await desk.send("/undo", notice=desk.notice)
+    assert memory.notes(all_scopes=True) == []
+
+
+async def test_a_deleted_rule_stays_deleted(memory, memory_path, open_site, desk, execution):
+    await desk.mark(execution, False, note="Give the date.", reach="scope")
+    [rule] = memory.notes("ana")
+    await desk.send("/learnt/delete-note", id=rule.id, agent="support", scope="ana")
+    later = await open_site(memory_path)
+    assert 'value="run" selected' in await later.source(f"/runs/{execution.id}")
+    await later.mark(execution, True)
+    assert memory.notes(all_scopes=True) == []
+
+
+async def test_undo_refuses_to_erase_a_later_mark(store, memory, desk, execution):
+    await desk.mark(execution, True)
+    first = desk.notice
+    await desk.mark(execution, False, note="It is in Porto.")
+    assert "has been changed since" in await desk.send("/undo", 409, notice=first)
+    assert episode_marks(memory) == {"ana": (False, "It is in Porto.")}
+    assert marks_of(store, execution)[-1] == (False, "It is in Porto.")
 
 
 async def test_the_agents_own_feedback_keeps_a_note_and_masks_keys(store):

@@ -1,12 +1,9 @@
-import asyncio
 import re
-import subprocess
-import sys
 
 import pytest
 
-from ai_sdk import MemoryManager
-from tests.viewer.agents import builder, call, inventing, marks_of, refunding
+from ai_sdk import InMemoryStateStore, MemoryManager
+from tests.viewer.agents import builder, call, inventing, refunding
 
 
 async def remembered(store, memory, task, **options):
@@ -82,21 +79,62 @@ async def test_marks_become_a_routine_a_calibration_and_a_trend(store, memory, s
     page = await site.read("/learnt")
     assert re.search(r"Refund 42 dollars to Ana\. .*2 right.*find_account.*refund", page)
     assert "Threshold 0.70: 100% of wrong runs let through" in page
+    assert "now 0.70" in page
     assert "2 of 3 marked runs were right" in page
 
 
-HOLDS = "import sys, ai_sdk; m = ai_sdk.MemoryManager('a', sys.argv[1]); print(flush=True); input()"
+async def test_thresholds_need_both_kinds_of_mark(store, memory, site):
+    await site.mark(await remembered(store, memory, "Where is SH-1?"), True)
+    assert memory.calibration() == []
+    assert "This needs both kinds" in await site.read("/learnt")
 
 
-@pytest.mark.system
-async def test_beside_an_application_it_names_the_memory_server(store, memory_path, site):
-    with MemoryManager("support", memory_path) as memory:
-        execution = await remembered(store, memory, "Where is SH-1?")
-    assert "1 episode" in await site.read("/memory")  # and the folder is free again after
-    with subprocess.Popen([sys.executable, "-c", HOLDS, memory_path], stdin=-1, stdout=-1) as app:
-        assert await asyncio.to_thread(app.stdout.readline)
-        assert "needs the memory server" in await site.read("/memory", 409)
-        response = await site.post("/memory/mark", id=execution.id, agent="support", success="true")
-        assert (response.status, marks_of(store, execution)) == (409, [])
-        assert "In Lisbon." in await site.read(f"/runs/{execution.id}")
-        app.communicate(b"\n")
+async def test_an_agent_without_runs_in_the_store_has_its_own_trend(
+    store, memory, memory_path, site
+):
+    await site.mark(await remembered(store, memory, "Where is SH-1?"), True)
+    with MemoryManager("billing", memory_path) as other:
+        for success in (True, False, False):
+            execution = await remembered(InMemoryStateStore(), other, "Where is SH-1?")
+            await other.afeedback(execution.id, success)
+    assert "1 of 3 marked runs" in await site.read("/learnt?agent=billing")
+    assert "1 of 1 marked runs" in await site.read("/learnt?agent=support")
+
+
+async def test_a_scope_lists_the_shared_notes_and_no_other_scopes(store, memory, site):
+    await remembered(store, memory, "Where is SH-1?", scope="ana")
+    for scope in ("ana", "ben", "all"):
+        await memory.anote(f"Fact-{scope}", scope)
+    page = await site.read("/learnt?scope=ana")
+    assert re.findall(r"Fact-(\w+) For (\w+)", page) == [("ana", "ana"), ("all", "everyone")]
+
+
+async def test_an_episode_whose_run_is_in_no_store_is_shown(memory, site):
+    gone = await remembered(InMemoryStateStore(), memory, "Where is my parcel SH-1?", scope="ana")
+    await remembered(InMemoryStateStore(), memory, "Write a poem about SH-1")
+    page = await site.read(f"/runs/{gone.id}")
+    assert "This store has no log of that run" in page
+    assert "parcel" in page
+    assert "poem" not in page
+
+
+REFUND = '''
+def refund_customer(name: str, dollars: float) -> str:
+    """Pay a customer money back."""
+    account = find_account(name=name).split()[-1].rstrip(".")
+    return refund(account=account, dollars=dollars)
+'''
+
+
+async def test_a_routine_shows_its_source_and_runs_and_is_deleted(store, memory, site):
+    agent = refunding(store, "AC-20417").with_memory_manager(memory).build()
+    execution = await agent.aexecute("Refund 42 dollars to Ana.", scope="ana")
+    await site.mark(execution, True)
+    arguments = {"name": "Ana", "dollars": 42}
+    routine = await agent.ateach(REFUND, {execution.id: arguments}, scope="ana")
+    assert "def refund_customer(name: str" in await site.read("/learnt")
+    assert f'href="/runs/{execution.id}"' in await site.source("/learnt")
+    form = {"id": routine.id, "agent": "support", "scope": "ana"}
+    page = await site.send("/learnt/delete-routine", **form)
+    assert "The routine is deleted." in page
+    assert "def refund_customer" not in page

@@ -47,6 +47,21 @@ async def test_the_list_is_filtered_and_newest_first(store, site, query, expecte
     assert re.findall("Greet|Where", await site.read(f"/?{query}")) == expected
 
 
+@pytest.mark.parametrize("path", ["/", "/review"])
+@pytest.mark.parametrize("typed", ["acme", "Acme Ldt"])
+async def test_a_scope_that_is_nearly_right_gets_suggestions(store, site, path, typed):
+    for scope in ("Acme Ltd", "Globex"):
+        await builder(store, "Hello.").build().aexecute("Greet Ana", scope=scope)
+    assert "Did you mean Acme Ltd ?" in await site.read(f"{path}?scope={typed}")
+    assert "Did you mean" not in await site.read(f"{path}?scope=Acme Ltd")
+
+
+async def test_rows_show_their_scope_and_chat(store, site):
+    for task in ("First.", "Second."):
+        await builder(store, "Hi.").build().aexecute(task, session_id="c7", scope="ana")
+    assert "First. support · scope ana · chat c7, turn 1 of 2" in await site.read("/")
+
+
 async def test_the_list_has_pages_that_keep_the_filter(open_site):
     store = InMemoryStateStore()
     for number in range(52):
@@ -112,6 +127,7 @@ async def test_the_request_is_the_one_that_the_model_saw(store, site, protocol):
     for ours, sent in zip(shown, model.requests, strict=True):
         assert (list(ours.messages), list(ours.tools)) == (list(sent.messages), list(sent.tools))
     page = await site.read(f"/runs/{runs[1].id}/requests/1")
+    assert "← Step 1 of the run The request of step 1" in page
     assert "Be brief." in page
     assert page.count("SH-1 is in Lisbon.") == 1
 

@@ -13,10 +13,14 @@ import pytest
 from ai_sdk import (
     AgentBuilder,
     AgentError,
+    Decision,
+    Inbox,
+    Message,
     PlanExecuteAgentBuilder,
 )
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.state import SessionState
+from ai_sdk.display.links import Target
 from ai_sdk.display.terminal import render_view
 from ai_sdk.display.values import pieces
 from ai_sdk.testing import ScriptedModel
@@ -27,10 +31,13 @@ from tests.viewer.agents import (
     builder,
     call,
     eventful,
+    find_account,
     inventing,
+    judged,
     refund,
     refunding,
     track,
+    verdict,
 )
 from tests.viewer.test_display import printed
 
@@ -38,15 +45,120 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 TASK = "Refund 42 dollars to Ana."
 
 
-def linked(source):
-    """Each value that is a link, with the kind of place that it points at."""
-    return set(re.findall(r'class="sourced" href="#([a-z]+(?:-\d+(?=-))?)[^>]*>([^<]*)<', source))
+async def cited(site, run, value):
+    """Follow the links of a call's value. Give the run's page and the text around each target."""
+    source, found = await site.source(f"/runs/{run.id}"), set()
+    for href in re.findall(rf'class="sourced" href="([^"]*)"[^>]*>{re.escape(value)}<', source):
+        path, _, id = html.unescape(href).partition("#")
+        page = await site.source(path) if path else source
+        assert page.count(f'id="{id}"') == 1
+        before, inside = re.search(rf'([^>]*)<[^<]* id="{id}">([^<]*)', page).groups()
+        found.add(html.unescape(f"{before[-8:]}[{inside}]"))
+    return found
+
+
+def paying(store, dollars, *before):
+    turns = [*before, call("refund", account="AC-20417", dollars=dollars), "Done."]
+    return refunding(store).with_model(ScriptedModel(turns))
+
+
+async def test_a_value_links_to_the_turn_that_said_it(store, site):
+    agent = paying(store, 40, "Your ticket?", "Shall I?").build()
+    for task in ("I want 40 dollars back on ac-20417.", "My ticket is TCK-4409.", "Go ahead."):
+        execution = await agent.aexecute(task, session_id="s")
+    assert await cited(site, execution, "40") == {"I want [40]"}
+    assert await cited(site, execution, "AC-20417") == {"back on [ac-20417]"}
+
+
+async def test_a_value_links_into_history_and_an_inbox(store, site):
+    inbox, history = Inbox(), [Message("user", "It cost 1,089.50 in all.")]
+
+    def interrupted(_):
+        inbox.send("Please use AC-20417.")
+        return call("find_account", name="Ana")
+
+    agent = paying(store, 1089.5, interrupted).build()
+    execution = await agent.aexecute("Refund Ana.", history=history, inbox=inbox)
+    assert await cited(site, execution, "1089.5") == {"It cost [1,089.50]"}
+    assert await cited(site, execution, "AC-20417") == {"ase use [AC-20417]"}
+
+
+async def test_a_value_links_to_the_prompt_of_the_agent_that_read_it(store, site):
+    billing = paying(store, 75).with_system_prompt("The flat refund is 75 dollars.").build()
+    triage = builder(store, call("track", shipment="SH-9001"), call("billing"))
+    triage = triage.with_system_prompt("Always look at SH-9001.")
+    agent = triage.with_tools(billing.as_handoff(name="billing")).with_checks().build()
+    execution = await agent.aexecute("Refund AC-20417.")
+    assert await cited(site, execution, "75") == {"fund is [75]"}
+    assert await cited(site, execution, "SH-9001") == {"look at [SH-9001]"}
+
+
+async def test_an_edited_value_links_to_the_edit(store, site):
+    agent = refunding(store, "AC-20417", answer="Refunded 25 dollars.")
+    agent = agent.with_policy(ask_before_effects).build()
+    [pending] = (await agent.aexecute(TASK, session_id="s")).pending
+    execution = await agent.aresume("s", approve={pending.id: pending.arguments | {"dollars": 25}})
+    source = await site.source(f"/runs/{execution.id}")
+    [id] = set(re.findall(r'class="sourced" href="#([^"]*)"[^>]*>25', source))
+    assert "approved with edits" in source.partition(f'id="{id}"')[2].partition("Observation")[0]
+
+
+async def test_a_plan_steps_value_links_to_where_it_was_read(store, site):
+    steps = [{"id": "a", "task": "Find Ana."}, {"id": "b", "task": "Refund.", "depends_on": ["a"]}]
+    turns = [call("find_account", name="Ana"), "It is AC-20417."]
+    model = ScriptedModel(*turns, call("refund", account="AC-20417", dollars=42), "Done.", "Done.")
+    planner = PlanExecuteAgentBuilder("planner").with_model(model).with_plan(steps)
+    agent = planner.with_tools(find_account, refund).with_state_store(store).build()
+    execution = await agent.aexecute(TASK)
+    for run in (execution, execution.children[1]):
+        assert await cited(site, run, "42") == {"Refund [42]"}
+        assert {place[-10:] for place in await cited(site, run, "AC-20417")} == {"[AC-20417]"}
+
+
+def test_overlapping_spans_share_a_highlight():
+    parts = Target("t", {(4, 9), (5, 7), (10, 13)}).cut("Pay $42.5 now")
+    assert [part for part in parts if part[0]] == [
+        ("Pay ", []),
+        ("$42.5", ["t-4-9", "t-5-7"]),
+        (" ", []),
+        ("now", ["t-10-13"]),
+    ]
+
+
+async def test_the_summary_shows_a_held_call_after_many_that_ran(store, site):
+    turns = [call("refund", account="AC-20417", dollars=n) for n in range(11, 18)]
+    model = ScriptedModel(*turns, call("refund", account="AC-99812", dollars=11), "I could not.")
+    agent = refunding(store).with_model(model).build()
+    await agent.aexecute("Refund 11, 12, 13, 14, 15, 16, 17 to AC-20417.", session_id="s")
+    top = (await site.read("/runs/s")).partition("Timeline")[0]
+    assert 'held refund(account="AC-99812", dollars=11) and 2 more' in top
+
+
+async def test_a_look_up_is_no_effect(store, site):
+    def get_user(name: str) -> str:
+        """Look a user up."""
+        return "She lives in Porto."
+
+    agent = refunding(store).with_model(ScriptedModel(call("get_user", name="Ana"), "In Porto."))
+    await agent.with_tools(get_user).build().aexecute("Where does Ana live?")
+    assert "No run matches" in await site.read("/?effects=1")
+
+
+async def test_a_program_shows_its_source_and_its_calls(store, site):
+    code = "[refund(account='AC-20417', dollars=n) for n in (11, 12)]"
+    agent = refunding(store).with_model(ScriptedModel(call("run_code", code=code), "Done."))
+    await agent.with_code_mode().build().aexecute("Refund 11 and 12 to AC-20417.", session_id="s")
+    top, timeline = (await site.read("/runs/s")).split("Timeline")
+    assert top.count("ran refund(") == 2
+    assert timeline.count(code) == 1
+    assert timeline.index(code) < timeline.index('refund(account="AC-20417", dollars=12')
 
 
 async def test_values_link_to_their_sources_and_a_held_call_says_why(store, site):
     execution = await refunding(store, "AC-99812", "AC-20417").build().aexecute(TASK)
     source = await site.source(f"/runs/{execution.id}")
-    assert {("step-1", "AC-20417"), ("task", "42")} <= linked(source)
+    assert await cited(site, execution, "AC-20417") == {"account [AC-20417]"}
+    assert await cited(site, execution, "42") == {"Refund [42]"}
     assert set(re.findall(r'class="unsourced"[^>]*>([^<]*)<', source)) == {"AC-99812"}
     assert all(f'id="{name}"' in source for name in re.findall(r'href="#([^"]*)"', source))
 
@@ -163,12 +275,35 @@ async def test_what_people_and_other_agents_added_is_shown(store, site):
         assert f" {row} " in terminal
 
 
-async def test_the_judges_word_on_a_call_stands_with_the_call(store, site):
-    agent = inventing(store, "That is not her account.").to_builder().with_tools(refund)
-    turns = [call("refund", account="AC-99812", dollars=42), *["I could not."] * 3]
-    await agent.with_model(ScriptedModel(turns)).build().aexecute(TASK, session_id="s")
-    page = await site.read("/runs/s")
-    assert re.search("Its verdict on the call .* not her account. .*was held", page)
+async def test_each_write_shows_its_verdict(store, site):
+    judge = ScriptedModel(verdict("That is over the limit."), '{"quality": "good", "score": 1}')
+    turns = [call("refund", account="AC-20417", dollars=dollars) for dollars in (420, 42)]
+    agent = judged(store, judge).with_model(ScriptedModel(*turns, "Refunded 42 dollars."))
+    await agent.build().aexecute("Refund 420 or 42 dollars to AC-20417.", session_id="s")
+    timeline = (await site.read("/runs/s")).partition("Timeline")[2]
+    assert re.search(
+        "=420.*The judge objected.*was held.*over the limit.*=42.*The judge had no objection",
+        timeline,
+    )
+
+
+async def test_a_write_that_the_judge_missed_says_so(store, site):
+    agent = judged(store, ScriptedModel(*[AgentError("No quota.")] * 3), "AC-20417").build()
+    await agent.aexecute(TASK, session_id="s")
+    assert "The judge could not be asked." in await site.read("/runs/s")
+
+
+async def test_an_approval_shows_its_doubts_and_who_asks(store, site):
+    clerk = judged(store, ScriptedModel(verdict("That is not her account.")), "AC-99812").build()
+    lead = builder(store, call("clerk", task=TASK)).with_tools(clerk.as_tool())
+    asking = lead.with_policy(lambda it: Decision.ask() if it.doubts else Decision.allow())
+    [pending] = (await asking.build().aexecute(TASK, session_id="s")).pending
+    card = (await site.read("/runs/s")).partition("How to go on")[0]
+    assert 'clerk asks, at step 2 refund(account="AC-99812"' in card
+    assert all(part in card for part in ("unknown_identifier", "not her account", "judge_objects"))
+    command, python = ways_to_go_on(await site.source("/runs/s"))
+    assert command.endswith(f"--deny={pending.id}")
+    assert python.endswith(f'deny=["{pending.id}"])')
 
 
 async def test_a_session_of_format_1_is_shown_and_marked(store, site):

@@ -1,14 +1,13 @@
-"""The viewer on PostgreSQL, and on a memory server that fails."""
+"""The viewer on PostgreSQL, on a memory server that fails, and beside a running application."""
 
 import asyncio
 import socket
+import subprocess
+import sys
 
-import aiohttp
 import pytest
-from aiohttp import web
 
 from ai_sdk import Decision, MemoryManager, PostgresStateStore
-from ai_sdk.viewer import marks
 from tests.memory.runs import word_counts
 from tests.memory.test_server import chroma_run
 from tests.stores.conftest import dsn, postgres  # noqa: F401
@@ -43,77 +42,67 @@ async def test_a_days_review_on_postgresql(dsn, open_site):  # noqa: F811
         await store.aclose()
 
 
-class Link:
-    """Stands before the memory server, and breaks after passing on a number of writes."""
+async def test_marks_on_postgresql_reach_memory_beside_the_application(dsn, open_site, memory):  # noqa: F811
+    application, viewers = PostgresStateStore(dsn), PostgresStateStore(dsn)
+    agent = builder(application, "One.", "Two.", "Three.").with_memory_manager(memory).build()
+    first, second = [await agent.aexecute(task, session_id="s", scope="ana") for task in "AB"]
+    site = await open_site(store=viewers)
 
-    def __init__(self, target, http):
-        self.target, self.http = target, http
-        self.writes_left = None
-
-    async def handle(self, request):
-        if self.writes_left != 0:
-            url, body = self.target + request.path_qs, await request.read()
-            kind = {"Content-Type": "application/json"}
-            async with self.http.request(request.method, url, data=body, headers=kind) as reply:
-                answer = web.Response(body=await reply.read(), status=reply.status, headers=kind)
-            if self.writes_left and request.path.endswith(("upsert", "update", "add", "delete")):
-                self.writes_left -= 1  # the last one takes effect, but its answer is lost
-            if self.writes_left != 0:
-                return answer
-        request.transport.abort()
-        return web.Response()
+    said = await site.mark(first, False, note="Give the date.", reach="scope")
+    assert "in its log and the memory of support" in said
+    assert marks_of(application, first) == [(False, "Give the date.")]
+    assert "1 run without a mark" in await site.read("/review")
+    await agent.afeedback(first, True)
+    assert "has been changed since" in await site.send("/undo", 409, notice=site.notice)
+    async with application.open("s"):
+        assert "marked right in the memory of support" in await site.mark(second, True)
+    assert "0 runs without a mark" in await site.read("/review")
+    third = await agent.aexecute("C", session_id="s", scope="ana")
+    assert "Give the date." in await site.read(f"/runs/{third.id}")
+    for store in (application, viewers):
+        await store.aclose()
 
 
-@pytest.fixture
-async def server(tmp_path):
+async def test_a_mark_reaches_a_memory_server_that_was_down(store, open_site, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with chroma_run(tmp_path / "chroma", port) as process:
-        async with aiohttp.ClientSession() as http:
-            link = Link(f"http://127.0.0.1:{port}", http)
-            runner = web.ServerRunner(web.Server(link.handle))
-            await runner.setup()
-            await web.TCPSite(runner, "127.0.0.1", 0).start()
-            link.url, link.process = f"http://127.0.0.1:{runner.addresses[0][1]}", process
-            yield link
-            await runner.cleanup()
-
-
-async def test_a_mark_is_whole_or_absent_wherever_memory_fails(
-    store, server, open_site, monkeypatch
-):
-    monkeypatch.setattr(marks, "_RETRY_SECONDS", 0.05)
+    url = f"http://127.0.0.1:{port}"
     execution = await builder(store, "Hello.").build().aexecute("Greet Ana.")
-    memories = [MemoryManager(name, url=server.target, embedder=word_counts) for name in "ab"]
-    for memory in memories:
+    with (
+        chroma_run(tmp_path / "chroma", port),
+        MemoryManager("a", url=url, embedder=word_counts) as memory,
+    ):
         await memory.aremember(execution)
-    site = await open_site(server.url)
 
-    async def outcomes():
-        return [(await memory.aquery())[0].outcome for memory in memories]
-
-    for writes in (0, 1, 2, 4, 8, 16, 32):
-        server.writes_left = writes
-        response = await site.post("/memory/mark", id=execution.id, success="false")
-        server.writes_left = None
-        if response.status == 200:
-            break
-        assert response.status == 503
-        assert "Nothing was saved" in await response.text()
-        assert marks_of(store, execution) == []
-        async with asyncio.timeout(20):
-            while await outcomes() != ["success", "success"]:
-                await asyncio.sleep(0.05)
-    assert writes > 2
-    assert await outcomes() == ["failure", "failure"]
-    assert marks_of(store, execution) == [(False, "")]
-
-    server.process.kill()
-    server.writes_left = 0
-    assert "does not answer" in await site.mark(execution, True, 503)
-    assert marks_of(store, execution) == [(False, "")]
+    site = await open_site(url)
+    assert "in its log. Memory will get it" in await site.mark(execution, False)
     assert "does not answer" in await site.read("/memory", 503)
     assert "0 of 1 marked runs" in await site.read("/learnt")
-    assert "Greet Ana." in await site.read(f"/runs/{execution.id}")
-    for memory in memories:
-        await memory.aclose()
+    with chroma_run(tmp_path / "chroma", port):
+        assert "It was marked wrong." in await site.read("/memory")
+
+
+APPLICATION = """
+import sys
+from ai_sdk import JsonlStateStore, MemoryManager
+from tests.viewer.agents import builder
+memory = MemoryManager("support", sys.argv[2])
+agent = builder(JsonlStateStore(sys.argv[1]), *["Hello."] * 2).with_memory_manager(memory).build()
+for task in sys.stdin:
+    execution = agent.execute(task)
+    print(execution.id, len(memory.query({"verdict": "feedback"})), flush=True)
+"""
+
+
+async def test_a_run_is_marked_beside_a_running_application(store, memory_path, site):
+    def run():
+        application.stdin.write("Greet Ana.\n")
+        application.stdin.flush()
+        return application.stdout.readline().split()
+
+    command = [sys.executable, "-c", APPLICATION, store.path, memory_path]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, text=True) as application:
+        id, marked = await asyncio.to_thread(run)
+        assert marked == "0"
+        assert "the memory of support" in await site.send("/memory/mark", id=id, success="true")
+        assert (await asyncio.to_thread(run))[1] == "1"
