@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile, groupby, pairwise, takewhile
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
@@ -20,9 +20,7 @@ from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.steps import CallView, StepView, since_recovery
 
 if TYPE_CHECKING:
-    from ai_sdk.memory.episode import Feedback
-
-Reach = Literal["run", "scope", "shared"]
+    from ai_sdk.memory.episode import Feedback, Reach
 
 _EFFECTS_OF_A_KIND = 5
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")
@@ -38,7 +36,9 @@ class Mark(NamedTuple):
 
     @classmethod
     def of(cls, feedback: FeedbackGiven | Feedback | None) -> Mark | None:
-        return cls(feedback.success, feedback.note, feedback.reach or "run") if feedback else None
+        if isinstance(feedback, FeedbackGiven):
+            return cls(feedback.success, feedback.note, feedback.reach or "run")
+        return cls(feedback.success, feedback.note, feedback.reaches) if feedback else None
 
 
 @dataclass

@@ -114,7 +114,9 @@ class Catalog:
         """Return the top-level runs, newest first, and the sessions that cannot be read."""
         sessions = await self.store.alist_sessions()
         open_ended = {(s.id, s.records) for s in sessions if s.runs and not s.runs[-1].status}
-        if unlocked := {key for key in open_ended - self._dead if not await self._is_locked(key[0])}:
+        if unlocked := {
+            key for key in open_ended - self._dead if not await self._is_locked(key[0])
+        }:
             self._dead |= unlocked
             sessions = await self.store.alist_sessions()  # One may have ended meanwhile.
         rows = [

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from ai_sdk.display.view import Reach
+from ai_sdk.memory.episode import Reach
 from ai_sdk.viewer.catalog import Filter
 
 T = TypeVar("T")

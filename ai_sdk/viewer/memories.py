@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
@@ -120,4 +120,6 @@ def only_scope(episodes: list[Episode]) -> str | None:
 def _holds_memory(folder: str) -> bool:
     from ai_sdk.memory.folder import is_memory_folder
 
-    return is_memory_folder(folder)
+    with suppress(OSError):  # A log may name a folder that this user cannot read.
+        return is_memory_folder(folder)
+    return False

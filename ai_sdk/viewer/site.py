@@ -15,7 +15,7 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id
 from ai_sdk.display import html
-from ai_sdk.display.view import RunView
+from ai_sdk.display.view import Mark, RunView
 from ai_sdk.stores import SessionSummary
 from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
 from ai_sdk.viewer.links import PageLinks
@@ -99,7 +99,7 @@ def templates() -> Environment:
     """Compile all templates at once, so that no page has to wait for its own."""
     loaders = [PackageLoader(package) for package in ("ai_sdk.viewer", "ai_sdk.display")]
     environment = html.environment().overlay(loader=ChoiceLoader(loaders))
-    environment.globals["similar_scopes"] = similar_scopes
+    environment.globals.update(similar_scopes=similar_scopes, mark_of=Mark.of)
     for name in environment.list_templates(["html"]):
         environment.get_template(name)
     return environment

@@ -18,7 +18,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def memory_path(tmp_path):
-    return str(tmp_path / "elsewhere" / "memory")
+    return str(tmp_path / "data" / "memory")
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def taught(store, memory_path):
     return executions
 
 
-def episodes(run, *words, memory="memory"):
+def episodes(run, *words, memory="data/memory"):
     return json.loads(run("memory", "list", "--memory", memory, "--json", *words).out)
 
 
@@ -65,7 +65,7 @@ def test_an_export_has_its_files_inside(run, store, tmp_path):
 def test_run_text_cannot_drive_the_terminal(run, store, memory, form):
     hostile(store).to_builder().with_memory_manager(memory).build().execute(HOSTILE, session_id="s")
     commands = [("runs", *it, "--state=state") for it in (["list"], ["show", "s"], ["export", "s"])]
-    commands += [("memory", it, "--memory=memory") for it in ("list", "export")]
+    commands += [("memory", it, "--memory=data/memory") for it in ("list", "export")]
     for command in commands:
         result = run(*command, *form)
         assert "[/bold]" in result.out
@@ -97,8 +97,8 @@ def test_memory_is_listed_and_searched(run, taught):
     assert [it["id"] for it in episodes(run)] == [it.id for it in reversed(taught)]
     assert len(episodes(run, "--agent=a")) == 2
     assert len(episodes(run, "--scope=user-b")) == 1
-    assert "these do: a, b" in run("memory", "list", "--memory=memory", "--agent=c").err
-    found = run("memory", "search", "locate a package", "--memory=memory", "--limit=1").out
+    assert "these do: a, b" in run("memory", "list", "--memory=data/memory", "--agent=c").err
+    found = run("memory", "search", "locate a package", "--memory=data/memory", "--limit=1").out
     assert taught[0].id in found
     assert len(found.splitlines()) == 2
 
@@ -107,13 +107,13 @@ def test_memory_is_listed_and_searched(run, taught):
     ("words", "left"), [(["of-a"], 1), (["--scope=user-b"], 2), (["of-a", "--scope=user-b"], 3)]
 )
 def test_a_session_or_a_scope_is_forgotten(run, taught, words, left):
-    assert run("memory", "forget", *words, "--memory=memory").code == (left == 3)
+    assert run("memory", "forget", *words, "--memory=data/memory").code == (left == 3)
     assert len(episodes(run)) == left
 
 
 def test_one_run_is_forgotten_and_never_everything(run, taught):
-    assert run("memory", "forget", "--memory=memory").code == 2
-    result = run("memory", "forget", taught[0].id, "--memory=memory", "--json")
+    assert run("memory", "forget", "--memory=data/memory").code == 2
+    result = run("memory", "forget", taught[0].id, "--memory=data/memory", "--json")
     assert json.loads(result.out) == {"forgotten": 1}
     assert {it["id"] for it in episodes(run)} == {it.id for it in taught[1:]}
 
@@ -122,13 +122,15 @@ def test_one_run_is_forgotten_and_never_everything(run, taught):
     ("form", "encoding"), [((), "utf-8-sig"), ((), "utf-16"), (("--json",), "utf-8")]
 )
 def test_an_export_is_imported_whole(run, taught, tmp_path, form, encoding):
-    text = run("memory", "export", "--memory=memory", *form).out
+    text = run("memory", "export", "--memory=data/memory", *form).out
     (tmp_path / "saved").write_text(text + "\n", encoding, newline="\r\n")
     assert run("memory", "import", "saved", "--memory=copy").out == "3 episodes imported.\n"
     assert episodes(run, memory="copy") == episodes(run)
 
 
 def test_a_bad_line_imports_nothing(run, taught, tmp_path):
-    (tmp_path / "saved").write_text(run("memory", "export", "--memory=memory").out + '{"id": "x"}')
+    (tmp_path / "saved").write_text(
+        run("memory", "export", "--memory=data/memory").out + '{"id": "x"}'
+    )
     assert "Line 4" in run("memory", "import", "saved", "--memory=copy").err
     assert not (tmp_path / "copy").exists()

@@ -115,7 +115,9 @@ async def test_the_memory_beside_the_store_is_found(store, open_site):
 
 async def test_a_log_makes_it_open_nothing_but_a_memory_folder(store, site, tmp_path):
     (empty := tmp_path / "empty").mkdir()
-    for number, place in enumerate((empty, tmp_path / "absent", site.url, "", "/\0")):
+    for number, place in enumerate(
+        (empty, tmp_path / "absent", site.url, "", "/\0", "/" + "x" * 999)
+    ):
         started = RunStarted(
             run_id=f"{number}.0123456789",
             agent_id="a",

@@ -53,7 +53,7 @@ async def cited(site, run, value):
         page = await site.source(path) if path else source
         assert page.count(f'id="{id}"') == 1
         before, inside = re.search(rf'([^>]*)<[^<]* id="{id}">([^<]*)', page).groups()
-        found.add(html.unescape(f"{before[-8:]}[{inside}]"))
+        found.add(html.unescape(f"{before[-8:].lstrip()}[{inside}]"))
     return found
 
 
@@ -66,7 +66,7 @@ async def test_a_value_links_to_the_turn_that_said_it(store, site):
     agent = paying(store, 40, "Your ticket?", "Shall I?").build()
     for task in ("I want 40 dollars back on ac-20417.", "My ticket is TCK-4409.", "Go ahead."):
         execution = await agent.aexecute(task, session_id="s")
-    assert await cited(site, execution, "40") == {"I want [40]"}
+    assert await cited(site, execution, "40") == {"I want [40 dollars]"}
     assert await cited(site, execution, "AC-20417") == {"back on [ac-20417]"}
 
 
@@ -89,7 +89,7 @@ async def test_a_value_links_to_the_prompt_of_the_agent_that_read_it(store, site
     triage = triage.with_system_prompt("Always look at SH-9001.")
     agent = triage.with_tools(billing.as_handoff(name="billing")).with_checks().build()
     execution = await agent.aexecute("Refund AC-20417.")
-    assert await cited(site, execution, "75") == {"fund is [75]"}
+    assert await cited(site, execution, "75") == {"fund is [75 dollars]"}
     assert await cited(site, execution, "SH-9001") == {"look at [SH-9001]"}
 
 
@@ -111,7 +111,7 @@ async def test_a_plan_steps_value_links_to_where_it_was_read(store, site):
     agent = planner.with_tools(find_account, refund).with_state_store(store).build()
     execution = await agent.aexecute(TASK)
     for run in (execution, execution.children[1]):
-        assert await cited(site, run, "42") == {"Refund [42]"}
+        assert await cited(site, run, "42") == {"Refund [42 dollars]"}
         assert {place[-10:] for place in await cited(site, run, "AC-20417")} == {"[AC-20417]"}
 
 
@@ -158,7 +158,7 @@ async def test_values_link_to_their_sources_and_a_held_call_says_why(store, site
     execution = await refunding(store, "AC-99812", "AC-20417").build().aexecute(TASK)
     source = await site.source(f"/runs/{execution.id}")
     assert await cited(site, execution, "AC-20417") == {"account [AC-20417]"}
-    assert await cited(site, execution, "42") == {"Refund [42]"}
+    assert await cited(site, execution, "42") == {"Refund [42 dollars]"}
     assert set(re.findall(r'class="unsourced"[^>]*>([^<]*)<', source)) == {"AC-99812"}
     assert all(f'id="{name}"' in source for name in re.findall(r'href="#([^"]*)"', source))
 
