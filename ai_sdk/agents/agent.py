@@ -22,6 +22,7 @@ from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import Execution, ReasoningTrace, ReflectionResult
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.messages import Message
+from ai_sdk.core.records import Reach
 from ai_sdk.core.routines import Routine
 from ai_sdk.llm import ModelLike
 from ai_sdk.runtime.blueprint import Blueprint, Handoff
@@ -143,10 +144,18 @@ class Agent(Generic[T]):
     fork = blocking(afork)
 
     async def afeedback(
-        self, execution: Execution[Any] | str, success: bool, note: str = ""
+        self,
+        execution: Execution[Any] | str,
+        success: bool,
+        note: str = "",
+        *,
+        reach: Reach | None = None,
     ) -> None:
-        """Say whether a run was right. In memory, this outranks the agent's own verdict."""
-        await give_feedback(self.memory, self.state_store, execution, success, note)
+        """Say whether a run was right. In memory, this outranks the agent's own verdict.
+
+        `reach` is whom the note is for: this `"run"`, all of its `"scope"`, or the `"shared"` one.
+        """
+        await give_feedback(self.memory, self.state_store, execution, success, note, reach)
 
     feedback = blocking(afeedback)
 

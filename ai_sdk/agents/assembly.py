@@ -42,6 +42,7 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
     if problems:
         listed = problems[0] if len(problems) == 1 else "".join(f"\n- {line}" for line in problems)
         raise ConfigurationError(f"Cannot build the agent {settings.name!r:.80}: {listed}")
+    memory = settings.memory_manager
     return Blueprint(
         id=settings.id or settings.name,
         name=settings.name,
@@ -62,6 +63,7 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
         context_manager=settings.context_manager,
         hooks=tuple(hooks_for(settings, judge)),
         observers=observers,
+        memory_folder=str(memory.folder) if memory is not None and memory.folder else None,
     )
 
 

@@ -18,6 +18,7 @@ from ai_sdk.core.routines import Routine
 from ai_sdk.core.usage import Usage
 
 ProtocolName = Literal["native", "text", "json"]
+Reach = Literal["run", "scope", "shared"]
 WITHHELD = "[withheld by a guardrail]"  # stands in a record for the text that was blocked
 
 
@@ -385,7 +386,7 @@ class FeedbackGiven(Stamped):
     type: Literal["feedback_given"] = "feedback_given"
     success: bool
     note: str = ""
-    reach: Literal["run", "scope", "shared"] | None = None
+    reach: Reach | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
