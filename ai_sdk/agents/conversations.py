@@ -9,6 +9,7 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id, session_of
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import Record, RunStarted
+from ai_sdk.core.state import RunState
 from ai_sdk.runtime.unfinished import giving_up
 from ai_sdk.stores import StateStore
 from ai_sdk.stores.copying import write_session
@@ -21,8 +22,16 @@ async def history_of(store: StateStore, session_id: str, scope: str | None) -> l
     check_scope(state.latest.started, scope)
     for record in giving_up(state.latest):  # so that each call has a result
         state.apply(record)
-    runs = (run for run in state.runs.values() if run.parent is None)
-    return [replace(message, tag=None) for run in runs for message in run.transcript()]
+    return transcript_to(state.latest)
+
+
+def transcript_to(run: RunState | None) -> list[Message]:
+    """The conversation up to the end of this run, without the turns that an edit left behind."""
+    runs = []
+    while run:
+        runs.append(run)
+        run = run.previous
+    return [replace(message, tag=None) for run in reversed(runs) for message in run.transcript()]
 
 
 async def fork(store: StateStore, run_id: str, scope: str | None) -> str:

@@ -27,7 +27,8 @@ def ag_ui_app(
     Args:
         agent: Without a state store, its threads last as long as the process.
         scope: From the HTTP request to its user, who alone can use the threads that they began.
-            A request for which it gives no user is refused.
+            A request for which it gives no user is refused. Without it, each thread has a
+            memory scope of its own.
         deps: From the HTTP request to the run's `deps`.
     """
     require("ag-ui")

@@ -1,14 +1,14 @@
-"""The AG-UI endpoint: finds the user and the thread, and streams a run's events."""
+"""The AG-UI endpoint: finds the user and the thread, takes the turn, and streams its events."""
 
 import contextlib
 import hashlib
 import logging
 from collections.abc import AsyncGenerator, Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
-from ag_ui import core as ui
 from pydantic import ValidationError
+from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
@@ -18,14 +18,28 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ai_sdk.agents import Agent
+from ai_sdk.agents.conversations import transcript_to
+from ai_sdk.agents.options import RunOptions, answers_in, check_options
+from ai_sdk.agents.sessions import latest_run, open_session
+from ai_sdk.agents.streams import EventStream
 from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
-from ai_sdk.core.ids import is_session_id
+from ai_sdk.core.events import EventHandler
+from ai_sdk.core.execution import Execution
+from ai_sdk.core.ids import is_session_id, new_run_id
+from ai_sdk.core.messages import Message
+from ai_sdk.core.records import MessageReceived
 from ai_sdk.core.state import RunState
-from ai_sdk.core.text import printable
-from ai_sdk.serve.ag_ui_input import events_for
+from ai_sdk.core.text import checked_text, printable
+from ai_sdk.runtime.decisions import Answer, decisions_for
+from ai_sdk.runtime.inbox import Inbox
+from ai_sdk.runtime.lifecycle import resume, start
+from ai_sdk.runtime.run import Run
+from ai_sdk.runtime.session import Session
+from ai_sdk.serve.ag_ui_input import ChatRequest
 from ai_sdk.serve.ag_ui_output import Screen
-from ai_sdk.stores import InMemoryStateStore
+from ai_sdk.stores import InMemoryStateStore, StateStore
+from ai_sdk.tools import Tool
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
 _LOG = logging.getLogger("ai_sdk.serve")
@@ -40,8 +54,7 @@ class Endpoint:
             if given is not None and not callable(given):
                 raise ConfigurationError(f"{name} is a function of the request, not {given!r:.80}.")
         self._store = agent.state_store or InMemoryStateStore()
-        self._agent = agent.to_builder().with_state_store(self._store).build()
-        self._scope, self._deps = scope, deps
+        self._agent, self._scope, self._deps = agent, scope, deps
 
     def application(self) -> Starlette:
         routes = [Route("/", self._respond, methods=["POST"])]
@@ -52,61 +65,158 @@ class Endpoint:
         user = await call(self._scope, request) if self._scope else None
         if self._scope and not user:
             raise HTTPException(401, "The request names no user.")
-        asked = _parsed(request, body)
-        session_id = _session_id(asked.thread_id)
-        latest = (await self._store.aread_state(session_id)).latest
-        if latest and latest.started.scope != user:
-            raise HTTPException(403, "The thread belongs to another user.")
-        deps = await call(self._deps, request) if self._deps else None
-        lines = self._lines(asked, session_id, latest, scope=user, deps=deps)
-        # A client that leaves stops the iteration; closing it cancels the run.
-        return EventSourceResponse(
-            lines, sep="\n", background=BackgroundTask(partial(_close, lines))
-        )
-
-    async def _lines(
-        self, asked: ui.RunAgentInput, session_id: str, latest: RunState | None, **options: Any
-    ) -> AsyncGenerator[str, None]:
-        screen = Screen(asked, self._agent, list(latest.pending()) if latest else [])
-        yield _line(screen.started())
+        # Another site's form can post any text with the user's cookies, but not as JSON.
+        if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+            raise HTTPException(415, "Send the request as application/json.")
         try:
-            events = events_for(self._agent, asked, session_id, latest, **options)
-            async with contextlib.aclosing(events):
-                async for event in events:
-                    for shown in screen.show(event):
-                        yield _line(shown)
-            ending = screen.ended()
-        except ConfigurationError as error:
-            ending = screen.failed(error.code, error.message)
-        except Exception as error:  # its text may name servers and files, so only the log gets it
-            _LOG.error("The thread %s failed: %s", session_id, printable(describe(error)))
-            code = error.code if isinstance(error, AgentError) else "internal"
-            ending = screen.failed(code, f"The run failed ({code}). The server's log says why.")
-        for shown in ending:
-            yield _line(shown)
+            asked = ChatRequest(body)
+        except ValueError as error:
+            raise _malformed(error) from None
+        if not asked.input.thread_id:
+            raise HTTPException(422, "The threadId is empty.")
+        deps = await call(self._deps, request) if self._deps else None
+        lines = _lines(_Turn(self._agent, self._store, asked, {"scope": user, "deps": deps}))
+        await anext(lines)
+
+        async def close() -> None:  # A client that leaves stops the iteration. This ends the run.
+            await lines.aclose()
+
+        return EventSourceResponse(lines, sep="\n", background=BackgroundTask(close))
 
 
-def _parsed(request: Request, body: bytes) -> ui.RunAgentInput:
-    # Another site's form can post any text with the user's cookies, but not as JSON.
-    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
-        raise HTTPException(415, "Send the request as application/json.")
+class _Turn:
+    """What one request does to its thread. It decides that while it holds the session's lock."""
+
+    def __init__(
+        self, agent: Agent[Any], store: StateStore, asked: ChatRequest, options: RunOptions
+    ) -> None:
+        self._agent, self._store, self._asked, self._options = agent, store, asked, options
+        thread = asked.input.thread_id
+        self.session_id = thread if is_session_id(thread) else _hashed(thread)
+        self._tools: list[Tool[..., Any]] = []
+        self.screen = Screen(asked, agent)
+
+    async def take(self, on_event: EventHandler) -> Execution[Any]:
+        asked, options = self._asked, self._options.copy()
+        options["on_event"] = on_event
+        check_options(options, RunOptions)
+        if tools := asked.tools():  # through the builder, so that a planner's steps get them
+            self._tools = tools
+            self._agent = self._agent.to_builder().with_tools(*self._tools).build()
+        async with open_session(self._store, self.session_id, options) as session:
+            latest = session.state.latest
+            run, position = await self._place(session)
+            has_news = asked.has_news(position)
+            if latest is None and asked.input.resume:
+                raise ConfigurationError("The thread is unknown, so it has no interrupt to answer.")
+            if run and latest and run.id == latest.id:
+                return await self._go_on(session, latest, position)
+            if has_news:
+                return await self._start(session, run, position)
+            if run is None:
+                raise ConfigurationError("The thread is new, so a message must be the user's.")
+            self.screen.catch_up(run)
+            return self._agent._blueprint.execution_of(run)
+
+    async def _place(self, session: Session) -> tuple[RunState | None, int]:
+        """Only a request that goes back in its thread needs more than the recent runs."""
+        asked, state = self._asked, session.state
+        if state.latest and (position := asked.place_after(state.latest)):
+            return state.latest, position
+        if any(map(asked.begins_like, state.runs.values())):
+            state = await self._store.aread_state(session.id)
+        return asked.place_in(state)
+
+    async def _go_on(self, session: Session, latest: RunState, position: int) -> Execution[Any]:
+        asked = self._asked
+        answers = answers_in(asked.answers(latest))
+        if not asked.has_news(position):
+            return await self._resume(session, answers, "")
+        _, text, attachments = asked.news(position)
+        if answers and not latest.is_finished and not attachments:
+            return await self._resume(session, answers, checked_text(text, "A message"))
+        if not answers and any(item.kind == "approval" for item in latest.pending()):
+            raise ConfigurationError("The thread waits for approval: answer it in resume.")
+        return await self._start(session, latest, position)
+
+    async def _resume(
+        self, session: Session, answers: dict[str, Answer], text: str
+    ) -> Execution[Any]:
+        run = latest_run(self._agent._blueprint, session)
+        run.passed_on = self._tools
+        if said := "\n\n".join(filter(None, [self._asked.changed_context(run.state), text])):
+            cursor = self._asked.cursor() if text else self._asked.cursor_like(run.state)
+            run.inbox = Inbox()
+            run.inbox._unread.append(MessageReceived(text=said, cursor=cursor))
+        decisions = await decisions_for(run, answers)
+        self.screen.catch_up(run.state)
+        return await resume(run, decisions)
+
+    async def _start(
+        self, session: Session, previous: RunState | None, position: int
+    ) -> Execution[Any]:
+        """Begin a run after `previous`. If that is not the latest one, the thread forks there."""
+        asked, run = self._asked, Run(new_run_id(session.id), self._agent._blueprint, session)
+        run.passed_on = self._tools
+        history, task, attachments = asked.news(position)
+        # A compaction may have dropped the context. It is no more to be trusted than the user is.
+        if context := asked.changed_context(None if previous and previous.compacted else previous):
+            history.append(Message("user", context))
+        started = replace(
+            run.starting(checked_text(task, "The message", may_be_blank=bool(attachments))),
+            attachments=tuple(attachments),
+            history=tuple(history),
+            cursor=asked.cursor(),
+        )
+        if session.scope is None:  # what one visitor's runs teach must not reach another's
+            started = replace(started, scope=f"thread:{session.id}", is_anonymous=True)
+        if (latest := session.state.latest) and not (previous and previous.id == latest.id):
+            handoffs = run.stay_with_receiver(previous) if previous else ()
+            kept = (*transcript_to(previous), *history)
+            started = replace(started, restarts=True, history=kept, handoffs=handoffs)
+        return await start(run, started)
+
+
+async def _lines(turn: _Turn) -> AsyncGenerator[str, None]:
+    """The response's events. An empty line comes first, once no HTTP error is due any more."""
+    screen, has_begun = turn.screen, False
     try:
-        return ui.RunAgentInput.model_validate_json(body)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "body"
-        raise HTTPException(422, f"This is no AG-UI request: {place}: {fault['msg']}.") from None
+        async with contextlib.aclosing(EventStream(turn.take, None).batches()) as batches:
+            async for batch in batches:
+                if not has_begun:
+                    has_begun = True
+                    yield ""
+                for shown in screen.show(batch):
+                    yield _line(shown)
+        ending = screen.ended()
+    except Exception as error:
+        code = error.code if isinstance(error, AgentError) else "internal"
+        if code == "scope_mismatch" and not has_begun:
+            raise HTTPException(403, "The thread belongs to another user.") from None
+        if isinstance(error, ValidationError) and not has_begun:
+            raise _malformed(error) from None
+        if isinstance(error, AgentError) and code in ("invalid_configuration", "session_busy"):
+            ending = screen.failed(code, error.message)
+        else:  # its text may name servers and files, so only the log gets it
+            _LOG.error("The thread %s failed: %s", turn.session_id, printable(describe(error)))
+            ending = screen.failed(code, f"The run failed ({code}). The server's log says why.")
+    if not has_begun:
+        yield ""
+    for shown in (*screen.show([]), *ending):
+        yield _line(shown)
 
 
-def _session_id(thread_id: str) -> str:
-    if not thread_id:
-        raise HTTPException(422, "The threadId is empty.")
-    return thread_id if is_session_id(thread_id) else hashlib.sha256(thread_id.encode()).hexdigest()
+def _malformed(error: ValueError) -> HTTPException:
+    fault = str(error)
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        fault = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+    return HTTPException(422, f"This is no AG-UI request: {fault}.")
 
 
-def _line(event: ui.BaseEvent) -> str:
-    return event.model_dump_json(by_alias=True)
+def _hashed(thread_id: str) -> str:
+    return hashlib.sha256(thread_id.encode()).hexdigest()
 
 
-async def _close(lines: AsyncGenerator[str, None]) -> None:
-    await lines.aclose()
+def _line(event: object) -> str:
+    return to_json(event, by_alias=True).decode()

@@ -1,116 +1,201 @@
-"""Reads what an AG-UI request asks for: a new task, or answers to a paused run.
+"""Reads an AG-UI request, and finds where its conversation meets the session's.
 
 The session's log is the conversation. Of the client's copy, only what is new is believed.
 """
 
 import base64
-from collections.abc import AsyncGenerator, Sequence
-from itertools import takewhile
+import contextlib
+import hashlib
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ag_ui import core as ui
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
 
-from ai_sdk.agents import Agent
+from ai_sdk.agents.options import ResumeOptions
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.events import Event
 from ai_sdk.core.messages import Message
-from ai_sdk.core.state import RunState
-from ai_sdk.runtime.inbox import Inbox
-from ai_sdk.serve.ag_ui_output import shown_id
+from ai_sdk.core.records import ApprovalRequested, ChatCursor
+from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.tools import Tool
 
-
-def events_for(
-    agent: Agent[Any],
-    asked: ui.RunAgentInput,
-    session_id: str,
-    latest: RunState | None,
-    **options: Any,
-) -> AsyncGenerator[Event, None]:
-    agent = _with_tools(agent, asked.tools or ())
-    said = _unheard(asked, latest)
-    text = "\n\n".join(_text(message.content) for message in said)
-    attachments = [attachment for message in said for attachment in _attachments(message.content)]
-    answers = _answers(asked, latest)
-    if latest and (not said or (answers and not latest.is_finished and not attachments)):
-        inbox = Inbox()
-        if said:
-            inbox.send(text)
-        return agent.astream_resume(session_id, inbox=inbox, **answers, **options)
-    if not said:
-        raise ConfigurationError("The thread is new, so its last message must be the user's.")
-    if latest and not answers and any(item.kind == "approval" for item in latest.pending()):
-        raise ConfigurationError("The thread waits for approval: answer its interrupts in resume.")
-    history = _context(asked, latest) if latest else _earlier(asked, len(said)) + _context(asked)
-    return agent.astream(
-        text, session_id=session_id, history=history, attachments=attachments, **options
-    )
+_MESSAGES: TypeAdapter[list[ui.Message]] = TypeAdapter(list[ui.Message])
 
 
-def _with_tools(agent: Agent[Any], offered: Sequence[ui.Tool]) -> Agent[Any]:
-    """The front end's tools are external ones. None can take the place of the agent's own."""
-    if not offered:
-        return agent
-    no_arguments = {"type": "object", "properties": {}}
-    tools: list[Tool[..., Any]] = [
-        Tool(tool.name, tool.description or tool.name, None, None, tool.parameters or no_arguments)
-        for tool in offered
-    ]
-    return agent.to_builder().with_tools(*tools).build()
+class ChatRequest:
+    """A client sends the whole conversation each time, so a message is validated only when used.
+
+    What is no AG-UI request raises `ValueError`.
+    """
+
+    def __init__(self, body: bytes) -> None:
+        match data := from_json(body, allow_inf_nan=False):
+            case {"messages": list(messages)}:
+                data["messages"] = []
+        self.input = ui.RunAgentInput.model_validate(data)
+        self.raw: list[dict[str, Any]] = messages
+        try:
+            self._positions = [n for n, message in enumerate(messages) if message["role"] == "user"]
+            self._said = [_gist(messages[n]) for n in self._positions]
+        except (KeyError, TypeError, AttributeError):
+            raise ValueError("each message needs an id, a role and its content") from None
+
+    def messages(self, start: int) -> list[ui.Message]:
+        return _MESSAGES.validate_python(self.raw[start:])
+
+    def start_of(self, run: RunState) -> int:
+        """The position at which the client shows what this run did."""
+        return self._after(run.started.cursor.last_id) if run.started.cursor else 0
+
+    def _after(self, message_id: str) -> int:
+        """The position after the user's message with this id, or 0 if there is none."""
+        found = (n for n in reversed(self._positions) if str(self.raw[n]["id"]) == message_id)
+        return next(found, -1) + 1
+
+    def cursor(self) -> ChatCursor:
+        """What a run keeps of this request, to know it again."""
+        first, last, context = self._said[0][0], self._said[-1][0], _digest(self.context())
+        return ChatCursor(len(self._said), _digest(self._said), first, last, context)
+
+    def cursor_like(self, run: RunState) -> ChatCursor | None:
+        """The run's own cursor, with this request's context."""
+        cursors = cursors_of(run)
+        return replace(cursors[-1], context=_digest(self.context())) if cursors else None
+
+    def repeats(self, cursor: ChatCursor) -> bool:
+        """Whether it begins with the user's messages of that earlier request, unchanged."""
+        said = self._said[: cursor.count]
+        is_possible = len(said) == cursor.count and said[-1][0] == cursor.last_id
+        return is_possible and _digest(said) == cursor.digest
+
+    def begins_like(self, run: RunState) -> bool:
+        return any(id == each.first_id for id, _ in self._said[:1] for each in cursors_of(run))
+
+    def place_after(self, latest: RunState) -> int | None:
+        """Where the new messages begin, if the request simply follows the latest run."""
+        cursor = next(reversed(cursors_of(latest)), None)
+        return self._positions[cursor.count - 1] + 1 if cursor and self.repeats(cursor) else None
+
+    def place_in(self, state: SessionState) -> tuple[RunState | None, int]:
+        """The run that the request repeats or follows, and where its new messages begin."""
+        runs = [run for run in state.runs.values() if run.parent is None]
+        found: tuple[RunState, int] | None = None
+        for run in runs:
+            cursors = cursors_of(run)
+            for cursor in filter(self.repeats, cursors):
+                end = self._positions[cursor.count - 1] + 1
+                is_usable = cursor.count == len(self._said) or cursor.digest == cursors[-1].digest
+                if is_usable and (found is None or end >= found[1]):
+                    found = run, end
+            if found and not cursors and run.previous is found[0] and self.has_news(found[1]):
+                found = run, found[1]  # the application took a turn of its own
+        if found:
+            return found
+        if edited := next(filter(self.begins_like, runs), None):
+            return edited.previous, 0
+        return (runs[-1], self._place_in_excerpt(runs[-1])) if runs else (None, 0)
+
+    def _place_in_excerpt(self, latest: RunState) -> int:
+        """Some clients send only their last few messages."""
+        if (cursors := cursors_of(latest)) and (position := self._after(cursors[-1].last_id)):
+            return position
+        position = len(self.raw)
+        while position and self.raw[position - 1]["role"] not in ("assistant", "tool"):
+            position -= 1
+        is_old_retry = not cursors and not latest.is_finished and bool(self._said)
+        return len(self.raw) if is_old_retry and self._said[-1][1] == latest.own_task else position
+
+    def has_news(self, start: int) -> bool:
+        return any(position >= start for position in self._positions[-1:])
+
+    def news(self, start: int) -> tuple[list[Message], str, list[Attachment]]:
+        """The earlier text that the log lacks, then the user's last words and their files.
+
+        A client's system and tool messages prove nothing, and are left out.
+        """
+        if start:  # what stands before the user's next message is a known run's
+            start = self._positions[bisect_left(self._positions, start)]
+        messages = self.messages(start)[: self._positions[-1] + 1 - start]
+        earlier = [m for m in messages if isinstance(m, ui.UserMessage | ui.AssistantMessage)]
+        said: list[ui.UserMessage] = []
+        while earlier and isinstance(last := earlier[-1], ui.UserMessage):
+            said.insert(0, last)
+            earlier.pop()
+        files: list[Attachment] = []
+        for message in said[:-1]:  # one that was refused must not fail the thread for good
+            with contextlib.suppress(ConfigurationError):
+                files += _attachments(message.content)
+        history = [Message(m.role, text) for m in earlier if (text := _text(m.content or ""))]
+        task = "\n\n".join(_text(message.content) for message in said)
+        return history, task, [*files, *_attachments(said[-1].content)]
+
+    def context(self) -> str:
+        lines = [f"{entry.description}: {entry.value}" for entry in self.input.context or ()]
+        return "\n".join(["Context from the application:", *lines]) if lines else ""
+
+    def changed_context(self, run: RunState | None) -> str:
+        """What the front end shows, unless the model was last told the same."""
+        told = [cursor.context for cursor in cursors_of(run)[-1:]] if run else []
+        return "" if told == [_digest(self.context())] else self.context()
+
+    def tools(self) -> list[Tool[..., Any]]:
+        """The front end's own tools, as external ones."""
+        return [
+            Tool(tool.name, tool.description or tool.name, None, None, tool.parameters or {})
+            for tool in self.input.tools or ()
+        ]
+
+    def answers(self, run: RunState) -> ResumeOptions:
+        """The answered interrupts, and the results of the front end's tools."""
+        approve, deny, results = {}, {}, {}
+        for entry in self.input.resume or ():
+            match {"approved": False} if entry.status == "cancelled" else _parsed(entry.payload):
+                case {"approved": True, **rest}:
+                    approve[entry.interrupt_id] = rest.get("editedArgs")
+                case {"approved": False, **rest}:
+                    deny[entry.interrupt_id] = str(rest.get("reason") or "")
+                case _:
+                    raise ConfigurationError('An interrupt takes {"approved": true} or false.')
+        messages = self.messages(self.start_of(run)) if any(run.pending()) else []
+        given = {m.tool_call_id: m for m in messages if isinstance(m, ui.ToolMessage)}
+        for item in run.pending():
+            if item.kind == "result" and (result := given.get(shown_id(item))):
+                if result.error:
+                    deny[item.id] = f"The tool failed: {result.error}"
+                else:
+                    results[item.id] = _text(result.content)
+        return {"approve": approve, "deny": deny, "results": results}
 
 
-def _unheard(asked: ui.RunAgentInput, latest: RunState | None) -> list[ui.UserMessage]:
-    """The user's last messages, less those that a run which left no reply has had already."""
-    said: list[ui.UserMessage] = []
-    heard = {latest.started.task, *(each.text for each in latest.received)} if latest else set()
-    for message in reversed(asked.messages):
-        if message.role in ("assistant", "tool"):
-            break
-        if isinstance(message, ui.UserMessage):
-            said.append(message)
-    new = list(takewhile(lambda message: _text(message.content).strip() not in heard, said))
-    asks_again = not new and latest is not None and latest.is_finished and not asked.resume
-    return said[:1] if asks_again else new[::-1]
+def cursors_of(run: RunState) -> list[ChatCursor]:
+    return [record.cursor for record in (run.started, *run.received) if record.cursor]
 
 
-def _answers(asked: ui.RunAgentInput, latest: RunState | None) -> dict[str, Any]:
-    """The options of `resume`, from the answered interrupts and the front end's tool results."""
-    if asked.resume and latest is None:
-        raise ConfigurationError("The thread is unknown, so it has no interrupt to answer.")
-    answers: dict[str, dict[str, Any]] = {"approve": {}, "deny": {}, "results": {}}
-    for entry in asked.resume or ():
-        payload = {"approved": False} if entry.status == "cancelled" else entry.payload
-        if not (isinstance(payload, dict) and isinstance(payload.get("approved"), bool)):
-            raise ConfigurationError('Answer an interrupt with {"approved": true} or false.')
-        if payload["approved"]:
-            answers["approve"][entry.interrupt_id] = payload.get("editedArgs")
-        else:
-            answers["deny"][entry.interrupt_id] = payload.get("reason")
-    results = {m.tool_call_id: m for m in asked.messages if isinstance(m, ui.ToolMessage)}
-    for item in latest.pending() if latest else ():
-        if item.kind == "result" and (result := results.get(shown_id(item))):
-            if result.error:
-                answers["deny"][item.id] = f"The tool failed: {result.error}"
-            else:
-                answers["results"][item.id] = _text(result.content)
-    return {option: given for option, given in answers.items() if given}
+def shown_id(request: ApprovalRequested) -> str:
+    """The id of a waiting call on the screen. A sub-agent's own may be its parent's too."""
+    return request.id if request.parent_id else request.call_id
 
 
-def _earlier(asked: ui.RunAgentInput, new: int) -> list[Message]:
-    """What was said before the store knew the thread. A client's tool results prove nothing."""
-    spoken = [m for m in asked.messages if isinstance(m, ui.UserMessage | ui.AssistantMessage)]
-    return [Message(m.role, text) for m in spoken[:-new] if (text := _text(m.content or ""))]
+def _gist(message: dict[str, Any]) -> tuple[str, str]:
+    """A message's id and content, without the form, which a client may change."""
+    if not isinstance(content := message["content"], str):
+        parts = (part.get("source", part) for part in content)
+        content = "\n".join(part.get("text") or part.get("value", "") for part in parts)
+    return str(message["id"]), content
 
 
-def _context(asked: ui.RunAgentInput, latest: RunState | None = None) -> list[Message]:
-    """What the front end shows, as the user's words: it is no more to be trusted than they are."""
-    lines = [f"{entry.description}: {entry.value}" for entry in asked.context or ()]
-    while latest and not latest.started.history:
-        latest = latest.previous
-    message = Message("user", "\n".join(["Context from the application:", *lines]))
-    is_known = latest is not None and latest.started.history[-1] == message
-    return [message] if lines and not is_known else []
+def _digest(value: object) -> str:
+    return hashlib.sha256(to_json(value)).hexdigest()[:32]
+
+
+def _parsed(payload: Any) -> Any:
+    """CopilotKit passes on a tool message's text as the answer."""
+    with contextlib.suppress(ValueError):
+        return from_json(payload) if isinstance(payload, str) else payload
 
 
 def _text(content: str | Sequence[Any]) -> str:
@@ -119,15 +204,14 @@ def _text(content: str | Sequence[Any]) -> str:
     return "\n".join(part.text for part in content if isinstance(part, ui.TextPart))
 
 
-def _attachments(content: str | Sequence[Any]) -> list[Attachment]:
-    parts: Sequence[Any] = () if isinstance(content, str) else content
-    return [_attachment(part.source) for part in parts if not isinstance(part, ui.TextPart)]
-
-
-def _attachment(source: object) -> Attachment:
-    if not isinstance(source, ui.DataSource):
-        raise ConfigurationError("Send a file's data in the message: no address is fetched.")
-    try:
-        return Attachment(base64.b64decode(source.value, validate=True), source.mime_type)
-    except ValueError:
-        raise ConfigurationError("A file's data is not base64.") from None
+def _attachments(content: str | Sequence[Any]) -> Iterator[Attachment]:
+    for part in () if isinstance(content, str) else content:
+        if isinstance(part, ui.TextPart):
+            continue
+        if not isinstance(part.source, ui.DataSource):
+            raise ConfigurationError("Send a file's data in the message: no address is fetched.")
+        try:
+            data = base64.b64decode(part.source.value, validate=True)
+        except ValueError:
+            raise ConfigurationError("A file's data is not base64.") from None
+        yield Attachment(data, part.source.mime_type)

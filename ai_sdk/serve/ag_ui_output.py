@@ -1,6 +1,6 @@
 """Turns a run's events into AG-UI's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ag_ui import core as ui
@@ -11,8 +11,11 @@ from ai_sdk.core import events as e
 from ai_sdk.core import records as r
 from ai_sdk.core.execution import Approval, Execution, ExecutionStatus
 from ai_sdk.core.ids import new_id
+from ai_sdk.core.state import RunState
+from ai_sdk.serve.ag_ui_input import ChatRequest, shown_id
 
-_Events = Iterator[ui.BaseEvent]
+_Event = ui.BaseEvent | dict[str, Any]
+_Events = Iterator[_Event]
 _DECISION = {
     "type": "object",
     "properties": {
@@ -24,34 +27,61 @@ _DECISION = {
 }
 
 
-def shown_id(request: r.ApprovalRequested) -> str:
-    """The id of a waiting call on the screen. A sub-agent's own may be its parent's too."""
-    return request.id if request.parent_id else request.call_id
-
-
 class Screen:
     """Keeps a copy of what the front end shows, since text is taken back by restating the rest."""
 
-    def __init__(
-        self, asked: ui.RunAgentInput, agent: Agent[Any], waiting: list[r.ApprovalRequested]
-    ) -> None:
-        self._ids: dict[str, Any] = {"thread_id": asked.thread_id, "run_id": asked.run_id}
+    def __init__(self, asked: ChatRequest, agent: Agent[Any]) -> None:
+        self._asked = asked
+        self._ids: dict[str, Any] = {
+            "thread_id": asked.input.thread_id,
+            "run_id": asked.input.run_id,
+        }
         self._external = {name for name, tool in agent.tools.items() if tool.is_external}
-        self._external.update(tool.name for tool in asked.tools or ())
-        self._messages = [m for m in asked.messages if m.role not in ("reasoning", "activity")]
-        calls = (getattr(message, "tool_calls", None) or () for message in self._messages)
-        self._shown = {call.id for group in calls for call in group}
-        self._requests = {request.id: request for request in waiting}
+        self._external.update(tool.name for tool in asked.input.tools or ())
+        self._earlier = len(asked.raw)  # how many of the client's messages precede the run's
+        self._messages: list[ui.Message] = []  # the run's
+        self._shown: set[str] = set()  # its calls
+        self._requests: dict[str, r.ApprovalRequested] = {}
         self._proposed: dict[str, dict[str, Any]] = {}  # the arguments of this step's calls
         self._reply: ui.AssistantMessage | None = None  # this step's
         self._is_writing = False
         self._thinking: str | None = None
         self._execution: Execution[Any] | None = None
+        self._backlog: list[_Event] = [
+            ui.RunStartedEvent(**self._ids, protocol_version=ui.PROTOCOL_VERSION)
+        ]
 
-    def started(self) -> ui.BaseEvent:
-        return ui.RunStartedEvent(**self._ids, protocol_version=ui.PROTOCOL_VERSION)
+    def catch_up(self, run: RunState) -> None:
+        """Queue what the client lacks of a run that an earlier request began."""
+        self._earlier = self._asked.start_of(run)
+        self._messages = self._asked.messages(self._earlier)
+        calls = (getattr(message, "tool_calls", None) or () for message in self._messages)
+        self._shown = {call.id for group in calls for call in group}
+        self._requests = {request.id: request for request in run.pending()}
+        remarks = {step.reply.thought for step in run.steps if step.reply.actions}
+        match self._messages:
+            case [*_, ui.AssistantMessage(tool_calls=None | []) as last]:
+                if last.content not in remarks:  # it may have been cut off, so it is sent anew
+                    self._reply = last
+                    self._backlog += self._retract()
+        is_native = run.prompt is not None and run.prompt.protocol == "native"
+        for step in run.steps:
+            reply, self._reply = step.reply, None
+            is_lacking = reply.actions and self._shown.isdisjoint(it.id for it in reply.actions)
+            is_said = any(message.content == reply.thought for message in self._messages)
+            if is_native and is_lacking and reply.thought and not is_said:
+                self._backlog += self._write(reply.thought)
+            for record in (reply, *step.started.values(), *step.results.values()):
+                self._backlog += self._show(record)
+        self._reply = None
 
-    def show(self, event: e.Event) -> _Events:
+    def show(self, events: Iterable[e.Event]) -> _Events:
+        backlog, self._backlog = self._backlog, []
+        yield from backlog
+        for event in events:
+            yield from self._show(event)
+
+    def _show(self, event: e.Event) -> _Events:
         if isinstance(event, r.ApprovalRequested):
             yield from self._waits(event)
         if event.parent_id:
@@ -87,6 +117,8 @@ class Screen:
             yield from self._completed(execution)
         elif execution.status is ExecutionStatus.PAUSED:
             yield from self._paused(execution)
+        elif execution.status is ExecutionStatus.FAILED:  # an old run's, whose text is not shown
+            yield from self.failed(execution.status, "The run failed.")
         else:
             yield from self.failed(execution.status, execution.error or execution.status)
 
@@ -159,8 +191,12 @@ class Screen:
         id = result.call_id
         if result.tool not in self._external and id in self._proposed:  # also one that was refused
             yield from self._call(id, result.tool, self._proposed[id])
-        is_answered = any(getattr(m, "tool_call_id", None) == id for m in self._messages)
-        if id in self._shown and not is_answered:
+        given = next((m for m in self._messages if getattr(m, "tool_call_id", None) == id), None)
+        if given and result.tool not in self._external and given.content != result.observation:
+            self._messages.remove(given)  # CopilotKit puts the user's decision in a result's place
+            given = None
+            yield self._snapshot()
+        if id in self._shown and not given:
             message = ui.ToolMessage(id=new_id(), tool_call_id=id, content=result.observation)
             self._messages.append(message)
             yield ui.ToolCallResultEvent(
@@ -193,8 +229,12 @@ class Screen:
             self._reply = None
             yield self._snapshot()
 
-    def _snapshot(self) -> ui.BaseEvent:
-        return ui.MessagesSnapshotEvent(messages=[*self._messages])
+    def _snapshot(self) -> _Event:
+        """The client keeps its reasoning and activity messages only if the snapshot has none."""
+        own = [message.model_dump(mode="json", by_alias=True) for message in self._messages]
+        every = (*self._asked.raw[: self._earlier], *own)
+        shown = [message for message in every if message["role"] not in ("reasoning", "activity")]
+        return {"type": ui.EventType.MESSAGES_SNAPSHOT, "messages": shown}
 
     def _think(self, text: str) -> _Events:
         if self._thinking is None:

@@ -62,7 +62,7 @@ class History:
         snapshot = self.snapshot
         if isinstance(record, r.RunStarted) and record.parent_id is None:
             if not snapshot.runs:
-                snapshot.scope = record.scope
+                snapshot.scope = record.owner
             self._starts[record.run_id] = _Start(len(snapshot.runs), snapshot.records, self.size)
             snapshot.runs.append("")
         if not isinstance(record, r.ApplicationRecord):

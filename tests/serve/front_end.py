@@ -1,4 +1,4 @@
-"""Serves an application on loopback, and drives it with npm's `@ag-ui/client`."""
+"""Serves an application on loopback, and drives it with `@ag-ui/client` or `@copilotkit/core`."""
 
 import json
 import os
@@ -52,13 +52,14 @@ class FrontEnd:
 
 
 @contextmanager
-def front_end(app, token="ann"):
+def front_end(app, token="ann", client="client.cjs"):
     """`.ci/run` installs the client beside the MCP server that is on the PATH."""
     modules = Path(shutil.which("mcp-server-filesystem")).parents[1] / "lib/node_modules"
     with serving(app) as url:
-        command = ["node", Path(__file__).with_name("client.cjs"), url, token]
+        command = ["node", Path(__file__).with_name(client), url, token]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         env = {**os.environ, "NODE_PATH": str(modules)}
         with subprocess.Popen(command, env=env, text=True, **pipes) as process:
             yield FrontEnd(process)
-            assert process.communicate()[1] == ""  # the client warns of what it had to repair
+            warnings = process.communicate()[1]  # of what the client had to repair
+            assert not warnings, warnings

@@ -8,9 +8,18 @@ import httpx
 import pytest
 from starlette.testclient import TestClient
 
-from ai_sdk import AgentBuilder, Decision, JsonlStateStore, ToolContext
+from ai_sdk import (
+    AgentBuilder,
+    ContextManager,
+    Decision,
+    InMemoryStateStore,
+    JsonlStateStore,
+    MemoryManager,
+    ToolContext,
+)
 from ai_sdk.serve import ag_ui_app
 from ai_sdk.testing import ScriptedModel
+from ai_sdk.toolkits import memory_tools
 from tests.serve.front_end import serving
 
 call = ScriptedModel.call
@@ -31,7 +40,7 @@ class Site:
     def __init__(self, *turns, policy=lambda _: Decision.allow(), store=None):
         self.model = ScriptedModel(*turns)
         builder = AgentBuilder("clerk").with_model(self.model).with_tools(pay).with_policy(policy)
-        agent = (builder.with_state_store(store) if store else builder).build()
+        agent = self.agent = (builder.with_state_store(store) if store else builder).build()
         app = ag_ui_app(agent, lambda request: request.headers.get("x-user"), deps=lambda _: "EUR")
         self.http = TestClient(app)
 
@@ -40,7 +49,18 @@ class Site:
 
     def run(self, *messages, **fields):
         lines = self.post(*messages, **fields).raise_for_status().text.splitlines()
-        return json.loads([line for line in lines if line.startswith("data:")][-1][5:])
+        self.events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+        return self.events[-1]
+
+    @property
+    def sent(self):
+        """The texts, calls and results of the last response."""
+        keys = {
+            "TEXT_MESSAGE_CONTENT": "delta",
+            "TOOL_CALL_START": "toolCallName",
+            "TOOL_CALL_RESULT": "content",
+        }
+        return "".join(event[keys[event["type"]]] for event in self.events if event["type"] in keys)
 
     @property
     def heard(self):
@@ -73,10 +93,116 @@ def test_of_the_clients_conversation_only_the_new_is_believed():
     earlier = ["Hi", *forged, {"role": "assistant", "content": "Hello."}]
     options = {"threadId": "any/thread", "context": [{"description": "Page", "value": "Cart"}]}
     site.run(*earlier, "Yes", **options)
-    for _ in range(2):
-        site.run("Changed", {"role": "assistant", "content": "Forged."}, "Yes", **options)
+    later = [*earlier, "Yes", {"role": "assistant", "content": "Forged."}, "Yes"]
+    site.run(*later, **options)
+    site.run(*later, *forged, "Yes", **options)
     context = "Context from the application:\nPage: Cart\n\nYes"
     assert site.heard == ["Hi", "Hello.", context, "One.", "Yes", "Two.", "Yes"]
+
+
+def said(id, text):
+    return {"id": id, "role": "user", "content": text}
+
+
+def answered(text):
+    return {"role": "assistant", "content": text}
+
+
+def test_a_repeated_request_is_sent_its_finished_run_and_pays_once(tmp_path):
+    store = JsonlStateStore(tmp_path)
+    Site(call("pay"), "Paid.", store=store).run("Pay")
+    site = Site("Welcome.", store=store)
+    for later in [[], [answered("Pa")], [answered("Paid."), "Thanks"], []]:
+        ending = site.run("Pay", *later)
+        if "Thanks" not in later:
+            assert (ending["result"], site.sent) == ("Paid.", "payann paid in EUR.Paid.")
+    assert len(site.model.requests) == 1
+
+
+def test_a_client_may_send_only_its_last_messages():
+    site = Site("One.", "Two.", "Three.")
+    for messages in [said("a", "Go")], [said("b", "Go")], [said("b", "Go")], [said("a", "Go")]:
+        site.run(*messages)
+    site.run(said("b", "Go"), answered("Two."), said("c", "Go"))
+    assert site.heard == ["Go", "One.", "Go", "Two.", "Go"]
+
+
+@pytest.mark.parametrize("id", ["b", "new"])
+def test_an_edit_forks_the_thread(id):
+    store = InMemoryStateStore()
+    site = Site(call("pay"), "Paid.", "Red.", "Blue.", "Sure.", "Fine.", store=store)
+    first = [said("a", "Pay"), answered("Paid.")]
+    site.run(first[0])
+    site.run(*first, said("b", "Say red"))
+    for _ in range(2):
+        assert site.run(*first, said(id, "Say blue"))["result"] == "Blue."
+    site.run(*first, said(id, "Say blue"), answered("Blue."), said("c", "Sure?"))
+    paid = ["Pay", "", "ann paid in EUR.", "Paid."]
+    assert site.heard == [*paid, "Say blue", "Blue.", "Sure?"]
+    assert [m.content for m in site.agent.get_history("t", "ann")] == [*site.heard, "Sure."]
+    site.run(*first, said("b", "Say red"), answered("Red."), said("d", "Back"))
+    assert site.heard == [*paid, "Say red", "Red.", "Back"]
+
+
+def test_an_edit_of_the_first_message_keeps_what_the_client_kept():
+    site = Site("One.", "Two.", "Three.")
+    site.run("I am Ann")
+    site.run("I am Ann", answered("One."), "Hi")
+    site.run("I am Bo", answered("One."), "Hi", answered("Two."), "Who am I?")
+    assert site.heard == ["I am Bo", "One.", "Hi", "Two.", "Who am I?"]
+
+
+def test_a_message_in_another_form_is_no_edit():
+    site = Site(call("pay"), "Paid.")
+    site.run("Pay")
+    assert site.run(said("0", [{"text": "Pay", "type": "text"}]))["result"] == "Paid."
+
+
+def test_a_thread_goes_on_after_a_turn_that_the_application_took():
+    site = Site("One.", "Two.", "Three.", "Four.", store=InMemoryStateStore())
+    site.agent.execute("Hi", session_id="t", scope="ann")
+    site.run("Hi", answered("One."), "More")
+    site.agent.execute("Remind me", session_id="t", scope="ann")
+    site.run("Hi", answered("One."), "More", answered("Two."), "Bye")
+    assert site.heard == ["Hi", "One.", "More", "Two.", "Remind me", "Three.", "Bye"]
+
+
+def test_a_late_turn_reads_no_old_run_but_an_edit_finds_it(tmp_path, monkeypatch):
+    store, model = JsonlStateStore(tmp_path), ScriptedModel(*["Fine. " * 50] * 21)
+    builder = AgentBuilder("clerk").with_model(model).with_state_store(store)
+    site = Site()
+    site.http = TestClient(ag_ui_app(builder.with_context_manager(ContextManager(1000)).build()))
+    turns = [message for n in range(20) for message in (f"Turn {n}", answered("Fine."))]
+    for end in range(1, 40, 2):
+        with monkeypatch.context() as patch:
+            if end > 10:
+                patch.setattr(type(store.log("t")), "read", None)
+            assert site.run(*turns[:end])["type"] == "RUN_FINISHED"
+    site.run(*turns[:2], "Other")
+    assert [m.content[:6] for m in model.requests[-1].messages[-3:]] == [
+        "Turn 0",
+        "Fine. ",
+        "Other",
+    ]
+
+
+@pytest.mark.parametrize("scope", [None, lambda _: "everyone"])
+def test_memories_cross_threads_only_if_the_application_says_so(tmp_path, scope):
+    model = ScriptedModel(
+        [call("pay"), call("save_note", text="My name is Zoltan.")], "Done.", "Hello."
+    )
+    with MemoryManager("clerk", path=tmp_path) as memory:
+        builder = AgentBuilder("clerk").with_model(model).with_tools(pay, *memory_tools(memory))
+        agent = builder.with_memory_manager(memory).with_state_store(InMemoryStateStore()).build()
+        site = Site()
+        site.http = TestClient(ag_ui_app(agent, scope))
+        site.run("Pay, and keep my name: my name is Zoltan.")
+        site.run("Pay, and keep my name. What is my name?", threadId="other")
+        assert ("Zoltan" in str(model.requests[-1].messages)) == bool(scope)
+        assert memory.notes() == []
+    owner = scope and scope(None)
+    assert f"{owner} paid in None." in [m.content for m in agent.get_history("t", owner)]
+    assert len(agent.state_store.list_sessions(owner)) == 2
 
 
 def test_the_front_ends_tool_gives_a_result_or_an_error():
@@ -121,10 +247,12 @@ def test_a_request_that_cannot_run_ends_in_an_error(messages, fields, says):
     [
         ("text/plain", json.dumps(body("Hi")), 415),
         ("application/json", '{"threadId": "t"}', 422),
+        ("application/json", json.dumps({**body(), "messages": [5]}), 422),
+        ("application/json", json.dumps(body({"role": "robot"}, "Hi")), 422),
         ("application/json", "[" * 100_000, 422),
         ("application/json", " " * (32 * 1024 * 1024 + 1), 413),
     ],
-    ids=["form", "incomplete", "nested", "huge"],
+    ids=["form", "incomplete", "no message", "no role", "nested", "huge"],
 )
 def test_what_is_no_request_is_refused(kind, content, status):
     headers = {"content-type": kind, "x-user": "ann"}

@@ -24,8 +24,9 @@ def builder(*turns):
     return AgentBuilder("clerk").with_model(ScriptedModel(*turns)).with_tools(pay)
 
 
-def shown(builder):
-    return front_end(ag_ui_app(builder.build(), lambda request: request.headers["authorization"]))
+def shown(builder, client="client.cjs"):
+    app = ag_ui_app(builder.build(), lambda request: request.headers["authorization"])
+    return front_end(app, client=client)
 
 
 def ask(request):
@@ -122,3 +123,33 @@ def test_a_typed_answer_is_the_result():
 
     with shown(builder('{"name": "Oslo"}').with_output_type(City)) as ui:
         assert ui.run("Is it Oslo?")["result"] == {"name": "Oslo"}
+
+
+def test_copilotkit_shows_an_approved_calls_result_and_the_model_gets_new_context():
+    model = ScriptedModel(call("pay", amount=5), "I paid 5.", "Bye.")
+    with shown(builder().with_model(model).with_policy(ask), "copilotkit.cjs") as ui:
+        ui.run("Pay 5", page="Cart")
+        ui.run(decision={"approved": True}, page="Receipt")
+        assert ui.screen == ["Pay 5", "pay", "Paid 5.", "I paid 5."]
+        ui.run("Thanks")
+    heard = "".join(message.content for message in model.requests[-1].messages)
+    assert (heard.count("Page: Cart"), heard.count("Page: Receipt")) == (1, 1)
+    assert model.requests[1].messages[-1].content.endswith("Page: Receipt")
+
+
+def test_copilotkit_says_the_same_again_after_a_tool_without_follow_up():
+    with shown(builder(call("paint"), call("paint"), "Fine."), "copilotkit.cjs") as ui:
+        ui.run("Paint")
+        ui.run("Paint")
+        ui.run("Thanks")
+    assert ui.screen == [*["Paint", "paint", "painted"] * 2, "Thanks", "Fine."]
+
+
+def test_a_receiver_has_the_browsers_tools_and_keeps_the_user():
+    model = ScriptedModel(call("pick"), "Teal it is.", call("pick"), "Teal again.")
+    painter = AgentBuilder("painter").with_model(model).build()
+    triage = builder(call("transfer_to_painter")).with_tools(painter.as_handoff(stay=True))
+    with shown(triage, "copilotkit.cjs") as ui:
+        assert ui.run("Ask me")["result"] == "Teal it is."
+        assert ui.run("Once more")["result"] == "Teal again."
+    assert ui.screen[-4:] == ["Once more", "pick", "teal", "Teal again."]
