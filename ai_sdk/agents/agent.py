@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 from ai_sdk.agents import conversations, last_run
+from ai_sdk.agents.audit import Audit, Conversation, audit, read_conversations
 from ai_sdk.agents.feedback import give_feedback
 from ai_sdk.agents.options import ResumeOptions, RunOptions, TaskOptions
 from ai_sdk.agents.sessions import refuse_blocking, resume_session, run_task
@@ -158,6 +159,22 @@ class Agent(Generic[T]):
         await give_feedback(self.memory, self.state_store, execution, success, note, reach)
 
     feedback = blocking(afeedback)
+
+    async def aaudit(
+        self,
+        conversations: Iterable[Conversation],
+        scope: str | None = None,
+        deps: Any = None,
+        concurrency: int = 1,
+    ) -> Audit:
+        """Find what the checks and the judge would have held in recorded conversations.
+
+        Each is a list of Chat Completions messages. No tool runs, and nothing is stored.
+        """
+        recordings = read_conversations(conversations, scope)
+        return await audit(self._blueprint, self._settings, recordings, deps, concurrency)
+
+    audit = blocking(aaudit)
 
     async def ateach(
         self, source: str, runs: Mapping[str, Mapping[str, Any]], scope: str | None = None

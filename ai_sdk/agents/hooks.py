@@ -1,7 +1,9 @@
 """Which hooks an agent has, and in what order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ai_sdk.agents.plan_hooks import WorkerHook
 from ai_sdk.agents.settings import Settings
@@ -13,6 +15,9 @@ from ai_sdk.reflection import GateHook, Judge, ReviewHook
 from ai_sdk.runtime.run import Hook
 from ai_sdk.safety import GuardrailHook
 from ai_sdk.steering import Steering
+
+if TYPE_CHECKING:
+    from ai_sdk.memory import MemoryManager
 
 
 def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
@@ -33,6 +38,7 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
     checks = ChecksHook(built_in, settings.checks, frozenset(settings.disabled_checks))
     yield checks
     if interval != 0:
+        memory = settings.memory_manager
         yield ReviewHook(
             judge=judge,
             interval=interval,
@@ -40,8 +46,20 @@ def hooks_for(settings: Settings, judge: Judge) -> Iterator[Hook]:
             direction=steering.direction,
             checks=checks,
             call_review=False if _judges_own_script(settings) else settings.call_review,
+            notes=None if memory is None else partial(_notes_for_the_judge, memory),
         )
     yield GateHook(stop_after=settings.stop_after, direction=steering.direction)
+
+
+async def _notes_for_the_judge(
+    memory: "MemoryManager", tools: Sequence[str], scope: str | None
+) -> list[str]:
+    """Return the notes that hold for every user, and what reviewers said of runs with `tools`."""
+    shared = [note.text for note in await memory._shared_notes()]
+    given = (mark.feedback for mark in await memory._review_notes(tools, scope))
+    return shared + [
+        f"A reviewer said of a {'right' if it.success else 'wrong'} run: {it.note}" for it in given
+    ]
 
 
 def _judges_own_script(settings: Settings) -> bool:

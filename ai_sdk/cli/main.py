@@ -14,7 +14,7 @@ from ai_sdk.core.text import printable
 # Each command's module has a Typer `app`. Only the one asked for is imported, for a fast start.
 _MODULES = {
     **dict.fromkeys(("run", "chat", "resume"), "tasks"),
-    **{name: name for name in ("runs", "memory", "learn", "ui", "eval", "mcp")},
+    **{name: name for name in ("runs", "memory", "learn", "ui", "eval", "audit", "mcp")},
     **dict.fromkeys(("worker", "services", "copy"), "cluster"),
 }
 
