@@ -32,11 +32,13 @@ class GateHook(Hook):
             return
         checked, review = step.checks[action.id], step.call_reviews.get(action.id)
         if is_certain_fault(checked.doubts):
-            raise CallError("held", f"Held, and not run. {_reasons(checked.doubts, None)}")
+            raise CallError("held", f"Held, and not run. {reasons_for(checked.doubts, None)}")
         advice = _advice_after_hold(run, action, checked)
         if _may_be_insisted_on(run, step, action):
             advice += " If it is right, make the same call again."
-        raise CallError("held", f"Held, and not run. {_reasons(checked.doubts, review)} {advice}")
+        raise CallError(
+            "held", f"Held, and not run. {reasons_for(checked.doubts, review)} {advice}"
+        )
 
     async def after_step(self, run: Run, step: Step) -> None:
         is_answer = step.proposed_output is not None
@@ -60,7 +62,7 @@ class GateHook(Hook):
             await _give_up(run, step)
         how = "Check it with the tools, or" if run.agent.tools else "Correct it, or"
         next_move = self.direction(run, step) or f"{how} say that you cannot answer."
-        reasons = _reasons(doubts_of(step), step.reflected)
+        reasons = reasons_for(doubts_of(step), step.reflected)
         await run.advise(step, f"That answer was not accepted. {reasons}\n{next_move}")
 
     def _advice(self, run: Run, step: Step) -> str:
@@ -156,10 +158,11 @@ async def _give_up(run: Run, step: Step, why: str = "") -> None:
     if not why:
         below = f"has a confidence of {shown.confidence:.2f}, below {threshold:g}"
         why = f"The best answer {below if shown.confidence < threshold else 'has a certain fault'}."
-    reasons = _reasons(doubts_of(shown), shown.reflected)
+    reasons = reasons_for(doubts_of(shown), shown.reflected)
     raise Stop(ExecutionStatus.LOW_CONFIDENCE, f"{why} {reasons}".strip(), best)
 
 
-def _reasons(doubts: Iterable[Doubt], review: Reflected | None) -> str:
+def reasons_for(doubts: Iterable[Doubt], review: Reflected | None) -> str:
+    """Return the doubts and the judge's remarks, as the model is told them."""
     said = " ".join(doubt.reason for doubt in doubts)
     return f"{said} {remarks_of(review.reflection, said) if review else ''}".strip()

@@ -14,6 +14,7 @@ from ai_sdk.core.messages import Action
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.core.records import ApprovalDecided, ApprovalRequested, Warned
 from ai_sdk.core.step import Step
+from ai_sdk.runtime.blueprint import ProgramTool
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import CallError
 
@@ -77,7 +78,8 @@ async def _consult_policies(run: Run, action: Action, validated: dict[str, Any])
 
 async def _decide(run: Run, policy: Policy, action: Action, validated: dict[str, Any]) -> Decision:
     session, tool = run.session, run.agent.tools[action.tool]
-    side_effect = tool.side_effect
+    # A program's own calls come here one by one.
+    side_effect = tool.side_effect and not isinstance(tool, ProgramTool)
     try:
         arguments = as_the_tool_reads(action.arguments, validated)
         request = PolicyRequest(
