@@ -38,6 +38,7 @@ class Step:
     advice: r.Advised | None = None
     received: list[r.MessageReceived] = field(default_factory=list)  # after this step
     reviews: list[r.Reflected] = field(default_factory=list)  # every verdict, in order
+    plain_reads: set[str] = field(default_factory=set)  # the ids of finished look-ups
     is_repeat: bool = False  # every call was made before in this run, with the same result
 
     @property
@@ -81,6 +82,7 @@ class Step:
     def effects(self) -> list[r.ToolStarted]:
         """The calls that began and may have changed something. A plain look-up is none."""
         reads = {id for id, checked in self.checks.items() if checked.effect == "read"}
+        reads |= self.plain_reads
         return [call for id, call in self.started.items() if call.side_effect and id not in reads]
 
     @property
@@ -161,6 +163,8 @@ class Step:
     def finish(self, result: r.ToolFinished) -> None:
         if result.outcome is None:
             result = replace(result, outcome=self._format_1_outcome(result))
+        elif result.call_id not in self.checks:  # From format 2 on, all other calls have a check.
+            self.plain_reads.add(result.call_id)
         self.results[result.call_id] = result
 
     def _format_1_outcome(self, result: r.ToolFinished) -> Outcome:

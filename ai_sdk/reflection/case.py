@@ -8,6 +8,7 @@ only at the end, and a provider's cache serves all but the newest part.
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, Literal
 
 from ai_sdk.core.attachments import Attachment
@@ -84,7 +85,8 @@ def _opening(state: RunState, skipped_notes: set[str]) -> Iterator[_Entry]:
     for note in state.notes.notes if state.notes else ():
         if note.is_trusted and note.id not in skipped_notes:
             skipped_notes.add(note.id)
-            yield _Entry(quoted("Note", note.text), "user")
+            label = f"Note, written on {date.fromtimestamp(note.at)}" if note.at else "Note"
+            yield _Entry(quoted(label, note.text), "user")
     if call := started.program:
         given = f"\nCalled as {call.function} with {as_json(call.arguments)}" * bool(call.function)
         label = "The calls below are made by this program"

@@ -23,9 +23,8 @@ _MAX_LOOKUPS_NAMED = 3
 
 @dataclass(eq=False)
 class GateHook(Hook):
-    judge: object = None
-    stop_after: int | None = None
-    direction: Direction = None  # type: ignore[assignment]
+    stop_after: int | None
+    direction: Direction
 
     async def gate_call(self, run: Run, step: Step, action: Action) -> None:
         if not is_held(run, step, action):

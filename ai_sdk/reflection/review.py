@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ai_sdk.checks import ChecksHook, Proposal
-from ai_sdk.checks.confidence import CLEAN, doubts_of, got_nowhere, is_certain_fault
+from ai_sdk.checks.confidence import CLEAN, doubts_of, got_nowhere, is_certain_fault, setbacks
 from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Trigger
@@ -33,8 +33,8 @@ class ReviewHook(Hook):
     interval: int | None
     has_triggers: bool
     direction: Direction
-    checks: ChecksHook = None  # type: ignore[assignment]
-    call_review: CallReview = False
+    checks: ChecksHook
+    call_review: CallReview
     notes: ReviewNotes | None = None
 
     async def review_calls(self, run: Run, step: Step, checked: Sequence[Action]) -> None:
@@ -151,7 +151,7 @@ class ReviewHook(Hook):
             return None  # the gate has dealt with it
         if is_idle(step):  # one review for each stall is enough
             return None if is_idle(run.state.steps[-2]) else "stall"
-        if any(result.is_error for result in results):
+        if any(result.is_error for result in setbacks(step)):
             return "error"
         if step.confidence < run.agent.confidence_threshold:
             return "error" if got_nowhere(step) else "low_confidence"

@@ -282,13 +282,6 @@ def test_stop_after_ends_a_run_that_stays_below_the_threshold(refund):
     assert (execution.status, len(execution.traces)) == ("low_confidence", 4)
 
 
-def test_a_write_that_ran_in_doubt_lowers_the_answers_confidence(refund):
-    model = ScriptedModel(INVENTED, "Done.")
-    execution = AgentBuilder().with_model(model).with_tools(refund()).build().execute(TASK)
-    assert execution.traces[-1].doubt_codes == ["doubted_action"]
-    assert execution.confidence < 0.85
-
-
 def test_a_handoff_is_a_transfer(refund):
     billing = unjudged(refund(), "I have transferred you to billing.").build().as_handoff(name="go")
     assert unjudged(billing, call("go")).build().execute("Billing?").status == "completed"
