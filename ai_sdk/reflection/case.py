@@ -55,11 +55,17 @@ def _briefings(run: Run) -> Iterator[str]:
     *delegating, working = [each for each in run.lineage() if not each.agent.program][::-1]
     for each in delegating:
         if each.system_prompt:
-            yield quoted("The instructions of an agent that delegated the work", each.system_prompt)
+            yield _fenced(
+                "The instructions of an agent that delegated the work", each.system_prompt
+            )
     if working.system_prompt:
-        yield quoted("The agent's instructions", working.system_prompt)
+        yield _fenced("The agent's instructions", working.system_prompt)
     if tools := working.prompt.tools:
-        yield "\n".join(["Its tools:", *(quoted(f"- {it.name}", it.description) for it in tools)])
+        yield "\n".join(["Its tools:", *(f"- {it.name}: {it.description}" for it in tools)])
+
+
+def _fenced(label: str, instructions: str) -> str:
+    return f"{label}:\n<instructions>\n{instructions}\n</instructions>"
 
 
 def _entries(run: Run) -> Iterator[_Entry]:
