@@ -173,7 +173,7 @@ async def test_a_note_becomes_a_rule_that_forget_names(page, store, site, memory
     await page.goto(f"{site.url}/review")
     await page.get_by_label("A note for its memory").fill("Give the date.")
     await page.get_by_label("Whom it is for").select_option(label="For everyone")
-    await page.get_by_role("button", name="Mark wrong").click()
+    await page.get_by_label("Whom it is for").press("w")
     await expect(page.get_by_role("status")).to_contain_text("a rule for everyone")
     assert [note.text for note in memory.notes("all")] == ["Give the date."]
     await page.goto(f"{site.url}/memory")

@@ -6,7 +6,7 @@ const main = document.querySelector("main");
 const notice = document.getElementById("notice");
 const here = () => location.pathname + location.search;
 const shownRun = (page) => page.querySelector("article.report")?.id;
-const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
+const isField = (element) => element.matches("input:not([type=checkbox]), textarea, .filters select, .adding select");
 const earlyKeys = []; // pressed while a page was on its way
 let shownAddress = here();
 let turn = 0; // counts what the user asked for, so that a late answer to an older request is dropped
