@@ -131,7 +131,7 @@ class Marks:
         ):
             if places.failure and change.agents:
                 raise places.failure
-            if (places.mark or ())[:2] != (change.after or ())[:2]:
+            if places.mark != change.after:
                 message = "This run's mark has been changed since. Open the run to see it."
                 raise AgentError(message, code=MARK_CHANGED)
             await self._save(places, change.before)
@@ -185,6 +185,8 @@ class Marks:
                 if Mark.of(episode.feedback) != mark:
                     await _put(memory, episode, mark)
                     change.agents.append(memory.agent_id)
+                    for saved in await memory.aquery({"id": run_id}, places.scope):
+                        change.after = Mark.of(saved.feedback)  # Memory may have masked the note.
             except AgentError as error:
                 is_refusal = isinstance(error, ConfigurationError) or error.code == MARK_CHANGED
                 if is_refusal and not change.agents:
@@ -213,6 +215,9 @@ class Marks:
 
 
 def _keeping_note(mark: Mark | None, earlier: Mark | None) -> Mark | None:
+    """Keep the earlier note if the new one is empty, or is the same without its line breaks."""
+    if mark and earlier and mark.note.split() == earlier.note.split():
+        mark = mark._replace(note=earlier.note)
     if mark is None or mark.note:
         return mark
     return earlier._replace(success=mark.success) if earlier else Mark(mark.success)

@@ -208,9 +208,10 @@ async def test_a_value_is_shown_where_it_was_read(page, store, site):
         """Read the ledger."""
         return "\n".join(f"Row {n} 😀 has the account AC-{20300 + n}." for n in range(150))
 
-    turns = [call("ledger"), *[call("refund", account="AC-20417", dollars=42), "Done."] * 2]
+    first, second = (call("refund", account="AC-20417", dollars=dollars) for dollars in (42, 17))
+    turns = [call("ledger"), first, "Done.", second, "Done."]
     agent = refunding(store).with_tools(ledger).with_model(ScriptedModel(turns)).build()
-    for task in ("Refund 42 dollars to row 117.", "Once more."):
+    for task in ("Refund 42 dollars to row 117.", "And 17 dollars more."):
         execution = await agent.aexecute(task, session_id="s")
         await page.goto(f"{site.url}/runs/{execution.id}")
         await page.locator(".outcome").get_by_role("link", name="AC-20417").click()

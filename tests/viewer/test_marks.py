@@ -190,6 +190,19 @@ async def test_a_deleted_rule_stays_deleted(memory, memory_path, open_site, desk
     assert memory.notes(all_scopes=True) == []
 
 
+async def test_a_note_of_several_lines_survives_the_form(memory, desk, execution):
+    await memory.afeedback(execution.id, False, "Wrong city.\nWrong day.")
+    assert 'value="Wrong city. Wrong day."' in await desk.source(f"/runs/{execution.id}")
+    await desk.mark(execution, True, note="Wrong city. Wrong day.")
+    assert episode_marks(memory) == {"ana": (True, "Wrong city.\nWrong day.")}
+
+
+async def test_a_note_that_memory_masks_is_undone(memory, desk, execution):
+    await desk.mark(execution, False, note="It showed password=Hunter2xyz99")
+    await desk.send("/undo", notice=desk.notice)
+    assert episode_marks(memory) == {"ana": None}
+
+
 async def test_undo_refuses_to_erase_a_later_mark(store, memory, desk, execution):
     await desk.mark(execution, True)
     first = desk.notice
