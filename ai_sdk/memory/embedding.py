@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import base64
-import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +18,7 @@ from ai_sdk.memory.store import batches
 Vectors = NDArray[np.float32]
 
 _BATCH = 64
-_CACHED = 2_048
+_CACHED = 4_096
 _ONE_LANGUAGE = {MULTILINGUAL_MODEL: 0.2}  # what two requests share by being in one language
 # Part of the stored format: their vectors identify an embedder, whatever its name.
 _PROBES = ["Which train leaves first tomorrow?", "Purple lichen covers old granite walls."]
@@ -33,9 +32,7 @@ class Embedder:
         self.name = self._source if isinstance(self._source, str) else "a function"
         self._multilingual = Embedder(MULTILINGUAL_MODEL) if source is None else None
         self._fingerprint: Vectors | None = None
-        # Recall, notes and storing ask for the same texts.
-        self.one: Callable[[str], Vectors]
-        self.one = functools.lru_cache(_CACHED)(lambda text: self([text])[0])
+        self._cache: dict[str, Vectors] = {}
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         try:
@@ -46,11 +43,18 @@ class Embedder:
             message = f"Memory's embedder ({self.name}) failed: {describe(error)}"
             raise AgentError(message, code="embedder_failed") from error
 
-    def whole(self, texts: Sequence[str]) -> Vectors:
-        """Like a call, but a text that is too long for the model gets the mean of its parts."""
+    def cached(self, texts: Sequence[str]) -> Vectors:
+        """Like a call, for the texts that recall, notes and storing all ask for."""
+        cache = self._cache = self._cache if len(self._cache) < _CACHED else {}
+        if missing := [text for text in dict.fromkeys(texts) if text not in cache]:
+            cache.update(zip(missing, self(missing), strict=True))
+        return np.array([cache[text] for text in texts])
+
+    def in_parts(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, a vector for each part of it that the model can read at once."""
         parts = [windows(self.name, text) for text in texts]
         vectors = self([part for each in parts for part in each])
-        return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, parts[:-1])])))
+        return np.split(vectors, np.cumsum(list(map(len, parts[:-1])), dtype=int))
 
     def suited_to(self, text: str) -> Embedder:
         """This one, unless it is the default and the text is not English."""

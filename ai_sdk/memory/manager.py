@@ -269,9 +269,8 @@ class MemoryManager:
     ) -> list[CalibrationPoint]:
         """What each confidence threshold would have cost on the runs that have feedback."""
         check_scope(scope)
-        return await self._run(
-            lambda archive: calibrate(archive.marked(... if all_scopes else [scope]))
-        )
+        within = ... if all_scopes else scope
+        return calibrate(await self._run(lambda archive: archive.catalog.marks(within)))
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""

@@ -31,10 +31,11 @@ _LETTER = rf"[^\W{UNSPACED}]"
 
 def task_vectors(embedder: Embedder, episodes: Sequence[Episode]) -> list[Vectors]:
     """What the index stores. A value is also whatever the run copied from its task to a tool."""
-    return [
-        _vector(embedder.suited_to(episode.task), episode.task, _copied(episode.task, [episode]))
-        for episode in episodes
-    ]
+    tasks = [(embedder.suited_to(it.task), it.task, _copied(it.task, [it])) for it in episodes]
+    forms = [(suited, _forms(suited, task, values)) for suited, task, values in tasks]
+    for suited in {suited for suited, _ in forms}:  # in batches, as a request may cost money
+        suited.cached([text for each, texts in forms if each is suited for text in texts])
+    return [_blend(suited, texts) for suited, texts in forms]
 
 
 class Query:
@@ -87,13 +88,20 @@ def by_keywords(text: str, match: Match) -> Match:
 
 
 def _vector(embedder: Embedder, task: str, values: Iterable[str] = ()) -> Vectors:
+    return _blend(embedder, _forms(embedder, task, values))
+
+
+def _blend(embedder: Embedder, forms: Sequence[str]) -> Vectors:
+    return unit(np.array(_WEIGHTS, np.float32) @ embedder.cached(forms))
+
+
+def _forms(embedder: Embedder, task: str, values: Iterable[str]) -> tuple[str, str, str]:
     task = shorten(task, _MAX_CHARACTERS)
     asked = task
     for value in sorted(values, key=lambda it: (-len(it), it)):
         asked = _without(asked, value)
     # An argument may also be what is asked for, such as a field's name, so it keeps some weight.
-    texts = _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task, task
-    return unit(np.array(_WEIGHTS, np.float32) @ np.array(list(map(embedder.one, texts))))
+    return _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task, task
 
 
 def _by_shape(embedder: Embedder, text: str) -> str:

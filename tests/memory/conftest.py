@@ -5,10 +5,8 @@ from ai_sdk import MemoryManager
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """One database for a module's tests, because opening one takes longer than a test."""
-    path = tmp_path_factory.mktemp("memory")
-    with MemoryManager("keeps it open", path):
-        yield path
+    """One database for a module's tests, each of which is another agent."""
+    return tmp_path_factory.mktemp("memory")
 
 
 @pytest.fixture

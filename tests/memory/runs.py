@@ -13,12 +13,22 @@ from ai_sdk import Execution, ReasoningTrace
 from ai_sdk.core.execution import RecalledEpisode
 from ai_sdk.memory import Entry, VectorStore
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "memory-format-1"
+ROOT = Path(__file__).parents[2]
+FORMAT_1 = ROOT / "tests" / "fixtures" / "memory-format-1"
 
 
 def python(code, *arguments):
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+
+
+def start(code, *arguments):
+    command, pipe = [sys.executable, "-c", code, *map(str, arguments)], subprocess.PIPE
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, cwd=ROOT)
+
+
+def on_disk(folder, text):
+    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def run(id, task, *calls, answer="done", shown=(), **fields):

@@ -3,14 +3,10 @@ import shutil
 import pytest
 
 from ai_sdk import AgentError, MemoryManager
-from tests.memory.runs import FORMAT_1, run, word_counts, wrote
+from tests.memory.runs import FORMAT_1, on_disk, run, word_counts, wrote
 
 PEM = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkq\n" * 900 + "-----END PRIVATE KEY-----"
 KEY = "sk_live_" + "4eC39HqLyjWDarjtT1zdp7dc"
-
-
-def on_disk(folder, text):
-    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_no_secret_is_stored(memory, folder):

@@ -164,6 +164,19 @@ def test_text_without_breaks_and_tags_that_never_close_are_read(tmp_path):
     assert "Bring umbrellas, Zoë ✅" in search("umbrellas")
 
 
+def test_the_end_of_a_passage_counts_though_the_model_reads_less(tmp_path):
+    opening = (
+        "Die Geschäftsführung veröffentlicht vierteljährlich Zusammenfassungen über Umsätze, "
+        "Rückstellungen, Abschreibungen und Gewährleistungsfälle der Niederlassungen 4711-A. "
+    ) * 4
+    endings = ["Fahrräder stellt man im Hof ab.", "Das Mittagessen gibt es ab zwölf Uhr."]
+    for number, ending in enumerate(endings):
+        (tmp_path / f"{number}.txt").write_text(opening + ending)
+    search = knowledge_tool([tmp_path / "0.txt", tmp_path / "1.txt"])
+    for query, ending in zip(["Wo parke ich mein Rad?", "Wann kann ich speisen?"], endings, strict=True):
+        assert search(query).split("\n\n[")[0].endswith(opening + ending)
+
+
 def test_nothing_to_search(tmp_path):
     for source, cause in [("nowhere", "no file or folder"), ([], "needs a folder"), (3, "not 3")]:
         with pytest.raises(ConfigurationError, match=cause):

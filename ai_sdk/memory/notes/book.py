@@ -104,7 +104,8 @@ class Notebook:
         scores: dict[_Page, float] = {}
         for embedder, group in self._by_embedder(task, pages).items():
             if others := [page for page in group if page not in standing]:
-                found = relevance(embedder, self._vectors(others, embedder), embedder.one(task))
+                [asked] = embedder.cached([task])
+                found = relevance(embedder, self._vectors(others, embedder), asked)
                 scores.update(zip(others, found, strict=True))
         nearest = sorted(scores, key=lambda it: (scores[it], it.note.created_at), reverse=True)
         chosen += [page for page in nearest[:_MOST_RELEVANT] if scores[page] >= RELEVANT]

@@ -29,7 +29,7 @@ class Document:
 
     version: str
     passages: list[Passage]
-    vectors: Vectors
+    vectors: list[Vectors]  # several for a passage that is too long for the model
     unread: str
 
 
@@ -50,9 +50,10 @@ class Index:
         documents = {}
         for file in files:
             for entry in self._store.get(self._name, [_id(file)]):
-                version, passages, unread = json.loads(entry.fields["document"] or "")
+                version, passages, counts, unread = json.loads(entry.fields["document"] or "")
                 passages = [Passage(*passage) for passage in passages]
-                documents[file] = Document(version, passages, self._rows(entry), unread)
+                vectors = np.split(self._rows(entry), np.cumsum(counts)[:-1])
+                documents[file] = Document(version, passages, vectors, unread)
         return documents
 
     def vanished(self, known: Collection[Path]) -> list[Path]:
@@ -62,9 +63,10 @@ class Index:
         return [file for file in files if not os.path.exists(file)]
 
     def save(self, file: Path, document: Document) -> None:
-        data = [document.version, list(map(astuple, document.passages)), document.unread]
-        text = json.dumps(data, ensure_ascii=False)
-        self._store.put(self._name, [_entry(_id(file), document.vectors, document=text)])
+        passages, counts = list(map(astuple, document.passages)), list(map(len, document.vectors))
+        text = json.dumps([document.version, passages, counts, document.unread], ensure_ascii=False)
+        entry = _entry(_id(file), np.concatenate(document.vectors), document=text)
+        self._store.put(self._name, [entry])
 
     def erase(self, files: Collection[Path]) -> None:
         """Leave no text of these files in the folder."""

@@ -11,8 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from ai_sdk.core.errors import ConfigurationError, ToolError, describe
 from ai_sdk.memory.embedding import Embedder, Vectors
 from ai_sdk.memory.models import EmbedFunction
@@ -119,19 +117,19 @@ class Library:
         known: dict[str, Vectors],
         heading: str,
         progress: "_Progress",
-    ) -> Vectors:
+    ) -> list[Vectors]:
         texts = [passage.searched for passage in passages]
         new = sorted({*texts} - known.keys(), key=lambda text: (len(text), text))  # less padding
         parts = list(batches(new, self._batch_size))
         pool = ThreadPoolExecutor(self._threads)
         try:
-            results = pool.map(self._embedder.whole, parts)
+            results = pool.map(self._embedder.in_parts, parts)
             for number, part in enumerate(parts):
                 progress.tell(f"{heading}, {number / len(parts):.0%} done)")
                 known.update(zip(part, next(results), strict=True))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        return np.array([known[text] for text in texts])
+        return [known[text] for text in texts]
 
     def _shelved(self, listing: Listing) -> Shelf:
         files = listing.files.items()

@@ -32,8 +32,9 @@ class Shelf:
         self.embedder, self.unread = embedder, unread
         self.passages = [(name, p) for name, file in documents.items() for p in file.passages]
         self.texts = [_plain(passage.searched).casefold() for _, passage in self.passages]
-        none = embedder.fingerprint[:0]
-        self.vectors = np.concatenate([none, *(file.vectors for file in documents.values())])
+        parts = [vectors for file in documents.values() for vectors in file.vectors]
+        self.vectors = np.concatenate([embedder.fingerprint[:0], *parts])
+        self.starts = np.cumsum([0, *map(len, parts)])[:-1]  # each passage's first vector
 
     def holders(self, pattern: str, part: str) -> list[int]:
         """The passages that match. Looking for a literal `part` first is many times faster."""
@@ -43,9 +44,10 @@ class Shelf:
 
 def best_passages(query: str, shelf: Shelf, limit: int) -> list[tuple[str, Passage]]:
     vector, words = shelf.embedder([query])[0], _shares_of_words(query, shelf)
-    cosines = shelf.vectors @ vector
+    cosines = np.maximum.reduceat(shelf.vectors @ vector, shelf.starts)
+    similarities = shelf.embedder.similarities(shelf.vectors, vector)
     # A similarity is comparable between embedders, but 0 for all that is only faintly related.
-    meaning = np.maximum(shelf.embedder.similarities(shelf.vectors, vector), cosines / 100)
+    meaning = np.maximum(np.maximum.reduceat(similarities, shelf.starts), cosines / 100)
     scores = (meaning + _WORDS_WEIGHT * words) * (np.maximum(cosines, words) >= _UNRELATED)
     for _, holders in _codes(query, shelf):
         scores[holders] += 2  # above any passage without it
