@@ -66,13 +66,15 @@ def search(
 
 @app.command()
 def forget(
-    id: Annotated[str | None, typer.Argument(help="A run's, a session's or a note's id.")] = None,
+    id: Annotated[
+        str | None, typer.Argument(help="A run's, session's, note's or routine's id.")
+    ] = None,
     memory: Place = DEFAULT_MEMORY,
     agent: Agent = None,
     scope: Scope = None,
     json: Json = False,
 ) -> None:
-    """Delete a note, or the episodes of a run, a session or a scope."""
+    """Delete a note, a routine's program, or the episodes of a run, a session or a scope."""
     if id is None and scope is None:
         raise ConfigurationError(
             "Say what to forget: a run's, session's or note's id, or a --scope."
@@ -81,7 +83,7 @@ def forget(
         message = "No episode or note matches, so nothing was forgotten. See `ai-sdk memory list`."
         raise AgentError(message, code="not_found")
     kind = "note" if id and is_note_id(id) else "episode"
-    _report("forgotten", count, json, kind)
+    _report("forgotten", count, json, "routine" if id and id.startswith("routine-") else kind)
 
 
 @app.command()
@@ -92,10 +94,13 @@ def export(
     output: Output = None,
     json: Annotated[bool, typer.Option("--json", help="Give one JSON array.")] = False,
 ) -> None:
-    """Write episodes as JSON Lines, with their feedback and standing."""
-    data = [
-        episode.model_dump(mode="json") for episode in wait(Memories(memory).latest(agent, scope))
-    ][::-1]
+    """Write episodes and programs as JSON Lines, with their feedback and standing."""
+
+    async def exported() -> list[str]:
+        async with Memories(memory).managers(agent) as managers:
+            return [await it.aexport_episodes(scope, all_scopes=scope is None) for it in managers]
+
+    data = [json_module.loads(line) for line in "".join(wait(exported())).split("\n") if line]
     lines = [browsing.as_json(data)] if json else [browsing.as_json(item, None) for item in data]
     browsing.write("".join(f"{line}\n" for line in lines), output)
 
@@ -132,8 +137,9 @@ def _read(file: Path) -> str:
 
 def _by_agent(text: str, agent: str | None) -> dict[str, list[str]]:
     from ai_sdk.memory.episode import from_lines
+    from ai_sdk.memory.programs import programs_in
 
-    from_lines(text, "")  # refuses a bad line before any agent's are stored
+    from_lines(programs_in(text)[0], "")  # refuses a bad line before any agent's are stored
     groups = defaultdict(list)
     for line in filter(str.strip, text.split("\n")):
         if not (owner := agent or json_module.loads(line).get("agent_id")):

@@ -18,7 +18,7 @@ from ai_sdk.memory.header import Header, agent_ids
 from ai_sdk.memory.index import SHELVES, Index, shelf_of
 from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.notes.note import Note, is_note_id
-from ai_sdk.memory.routines import RoutineBook
+from ai_sdk.memory.programs import RoutineBook
 from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore, batches
 from ai_sdk.memory.tasks import Query, by_keywords, task_vectors

@@ -30,7 +30,8 @@ from ai_sdk.memory.episode import (
     teaches_something,
 )
 from ai_sdk.memory.notes.note import Note, new_note
-from ai_sdk.memory.routines import programs_in, routines_in
+from ai_sdk.memory.programs import programs_in
+from ai_sdk.memory.routines import routines_in
 from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore
 

@@ -20,7 +20,7 @@ def test_routines_and_calibration(ai_sdk):  # noqa: F811
     with MemoryManager("a") as memory:
         memory.remember(wrote("right", scope="ann", confidence=0.9))
         memory.remember(wrote("wrong", scope="bo", confidence=0.4))
-        assert "No run has feedback" in ai_sdk("memory", "calibration").err
+        assert "both kinds of feedback" in ai_sdk("memory", "calibration").err
         assert "No routines yet" in ai_sdk("memory", "routines").err
         memory.feedback("right", True)
         memory.feedback("wrong", False)
