@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import chain
 from typing import Any
 
@@ -90,6 +91,9 @@ def findings_of(state: RunState) -> Iterator[Source]:
     for note in state.notes.notes if state.notes else ():
         if note.is_trusted:
             yield Source(note.text, "note", Place("note", state.id, id=note.id, start=0))
+            if note.at:  # The prompt shows a note with its day.
+                day = date.fromtimestamp(note.at).isoformat()
+                yield Source(day, "note", Place("note", state.id, id=note.id))
         yield Source(note.id, "note", Place("note", state.id, id=note.id))
 
 

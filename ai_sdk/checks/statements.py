@@ -91,13 +91,15 @@ class Statement:
     @property
     def holds_back(self) -> bool:
         """Whether it asks, or denies anything at all."""
-        return self.asks or self.has("negation", "failure")
+        return self.asks or self.has("negation", "failure", "refusal")
 
     def reports(self) -> Iterator[Report]:
         """Yield what it says was done. News comes first, so further down only "I did" counts."""
         for sentence, clause, match in self._mentions("done", "participle"):
             before = clause[: match.start()]
-            if self._is_denied(clause, match) or self._words("not_yet", "failure").search(before):
+            if self._is_denied(clause, match) or self._words(
+                "not_yet", "failure", "refusal"
+            ).search(before):
                 continue
             is_own, is_listed = self._is_own(clause, match), self._in("done", match[0])
             is_news = self._in("news", " ".join([*words_in(before)[-2:], match[0]]))
@@ -123,9 +125,9 @@ class Statement:
 
     def admits_failure(self, kinds: frozenset[str]) -> bool:
         """Whether it says that something did not work, or that such an action was not taken."""
-        return self.has("failure", "absence") or any(
+        return self.has("failure", "refusal", "absence") or any(
             self._is_denied(clause, match) and (not kinds or not named or named & kinds)
-            for _, clause, match in self._mentions("done", "do")
+            for _, clause, match in self._mentions("done", "do", "writes")
             for named in [kinds_of_action(match[0])]
         )
 
@@ -133,15 +135,16 @@ class Statement:
         """The verbs with which it asks for an action outright, or those that follow a condition."""
         needs_opening = self._lists("before_request")
         for sentence in self.sentences:
-            for match in islice(self._words("do").finditer(sentence), _MAX_IN_A_CLAUSE):
+            for match in islice(self._words("do", "writes").finditer(sentence), _MAX_IN_A_CLAUSE):
                 before = sentence[: match.start()]
                 opens = not before.strip() or before.rstrip()[-1] in ",:-"
                 is_verb = opens or not needs_opening or self._ends_in("before_request", before)
-                is_meant = (
-                    self._in("condition", before)
-                    if conditional
-                    else not self._in("question", before)
+                is_question = (
+                    self._in("question", before)
+                    if self._lists("question")
+                    else sentence.endswith(_QUESTION_MARKS)
                 )
+                is_meant = self._in("condition", before) if conditional else not is_question
                 if is_verb and is_meant and not self._ends_in("determiner", before):
                     yield match[0]
 

@@ -81,14 +81,14 @@ def _outcome_of_words(text: str, opening: str, effect: Effect) -> Outcome:
         and "\n" not in text[:_LONGEST_MESSAGE].rstrip()
         and len(text) <= _LONGEST_MESSAGE
     ):
-        return "failed" if opening == "false" or _refuses(opening, "refusal", "apology") else "ok"
-    return "failed" if effect != "read" and is_short and _refuses(opening, "refusal") else "ok"
+        return "failed" if opening == "false" or _refuses(opening, "apology") else "ok"
+    return "failed" if effect != "read" and is_short and _refuses(opening) else "ok"
 
 
 def _refuses(opening: str, *lists: str) -> bool:
     """A refusal that follows a report of success, or stands in quotes, is about something else."""
     own_words = pattern("idiom").sub(" ", _QUOTED_OR_PATH.sub(" ", opening))
-    refusal = pattern(*lists).search(own_words)
+    refusal = pattern("refusal", "objection", *lists).search(own_words)
     return refusal is not None and not has("done", own_words[: refusal.start()])
 
 
@@ -137,5 +137,5 @@ def _reports_failure(name: str, value: Any, effect: Effect, tool: str) -> bool:
         status = fold(value[:_OPENING])
         if effect == "read":
             return status == "error"
-        return pattern("failed_status", "refusal").match(status) is not None
+        return pattern("failed_status", "refusal", "objection").match(status) is not None
     return False

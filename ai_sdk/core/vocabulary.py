@@ -16,7 +16,17 @@ _SAMPLE = 600  # characters
 
 @cache
 def tables() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    english = lists["en"]
+    verbs = f"{english['do']}, {english['writes']}, {lists['names']['writes']}".split(", ")
+    english["done"] += "".join(f", {past}" for verb in verbs for past in _past_forms(verb))
+    return lists
+
+
+def _past_forms(verb: str) -> list[str]:
+    """The regular ones, with the last letter doubled or not: "canceled" and "cancelled"."""
+    root = re.sub("(?<=[^aeou])y$", "i", verb).removesuffix("e")
+    return [f"{root}ed", f"{root}{root[-1]}ed"]
 
 
 def fold(text: str) -> str:
@@ -76,20 +86,6 @@ def places_in(name: str, folded: str) -> set[int]:
     """The places of an ordered list whose words the text has."""
     by_place = _by_place(name, language_of(folded))
     return {place for place, words in enumerate(by_place) if words.search(folded)}
-
-
-def matches_by_place(name: str, folded: str) -> list[tuple[int, re.Match[str]]]:
-    """Where those words stand, each with its place; the longest first."""
-    if not _any_place(name).search(folded):
-        return []
-    by_place = enumerate(_by_place(name, language_of(folded)))
-    found = [(place, match) for place, words in by_place for match in words.finditer(folded)]
-    return sorted(found, key=lambda each: -len(each[1][0]))
-
-
-@cache
-def _any_place(name: str) -> re.Pattern[str]:
-    return _compile(list(places(name)))
 
 
 @cache

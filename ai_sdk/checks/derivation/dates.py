@@ -45,7 +45,8 @@ class Calendar:
     """Derives the dates of one answer or call. `now` is when the run began."""
 
     def __init__(self, evidence: Evidence, text: str, now: float) -> None:
-        self._evidence, self._text, self._now = evidence, text, now
+        self._evidence, self._text = evidence, text
+        self._now = datetime.fromtimestamp(now, UTC).date()
 
     def derives(self, value: Value, stated: Sequence[Value] = ()) -> bool:
         """`stated` are the other values in the text that have been confirmed."""
@@ -83,10 +84,10 @@ class Calendar:
         by_origin = sorted(self._evidence.recent, key=lambda source: source.origin != "system")
         for source in by_origin:
             is_clock = len(source.text) < 120 or has("near_days", fold(source.text[:200]))
-            tells_time = source.origin == "system" or (source.origin != "user" and is_clock)
+            tells_time = source.origin == "system" or (source.origin == "result" and is_clock)
             if tells_time and (day := today_in(source.text[:20_000])):
                 return day
-        return datetime.fromtimestamp(self._now, UTC).date()
+        return self._now
 
     @cached_property
     def _anchors(self) -> list[date]:
@@ -107,12 +108,22 @@ class Calendar:
         return [
             epochs | {today, today - _DAY} | set(_named(fold(asked), today)),
             set(_counted([today], [asked])),
+            # The date in the instructions may be another day's, such as that of a policy.
+            {*_named(fold(asked), self._now), *_counted([self._now], [asked])},
+            set(self._from_notes()),
             set(self._on_their_weekday()),
             set(_counted(anchors, [asked])),
             set(_counted([today], everything)),
             set(_counted(anchors, everything)),
             {each for anchor in self._anchors[:3] for each in _named(fold(asked), anchor)},
         ]
+
+    def _from_notes(self) -> Iterator[date]:
+        """A note's "tomorrow" counts from the day on which it was written."""
+        notes = [source for source in self._evidence.recent if source.origin == "note"]
+        for note, after in pairwise(notes):
+            if note.place.id == after.place.id and (day := today_in(after.text)):
+                yield from (*_named(fold(note.text), day), *_counted([day], [note.text]))
 
     def _on_their_weekday(self) -> Iterator[date]:
         """A result that says "Tuesday" may be given with the date of the nearest ones."""

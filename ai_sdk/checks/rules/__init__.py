@@ -27,5 +27,3 @@ BUILT_IN_CHECKS = (
     repeated_action,
     copied_example,
 )
-# A released program may switch these off, which is no mistake of its own.
-RETIRED_CODES = ("doubted_action", "misspelt_name", "example_value", "resembles_failures")

@@ -50,6 +50,8 @@ def _announces_a_call(answer: Statement) -> bool:
         for match in pattern("intent", language=answer.language).finditer(sentence):
             following = " ".join(words_in(sentence[match.end() :])[:_REACH])
             is_open = has("negation", following, answer.language) or has("offer", sentence)
-            if not is_open and pattern("do", "look", language=answer.language).search(following):
+            if not is_open and pattern("do", "writes", "look", language=answer.language).search(
+                following
+            ):
                 return True
     return False

@@ -66,7 +66,7 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
     """Whether it reports something that would have taken a write."""
     writers, request = _writers(proposal), proposal.evidence.request
     has_tool = any(_names(report, name) for name in writers)
-    is_desk_work = has("desk_work", report.word)
+    is_desk_work = has("desk_work", report.word) or has("edited", report.word)
     has_calls = bool(proposal.evidence.calls)
     is_told = _was_told(report, proposal) and (has_calls or not has("success", report.sentence))
     if not report.is_listed:  # A tool is named after it, or nothing else that happened explains it.

@@ -35,7 +35,9 @@ def unproven_tests(proposal: Proposal[Any]) -> Doubt | None:
             if is_test:
                 has_run, summary = True, fold(call.observation[-_SUMMARY:])
                 has_failed = call.outcome == "failed" or _FAILURES.search(summary)
-                problem = "some failed" if has_failed and not answer.has("failure") else ""
+                problem = (
+                    "some failed" if has_failed and not answer.has("failure", "refusal") else ""
+                )
             elif has_run:
                 problem = "a file was edited after their last run"
     reason = f"The answer says that tests pass, but {problem}."
