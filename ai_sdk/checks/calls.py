@@ -11,8 +11,8 @@ from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
-from ai_sdk.core.vocabulary import has
-from ai_sdk.runtime.effects import effect_of, is_named_as_a_write
+from ai_sdk.core.vocabulary import has, name_words
+from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import ToolRegistry
 
 _LONGEST_NAME = 200
@@ -80,7 +80,8 @@ def _effect(step: Step, action: Action, tools: ToolRegistry) -> Effect:
     tool = None if action.id in step.started else tools.get(action.tool)
     effect = checked.effect if checked else effect_of(tool) if tool else "read"
     # A tool such as `transfer_to_human` does something, though it may declare no effect.
-    return "undeclared" if effect == "read" and is_named_as_a_write(action.tool) else effect
+    is_transfer = has("handoffs", name_words(action.tool).partition(" ")[0])
+    return "undeclared" if effect == "read" and is_transfer else effect
 
 
 def calls_in(history: Sequence[Message], tools: ToolRegistry) -> Iterator[Call]:

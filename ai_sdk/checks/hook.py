@@ -194,7 +194,7 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
 
 def _context(run: Run, step: Step, evidence: Evidence) -> dict[str, Any]:
     tools = {name: run.agent.tools[name] for name in run.offered_tools if name in run.agent.tools}
-    return run.context_fields(step.number) | {"tools": tools, "evidence": evidence, "_run": run}
+    return run.context_fields(step.number) | {"tools": tools, "evidence": evidence}
 
 
 async def _trace(

@@ -41,7 +41,6 @@ class Proposal(RunContext[Deps]):
     traced: tuple[Traced, ...] = field(default=(), repr=False)
     sources: tuple[ValueSource, ...] = ()
     has_untraced_values: bool = False
-    _run: Any = field(repr=False)
 
 
 Findings = Doubt | Iterable[Doubt] | None

@@ -106,7 +106,8 @@ class Statement:
             is_news |= words_in(clause) == words_in(match[0]) and is_listed  # "Done."
             is_opening = sentence in self.sentences[:_OPENING_SENTENCES]
             is_told = is_news or (is_listed and self._is_headline(sentence, clause, match))
-            if is_own or (is_opening and is_told and not self._in("already", sentence)):
+            is_item = is_listed and not before.strip() and f":{clause}" in sentence  # "a.py: added"
+            if is_own or is_item or (is_opening and is_told and not self._in("already", sentence)):
                 yield Report(match[0], sentence, is_own, is_news, is_listed)
         for sentence, _, match in () if self.asks else self._mentions("doing"):
             yield Report(match[0].split()[-1], sentence, True, is_news=False, is_listed=False)

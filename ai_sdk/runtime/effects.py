@@ -5,6 +5,7 @@ from typing import Any
 
 from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.vocabulary import has, name_words
+from ai_sdk.runtime.blueprint import ProgramTool
 from ai_sdk.tools import Tool
 from ai_sdk.tools.reading import only_reads
 
@@ -20,6 +21,8 @@ def effect_of(tool: Tool[..., Any]) -> Effect:
 
 def outcome_for(tool: Tool[..., Any], arguments: dict[str, Any], result: str) -> Outcome:
     """What a shell or an interpreter prints is mostly data, so it is read less strictly."""
+    if isinstance(tool, ProgramTool):  # Each of its calls has an outcome of its own.
+        return "ok"
     effect = effect_of(tool)
     is_command = effect == "write" and any(has("commands", name) for name in arguments)
     return outcome_of(result, "undeclared" if is_command else effect, tool.name)

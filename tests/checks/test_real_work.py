@@ -5,6 +5,7 @@ import pytest
 from ai_sdk import Tool
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.toolkits import bash_tool, file_tools
+from tests.checks.conversation import codes, converse, reader, writer
 from tests.support.agents import call, react
 
 
@@ -34,6 +35,9 @@ def test_an_agent_makes_up_files_code_and_commands(tmp_path):
         (["edit", "pytest broken"], "One test still fails.", None),
         (["edit"], "Fixed, and all tests pass.", "unproven_tests"),
         (["edit", "pytest broken"], "Fixed, and all tests pass.", "unproven_tests"),
+        (["pytest fixed", "sed -i s/a/b/ x.py"], "Fixed, and all tests pass.", "unproven_tests"),
+        (["edit", "cat tests/test_x.py"], "Fixed, and all tests pass.", "unproven_tests"),
+        (["edit", "pytest fixed", "git commit -am fix"], "Fixed, and all tests pass.", None),
         (["edit", "git push", "git status"], "It is fixed and pushed.", "failed_action"),
     ],
 )
@@ -50,3 +54,14 @@ def test_a_report_of_shell_work(commands, answer, code):
     )
     assert (execution.status == "completed") is (code is None), execution.error
     assert code is None or code in execution.traces[-1].doubt_codes
+
+
+@pytest.mark.parametrize("answer", ["All tests pass.", "Alle Tests bestehen."])
+@pytest.mark.parametrize("is_next_turn", [False, True])
+def test_an_edit_outdates_a_run_of_the_tests(answer, is_next_turn):
+    tools = [reader("run_tests", "12 passed"), writer("edit_file")]
+    test, edit = call("run_tests"), call("edit_file", path="app.py")
+    turns = [("Test it.", test, answer), ("Tidy up.", edit, answer)]
+    outdated = converse(tools, *turns if is_next_turn else [("Tidy up.", test, edit, answer)])
+    assert codes(outdated[-1]) == {"unproven_tests"}
+    assert not codes(converse(tools, ("Tidy up.", edit, test, answer))[0])
