@@ -13,7 +13,7 @@ _AROUND = 48  # characters
 _SEPARATORS = " -_.()"
 _GROUPED = re.compile(r"\d[, ]\d")
 _JSON_OPENING = re.compile(r"\s*[\[{][\s\[{]*([\"'])")
-_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]{2}")
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|(?<!\S)[^\W\d_]+[.,:;!?]?(?!\S)")
 _PROSE_WORDS = 4
 _PROSE_REACH = 4_000  # characters
 

@@ -133,7 +133,8 @@ def _files_in(report: Report) -> list[str]:
 
 def _says_little(proposal: Proposal[Any]) -> bool:
     is_grounded = any(source.origin == "result" for source in proposal.sources)
-    return len(proposal.answer or "") <= _BRIEF and not is_grounded
+    asks = proposal.statement and proposal.statement.asks
+    return len(proposal.answer or "") <= _BRIEF and not (is_grounded or asks)
 
 
 def _leaves_it_implied(answer: Statement, proposal: Proposal[Any]) -> bool:
