@@ -1,4 +1,6 @@
 import re
+import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -138,3 +140,13 @@ async def test_a_routine_shows_its_source_and_runs_and_is_deleted(store, memory,
     page = await site.send("/learnt/delete-routine", **form)
     assert "The routine is deleted." in page
     assert "def refund_customer" not in page
+
+
+@pytest.mark.system
+async def test_a_released_memory_beside_the_store_is_shown(store, open_site):
+    released = Path(__file__).parents[1] / "fixtures/memory-second-release/folders.tar.xz"
+    with tarfile.open(released) as folders:
+        folders.extractall(store.path.parent, filter="data")
+    site = await open_site()
+    assert re.search(r"Memory [1-9]\d* episode", await site.read("/memory"))
+    assert "Routines" in await site.read("/learnt")

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -306,9 +307,13 @@ async def test_an_approval_shows_its_doubts_and_who_asks(store, site):
     assert python.endswith(f'deny=["{pending.id}"])')
 
 
-async def test_a_session_of_format_1_is_shown_and_marked(store, site):
-    shutil.copytree(FIXTURES / "session-format-1", store.path, dirs_exist_ok=True)
+@pytest.mark.parametrize(
+    ("fixture", "folder"),
+    [("session-format-1", ""), ("session-format-2/session", "slack:C042:1712.55")],
+)
+async def test_a_released_session_is_shown_and_marked(store, site, fixture, folder):
+    shutil.copytree(FIXTURES / fixture, store.path / folder, dirs_exist_ok=True)
     [session] = store.list_sessions()
     for run in SessionState(store.read(session.id)).runs.values():
-        assert run.own_task in await site.read(f"/runs/{run.id}")
+        assert run.own_task in await site.read(f"/runs/{quote(run.id)}")
     assert "marked wrong" in await site.mark(session.runs[0], False)
