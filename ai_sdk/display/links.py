@@ -35,7 +35,7 @@ class Target(NamedTuple):
         done, waiting = 0, sorted(self.spans, reverse=True)
         while waiting:
             start, end = waiting[-1]
-            ids = []
+            ids: list[str] = []
             while waiting and (not ids or waiting[-1][0] < end):  # overlapping spans share a part
                 span = waiting.pop()
                 ids.append(f"{self.id}-{span[0]}-{span[1]}")
