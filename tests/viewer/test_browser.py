@@ -165,6 +165,8 @@ async def test_a_typed_note_stays_with_its_run(page, store, site, queue):
     await page.keyboard.type("nAbout C.\n")
     await expect(page.locator(".outcome")).to_contain_text("About C.")
     assert marks_of(store, queue[2])[-1] == (False, "About C.")
+    await page.get_by_role("button", name="Remove the mark").click()
+    await expect(note).to_have_value("")
 
 
 async def test_a_note_becomes_a_rule_that_forget_names(page, store, site, memory):

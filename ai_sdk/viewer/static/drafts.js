@@ -10,12 +10,16 @@ export function keepDraft(form) {
   sessionStorage[keyOf(form)] = JSON.stringify({ over: note.defaultValue, note: note.value, reach: reach?.value });
 }
 
+export function dropDraft(form) {
+  sessionStorage.removeItem(keyOf(form));
+}
+
 export function restoreDrafts() {
   for (const form of document.querySelectorAll("form.marking")) {
     const { note, reach } = form.elements;
     const draft = JSON.parse(sessionStorage[keyOf(form)] ?? "null");
     form.reset();
-    if (draft?.over !== note.defaultValue) continue;
+    if (!draft?.note || draft.over !== note.defaultValue) continue;
     note.value = draft.note;
     if (reach && draft.reach) reach.value = draft.reach;
   }

@@ -1,5 +1,5 @@
 // Pages are made on the server. This swaps them in place: for filters, forms and running runs.
-import { keepDraft, restoreDrafts } from "./drafts.js";
+import { dropDraft, keepDraft, restoreDrafts } from "./drafts.js";
 import { holdingStill, patch } from "./patch.js";
 
 const main = document.querySelector("main");
@@ -60,6 +60,7 @@ async function save(form, button) {
   const question = button?.dataset.confirm;
   if (main.ariaBusy || (question && !confirm(question))) return;
   const body = new URLSearchParams(new FormData(form, button));
+  if (button?.value === "remove") dropDraft(form);
   button?.blur(); // or Space, meant to scroll, would press it for the next run
   const isSaved = await show(button?.getAttribute("formaction") ?? form.action, { method: "POST", body }, "replaceState");
   if (isSaved && form.matches(".adding")) form.elements.text.value = "";
