@@ -31,6 +31,7 @@ from ai_sdk.routines.verification import Mismatch, Unrecorded, Verifier, outdate
 from ai_sdk.runtime.blueprint import Blueprint
 
 _ATTEMPTS = 3
+_SAME_WORDING = 0.9
 _MOST_RIGHT, _MOST_WRONG = 7, 3  # runs in a request, beside the one that it is about
 _MOST_SHOWN = 3  # confirmed runs whose calls the teacher sees
 _MOST_TOOLS = 60  # an agent with more shows the teacher only those that the runs called
@@ -170,7 +171,9 @@ class Learner:
         right = await self._nearest(first.task, waiting, _MOST_RIGHT)
         shown = [first, *right, *await self._nearest(first.task, wrong, _MOST_WRONG)]
         messages, usage, problem = await self._request(shown), Usage(), ""
-        kind = {episode.id for episode in right if _tools_of(episode) == _tools_of(first)}
+        # Until the teacher says which runs are of the kind, only those in the same words are.
+        alike = await self._nearest(first.task, waiting, len(waiting), _SAME_WORDING)
+        kind = {episode.id for episode in alike if _tools_of(episode) == _tools_of(first)}
         await teacher.prepare()
         for _ in range(_ATTEMPTS):
             completion = await teacher.complete(ModelRequest(tuple(messages)))
@@ -282,11 +285,13 @@ class Learner:
     def _verifier(self, source: str) -> Verifier:
         return Verifier(source, self._agent.tools, self._instructions)
 
-    async def _nearest(self, task: str, episodes: Sequence[Episode], count: int) -> list[Episode]:
+    async def _nearest(
+        self, task: str, episodes: Sequence[Episode], count: int, floor: float = SAME_KIND
+    ) -> list[Episode]:
         tasks = [episode.task for episode in episodes]
         scores = await self._memory._run(lambda archive: archive.similarities(task, tasks))
         ranked = sorted(zip(scores, episodes, strict=True), key=lambda pair: -pair[0])
-        return [episode for score, episode in ranked[:count] if score >= SAME_KIND]
+        return [episode for score, episode in ranked[:count] if score >= floor]
 
     async def _request(self, episodes: Sequence[Episode]) -> list[Message]:
         """A confirmed run that called the same tools as an earlier one is held back as a test."""
