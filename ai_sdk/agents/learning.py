@@ -20,7 +20,8 @@ from ai_sdk.llm import LLMManager, ModelLike, ModelRoute
 from ai_sdk.memory import MemoryManager
 from ai_sdk.memory.arguments import check_scope
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.routines import StoredProgram, TaughtRun, fingerprint, nearest_programs
+from ai_sdk.memory.programs import StoredProgram, TaughtRun, fingerprint
+from ai_sdk.memory.routines import as_routine, nearest_programs
 from ai_sdk.memory.selection import SAME_KIND, is_marked, transcript_of
 from ai_sdk.memory.store import digest
 from ai_sdk.programs.running import tools_used
@@ -224,7 +225,7 @@ class Learner:
     async def store(self, program: StoredProgram) -> Routine:
         await self._memory._run(lambda archive: archive.routines.add([program]))
         self._programs[program.id] = program
-        return program.as_routine(it for it in self.marked if it.scope == self._scope)
+        return as_routine(program, [it for it in self.marked if it.scope == self._scope])
 
     def _verified_reply(self, source: str, runs: Sequence[_Run]) -> StoredProgram:
         """A program that takes a valid one's name must also repeat that one's runs."""
@@ -295,7 +296,8 @@ class Learner:
 
     async def _request(self, episodes: Sequence[Episode]) -> list[Message]:
         """A confirmed run that called the same tools as an earlier one is held back as a test."""
-        runs, seen = [], []
+        runs = []
+        seen: list[set[str]] = []
         for episode in episodes:
             is_right, called = is_marked(episode, True), _tools_of(episode)
             is_held_back = is_right and (called in seen or len(seen) == _MOST_SHOWN)

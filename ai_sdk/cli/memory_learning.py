@@ -102,8 +102,9 @@ def calibration(
         ]
         for owner, p in found
     ]
+    if_none = "This needs both kinds of feedback: runs that were right, and runs that were wrong."
     headings = ("Threshold", "Right refused", "Wrong accepted", "Runs", "Agent")
-    print_found(data if json else None, headings, rows, "No run has feedback yet.")
+    print_found(data if json else None, headings, rows, if_none)
 
 
 def print_found(data: object, headings: Sequence[str], rows: list[list[str]], if_none: str) -> None:
@@ -142,4 +143,6 @@ def _only_agent(memories: Memories) -> str:
 def _described(owner: str, scope: str | None, routine: Routine) -> str:
     place = owner if scope is None else f"{owner}, scope {scope}"
     record = f"{routine.confirmed} confirmed, {routine.failed} failed ({place})"
-    return "\n".join(filter(None, [words.line(routine.example, 200), record, routine.describe()]))
+    withdrawn = routine.withdrawn and f"Withdrawn. {routine.withdrawn}"
+    lines = [words.line(routine.example, 200), record, routine.id, withdrawn, routine.describe()]
+    return "\n".join(filter(None, lines))

@@ -13,7 +13,8 @@ from ai_sdk.core.records import Program, Recalled, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
-from ai_sdk.memory.routines import StoredProgram, nearest_programs, taught_by
+from ai_sdk.memory.programs import StoredProgram
+from ai_sdk.memory.routines import nearest_programs, taught_by
 from ai_sdk.memory.selection import SHOWN, examples, of_the_kind, transcript_of
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Hook, Run

@@ -1,25 +1,19 @@
-"""A memory's routines: the programs that it stores, and what its other confirmed runs teach."""
+"""A memory's routines: its programs, and what its other confirmed runs teach."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.routines import Routine
 from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.programs import RoutineBook as RoutineBook
+from ai_sdk.memory.programs import StoredProgram
+from ai_sdk.memory.programs import programs_in as programs_in
 from ai_sdk.memory.selection import SAME_KIND, is_marked, transcript_of
-from ai_sdk.memory.store import VectorStore, digest, document
-from ai_sdk.programs.signature import Signature, signature_of
+from ai_sdk.memory.store import digest
 from ai_sdk.routines.origins import routine_of
-from ai_sdk.runtime.effects import effect_of
-from ai_sdk.tools import Tool
 
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
@@ -27,189 +21,6 @@ if TYPE_CHECKING:
 _OFFERED = 4
 _NEAR = 0.3  # the least similarity at which a program is offered
 _TASKS_COMPARED = 4
-_EXPORTED = '{"routine":'
-
-Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
-
-
-class TaughtRun(BaseModel):
-    """A run that a program repeats, with the arguments for it."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    id: str
-    task: str
-    arguments: dict[str, Any]
-
-
-class StoredProgram(BaseModel):
-    """A verified program. Its fields are the stored format, and runs go by their ids' digests.
-
-    Attributes:
-        tools: A fingerprint of each tool that it calls.
-        runs: The runs that verified it. Of another scope's run, nothing more is kept.
-        untested: Confirmed runs of its kind that looked things up in another way.
-        marks: The runs that speak against it: marked wrong, or no longer confirmed.
-    """
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    source: str
-    scope: str | None = None
-    is_shared: bool = False
-    tools: dict[str, str]
-    runs: dict[str, TaughtRun | None]
-    untested: list[str] = []
-    marks: dict[str, Literal["wrong", "unconfirmed"]] = {}
-
-    @property
-    def signature(self) -> Signature:
-        return signature_of(self.source)
-
-    @property
-    def id(self) -> str:
-        return f"routine-{digest(self.scope, self.signature.name)[:16]}"
-
-    @property
-    def taught(self) -> list[TaughtRun]:
-        return [run for key, run in self.runs.items() if run and key not in self.marks]
-
-    @property
-    def withdrawn(self) -> str:
-        if "wrong" in self.marks.values():
-            return "A run that used or verified it was marked wrong."
-        return "None of its runs is confirmed." if self.runs.keys() <= self.marks.keys() else ""
-
-    def is_valid_for(self, tools: Mapping[str, Tool[..., Any]]) -> bool:
-        """Whether it stands, and its tools are as they were when it was verified."""
-        present = {name: fingerprint(tools[name]) for name in self.tools if name in tools}
-        return present == self.tools and not self.withdrawn
-
-    def covers(self, episode: Episode) -> bool:
-        """Whether a run is known to be of its kind."""
-        key = digest(episode.id)
-        return key in self.runs or key in self.untested or self.was_used_by(episode)
-
-    def was_used_by(self, episode: Episode) -> bool:
-        return any(each.source == digest(self.source) for each in episode.programs)
-
-    def as_routine(self, marked: Iterable[Episode]) -> Routine:
-        """Describe it by those of the `marked` runs that are of its kind."""
-        kind = sorted(filter(self.covers, marked), key=lambda it: digest(it.id) not in self.runs)
-        routine = taught_by(kind) or Routine(self.signature.description)
-        counted = {digest(episode.id): is_marked(episode, True) for episode in kind}
-        counted |= {key: True for key in self.runs if key not in self.marks}
-        counted |= {key: False for key, mark in self.marks.items() if mark == "wrong"}
-        return replace(
-            routine,
-            confirmed=sum(counted.values()),
-            failed=len(counted) - sum(counted.values()),
-            habits=(),
-            program=self.source,
-            name=self.signature.name,
-            id=self.id,
-            scope=self.scope,
-            runs=tuple(run.id for run in self.runs.values() if run),
-            withdrawn=self.withdrawn,
-        )
-
-
-class RoutineBook:
-    """An agent's programs in a store. Every method blocks."""
-
-    def __init__(self, store: VectorStore, agent_id: str) -> None:
-        self._store = store
-        self._name = f"routines-{digest(agent_id)}"
-
-    def programs(self, scope: Scopes) -> list[StoredProgram]:
-        return self._read(None if isinstance(scope, EllipsisType) else ("scope", digest(scope)))
-
-    def scopes(self) -> set[str | None]:
-        return {program.scope for program in self.programs(...)}
-
-    def add(self, programs: Sequence[StoredProgram]) -> int:
-        """Store programs, each in place of the one of its name in its scope."""
-        for program in programs:
-            fields = {
-                "scope": digest(program.scope),
-                "shared": json.dumps(program.is_shared),
-                "program": program.model_dump_json(exclude={"marks"}),
-                "marks": json.dumps(program.marks),  # apart, so that a mark undoes no other write
-            }
-            self._store.put(self._name, [document(program.id, fields)])
-        return len(programs)
-
-    def follow_feedback(self, episode: Episode) -> None:
-        """Withdraw or restore the programs that a run used or verified, as its mark now says."""
-        key = digest(episode.id)
-        for program in self._within_reach(episode):
-            marks = {other: mark for other, mark in program.marks.items() if other != key}
-            if is_marked(episode, False) and (key in program.runs or program.was_used_by(episode)):
-                marks[key] = "wrong"
-            elif key in program.runs and not episode.feedback:
-                marks[key] = "unconfirmed"
-            if marks != program.marks:
-                self._store.put(self._name, [document(program.id, {"marks": json.dumps(marks)})])
-
-    def forget_run(self, episode: Episode) -> None:
-        """Remove a run from its scope's programs, and with it a program that has no other."""
-        key = digest(episode.id)
-        for program in self.programs(episode.scope):
-            if key in program.runs or key in program.marks:
-                runs = {other: run for other, run in program.runs.items() if other != key}
-                marks = {other: mark for other, mark in program.marks.items() if other != key}
-                if runs:
-                    self.add([program.model_copy(update={"runs": runs, "marks": marks})])
-                else:
-                    self._delete([program])
-
-    def forget(self, id: str, scope: Scopes) -> int:
-        found = self._get([id]) if id.startswith("routine-") else []
-        return self._delete([program for program in found if scope in (..., program.scope)])
-
-    def forget_scope(self, scope: str | None) -> int:
-        return self._delete(self.programs(scope))
-
-    def export(self, scope: Scopes) -> str:
-        return "".join(f"{_EXPORTED}{it.model_dump_json()}}}\n" for it in self.programs(scope))
-
-    def _within_reach(self, episode: Episode) -> Iterable[StoredProgram]:
-        found = [*self.programs(episode.scope), *self._read(("shared", "true"))]
-        return {program.id: program for program in found}.values()
-
-    def _read(self, where: tuple[str, str] | None) -> list[StoredProgram]:
-        return self._get(self._store.ids(self._name, where))
-
-    def _get(self, ids: Sequence[str]) -> list[StoredProgram]:
-        found = {it.id: it.fields for it in self._store.get(self._name, ids)} if ids else {}
-        # A mark that raced with `forget` leaves an entry without a program.
-        fields = (found[id] for id in ids if "program" in found.get(id, ()))
-        return [_parsed(each["program"], each["marks"]) for each in fields]
-
-    def _delete(self, programs: Sequence[StoredProgram]) -> int:
-        if programs:
-            self._store.delete(self._name, [program.id for program in programs])
-        return len(programs)
-
-
-def fingerprint(tool: Tool[..., Any]) -> str:
-    spec = tool.spec
-    return digest(spec.description, json.dumps(spec.parameters, sort_keys=True), effect_of(tool))
-
-
-def programs_in(text: str) -> tuple[str, list[StoredProgram]]:
-    """Split an export into its other lines, which keep their numbers, and its programs."""
-    lines, programs = text.removeprefix("\ufeff").split("\n"), []
-    for index, line in enumerate(lines):
-        if line.replace(" ", "", 2).startswith(_EXPORTED):
-            try:
-                programs.append(StoredProgram(**json.loads(line)["routine"]))
-                signature_of(programs[-1].source)
-            except (ValueError, TypeError, ValidationError, ConfigurationError):
-                problem = f"Line {index + 1} is not an exported routine, so nothing was imported."
-                raise ConfigurationError(problem) from None
-            lines[index] = ""
-    return "\n".join(lines), programs
 
 
 def nearest_programs(
@@ -233,10 +44,31 @@ def routines_in(archive: Archive, scopes: Sequence[str | None]) -> list[Routine]
     marked = archive.marked(scopes)[::-1]
     programs = [program for scope in scopes for program in archive.routines.programs(scope)]
     others = [episode for episode in marked if not any(it.covers(episode) for it in programs)]
-    routines = [program.as_routine(marked) for program in programs]
+    routines = [as_routine(program, marked) for program in programs]
     for kind in _kinds(archive, others):
         routines += [replace(it, habits=()) for it in [taught_by(kind)] if it]
     return sorted(routines, key=lambda routine: -routine.confirmed)
+
+
+def as_routine(program: StoredProgram, marked: Iterable[Episode]) -> Routine:
+    """Describe a program by those of the `marked` runs that are of its kind."""
+    kind = sorted(filter(program.covers, marked), key=lambda it: digest(it.id) not in program.runs)
+    routine = taught_by(kind) or Routine(program.signature.description)
+    counted = {digest(episode.id): is_marked(episode, True) for episode in kind}
+    counted |= {key: True for key in program.runs if key not in program.marks}
+    counted |= {key: False for key, mark in program.marks.items() if mark == "wrong"}
+    return replace(
+        routine,
+        confirmed=sum(counted.values()),
+        failed=len(counted) - sum(counted.values()),
+        habits=(),
+        program=program.source,
+        name=program.signature.name,
+        id=program.id,
+        scope=program.scope,
+        runs=tuple(run.id for run in program.runs.values() if run),
+        withdrawn=program.withdrawn,
+    )
 
 
 def taught_by(kind: Sequence[Episode]) -> Routine | None:
@@ -262,8 +94,3 @@ def _kinds(archive: Archive, marked: Sequence[Episode]) -> list[list[Episode]]:
         elif is_marked(episode, True):
             kinds.append([episode])
     return kinds
-
-
-@lru_cache(512)
-def _parsed(program: str, marks: str) -> StoredProgram:
-    return StoredProgram(**json.loads(program), marks=json.loads(marks))

@@ -22,18 +22,18 @@ The kind is that of run 1: the same request about other people, things, days, nu
 Make it easy to pick and to fill in.
 - Name it after all that it does. Begin the docstring with the request in a user's words, with \
 <placeholders>, and its condition if it has one. Keep it short. Describe each parameter under Args.
-- Take few parameters, each copied from the task as it stands: a name as it is written, a day as it \
-is said ("next Friday", "3 May"), a length as it is said. The small model cannot look up, convert \
-or calculate, so the function does, and it is lenient about case, plurals and form. Use Literal[...] \
-for a choice, with the options in a user's words.
+- Take few parameters, each copied from the task as it stands: a name as it is written, a day as \
+it is said ("next Friday", "3 May"), a length as it is said. The small model cannot look up, \
+convert or calculate, so the function does, and it is lenient about case, plurals and form. Use \
+Literal[...] for a choice, with the options in a user's words.
 - Types are str, int, float, bool, list[...] and Literal[...], and may have `| None` and a default.
 
 Make it right for the whole kind.
 - Do the look-ups, test the task's condition, and handle both outcomes, no rows and many rows. \
 Filter what a search returns. If a value is not understood or a record is not found, raise \
 ValueError before any write, and say what is needed. Return a sentence on what was done or found.
-- Write no id, name, address, day or amount of a run into the source, not even as an example in the \
-docstring. The routine may be shown to other users.
+- Write no id, name, address, day or amount of a run into the source, not even as an example in \
+the docstring. The routine may be shown to other users.
 - datetime.now() is the real clock. If the agent's instructions state the date, take that as a \
 parameter `today` (YYYY-MM-DD) instead.
 

@@ -7,7 +7,7 @@ import ast
 import json
 import re
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -77,7 +77,7 @@ def hard_coded(source: str, run: Transcript, fixed: str, others: Sequence[Transc
 
 
 def private_value(
-    source: str, runs: Sequence[tuple[Transcript, dict[str, Any], str]], public: str
+    source: str, runs: Sequence[tuple[Transcript, Mapping[str, Any], str]], public: str
 ) -> str:
     """Return a user's value that the source holds, in its code, comments or docstring.
 

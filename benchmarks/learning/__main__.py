@@ -3,7 +3,7 @@
 marks [TASKS]    replay recorded runs, after marks on so many tasks of each kind
 offers           is a task offered its kind's program?
 questions        print what a model needs to write the arguments for each task
-programs FILE    run each program with those arguments, and then faulty variants of it
+programs < FILE  run each program with those arguments, and then faulty variants of it
 """
 
 import asyncio

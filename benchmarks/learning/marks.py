@@ -21,7 +21,7 @@ async def play(run, builder):
 
 
 async def measure(memory, marked="5"):
-    """Memory gets the runs of every second task of a kind, and the runs of the others are played."""
+    """Memory gets the runs of every second task of a kind, and those of the others are played."""
     with gzip.open(FOLDER / "runs.jsonl.gz") as file:
         runs = [run for run in map(json.loads, file) if run["answer"]]
     runs = [run for run in runs if all(isinstance(it["arguments"], dict) for it in run["steps"])]

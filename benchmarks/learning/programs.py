@@ -2,9 +2,9 @@
 
 import ast
 import json
+import sys
 from collections import Counter
 from datetime import UTC, datetime
-from pathlib import Path
 
 from ai_sdk import ConfigurationError
 from ai_sdk.programs.sandbox import Finished, ProgramError, Sandbox
@@ -73,9 +73,9 @@ def grade(source, arguments, task):
     return task.grade(office.writes)
 
 
-async def measure(memory, file):
-    """`file` is a JSON object of each task's arguments."""
-    arguments, agent = json.loads(Path(file).read_text()), whole_office(memory)
+async def measure(memory):
+    """Standard input is a JSON object of each task's arguments."""
+    arguments, agent = json.load(sys.stdin), whole_office(memory)
     right, faults = Counter(), {}
     for kind, (source, run, given) in (await learnt(memory)).items():
         grades = {task.id: grade(source, arguments[task.id], task) for task in others(kind)}

@@ -49,7 +49,7 @@ def test_it_is_still_offered_when_the_user_only_confirms(shop, routine):
 
 
 def test_an_invented_argument_is_held(shop, routine):
-    execution = shop.run(TASK, ScriptedModel.call(NAME, customer="Cy Young"))
+    execution = shop.run(TASK, ScriptedModel.call(NAME, customer="CUST-7781"))
     assert (execution.traces[0].outcome, shop.writes) == ("held", [])
 
 
