@@ -18,6 +18,7 @@ from ai_sdk.core.text import shorten
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import LLMManager, ModelLike, ModelRoute
 from ai_sdk.memory import MemoryManager
+from ai_sdk.memory.archive import Archive
 from ai_sdk.memory.arguments import check_scope
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.programs import StoredProgram, TaughtRun, fingerprint
@@ -25,8 +26,10 @@ from ai_sdk.memory.routines import as_routine, nearest_programs
 from ai_sdk.memory.selection import SAME_KIND, is_marked, transcript_of
 from ai_sdk.memory.store import digest
 from ai_sdk.programs.running import tools_used
+from ai_sdk.programs.sandbox import function_name
 from ai_sdk.programs.signature import signature_of
 from ai_sdk.routines import teaching
+from ai_sdk.routines.teaching import arguments_for
 from ai_sdk.routines.values import private_value
 from ai_sdk.routines.verification import Mismatch, Unrecorded, Verifier, outdated_call
 from ai_sdk.runtime.blueprint import Blueprint
@@ -76,7 +79,9 @@ async def teach(
             "Give the run's scope, and mark it with feedback(run, True)."
         )
     taught = [(confirmed[id], arguments) for id, arguments in runs.items()]
-    return await learner.store(await in_thread(learner.verified, dedent(source).strip(), taught))
+    program = await in_thread(learner.verified, dedent(source).strip(), taught)
+    learner.check_private_values(program, [episode for episode, _ in taught], taught)
+    return await learner.store(program)
 
 
 async def lessons(
@@ -122,9 +127,12 @@ class Learner:
         check_scope(scope)
         self._agent, self._memory, self._scope = agent, memory, scope
         self._instructions = agent.system_prompt if isinstance(agent.system_prompt, str) else ""
+        every_name = "\n".join(map(function_name, agent.tools))
+        self._callable = [tool.spec for tool in tools_used(agent, every_name)]
         self.is_shared = scope is not None and scope == memory.shared_scope
         self.marked: list[Episode] = []
         self._programs: dict[str, StoredProgram] = {}
+        self._withdrawn: list[StoredProgram] = []
 
     async def read(self, all_scopes: bool) -> None:
         memory, scope = self._memory, self._scope
@@ -135,6 +143,7 @@ class Learner:
             ]
         )
         self._programs = {it.id: it for it in stored if it.is_valid_for(self._agent.tools)}
+        self._withdrawn = [it for it in stored if it.withdrawn and it.scope == scope]
 
     def without_a_program(self) -> list[Episode]:
         """Return the confirmed runs that a program could repeat, those that wrote first."""
@@ -150,13 +159,11 @@ class Learner:
     async def is_repeated_by_a_program(self, episode: Episode) -> bool:
         """Add a run to the program that already repeats it, which needs no teacher."""
         for program in self._programs.values():
-            guesses = (
-                teaching.arguments_for(episode.task, it.task, it.arguments) for it in program.taught
-            )
-            if (arguments := next((it for it in guesses if it is not None), None)) is None:
-                continue
-            if await in_thread(
-                self._verifier(program.source).repeats, transcript_of(episode), arguments
+            guesses = (arguments_for(episode.task, it.task, it.arguments) for it in program.taught)
+            arguments = next((guess for guess in guesses if guess is not None), None)
+            repeats = self._verifier(program.source).repeats
+            if arguments is not None and await in_thread(
+                repeats, transcript_of(episode), arguments
             ):
                 if program.scope == self._scope:
                     runs = program.runs | self._kept([(episode, arguments)])
@@ -183,9 +190,11 @@ class Learner:
                 if (read := teaching.read_reply(reply.content, len(shown))) is None:
                     return Lesson(first.task, None, shorten(reply.content, 300), usage), kind
                 runs = [(shown[index], arguments) for index, arguments in read[1].items()]
-                kind = {episode.id for episode, _ in runs}
+                listed = {episode.id for episode, _ in runs}
+                kind |= listed
                 program = await in_thread(self._verified_reply, read[0], runs)
-                return Lesson(first.task, await self.store(program), "", usage), kind
+                self.check_private_values(program, shown, runs)
+                return Lesson(first.task, await self.store(program), "", usage), listed
             except Mismatch as error:
                 problem = error.message
             messages += [Message("assistant", reply.content or "..."), teaching.refusal(problem)]
@@ -212,7 +221,6 @@ class Learner:
                     raise Mismatch(f"For {shorten(episode.task, 200)!r}: {error.message}") from None
                 untested.append(digest(episode.id))
         self._check_against_wrong_runs(verifier, runs, repeated)
-        self._check_private_values(verifier, runs)
         return StoredProgram(
             source=source,
             scope=self._scope,
@@ -223,7 +231,16 @@ class Learner:
         )
 
     async def store(self, program: StoredProgram) -> Routine:
-        await self._memory._run(lambda archive: archive.routines.add([program]))
+        """Store a program, in place of any withdrawn one for the same runs."""
+        replaced = [it for it in self._withdrawn if it.runs.keys() & program.runs.keys()]
+        self._withdrawn = [it for it in self._withdrawn if it not in replaced]
+
+        def write(archive: Archive) -> None:
+            for old in replaced:
+                archive.routines.forget(old.id, old.scope)
+            archive.routines.add([program])
+
+        await self._memory._run(write)
         self._programs[program.id] = program
         return as_routine(program, [it for it in self.marked if it.scope == self._scope])
 
@@ -260,15 +277,18 @@ class Learner:
                             "of a run that was marked wrong."
                         )
 
-    def _check_private_values(self, verifier: Verifier, runs: Sequence[_Run]) -> None:
-        """Every run that the teacher may have seen counts, and not only those of the kind."""
+    def check_private_values(
+        self, program: StoredProgram, seen: Sequence[Episode], runs: Sequence[_Run]
+    ) -> None:
+        """Refuse a value from another scope, in any run that the program's author has `seen`."""
         given = {episode.id: arguments for episode, arguments in runs}
         foreign = [
             (transcript_of(it), given.get(it.id, {}), it.feedback.note if it.feedback else "")
-            for it in self.marked
+            for it in seen
             if it.scope != self._scope
         ]
-        if value := private_value(verifier.source, foreign, verifier.public_text):
+        public = self._verifier(program.source).public_text
+        if value := private_value(program.source, foreign, public):
             raise Mismatch(
                 f"The program would be shared, and holds {value!r} from a user's run. Take it "
                 "from a parameter or a result, and leave it out of comments and the docstring."
@@ -284,7 +304,7 @@ class Learner:
         }
 
     def _verifier(self, source: str) -> Verifier:
-        return Verifier(source, self._agent.tools, self._instructions)
+        return Verifier(source, self._agent.tools, self._callable, self._instructions)
 
     async def _nearest(
         self, task: str, episodes: Sequence[Episode], count: int, floor: float = SAME_KIND
@@ -304,19 +324,20 @@ class Learner:
             seen += [called] if is_right and not is_held_back else []
             note = episode.feedback.note if episode.feedback else ""
             runs.append(teaching.Shown(transcript_of(episode), is_right, note, is_held_back))
-        tools = self._agent.tools
-        names = [it for it in tools if len(tools) <= _MOST_TOOLS or any(it in s for s in seen)]
+        is_few = len(self._callable) <= _MOST_TOOLS
+        tools = [it for it in self._callable if is_few or any(it.name in each for each in seen)]
         fitting = [it for it in self._programs.values() if seen[0] <= it.tools.keys()]
         known = await self._memory._run(lambda it: nearest_programs(it, episodes[0].task, fitting))
         sources = [program.source for program, score in known if score >= SAME_KIND]
-        return teaching.request([tools[it].spec for it in names], self._instructions, runs, sources)
+        failed = [it.source for it in self._withdrawn if it.covers(episodes[0])]
+        return teaching.request(tools, self._instructions, runs, sources, failed)
 
 
 def _possible_arguments(episode: Episode, runs: Sequence[_Run]) -> Iterator[_Arguments]:
     for other, arguments in runs:
         if other.task == episode.task:
             yield arguments
-        elif (guess := teaching.arguments_for(episode.task, other.task, arguments)) is not None:
+        elif (guess := arguments_for(episode.task, other.task, arguments)) is not None:
             yield guess
 
 

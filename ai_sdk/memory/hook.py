@@ -15,7 +15,7 @@ from ai_sdk.memory import prompt
 from ai_sdk.memory.episode import Match
 from ai_sdk.memory.programs import StoredProgram
 from ai_sdk.memory.routines import nearest_programs, taught_by
-from ai_sdk.memory.selection import SHOWN, examples, of_the_kind, transcript_of
+from ai_sdk.memory.selection import NEAREST, SHOWN, examples, of_the_kind, transcript_of
 from ai_sdk.runtime.prompt import callable_tool
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.tools.search import words_of
@@ -100,7 +100,8 @@ def _recall(
     kind = of_the_kind(matches)
     candidates = examples(kind, tools)
     # Shown how a task is done by hand, a model does it by hand, and not by the program for it.
-    has_program = any(it.covers(each.episode) for it in programs for each in kind)
+    nearest = [each for each in kind if each.similarity >= kind[0].similarity - NEAREST]
+    has_program = any(it.covers(each.episode) for it in programs for each in nearest)
     is_covered = has_program or any(candidate.episode.id in shown for candidate in candidates)
     routine = taught_by([match.episode for match in kind])
     example, turns = _example([] if is_covered else candidates, budget)
@@ -127,7 +128,7 @@ def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, li
     for candidate in candidates:
         for limit in _TEXT_LIMITS:
             turns = prompt.example_turns(candidate.episode, limit)
-            turns += prompt.route_turn(turns)
+            turns += prompt.route_turn(candidate.episode)
             if estimate_tokens(turns) <= budget:
                 return candidate, turns
     return None, []

@@ -13,11 +13,15 @@ from ai_sdk.core.vocabulary import common_words
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.excerpt import excerpt, words_in
 from ai_sdk.memory.selection import is_marked, transcript_of
-from ai_sdk.routines.transcript import Call
+from ai_sdk.routines.transcript import Call, Transcript
 
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
-_ROUTE = "(The example called {}. Begin the next task with {} too, if it fits.)"
+_BEGIN = "Begin the next task with {} too, if it fits."
+_CARE = (
+    "The next task may ask for something else, or for no change at all: check its condition and "
+    "each record against its own words and results before you change anything."
+)
 _PROGRAMS = (
     "(Each of these tools does a whole kind of task, look-ups and conditions included: {}. "
     "If one does just what the next task asks, call it first, with the values as the task gives "
@@ -34,9 +38,7 @@ _ENDINGS = {
 def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     """A run as earlier turns, without its detours. No text is much longer than `text_limit`."""
     run = transcript_of(episode)
-    last = run.calls[-1:]
-    # That the last call failed may be what the answer rests on.
-    path = [*run.path, *(call for call in last if not call.worked and not run.writes)]
+    path = _shown_calls(run)
     # A thought that follows a pruned call speaks of something that is no longer shown.
     kept = {call.step for call in path}
     thoughts = {
@@ -58,12 +60,21 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     return [*turns, Message("assistant", answer, thought=reasoning, tag="recalled")]
 
 
-def route_turn(example: Sequence[Message]) -> list[Message]:
+def route_turn(episode: Episode) -> list[Message]:
     """Without this, a small model skips to the tool that sounds most like the question."""
-    called = (_line(call.name, 64) for message in example for call in message.tool_calls)
-    names = [name for name, _ in groupby(called)]
-    text = names and _ROUTE.format(", then ".join(names), names[0])
-    return [Message("user", text, tag="recalled")] if text else []
+    run = transcript_of(episode)
+    names = [name for name, _ in groupby(_line(call.tool, 64) for call in _shown_calls(run))]
+    if not names:
+        return []
+    advice = [] if run.path[:1] == run.writes[:1] else [_BEGIN.format(names[0])]
+    advice += [_CARE] if run.writes else []
+    text = " ".join([f"The example called {', then '.join(names)}.", *advice])
+    return [Message("user", f"({text})", tag="recalled")]
+
+
+def _shown_calls(run: Transcript) -> list[Call]:
+    """That the last call failed may be what the answer rests on."""
+    return [*run.path, *(call for call in run.calls[-1:] if not call.worked and not run.writes)]
 
 
 def programs_turn(names: Sequence[str]) -> Message:

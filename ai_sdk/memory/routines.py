@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,9 +12,10 @@ from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.programs import RoutineBook as RoutineBook
 from ai_sdk.memory.programs import StoredProgram
 from ai_sdk.memory.programs import programs_in as programs_in
-from ai_sdk.memory.selection import SAME_KIND, is_marked, transcript_of
+from ai_sdk.memory.selection import is_marked, transcript_of
 from ai_sdk.memory.store import digest
 from ai_sdk.routines.origins import routine_of
+from ai_sdk.routines.transcript import leaves
 
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 _OFFERED = 4
 _NEAR = 0.3  # the least similarity at which a program is offered
 _TASKS_COMPARED = 4
+_ONE_KIND = 0.55  # the least similarity at which two runs are listed as one routine
 
 
 def nearest_programs(
@@ -81,16 +84,28 @@ def taught_by(kind: Sequence[Episode]) -> Routine | None:
 def _kinds(archive: Archive, marked: Sequence[Episode]) -> list[list[Episode]]:
     """Group runs by meaning. Confirmed runs that wrote with other tools are of other kinds."""
 
-    def writes(episode: Episode) -> set[str]:
-        return {call.tool for call in transcript_of(episode).writes if is_marked(episode, True)}
+    def writes(episode: Episode) -> frozenset[str]:
+        return frozenset(
+            it.tool for it in transcript_of(episode).writes if is_marked(episode, True)
+        )
 
     kinds: list[list[Episode]] = []
+    by_wording: dict[tuple[str, frozenset[str]], list[Episode]] = {}  # spares most embeddings
     for episode in sorted(marked, key=lambda it: (is_marked(it, False), not writes(it))):
         own = writes(episode)
-        fitting = [kind for kind in kinds if not own or own == writes(kind[0])]
-        scores = archive.similarities(episode.task, [kind[0].task for kind in fitting])
-        if scores and max(scores) >= SAME_KIND:
-            fitting[scores.index(max(scores))].append(episode)
-        elif is_marked(episode, True):
-            kinds.append([episode])
+        if (key := (_wording(episode), own)) not in by_wording:
+            fitting = [kind for kind in kinds if not own or own == writes(kind[0])]
+            scores = archive.similarities(episode.task, [kind[0].task for kind in fitting])
+            is_known = bool(scores) and max(scores) >= _ONE_KIND
+            by_wording[key] = fitting[scores.index(max(scores))] if is_known else []
+            kinds += [] if is_known else [by_wording[key]]
+        by_wording[key].append(episode)
     return kinds
+
+
+def _wording(episode: Episode) -> str:
+    """Return the task without its numbers and what the run copied from it."""
+    task = episode.task.casefold()
+    for _, value in leaves([call.arguments for call in transcript_of(episode).calls]):
+        task = task.replace(value.casefold(), "") if 2 < len(value) < len(task) / 2 else task
+    return re.sub(r"\d+", "", task)

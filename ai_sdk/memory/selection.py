@@ -11,7 +11,7 @@ from ai_sdk.runtime.effects import is_named_as_a_write
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
 SAME_KIND = 0.4  # the least at which a run is taken to be of the task's kind
 _KIN = 0.2  # runs farther than this behind the best match are of a neighbouring kind
-_NEAREST = 0.1  # among matches this near to the best, trust decides
+NEAREST = 0.1  # among matches this near to the best, trust decides
 _IMPORTANCE = 0.1
 _SURE = 0.7
 
@@ -35,7 +35,7 @@ def examples(kind: Sequence[Match], tools: Container[str]) -> list[Match]:
             not any(_outdates(other.episode, episode) for other in usable),
             min(episode.helped - episode.misled + bool(episode.feedback), 0),
             bool(episode.feedback),
-            match.similarity >= best - _NEAREST,
+            match.similarity >= best - NEAREST,
             round(match.similarity, 1),
             _route(episode) not in refuted,
             bool(_route(episode)),

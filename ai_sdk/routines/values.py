@@ -4,7 +4,9 @@ A program must not depend on the former, and a shared one must not hold them at 
 """
 
 import ast
+import calendar
 import json
+import keyword
 import re
 import string
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -81,25 +83,33 @@ def private_value(
 ) -> str:
     """Return a user's value that the source holds, in its code, comments or docstring.
 
-    Each run comes with the program's arguments and a reviewer's note. Plain lower-case words are
-    taken for the application's own, such as a status, unless the program was given them.
+    Each run comes with the program's arguments and a reviewer's note. A single word in lower case
+    is taken for the application's own, such as a status, unless the run was about it.
     """
+    public = " ".join([public, *keyword.kwlist, *calendar.day_name, *calendar.month_name])
+    options = " ".join(re.findall(r"Literal\[.*?\]", source, re.DOTALL))
     for run, arguments, note in runs:
-        given = [value for _, value in leaves(arguments)]
-        data = [*(call.arguments for call in run.calls), *(call.data for call in run.calls)]
+        sent = " ".join(str(call) for call in run.calls)
+        given = [it for _, it in leaves(arguments) if not (it.islower() and it in options)]
+        subjects = [part for it in given for part in (it, *filter(str.istitle, it.split()))]
+        data = [*(it.arguments for it in run.calls), *(it.data for it in run.path if _has_data(it))]
         values = [value for _, value in leaves(data)]
-        prose = " ".join([run.task, run.answer, note, *values])
-        codes = re.findall(r"[\w.+-]*[\d@][\w.@-]*\w", prose)
+        prose = " ".join([run.task, run.answer, note, *values, *(it.result for it in run.calls)])
+        codes = [word for word in re.findall(r"\w[\w.@+-]*\w", prose) if _CODE.fullmatch(word)]
         names = re.findall(r"(?<=[\w,] )[^\W\d_a-z][^\W\dA-Z_]{2,}", f"{run.task} {note}")
-        parts = [word for value in given for word in value.split() if word.istitle()]
-        distinct = (it for it in (*values, *codes) if not re.fullmatch(r"[a-z_]+|.{0,3}", it))
-        for value in dict.fromkeys([*distinct, *names, *parts]):
-            if value in source and re.search(whole(value), source) and not stands_in(value, public):
-                return value
-        for value in given:
-            if len(value) > 2 and stands_in(value, source) and not stands_in(value, public):
-                return value
+        distinct = [it for it in (*values, *codes) if not re.fullmatch(r"[a-z_]+|.{0,3}", it)]
+        in_any_case = (it for it in subjects if len(it) > 2 and stands_in(it, sent))
+        as_written = (it for it in dict.fromkeys([*distinct, *names]) if it in source)
+        found = [it for it in as_written if re.search(whole(it), source)]
+        found += [it for it in in_any_case if stands_in(it, source)]
+        if private := [value for value in found if not stands_in(value, public)]:
+            return private[0]
     return ""
+
+
+def _has_data(call: Call) -> bool:
+    """Whether a result is more than the tool's own "Done" or "Nothing was found"."""
+    return not isinstance(call.data, str) or (call.outcome == "ok" and not call.is_write)
 
 
 def _is_constant(value: str, fixed: str, others: Sequence[Transcript]) -> bool:

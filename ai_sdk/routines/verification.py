@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.messages import ToolSpec
 from ai_sdk.core.text import shorten
 from ai_sdk.programs.sandbox import Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in, signature_of
-from ai_sdk.routines.transcript import Call, Transcript, given, leaves, stands_in
+from ai_sdk.routines.transcript import Call, Transcript, given, stands_in
 from ai_sdk.routines.values import hard_coded, replacements
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import Tool
@@ -34,11 +35,12 @@ class Crashed(Mismatch):
 
 @dataclass(frozen=True)
 class Verifier:
-    """Tests one program. `tools` are all the agent's, and `instructions` its system prompt."""
+    """Tests one program. Of the agent's `tools`, it may call those in `callable`."""
 
     source: str
     tools: Mapping[str, Tool[..., Any]]
-    instructions: str = ""
+    callable: Sequence[ToolSpec]
+    instructions: str
 
     def check_form(self) -> None:
         """Refuse a program that could not be offered, or that ignores one of its parameters."""
@@ -47,7 +49,7 @@ class Verifier:
             raise Mismatch(f"{signature.name} is a tool's name. Give the function another.")
         if not re.fullmatch(r"[A-Za-z]\w{0,63}", signature.name, re.ASCII):
             raise Mismatch("The function's name may have up to 64 ASCII letters, digits and _.")
-        if names.isdisjoint(map(function_name, self.tools)):
+        if names.isdisjoint(function_name(spec.name) for spec in self.callable):
             raise Mismatch(f"{signature.name} calls none of the agent's tools.")
         for field in signature.parameters.model_fields.values():
             if field.alias not in names:
@@ -86,8 +88,7 @@ class Verifier:
     @property
     def public_text(self) -> str:
         """What the application itself says, and so is no run's own."""
-        specs = (tool.spec for tool in self.tools.values())
-        described = (f"{it.name} {it.description} {list(leaves(it.parameters))}" for it in specs)
+        described = (f"{it.name} {it.description} {it.parameters}" for it in self.callable)
         return " ".join([self.instructions, *described])
 
     def _problem_with(self, run: Transcript, arguments: Mapping[str, Any]) -> Mismatch | None:
@@ -109,7 +110,7 @@ class Verifier:
     def _repeat(self, run: Transcript, arguments: dict[str, Any]) -> str:
         """Return the program's output, or raise unless its writes are exactly the run's."""
         made: list[Call] = []
-        with Sandbox([tool.spec for tool in self.tools.values()], run.clock) as sandbox:
+        with Sandbox(self.callable, run.clock) as sandbox:
             try:
                 step = sandbox.start(self.source, signature_of(self.source).name, arguments)
                 while not isinstance(step, Finished):

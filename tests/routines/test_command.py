@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.routines.shop import REFUND_LAST, reply
+from tests.support.command import ai_sdk  # noqa: F401
 
 APP = """
 from ai_sdk import MemoryManager, ReflectionEngine
@@ -39,3 +40,17 @@ def test_the_command_reports_each_kind_with_its_cost(shop, tmp_path, pytestconfi
     assert learnt.returncode == 0 and "learnt refund_last_order (1 model call, " in learnt.stdout
     assert "Learnt 1 of 1 kind (" in learnt.stdout
     assert "Nothing to learn" in learn().stderr
+
+
+def test_a_program_is_listed_exported_forgotten_and_imported(shop, ai_sdk, tmp_path):  # noqa: F811
+    routine = shop.agent.teach(REFUND_LAST, runs={shop.refunded_last(): {"customer": "Ann Lee"}})
+
+    def command(*words):
+        return ai_sdk("memory", *words, "--memory", str(tmp_path / "memory")).out
+
+    assert routine.id in command("routines") and REFUND_LAST in command("routines")
+    command("export", "--output", str(file := tmp_path / "export.jsonl"))
+    assert "1 routine" in command("forget", routine.id)
+    assert REFUND_LAST not in command("routines")
+    command("import", str(file))
+    assert shop.memory.routines() == [routine]

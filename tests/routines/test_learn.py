@@ -71,6 +71,20 @@ def test_another_wording_joins_its_routine_whose_name_no_other_kind_can_take(sho
     assert memory.routines()[0].program == REFUND_LAST
 
 
+def test_a_withdrawn_program_is_shown_to_the_teacher_and_replaced(shop, memory):
+    shop.refunded_last("Cy Young", 301)
+    first = REFUND_LAST.replace("max", "min").replace("refund_last_order", "refund_one")
+    shop.agent.learn(ScriptedModel(reply(first, "Cy Young")))
+    use = ScriptedModel.call("refund_one", customer="Bo Diaz")
+    shop.mark(LAST.format("Bo Diaz"), use, success=False, note="That was the oldest.")
+    teacher = ScriptedModel(*(reply(source, "Cy Young") for source in (first, REFUND_LAST)))
+    assert names(shop.agent.learn(teacher)) == ["refund_last_order"]
+    assert all(
+        it in teacher.requests[0].messages[-1].content for it in (first, "ORD-202", "oldest")
+    )
+    assert names(memory.routines()) == ["refund_last_order"]
+
+
 def test_a_teacher_may_decline(shop):
     shop.refunded_last()
     shop.refunded_last("Bo Diaz", 201)

@@ -86,11 +86,11 @@ REPORT = '''
 
 def test_a_program_may_interpret_a_value_or_take_it_apart_but_not_fix_a_day(shop):
     made = call("create_report", start="2031-03-03", title="For Ann, since Monday", style="chart")
-    id = shop.mark("Make Ann Lee a chart of sales since Monday", made)
+    id = shop.mark("Make Ann Lee a chart of sales since Monday", made, scope="ann")
     runs = {id: {"name": "Ann Lee", "day": "Monday", "today": "2031-03-05", "style": "chart"}}
     with pytest.raises(ConfigurationError, match="2031-03-03 written into it"):
-        shop.agent.teach(REPORT.replace("start.isoformat()", '"2031-03-03"'), runs)
-    assert shop.agent.teach(REPORT, runs).name == "report_since"
+        shop.agent.teach(REPORT.replace("start.isoformat()", '"2031-03-03"'), runs, "ann")
+    assert shop.agent.teach(REPORT, runs, "everyone").name == "report_since"
 
 
 def test_a_program_that_only_reads_must_return_what_the_run_answered(shop):
