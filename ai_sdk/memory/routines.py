@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 
 from ai_sdk.core.routines import Routine
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.programs import RoutineBook as RoutineBook
 from ai_sdk.memory.programs import StoredProgram
-from ai_sdk.memory.programs import programs_in as programs_in
 from ai_sdk.memory.selection import is_marked, transcript_of
 from ai_sdk.memory.store import digest
 from ai_sdk.routines.origins import routine_of
