@@ -21,7 +21,7 @@ def blocks(page, language):
 
 
 def python(folder, server, *words):
-    env = {**os.environ, "OPENAI_BASE_URL": server.url, "OPENAI_MODEL": "mock"}
+    env = {**os.environ, "OPENAI_BASE_URL": server.url, "OPENAI_MODEL": "gpt-6.2-sol"}
     command = [sys.executable, *map(str, words)]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 

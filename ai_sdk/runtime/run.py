@@ -239,7 +239,9 @@ class Run:
         if transform := self.agent.context_manager.transform:
             request = await transformed(request, transform)
         step = len(self.state.steps) + (purpose != "reflection")
-        await self.emit(ModelStarted(step=step, model=model.name, purpose=purpose))
+        await self.emit(
+            ModelStarted(step=step, model=model.name, provider=model.provider, purpose=purpose)
+        )
         return await model.complete(request, stream)
 
     def spent_budget(self) -> str | None:
