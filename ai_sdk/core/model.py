@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.messages import Message, ToolCall, ToolSpec
 from ai_sdk.core.usage import Usage
 
@@ -24,6 +25,8 @@ class ModelRequest:
         json_schema: The shape that the reply should have, for back ends that can enforce it.
         output_schema: The type of the answer, for providers that can hold a reply to it.
         params: The user's own parameters, passed on as they are.
+        task_attachments: Those that came with the task. If the model cannot take one of these,
+            the call fails. Any other may be left out, so that the session can go on.
     """
 
     messages: Sequence[Message]
@@ -33,6 +36,7 @@ class ModelRequest:
     json_schema: dict[str, Any] | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
     output_schema: dict[str, Any] | None = None
+    task_attachments: Sequence[Attachment] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +65,14 @@ class ModelBackend(ABC):
         context_window: Tokens that a request and its reply may take up, if known.
         prices: Dollars for a million input tokens and a million output tokens, if known.
         supports_tools: Whether the model makes native tool calls.
+        is_scripted: It plays a fixed script, so it is not asked to judge its own undoubted calls.
     """
 
     name: str = "custom"
     context_window: int | None = None
     prices: tuple[float, float] | None = None
     supports_tools: bool = True
+    is_scripted: bool = False
 
     @abstractmethod
     async def complete(

@@ -1,4 +1,4 @@
-"""A conversation and its tools as JSON that obeys a provider's rules. Both clients send this.
+"""A conversation and its tools as JSON in a wire format, obeying a provider's rules.
 
 Requests grow only at the end, so what was encoded for one step is kept for the next.
 """
@@ -6,7 +6,7 @@ Requests grow only at the end, so what was encoded for one step is kept for the 
 import json
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -14,9 +14,9 @@ from pydantic_core import PydanticSerializationError, to_json
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.messages import Message, ToolSpec
 from ai_sdk.core.text import well_formed
-from ai_sdk.llm.providers import Rule
+from ai_sdk.llm.apis.base import Api
+from ai_sdk.llm.providers import Json, Rule
 from ai_sdk.llm.schemas import tool_parameters
-from ai_sdk.llm.wire import Json, chat_message
 
 # Keys of a reply's `provider_fields`.
 PREFIX = "prefix"  # the checksum of the request that it answered
@@ -47,13 +47,11 @@ class _Kept:
 
 
 class Encoder:
-    def __init__(
-        self, model: str, rules: frozenset[Rule], check: Callable[[Iterable[Attachment]], None]
-    ) -> None:
+    def __init__(self, model: str, api: Api, rules: frozenset[Rule]) -> None:
         """A provider's own fields go back only to the `model` that wrote them."""
         self._rules = rules
         self._model = model
-        self._check = check
+        self._api = api
         self._kept: dict[int, _Kept] = {}
         self._each_tool: dict[str, tuple[ToolSpec, bytes]] = {}
         self._last_tools: tuple[Sequence[ToolSpec], bytes] = (), b""
@@ -94,7 +92,7 @@ class Encoder:
         if known is None or known[0] != tool:
             function: Json = {"name": tool.name, "description": tool.description}
             function["parameters"] = tool_parameters(tool.parameters)
-            known = tool, encode({"type": "function", "function": function})
+            known = tool, encode(self._api.tool(function))
             self._each_tool[tool.name] = known
         return known[1]
 
@@ -118,12 +116,10 @@ class Encoder:
         """The first `stale` messages go without their thinking."""
         parts, checksum = [encoded.messages] if encoded.messages else [], encoded.checksum
         for at, message in _in_legal_order(messages, self._rules):
-            if message.attachments:
-                self._check(message.attachments)
             own = self._own(message)
             if at < stale or (checksum is not None and own.get(PREFIX, checksum) != checksum):
                 own = {}
-            parts.append(part := encode(chat_message(message, own, self._rules)))
+            parts.append(part := encode(self._api.items(message, own, self._rules))[1:-1])
             checksum = None if checksum is None else zlib.crc32(part, checksum)
         return Encoded(encoded.tools, b",".join(parts), checksum)
 

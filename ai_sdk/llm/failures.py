@@ -1,5 +1,6 @@
 """Turns what a provider says into an error that tells the loop, or the user, what to do."""
 
+import json
 import math
 import re
 import time
@@ -52,19 +53,24 @@ _UNKNOWN_MODEL = (
     r"model_not_found|(?:unknown|invalid|no such) model|not a valid model"
     r"|\bmodels?\b.{0,120}(?:not found|not exist)|not_found_error"
 )
-_POLICY = r"content_filter|content_policy_violation|content management policy"
+_POLICY = r"content_filter|_policy_violation|bio_policy|content management policy|usage polic"
 _TEXT = r'": ?"((?:[^"\\]|\\.)+)'
 _MESSAGE = r'"(?:message|error|detail)' + _TEXT
 _CAUSE = r'"raw' + _TEXT  # OpenRouter's own message is "Provider returned error"
-_RETRY_DELAY = r"(?:retrydelay\W+|retry in )(\d{1,6}(?:\.\d+)?)s"
+_DURATION = r"(\d{1,6}(?:\.\d+)?) ?(ms|milli|s|m|h)[a-z]*[ ,]*(?:and )?"
+_WAIT = rf"(?:retry|try again|wait|resets?|available)[a-z\W_]{{1,20}}?((?:{_DURATION})+)"
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class ProviderError(AgentError):
-    """`words` are all that the provider said, in lower case."""
+    """A provider's refusal. `words` are all that it said, in lower case.
+
+    `reason` is only their beginning, because the rest may quote the whole request.
+    """
 
     def __init__(self, message: str, words: str = "", **details: Any) -> None:
         super().__init__(message, **details)
-        self.words = words
+        self.words, self.reason = words, words[:500]
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,14 @@ class Endpoint:
             metadata["window"] = int(window[1])
         message = f"{sentence} (HTTP {status}: {self._quote(said) or 'no reason given'})."
         return ProviderError(message, text, code=code, retryable=retryable, metadata=metadata)
+
+    def reported(self, error: Any) -> AgentError:
+        """The error for a failure inside a response, which has no status of its own."""
+        said = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
+        if code := re.search(r'"code": ?([45]\d\d)\b', said):
+            return self.refusal(int(code[1]), said, {})
+        is_ours = re.search(r'"(?:code|type)": ?"\w*(?:invalid_|image|policy)', said)
+        return self.refusal(429 if "rate_limit" in said else 400 if is_ours else 500, said, {})
 
     def unreachable(self, reason: str) -> AgentError:
         return self._passing(
@@ -164,6 +178,7 @@ def _field(pattern: str, said: str) -> str:
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    """Return the wait that the headers ask for, or else one in the text, such as `1m2.5s`."""
     from email.utils import parsedate_to_datetime
 
     value = headers.get("retry-after", "").strip()
@@ -173,9 +188,8 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
         elif value[:1].isalpha():
             seconds = parsedate_to_datetime(value).timestamp() - time.time()
         else:
-            seconds = float(
-                delay[1] if not value and (delay := re.search(_RETRY_DELAY, text)) else value
-            )
+            seconds = float(value)
     except ValueError:
-        return None
+        parts = re.findall(_DURATION, wait[1]) if (wait := re.search(_WAIT, text)) else []
+        seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
     return seconds if 0 < seconds < math.inf else None

@@ -8,10 +8,12 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ai_sdk.core.bridge import blocked_loops
 
 MINUTE = 60.0
+MAX_CONNECTIONS = 512  # half of the usual limit on descriptors
 _LONGEST_NAP = 0.25  # a call in flight may turn out smaller than its estimate
 
 
@@ -51,6 +53,33 @@ class Slots:
             if turn.set_running_or_notify_cancel():
                 self._free -= 1
                 turn.set_result(None)
+
+
+class Connections:
+    """One event loop's room for calls over the network."""
+
+    _of_loop: ClassVar[dict[asyncio.AbstractEventLoop, "Connections"]] = {}
+
+    def __init__(self) -> None:
+        self._room = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._door = asyncio.Lock()
+
+    @classmethod
+    def shared(cls) -> "Connections":
+        loop = asyncio.get_running_loop()
+        if loop not in cls._of_loop:
+            for closed in [other for other in list(cls._of_loop) if other.is_closed()]:
+                cls._of_loop.pop(closed, None)
+            cls._of_loop[loop] = cls()
+        return cls._of_loop[loop]
+
+    async def acquire(self, *, is_follow_up: bool) -> None:
+        """In a crowd, runs under way go first: they end sooner, and fewer are in memory at once."""
+        async with contextlib.nullcontext() if is_follow_up else self._door:
+            await self._room.acquire()
+
+    def release(self) -> None:
+        self._room.release()
 
 
 @dataclass

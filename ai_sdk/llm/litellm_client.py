@@ -1,26 +1,34 @@
-"""Anthropic, Gemini and all else that the lean client does not serve, through litellm."""
+"""Gemini, Bedrock and all else that the lean client does not serve, through litellm."""
 
+import contextlib
 import functools
 import json
 import os
 import re
 import threading
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
-from ai_sdk.core.model import ModelReply
-from ai_sdk.llm.chat import ChatBackend
-from ai_sdk.llm.costs import Tariff, usage_of
+from ai_sdk.llm.apis import messages
+from ai_sdk.llm.apis.base import Api, Reader, ReportedError
+from ai_sdk.llm.apis.chat import ChatReader
+from ai_sdk.llm.capabilities import Target
+from ai_sdk.llm.catalog import usage_of
 from ai_sdk.llm.encoding import Encoded
 from ai_sdk.llm.failures import Endpoint
-from ai_sdk.llm.model import Model, full_name, is_amount
-from ai_sdk.llm.pieces import Pieces
-from ai_sdk.llm.providers import PROVIDERS, Rule, provider_at
-from ai_sdk.llm.replies import MALFORMED, ReplyReader
-from ai_sdk.llm.terms import Target
-from ai_sdk.llm.wire import Json
+from ai_sdk.llm.model import Model, full_name, named_provider
+from ai_sdk.llm.providers import (
+    PROVIDERS,
+    SERVER_PARAMS,
+    Json,
+    from_environment,
+    openai_headers,
+    provider_at,
+)
+from ai_sdk.llm.remote import RemoteBackend, read_body, wait_for_end
 
 # Without these, importing litellm fetches files and loads a `.env` from above its own folder.
 _IMPORT_SETTINGS = {
@@ -32,6 +40,8 @@ _LEFT_TO_THE_ROUTE = {"num_retries": 0, "max_retries": 0, "timeout": 24 * 3600}
 _LITELLM_PREFIXES = re.compile(
     r"(?:litellm\.)?\b\w+(?:Error|Exception)(?::| -) |'\w+', Got unexpected response from Ollama: "
 )
+_TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR")
+_rust_runtime: dict[str, int] = {}
 _importing = threading.Lock()
 
 
@@ -53,17 +63,15 @@ class LitellmTarget(Target):
 
     provider: str
     connection: Json
-    endpoint: Endpoint
 
 
-class LitellmBackend(ChatBackend):
-    has_responses_api = True
-
+class LitellmBackend(RemoteBackend):
     def __init__(self, model: Model, name: str, shared_key: str | None, lead: Model) -> None:
         """`shared_key` was meant for `lead`, so it is used only if their provider is the same."""
         super().__init__(model, name)
         self._shared_key, self._lead = shared_key, lead
         self._is_prepared = False
+        self.provider = provider_at(model.base_url or "") or named_provider(model) or "openai"
 
     async def prepare(self) -> None:
         if not self._is_prepared:
@@ -93,8 +101,8 @@ class LitellmBackend(ChatBackend):
         if provider == "mistral":  # litellm documents this variable, and then passes over it
             address = address or os.environ.get("MISTRAL_API_BASE")
         connection = {"model": f"{provider}/{name}", "api_key": key, "api_base": address}
-        endpoint = Endpoint.at(self.name, address or provider, key, variable)
-        return LitellmTarget(provider, name, _facts(name, provider), connection, endpoint)
+        self.endpoint = Endpoint.at(self.name, address or provider, key, variable)
+        return LitellmTarget(provider, name, _facts(name, provider), connection)
 
     def _check_key(self) -> None:
         connection, litellm = self.target.connection, load_litellm()
@@ -110,51 +118,67 @@ class LitellmBackend(ChatBackend):
                 code="authentication",
             )
 
-    async def _send(
-        self, encoded: Encoded, options: Json, pieces: Pieces | None, origin: Json
-    ) -> ModelReply:
-        target, reader = self.target, ReplyReader(pieces)
-        try:
-            response = await load_litellm().acompletion(**self._arguments(encoded, options))
-            if pieces:
-                response = await _read_stream(response, reader, pieces)
-            else:
-                reader.read(response.model_dump(warnings=False))
-        except Exception as error:
-            raise _translated(error, target.endpoint) from None
-        try:
-            usage = usage_of(reader.counts) if reader.counts else None
-            reply = reader.reply(usage, origin)
-        except MALFORMED as error:
-            raise target.endpoint.unreadable(str(error)) from None
-        if usage is None or self._model.prices:
-            return reply
-        cost = response._hidden_params.get("response_cost") if self.prices else None
-        if cost and usage.output_tokens != reader.counts.get("completion_tokens"):
-            cost = Tariff(target.facts).cost(usage, reader.counts)  # it overlooked the thinking
-        if target.provider == "openrouter" and is_amount(reader.counts.get("cost")):
-            cost = reader.counts["cost"]
-        return replace(reply, usage=replace(usage, cost=cost))
+    def _speaks_messages(self, params: Mapping[str, Any]) -> bool:
+        """litellm speaks it in Rust, which is lost to a forked child and refuses a self-signed CA.
 
-    def _arguments(self, encoded: Encoded, options: Json) -> Json:
-        target = self.target
-        arguments: Json = options | _LEFT_TO_THE_ROUTE | target.connection
-        arguments["messages"] = json.loads(b"[%b]" % encoded.messages)
-        is_claude = "claude" in target.model or target.provider == "anthropic"
-        if is_claude and target.provider != "openrouter":
-            _mark_for_cache(arguments["messages"])
+        Chat Completions serves in those cases, and for parameters that litellm must translate.
+        """
+        is_known = all(name in messages.PARAMS or name.startswith(SERVER_PARAMS) for name in params)
+        is_private = self.endpoint.place.startswith("https:") and from_environment(_TRUST)
+        if self.target.provider != "anthropic" or not is_known or is_private:
+            return False
+        return _rust_runtime.setdefault("process", os.getpid()) == os.getpid()
+
+    async def _send(self, api: Api, encoded: Encoded, options: Json, reader: Reader) -> None:
+        arguments: Json = options | _LEFT_TO_THE_ROUTE | self.target.connection
         if encoded.tools:
-            arguments["tools"] = tools = json.loads(b"[%b]" % encoded.tools)
-            has_own = any(tool.get("type") != "function" for tool in tools)
-            address = arguments["api_base"] or os.environ.get("OPENAI_API_BASE")
-            is_openais = not address or provider_at(address) == "openai"  # a gateway may lack it
-            is_responses = (
-                has_own and is_openais
-            ) or Rule.TOOLS_THROUGH_RESPONSES in self.terms.rules
-            if is_responses and target.provider in ("openai", "azure"):
-                model = target.model.removeprefix("responses/")
-                arguments["model"] = f"{target.provider}/responses/{model}"
-        return arguments
+            arguments["tools"] = json.loads(b"[%b]" % encoded.tools)
+        if self.target.provider == "openai" and (billing := openai_headers()):
+            arguments["extra_headers"] = billing | (arguments.get("extra_headers") or {})
+        items = json.loads(b"[%b]" % encoded.messages)
+        try:
+            if isinstance(reader, ChatReader):
+                await self._chat(items, arguments, reader)
+            elif api is messages.MESSAGES:
+                body = await load_litellm().anthropic.acreate(messages=items, **arguments)
+                async with contextlib.aclosing(body):
+                    await read_body(body, reader)
+            else:
+                await self._responses(items, arguments, reader)
+        except ReportedError:
+            raise
+        except Exception as error:
+            raise _translated(error, self.endpoint) from None
+
+    async def _chat(self, turns: list[Json], arguments: Json, reader: ChatReader) -> None:
+        litellm, target = load_litellm(), self.target
+        if "claude" in target.model and target.provider != "openrouter":
+            _mark_for_cache(turns)
+        response = await litellm.acompletion(messages=turns, **arguments)
+        if arguments.get("stream"):
+            response = await _read_chat_stream(response, reader)
+        else:
+            reader.read(response.model_dump(warnings=False))
+        # litellm also knows the prices of audio and of searches, but overlooks unlisted thinking.
+        written = usage_of(reader.counts).output_tokens
+        if self.prices and written == reader.counts.get("completion_tokens"):
+            with contextlib.suppress(Exception):
+                reader.cost = litellm.completion_cost(response, arguments["model"])
+
+    async def _responses(self, items: list[Json], arguments: Json, reader: Reader) -> None:
+        arguments["model"] = arguments["model"].replace("/responses/", "/")
+        response = await load_litellm().aresponses(input=items, **arguments)
+        if not arguments.get("stream"):
+            return reader.read(response.model_dump(mode="json", exclude_none=True, warnings=False))
+        try:
+            async for event in response:
+                reader.chunks.heard()
+                reader.read(event.model_dump(mode="json", exclude_none=True, warnings=False))
+                if reader.is_last:
+                    return await wait_for_end(response)
+        finally:
+            if hasattr(response, "aclose"):  # a stream that litellm only simulates has none
+                await response.aclose()
 
 
 def _trust_certificate_folder() -> None:
@@ -180,8 +204,8 @@ def _resolve(model: Model) -> tuple[str, str]:
         name, provider, *_ = litellm.get_llm_provider(full_name(model), model.provider)
     except litellm.BadRequestError:
         raise AgentError(
-            f"No provider is known for the model {model.name!r:.80}: name it like openai/gpt-4o or "
-            "local/HuggingFaceTB/SmolLM2-1.7B-Instruct, or give its server's base_url.",
+            f"No provider is known for the model {model.name!r:.80}: name it like "
+            "openai/gpt-6.2-sol or local/ and a folder, or give its server's base_url.",
             code="unknown_model",
         ) from None
     return name, provider
@@ -195,44 +219,39 @@ def _facts(name: str, provider: str) -> Json:
     return table.get(f"{provider}/{name}") or (bare if is_theirs else {})
 
 
-def _mark_for_cache(messages: list[Json]) -> None:
+def _mark_for_cache(turns: list[Json]) -> None:
     """Anthropic caches a request only up to a marker: the system text, and all so far."""
-    for message in (messages[0], messages[-1]):
+    for message in (turns[0], turns[-1]):
         content = message["content"]
         marked = content[-1] if isinstance(content, list) else message
         marked["cache_control"] = {"type": "ephemeral"}
 
 
-async def _read_stream(stream: Any, reader: ReplyReader, pieces: Pieces) -> Any:
-    """Returns the last chunk, which has the cost."""
-    chunks, source = [], None
-    try:
+async def _read_chat_stream(stream: Any, reader: ChatReader) -> Any:
+    """Read a stream, and return it as litellm puts it together."""
+    chunks = []
+    async with contextlib.aclosing(stream):
         async for chunk in stream:
-            source = stream.completion_stream or source
             chunks.append(chunk)
-            pieces.heard()
+            reader.chunks.heard()
             reader.read(chunk.model_dump(warnings=False))
-    finally:
-        await stream.aclose()
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise ValueError("the stream ended early")  # litellm would pass it off as finished
-    # litellm drops Gemini's sources if they come in a last piece that has no text.
-    sources = getattr(source, "_hop_grounding", ())
-    reader.read({"vertex_ai_grounding_metadata": list(sources)})
     told = next(filter(None, (getattr(c, "usage", None) for c in reversed(stream.chunks))), None)
     if told and told.total_tokens > reader.counts.get("total_tokens", 0):
         reader.counts["total_tokens"] = told.total_tokens  # litellm puts its own sum in its place
-    if "thinking_blocks" in reader.fields:  # they come in pieces, and must go back whole
-        whole = load_litellm().stream_chunk_builder(chunks).choices[0].message
-        reader.fields["thinking_blocks"] = whole.thinking_blocks
-    return chunks[-1]
+    whole = load_litellm().stream_chunk_builder(chunks)
+    if "thinking_blocks" in reader.fields:  # they come in chunks, and must go back whole
+        reader.fields["thinking_blocks"] = whole.choices[0].message.thinking_blocks
+    return whole
 
 
 def _translated(error: BaseException, endpoint: Endpoint) -> AgentError:
     """litellm's statuses and classes are often its own guesses, so go by what caused the error."""
     import httpx
 
-    is_mid_stream = isinstance(error, load_litellm().exceptions.MidStreamFallbackError)
+    litellm = load_litellm()
+    is_mid_stream = isinstance(error, litellm.exceptions.MidStreamFallbackError)
     causes = [(is_mid_stream and vars(error).get("original_exception")) or error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
@@ -242,7 +261,13 @@ def _translated(error: BaseException, endpoint: Endpoint) -> AgentError:
             return endpoint.refusal(cause.response.status_code, said, cause.response.headers)
         if isinstance(cause, OSError | httpx.TransportError) and "Stream ended" not in said:
             return endpoint.unreachable(str(causes[-1]) or said)
+    if re.search("could not reach the provider|Cannot connect to host", said):  # from Rust
+        return endpoint.unreachable(said.partition(". Handle with")[0])
     status = getattr(causes[0], "status_code", 0)
+    if headers := getattr(causes[0], "litellm_response_headers", None) if status >= 400 else None:
+        return endpoint.refusal(status, said, headers)
+    if isinstance(causes[0], litellm.ContextWindowExceededError):
+        said += " (context window)"
     if getattr(causes[-1], "status_code", 0) == 422 or isinstance(causes[-1], KeyError):
         return endpoint.refusal(500, said, {})  # how it meets an error under status 200
     if status in range(400, 500) or (is_mid_stream and "Stream ended" not in said):

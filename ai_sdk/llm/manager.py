@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.model import ModelBackend
-from ai_sdk.llm.backend import Backend
-from ai_sdk.llm.clients import Client, backend_for, is_local, named_provider
-from ai_sdk.llm.custom import CustomBackend
+from ai_sdk.llm.backend import Backend, CustomBackend
+from ai_sdk.llm.clients import Client, backend_for
 from ai_sdk.llm.limits import Rate, Slots
 from ai_sdk.llm.model import (
     Model,
@@ -17,20 +16,20 @@ from ai_sdk.llm.model import (
     checked_url,
     is_amount,
     is_count,
+    is_local,
+    named_provider,
     provider_of,
     require,
 )
+from ai_sdk.llm.providers import SERVER_PARAMS
 from ai_sdk.llm.route import CallPolicy, Home, ModelRoute
-
-# The beginnings of the parameters that say how to reach a server, not what to ask of a model.
-_SERVER_PARAMS = ("api_version", "aws_", "azure_", "extra_headers", "headers", "vertex_")
 
 
 class LLMManager:
     """How models are called. Agents may share one, and then share its limits.
 
     Args:
-        base_url: A server that speaks OpenAI's Chat Completions, or the address of the provider
+        base_url: A server that speaks OpenAI's API, or the address of the provider
             that was set explicitly.
         api_key: The key for the agent's model. Models of other providers do not get it.
         timeout: Seconds to wait for a reply or, in a stream, for its next piece.
@@ -93,7 +92,7 @@ class LLMManager:
         remote = (each for each in chain if isinstance(each, Model) and not is_local(each))
         lead = (beside.home.model if beside else None) or next(remote, None)
         shared = {
-            key: value for key, value in (params or {}).items() if key.startswith(_SERVER_PARAMS)
+            key: value for key, value in (params or {}).items() if key.startswith(SERVER_PARAMS)
         }
         home = Home(lead, beside.home.params if beside else shared)
         backends: list[Backend] = []

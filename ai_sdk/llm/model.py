@@ -1,12 +1,14 @@
 """A model's name together with where it runs."""
 
 import math
+import re
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.model import ModelBackend
+from ai_sdk.llm import catalog
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Model:
     """A model with settings of its own. It is accepted wherever a model's name is.
 
     Attributes:
-        name: As in litellm, such as `openai/gpt-4o`, or `local/<hub id or folder>`.
+        name: As in litellm, such as `openai/gpt-6.2-sol`, or `local/<hub id or folder>`.
         provider: One of litellm's providers, if the name does not begin with it.
         base_url: Its server. The manager's `api_key` is never sent there.
         context_window: Tokens that a request and its reply may take up.
@@ -32,7 +34,7 @@ class Model:
     def __post_init__(self) -> None:
         name, window, prices = self.name, self.context_window, self.prices
         is_name = isinstance(name, str) and name.strip() not in ("", "local/", "openai/")
-        require(is_name, "model", 'a name such as "openai/gpt-4o"', name)
+        require(is_name, "model", 'a name such as "openai/gpt-6.2-sol"', name)
         is_provider = self.provider is None or isinstance(self.provider, str)
         require(is_provider, "provider", 'a name such as "openai"', self.provider)
         require(window is None or is_count(window, 1), "context_window", "above 0", window)
@@ -57,6 +59,20 @@ def full_name(model: Model) -> str:
     """The name with its provider in front, if that was given apart."""
     prefix = f"{model.provider}/" if model.provider else ""
     return prefix + model.name.removeprefix(prefix)
+
+
+def is_local(model: Model) -> bool:
+    return model.provider == "local" or model.name.startswith("local/")
+
+
+def named_provider(model: Model) -> str | None:
+    """The provider as far as the name tells without litellm."""
+    prefix, slash, _ = model.name.partition("/")
+    if model.provider or slash:
+        return model.provider or prefix
+    if re.match(r"(?:ft:)?(?:gpt-\d|o\d)", model.name):
+        return "openai"
+    return catalog.entry(model.name).get("litellm_provider")
 
 
 def is_ollama(model: Model) -> bool:

@@ -10,19 +10,19 @@ from dataclasses import replace
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
+from ai_sdk.llm.apis.base import MALFORMED
 from ai_sdk.llm.backend import request_tokens
+from ai_sdk.llm.catalog import kind_of
+from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.failures import Endpoint
+from ai_sdk.llm.http import HttpClient, text_of
 from ai_sdk.llm.litellm_client import LitellmBackend, LitellmTarget, load_litellm
 from ai_sdk.llm.model import Model, checked_url, is_ollama
-from ai_sdk.llm.pieces import Pieces
-from ai_sdk.llm.posting import Poster
-from ai_sdk.llm.replies import MALFORMED
-from ai_sdk.llm.wire import Json, kind_of
+from ai_sdk.llm.providers import Json
 
 _SMALLEST_WINDOW = 4096  # Ollama's own default
 _LARGEST_WINDOW = 32768  # unless the user asks for more: the server sets aside memory for all of it
 _ROOM_FOR_A_REPLY = 1024
-_LONGEST_DESCRIPTION = 2**26
 
 
 class OllamaBackend(LitellmBackend):
@@ -39,16 +39,16 @@ class OllamaBackend(LitellmBackend):
     async def prepare(self) -> None:
         if self._is_prepared:
             return
-        endpoint = await in_thread(lambda: self.target.endpoint)
+        await in_thread(lambda: self.target)
         try:
             async with asyncio.timeout(30):
                 self._learn(await self._show())
         except TimeoutError:
-            raise endpoint.unreachable("it does not answer") from None
+            raise self.endpoint.unreachable("it does not answer") from None
         except OSError as error:
-            raise endpoint.unreachable(describe(error)) from None
+            raise self.endpoint.unreachable(describe(error)) from None
         except MALFORMED as error:
-            raise endpoint.unreadable(describe(error)) from None
+            raise self.endpoint.unreadable(describe(error)) from None
         await super().prepare()
 
     def takes(self, media_type: str) -> bool:
@@ -73,18 +73,18 @@ class OllamaBackend(LitellmBackend):
         for prefix in ("ollama", "ollama_chat"):
             load_litellm().model_cost.setdefault(f"{prefix}/{name}", {**facts, "mode": "chat"})
         connection = {"model": f"ollama_chat/{name}", "api_key": key, "api_base": url}
-        endpoint = Endpoint.at(self.name, url, key, "OLLAMA_API_KEY")
-        return LitellmTarget("ollama_chat", name, facts, connection, endpoint)
+        self.endpoint = Endpoint.at(self.name, url, key, "OLLAMA_API_KEY")
+        return LitellmTarget("ollama_chat", name, facts, connection)
 
     async def _show(self) -> Json:
         target = self.target
         key, url = target.connection["api_key"], target.connection["api_base"]
-        poster = Poster(f"{url}/api/show", {"Authorization": f"Bearer {key}"} if key else {})
+        http = HttpClient(url, {"Authorization": f"Bearer {key}"} if key else {})
         question = json.dumps({"model": target.model}).encode()
-        async with poster.post(question, _LONGEST_DESCRIPTION) as response:
-            said = (await response.whole()).decode(errors="replace")
+        async with http.post("api/show", question) as response:
+            said = await text_of(response)
         if response.status != 200:
-            raise target.endpoint.refusal(response.status, said, response.headers)
+            raise self.endpoint.refusal(response.status, said, response.headers)
         return dict(json.loads(said))
 
     def _learn(self, shown: Json) -> None:
@@ -97,7 +97,7 @@ class OllamaBackend(LitellmBackend):
         wanted = self._model.context_window or max(_LARGEST_WINDOW, self._num_ctx)
         self._window = min(wanted, trained or wanted)
 
-    async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
+    async def complete(self, request: ModelRequest, chunks: Chunks) -> ModelReply:
         params = request.params
         size, window = request_tokens(request), params.get("num_ctx") or self._window
         assert window, "the route prepares a back end before it calls it"
@@ -111,4 +111,4 @@ class OllamaBackend(LitellmBackend):
         while self._num_ctx < min(size + (params.get("max_tokens") or _ROOM_FOR_A_REPLY), window):
             self._num_ctx *= 2
         params = {"num_ctx": min(self._num_ctx, window), **params}
-        return await super().complete(replace(request, params=params), pieces)
+        return await super().complete(replace(request, params=params), chunks)

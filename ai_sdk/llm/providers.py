@@ -1,10 +1,13 @@
 """All that differs between providers: where they are, and what they demand of a request."""
 
+import os
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
+
+Json = dict[str, Any]
 
 
 class Rule(StrEnum):
@@ -27,16 +30,16 @@ class Rule(StrEnum):
     SHORT_IDS = r"id'?: string too long"
     NO_NULL_CONTENT = r"content.{0,40}(got null|not be null)"
     MAX_COMPLETION_TOKENS = r"use .?max_completion_tokens"
-    TOOLS_THROUGH_RESPONSES = r"tools.{0,200}/v1/responses"
 
 
 @dataclass(frozen=True)
 class Provider:
-    """A provider whose endpoint is Chat Completions, with litellm's names for its variables.
+    """A provider that the lean client reaches, with litellm's names for its variables.
 
     Attributes:
         params: What litellm passes on unchanged to this provider, beyond `PLAIN_PARAMS`.
         takes_schemas: Whether a reply can be held to a JSON Schema.
+        litellm_variables: Settings for this provider that only litellm acts on.
     """
 
     url: str | None
@@ -45,8 +48,11 @@ class Provider:
     params: tuple[str, ...] = ()
     takes_schemas: bool = True
     rules: tuple[Rule, ...] = ()
+    litellm_variables: tuple[str, ...] = ()
 
 
+# The beginnings of the parameters that say how to reach a server, not what to ask of a model.
+SERVER_PARAMS = ("api_version", "aws_", "azure_", "extra_headers", "headers", "vertex_")
 PLAIN_PARAMS = frozenset(
     {"extra_body", "extra_headers", "max_tokens", "stop", "temperature", "tool_choice", "top_p"}
 )
@@ -66,8 +72,16 @@ PROVIDERS = {
         params=(
             *_COMMON,
             *("max_completion_tokens", "prompt_cache_key", "store", "user"),
-            *("reasoning_effort", "verbosity"),
+            *("include", "max_output_tokens", "reasoning", "reasoning_effort", "safety_identifier"),
+            *("service_tier", "text", "tools", "truncation", "verbosity"),
         ),
+    ),
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY",),
+        ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
+        params=("max_completion_tokens", "output_config", "parallel_tool_calls", "top_k", "user"),
+        litellm_variables=("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FEDERATION_RULE_ID"),
     ),
     "cerebras": Provider(
         "https://api.cerebras.ai/v1",
@@ -99,6 +113,7 @@ PROVIDERS = {
         ("MISTRAL_API_BASE",),
         params=("parallel_tool_calls",),
         rules=(Rule.NO_REASONING, Rule.NO_USER_AFTER_RESULT, Rule.NINE_CHARACTER_IDS),
+        litellm_variables=("MISTRAL_AZURE_API_BASE",),
     ),
     "nvidia_nim": Provider(
         "https://integrate.api.nvidia.com/v1", ("NVIDIA_NIM_API_KEY",), ("NVIDIA_NIM_API_BASE",)
@@ -118,6 +133,11 @@ PROVIDERS = {
     "xai": Provider("https://api.x.ai/v1", ("XAI_API_KEY",), ("XAI_API_BASE",)),
 }
 
+_DOMAINS = {urlsplit(it.url).hostname: name for name, it in PROVIDERS.items() if it.url} | {
+    "generativelanguage.googleapis.com": "gemini",
+    "openai.azure.com": "azure",
+}
+
 _OPENAI_REASONING = r"^(ft:)?(gpt-[5-9]|o\d)"
 # What a model demands wherever it is served, by a pattern in its name.
 _FAMILIES = {
@@ -131,6 +151,19 @@ _FAMILIES = {
 }
 # Elsewhere a schema beside tools is refused or, worse, keeps the model from calling any.
 SCHEMA_WITH_TOOLS = re.compile(r"^(ft:)?(gpt-\d|o\d)|claude|gemini-[3-9]|grok-[4-9]")
+
+
+def from_environment(variables: tuple[str, ...]) -> str | None:
+    return next(filter(None, map(os.environ.get, variables)), None)
+
+
+def openai_headers() -> dict[str, str]:
+    """Return the headers that say whom OpenAI bills, as its own client reads them."""
+    headers = {
+        "OpenAI-Organization": from_environment(("OPENAI_ORGANIZATION", "OPENAI_ORG_ID")),
+        "OpenAI-Project": os.environ.get("OPENAI_PROJECT_ID"),
+    }
+    return {name: value for name, value in headers.items() if value}
 
 
 def rules_for(provider: str | None, model: str) -> frozenset[Rule]:
@@ -151,12 +184,11 @@ def broken_rule(refusal: str, obeyed: frozenset[Rule]) -> Rule | None:
 
 def provider_at(address: str) -> str | None:
     """The provider whose own server this is."""
-    host = urlsplit(address).hostname
-    known = (name for name, at in PROVIDERS.items() if at.url and urlsplit(at.url).hostname == host)
-    return next(known, None)
+    host = f".{urlsplit(address).hostname}"
+    return next((name for domain, name in _DOMAINS.items() if host.endswith(f".{domain}")), None)
 
 
-def refused_options(model: str, facts: dict[str, Any], effort: object) -> set[str]:
+def refused_options(model: str, facts: Json, effort: object) -> set[str]:
     """OpenAI's reasoning models take no `stop`, and a temperature only while they do not think."""
     if not (facts.get("supports_reasoning") and re.match(_OPENAI_REASONING, model)):
         return set()
@@ -166,6 +198,6 @@ def refused_options(model: str, facts: dict[str, Any], effort: object) -> set[st
 
 def needs_responses_api(model: str, effort: object) -> bool:
     """Whether OpenAI lets this model call tools only through its Responses API."""
-    if not (version := re.match(r"gpt-(\d+)(?:\.(\d+))?", model)):
+    if not (version := re.match(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?", model)):
         return False
     return (int(version[1]), int(version[2] or 0)) >= ((5, 6) if effort is None else (5, 4))

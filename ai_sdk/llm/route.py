@@ -22,14 +22,14 @@ from ai_sdk.core.model import (
 )
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm.backend import Backend, request_tokens
-from ai_sdk.llm.connections import shared_pool
-from ai_sdk.llm.limits import Rate, Slots
+from ai_sdk.llm.chunks import Chunks, ListenerFailed
+from ai_sdk.llm.limits import Connections, Rate, Slots
 from ai_sdk.llm.model import Model
-from ai_sdk.llm.pieces import ListenerFailed, Pieces
 
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 8.0
 LONGEST_RETRY_AFTER = 60.0  # past this, a fallback or the error serves the caller better
+LONGEST_CALL = 2 * 3600.0  # or a server that sends nothing but pings would hold a run for ever
 _SECOND_LOOK = 0.02
 
 
@@ -70,6 +70,11 @@ class ModelRoute:
         self._backends = backends
         self._policy = policy
         self._at_home = at_home if home.params else ()
+
+    @property
+    def provider(self) -> str:
+        """Who serves the first model, in litellm's words."""
+        return self._backends[0].provider
 
     @property
     def context_window(self) -> int | None:
@@ -138,9 +143,7 @@ class ModelRoute:
         while True:
             try:
                 await backend.prepare()
-                if stream is None:
-                    return await self._attempt(backend, request, None)
-                return await Pieces(stream).relay(partial(self._attempt, backend, request))
+                return await Chunks(stream).relay(partial(self._attempt, backend, request))
             except AgentError as error:
                 if stream:
                     await _retract(stream)
@@ -150,34 +153,31 @@ class ModelRoute:
             await asyncio.sleep(max(asked, backoff) + random.uniform(0, backoff / 2))
             retries, backoff = retries - 1, min(backoff * 2, LONGEST_BACKOFF)
 
-    async def _attempt(
-        self, backend: Backend, request: ModelRequest, pieces: Pieces | None
-    ) -> ModelReply:
+    async def _attempt(self, backend: Backend, request: ModelRequest, chunks: Chunks) -> ModelReply:
         """The timeout begins once the call has had its turn in each queue."""
         slots, rate = self._policy.slots, self._policy.rate
         async with slots.held() if slots else contextlib.nullcontext():
             booking = rate and await rate.book(request_tokens(request) + _longest_reply(request))
-            if pool := await shared_pool() if backend.uses_network else None:
-                await pool.enter(is_follow_up=any(m.role == "tool" for m in request.messages[-2:]))
+            if room := Connections.shared() if backend.uses_network else None:
+                roles = [message.role for message in request.messages[-2:]]
+                await room.acquire(is_follow_up="tool" in roles)
             try:
-                reply = await self._in_time(backend, request, pieces)
+                reply = await self._in_time(backend, request, chunks)
             finally:
-                if pool:
-                    pool.leave()
+                if room:
+                    room.release()
             if rate and booking:
                 rate.correct(booking, _usage(backend, request, reply).total_tokens)
             return reply
 
-    async def _in_time(
-        self, backend: Backend, request: ModelRequest, pieces: Pieces | None
-    ) -> ModelReply:
+    async def _in_time(self, backend: Backend, request: ModelRequest, chunks: Chunks) -> ModelReply:
         if not backend.has_timeout:
-            return await backend.complete(request, pieces)
+            return await backend.complete(request, chunks)
         seconds = self._policy.timeout
         try:
             async with asyncio.timeout(None) as deadline:
-                with _Watch(deadline, seconds, pieces):
-                    return await backend.complete(request, pieces)
+                with _Watchdog(deadline, seconds, chunks):
+                    return await backend.complete(request, chunks)
         except TimeoutError:
             raise AgentError(
                 f"{backend.name} sent nothing for {seconds:g} seconds: check its server, "
@@ -187,12 +187,13 @@ class ModelRoute:
             ) from None
 
 
-class _Watch:
-    """Ends a call after `seconds` of silence, with one timer however many pieces come."""
+class _Watchdog:
+    """Ends a call after `seconds` of silence, with one timer however many chunks come."""
 
-    def __init__(self, deadline: asyncio.Timeout, seconds: float, pieces: Pieces | None) -> None:
-        self._deadline, self._seconds, self._pieces = deadline, seconds, pieces
+    def __init__(self, deadline: asyncio.Timeout, seconds: float, chunks: Chunks) -> None:
+        self._deadline, self._seconds, self._chunks = deadline, seconds, chunks
         self._loop = asyncio.get_running_loop()
+        self._latest = time.monotonic() + max(seconds, LONGEST_CALL)
 
     def __enter__(self) -> None:
         self._timer = self._loop.call_later(self._seconds, self._look, False)
@@ -202,10 +203,9 @@ class _Watch:
 
     def _look(self, was_silent: bool) -> None:
         """Silence must be seen twice, as user code may have kept the loop from the socket."""
-        now = self._loop.time()
-        left = self._pieces.heard_at + self._seconds - now if self._pieces else 0.0
+        left = min(self._chunks.heard_at + self._seconds, self._latest) - time.monotonic()
         if was_silent and left <= 0:
-            self._deadline.reschedule(now)
+            self._deadline.reschedule(self._loop.time())
         else:
             self._timer = self._loop.call_later(max(left, _SECOND_LOOK), self._look, left <= 0)
 

@@ -1,20 +1,25 @@
 """JSON Schemas in forms that providers take. Values are still validated against the originals."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-from ai_sdk.llm.wire import Json
+from ai_sdk.llm.providers import Json
 
 _HOLD_ONE = ("additionalProperties", "contains", "else", "if", "items", "not", "then")
 _HOLD_A_LIST = ("allOf", "anyOf", "items", "oneOf", "prefixItems")
 _HOLD_BY_NAME = ("$defs", "definitions", "patternProperties", "properties")
 # Legal in ECMA-262, but OpenAI compiles a pattern with Python's `re` and refuses the request.
 _ECMA_ONLY = re.compile(r"\\[ckpP]|\\u\{|\(\?<[^=!]|\[\^?\]")
-_STRICT_KEYWORDS = frozenset(
-    {"$defs", "$ref", "additionalProperties", "anyOf", "const", "description", "enum"}
-    | {"exclusiveMaximum", "exclusiveMinimum", "format", "items", "maximum", "maxItems"}
-    | {"minimum", "minItems", "multipleOf", "pattern", "properties", "required", "title", "type"}
+_NOT_AT_THE_TOP = ("$ref", "allOf", "anyOf", "const", "enum", "not", "oneOf")
+_BOUNDS = frozenset(
+    {"exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum", "multipleOf"}
+    | {"maxItems", "minItems"}
+)
+_STRICT_KEYWORDS = _BOUNDS.union(
+    {"$defs", "$ref", "additionalProperties", "anyOf", "const", "description", "enum", "format"},
+    {"items", "pattern", "properties", "required", "title", "type"},
 )
 _STRICT_FORMATS = (None, "date", "date-time", "duration", "email", "ipv4", "ipv6", "time", "uuid")
 
@@ -24,8 +29,44 @@ class _NotStrict(Exception):
 
 
 def tool_parameters(schema: Json) -> Json:
+    """Return a tool's schema as a plain object, which is all that providers take at the top."""
     parameters: Json = _rewritten(schema, _portable)
-    return parameters if "properties" in parameters else {**parameters, "properties": {}}
+    if rules := {name: parameters[name] for name in _NOT_AT_THE_TOP if name in parameters}:
+        properties, required = _fields(parameters, parameters)
+        parameters = {name: value for name, value in parameters.items() if name not in rules}
+        note = f"The arguments must also match {json.dumps(rules, ensure_ascii=False)}"
+        parameters["description"] = f"{parameters.get('description', '')} {note}".lstrip()
+        parameters |= {"properties": properties, "required": sorted(required)}
+    return {**parameters, "type": "object", "properties": parameters.get("properties", {})}
+
+
+def _fields(schema: Any, root: Json, followed: tuple[str, ...] = ()) -> tuple[Json, set[str]]:
+    """Return every property that an object may have, and the names that it must always have."""
+    if not isinstance(schema, dict):
+        return {}, set()
+    properties, required = dict(schema.get("properties", {})), set(schema.get("required", ()))
+    groups = [[branch] for branch in schema.get("allOf", ())]
+    groups += filter(None, (schema.get("anyOf"), schema.get("oneOf")))
+    if (reference := schema.get("$ref")) and reference not in followed:
+        section, _, name = reference.removeprefix("#/").partition("/")
+        groups.append([root.get(section, {}).get(name)])
+        followed += (reference,)
+    for group in groups:
+        branches = [_fields(branch, root, followed) for branch in group]
+        required |= set.intersection(*(names for _, names in branches))
+        for name in dict.fromkeys(name for fields, _ in branches for name in fields):
+            properties.setdefault(name, _any_of([it[name] for it, _ in branches if name in it]))
+    return properties, required
+
+
+def _any_of(schemas: list[Any]) -> Any:
+    kinds = [schema for at, schema in enumerate(schemas) if schema not in schemas[:at]]
+    return {"anyOf": kinds} if len(kinds) > 1 else kinds[0] if kinds else {}
+
+
+def without_bounds(schema: Json) -> Any:
+    """Return a schema without its limits on numbers and lengths, which Anthropic refuses."""
+    return _rewritten(schema, lambda it: {name: it[name] for name in it if name not in _BOUNDS})
 
 
 def answer_format(schema: Json) -> Json | None:
@@ -68,8 +109,7 @@ def _portable(schema: Json) -> Json:
         members = schema.get("prefixItems") or []
         if schema.get("items") is False:
             schema["maxItems"] = len(members)
-        kinds = [member for at, member in enumerate(members) if member not in members[:at]]
-        schema["items"] = {"anyOf": kinds} if len(kinds) > 1 else kinds[0] if kinds else {}
+        schema["items"] = _any_of(members)
     return schema
 
 

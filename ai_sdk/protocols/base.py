@@ -76,9 +76,16 @@ class Protocol(ABC):
         )
         return Turn(message, reading.thought or thinking, actions, reading.answer)
 
-    @abstractmethod
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         """The request for a conversation. It grows only at the end as `messages` does."""
+        request = self._request(prompt, messages)
+        task = next((message for message in reversed(messages) if message.tag == "task"), None)
+        if task and task.attachments:
+            return replace(request, task_attachments=task.attachments)
+        return request
+
+    @abstractmethod
+    def _request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest: ...
 
     @abstractmethod
     def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:

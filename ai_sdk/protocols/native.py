@@ -27,7 +27,7 @@ class NativeProtocol(Protocol):
     ) -> str:
         return super().prompt(system, _renamed(tools)[0], reasoning_prompt, output_schema)
 
-    def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
+    def _request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         tools, names = _renamed(prompt.tools)
         called = {call.name for message in messages for call in message.tool_calls}
         if any(names.get(name) != name for name in called):

@@ -60,7 +60,7 @@ class _WrittenProtocol(Protocol):
 class TextProtocol(_WrittenProtocol):
     _lack = 'Your reply has no "Action:" and no "Final Answer:".'
 
-    def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
+    def _request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         # Only at the start of a line: the word may stand in an argument or an answer.
         stop = ("\nObservation:",) if prompt.tools else ()
         return ModelRequest(conversation(prompt.system, self._turns(messages)), stop=stop)
@@ -98,7 +98,7 @@ class TextProtocol(_WrittenProtocol):
 class JsonProtocol(_WrittenProtocol):
     _lack = 'Your reply has no JSON object with an "action" or a "final_answer".'
 
-    def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
+    def _request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         call = {
             "action": {"type": "string", "enum": [spec.name for spec in prompt.tools]},
             "action_input": {"type": "object", "additionalProperties": True},

@@ -66,6 +66,9 @@ class OpenAI(_Strict):
                 re.compile(schema.get("pattern", ""))
             except re.error:
                 yield f"Invalid schema for function: {schema['pattern']!r} is not a 'regex'."
+        for tool in body.get("tools", ()):
+            if tool["function"]["parameters"].keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}:
+                yield "Invalid schema for function: it must not have 'oneOf' at the top level."
         if any(len(call["id"]) > 40 for call in _calls(body)):
             yield "Invalid 'messages[1].tool_calls[0].id': string too long."
 

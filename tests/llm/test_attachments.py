@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from ai_sdk import AgentError, Attachment, Model, Tool
+from ai_sdk import AgentError, Attachment, JsonlStateStore, Model, Tool
 from tests.llm.conftest import PNG
 from tests.support.chat_server import ChatServer, call, calls, error
 
@@ -61,6 +61,46 @@ def test_an_unknown_models_own_refusal_gets_the_same_code(builder_for):
     with ChatServer([refusal]) as server, pytest.raises(AgentError) as raised:
         builder_for(server, "openai/mine").build().execute("What is this?", attachments=[IMAGE])
     assert raised.value.code == "attachments_unsupported"
+
+
+TIFF = Attachment(b"II*\0", "image/tiff", "scan.tiff")
+DAMAGED = Attachment(b"II*\0", "image/png", "scan.png")
+
+
+def choosy(body):
+    if "SUkqAA==" in str(body):
+        return error(400, "You uploaded an unsupported image.", code="invalid_image_format")
+    return calls(call("scan")) if body["messages"][-1]["content"] == "Scan." else "Done."
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-4o", "openai/gpt-6.2-sol", "openai/mine"])
+@pytest.mark.parametrize("refused", [TIFF, DAMAGED], ids=["tiff", "damaged"])
+def test_a_tools_image_that_is_refused_is_left_out_for_good(model, refused, builder_for, tmp_path):
+    with ChatServer(choosy) as server:
+        for task in ("Scan.", "Thanks."):
+            server.requests.clear()
+            builder = builder_for(server, model).with_state_store(JsonlStateStore(tmp_path))
+            agent = builder.with_tools(Tool("scan", "Scans.", lambda: [refused, IMAGE])).build()
+            assert agent.execute(task, session_id="s").final_output == "Done."
+    (last,) = map(str, server.requests)
+    assert IMAGE_URL in last and f"cannot read it: {refused.name}" in last
+
+
+def test_a_tasks_own_fails_that_run_and_no_later_one(builder_for, tmp_path):
+    with ChatServer(choosy) as server:
+        agent = builder_for(server).with_state_store(JsonlStateStore(tmp_path)).build()
+        with pytest.raises(AgentError, match="unsupported image"):
+            agent.execute("What is this?", attachments=[TIFF], session_id="s")
+        assert agent.execute("And so?", attachments=[IMAGE], session_id="s").status == "completed"
+    assert IMAGE_URL in str(server.requests[-1])
+
+
+def test_a_session_with_an_image_goes_on_with_a_model_that_cannot_see(builder_for, tmp_path):
+    with ChatServer(choosy) as server:
+        for model, files in (("gpt-4o", [IMAGE]), ("gpt-3.5-turbo", [])):
+            agent = builder_for(server, model).with_state_store(JsonlStateStore(tmp_path)).build()
+            assert agent.execute("Hi", attachments=files, session_id="s").status == "completed"
+    assert IMAGE_URL not in str(server.requests[-1])
 
 
 @pytest.mark.parametrize("kind", ["javascript", "sql", "toml"])

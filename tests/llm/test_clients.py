@@ -10,11 +10,10 @@ import types
 import pytest
 
 from ai_sdk import AgentBuilder, ConfigurationError, LLMManager, Model
-from ai_sdk.llm import catalog, choice
+from ai_sdk.llm import catalog, clients
 from ai_sdk.llm.litellm_client import load_litellm
 from ai_sdk.llm.providers import PLAIN_PARAMS, PROVIDERS
 from tests.llm.conftest import KEY
-from tests.llm.wire_servers import ResponsesServer
 from tests.support.agents import price
 from tests.support.chat_server import ChatServer, call, calls, error
 
@@ -170,7 +169,7 @@ def test_an_application_that_imports_litellm_has_its_settings_obeyed(client, tea
 @pytest.fixture
 def as_if_unloaded(monkeypatch):
     """Other tests load litellm, which would then make every call."""
-    monkeypatch.setattr(choice, "sys", types.SimpleNamespace(modules={}))
+    monkeypatch.setattr(clients, "sys", types.SimpleNamespace(modules={}))
 
 
 @pytest.mark.parametrize(
@@ -194,17 +193,7 @@ def test_litellm_makes_the_call_if_something_needs_it(
     assert not server.requests[0]["model"].endswith("-latest")
 
 
-def test_a_model_that_takes_tools_only_through_the_responses_api_gets_them_there(run):
-    with ResponsesServer([[call("price", {"item": "lamp"})], ["It is $149.50."]]) as server:
-        execution = run(builder("gpt-5.6", base_url=server.url, api_key=KEY).build())
-    assert (execution.final_output, execution.traces[0].observation) == (
-        "It is $149.50.",
-        "$149.50",
-    )
-    assert server.paths == ["/v1/chat/completions", "/v1/responses", "/v1/responses"]
-
-
-@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-4-5", "ollama/llama3.2"])
+@pytest.mark.parametrize("model", ["gemini/gemini-3.8-flash", "ollama/llama3.2"])
 def test_the_lean_client_says_what_it_cannot_reach(model):
     with pytest.raises(ConfigurationError, match='client="auto"'):
         builder(model, client="lean").build()

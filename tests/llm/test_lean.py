@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ai_sdk import AgentBuilder, AgentError, ConfigurationError, LLMManager, Tool
-from ai_sdk.llm import lean
+from ai_sdk.llm import http
 from tests.support.chat_server import ChatServer, Raw, call, calls
 
 
@@ -100,7 +100,7 @@ def test_a_reply_of_the_wrong_shape_is_a_typed_error(body):
 
 
 def test_an_endless_reply_is_cut_off(monkeypatch):
-    monkeypatch.setattr(lean, "MAX_RESPONSE_BYTES", 1000)
+    monkeypatch.setattr(http, "MAX_RESPONSE_BYTES", 1000)
     with ChatServer(["word " * 1000]) as server, pytest.raises(AgentError, match="is over"):
         builder(server, max_retries=0).build().execute("Hi")
 

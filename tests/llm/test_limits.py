@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ai_sdk import AgentBuilder, AgentError, LLMManager, ModelReply, Tool, Usage
-from ai_sdk.llm import connections, limits
+from ai_sdk.llm import limits
 from ai_sdk.testing import ScriptedModel
 from tests.support.chat_server import ChatServer, call, calls, error
 
@@ -102,7 +102,7 @@ async def test_in_a_crowd_the_runs_under_way_get_their_connections_first(monkeyp
     async def ping():
         return "Pong."
 
-    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 2)
+    monkeypatch.setattr(limits, "MAX_CONNECTIONS", 2)
     with ChatServer(script) as server:
         builder = AgentBuilder("a").with_llm_manager(
             LLMManager(base_url=server.url, timeout=0.6, max_retries=0)

@@ -45,6 +45,24 @@ def test_retry_after_is_waited_out(builder_for, headers):
     assert times[1] - times[0] >= 0.3
 
 
+@pytest.mark.parametrize(
+    ("words", "seconds"),
+    [
+        ("Rate limit reached: Limit 30000, Used 29000. Please try again in 1.25s. Visit us.", 1.25),
+        ("Please try again in 20ms.", 0.02),
+        ("Please try again in 2m59.5s. Need more tokens?", 179.5),
+        ("Limit of 10 per 60s exceeded. Please retry after 6 seconds.", 6),
+        ("Please wait 1 minute and 30 seconds before retrying.", 90),
+        ('{"retryDelay": "34s"}', 34),
+        ("Try again later. You may send 50 messages in 24 hours.", None),
+    ],
+)
+def test_a_wait_that_only_the_text_names_is_known(words, seconds, builder_for):
+    with ChatServer([error(429, words)]) as server, pytest.raises(AgentError) as raised:
+        builder_for(server, max_retries=0).build().execute("Well?")
+    assert raised.value.metadata.get("retry_after") == seconds
+
+
 def test_a_long_retry_after_is_reported_rather_than_waited_out(builder_for):
     later = error(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"})
     with ChatServer([later]) as server, pytest.raises(AgentError) as raised:
@@ -207,7 +225,7 @@ def test_a_providers_dead_server_is_named(provider):
     [
         ("openai/gpt-4o", "authentication", "set OPENAI_API_KEY"),
         ("claude-sonnet-4-5", "authentication", "set ANTHROPIC_API_KEY"),
-        ("gtp-4o", "unknown_model", "name it like openai/gpt-4o"),
+        ("gtp-4o", "unknown_model", "name it like openai/"),
         (Model("gpt-4o", provider="opnai"), "unknown_model", "no provider 'opnai'"),
     ],
 )
@@ -245,7 +263,7 @@ from ai_sdk import LLMManager, ReactAgentBuilder
 manager = LLMManager(base_url=sys.argv[1])
 agent = ReactAgentBuilder("a").with_llm_manager(manager).with_model("gpt-4o").build()
 agent.execute("Hi"), agent.execute("Hi"), asyncio.run(agent.aexecute("Hi"))
-print([*{"litellm", "aiohttp", "openai", "torch", "chromadb", "numpy"} & sys.modules.keys()])
+print([*{"litellm", "openai", "torch", "chromadb", "numpy"} & sys.modules.keys()])
 """
     with ChatServer(lambda _: "Hi") as server:
         command = [sys.executable, "-W", "error", "-c", program, server.url]

@@ -32,6 +32,7 @@ ANSWER = "It costs $149.50."
 BOTH = ("lean", "litellm")
 PROVIDERS = {
     "openai": (strict.OpenAI, "openai", "gpt-4o", BOTH),
+    "responses": (strict.OpenAI, "openai", "gpt-6.2-sol", BOTH),
     "deepseek": (strict.DeepSeek, "deepseek", "deepseek-v4-flash-vision-exp", BOTH),
     "cerebras": (strict.Cerebras, "cerebras", "gemma-4-31b", BOTH),
     "mistral": (strict.Mistral, "mistral", "mistral-medium-latest", BOTH),
@@ -39,7 +40,7 @@ PROVIDERS = {
     "openrouter": (strict.OpenRouterClaude, "openrouter", "anthropic/claude-sonnet-5.5", BOTH),
     "gemini compatible": (strict.GeminiCompatible, None, "gemini-3-flash-preview", BOTH),
     "gemini": (strict.Gemini, "gemini", "gemini-3-flash-preview", ["litellm"]),
-    "anthropic": (strict.Anthropic, "anthropic", "claude-sonnet-5-5", ["litellm"]),
+    "anthropic": (strict.Anthropic, "anthropic", "claude-sonnet-5-5", BOTH),
 }
 
 
@@ -162,7 +163,9 @@ def awkward_schemas(stage, _):
         """Move."""
 
     word = {"type": "object", "properties": {"word": {"type": "string", "pattern": r"^\p{L}+$"}}}
-    tools = move, Tool("spell", "Spells.", lambda word: word, parameters=word)
+    either = {"type": "object", "oneOf": [word, {"properties": {"id": {"type": "integer"}}}]}
+    tools = [move, Tool("spell", "Spells.", lambda word: word, parameters=word)]
+    tools.append(Tool("find", "Finds.", lambda **given: "", parameters=either))
     builder = stage.play(LAMP, '{"size": [1, 2]}').with_tools(tools)
     return builder.with_output_type(Quote).build().execute("Size?")
 
@@ -252,7 +255,7 @@ def test_only_the_thinking_from_before_a_change_is_left_out(provider, run, tmp_p
 def test_thinking_that_is_refused_all_the_same_is_never_sent_again(server_type, provider, name):
     """As is that of a session which was stored before its prefix was."""
     with server_type() as server:
-        builder = Stage(server, provider, name, "auto").play(LAMP, error(400, strict.UNBOUND))
+        builder = Stage(server, provider, name, "lean").play(LAMP, error(400, strict.UNBOUND))
         server.script += [DESK, ANSWER, ANSWER]
         builder = builder.with_state_store(InMemoryStateStore())
         for _ in range(2):
@@ -270,6 +273,29 @@ def test_a_claude_that_cannot_think_after_a_made_up_call_goes_on_without():
         thinking = {"type": "enabled", "budget_tokens": 1024}
         builder.with_model_params(thinking=thinking).build().execute("Lamp?")
     assert ["thinking" in request for request in server.requests] == [True, False, True]
+
+
+BY_ID = {"properties": {"by": {"const": "id"}, "id": {"type": "integer"}}, "required": ["by", "id"]}
+BY_NAME = {"properties": {"by": {"const": "name"}, "name": {"type": "string"}}, "required": ["by"]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "required"),
+    [
+        ({"oneOf": [BY_ID, BY_NAME]}, ["by"]),
+        ({"anyOf": [{"$ref": "#/$defs/id"}, BY_NAME], "$defs": {"id": BY_ID}}, ["by"]),
+        ({"allOf": [{"oneOf": [BY_ID, BY_NAME]}, {"required": ["id"]}]}, ["by", "id"]),
+    ],
+)
+def test_alternatives_at_the_top_are_offered_as_one_object_and_still_enforced(schema, required):
+    find = Tool("find", "Finds.", lambda **_: "Found.", parameters={"type": "object", **schema})
+    turns = [calls(call("find", {"by": "id", **id})) for id in ({}, {"id": 7})]
+    with strict.OpenAI() as server:
+        builder = Stage(server, "openai", "gpt-4o", "lean").play(*turns, "Done.")
+        execution = builder.with_tools(find).build().execute("Find id 7")
+    sent = server.requests[0]["tools"][1]["function"]["parameters"]
+    assert (set(sent["properties"]), sent["required"]) == ({"by", "id", "name"}, required)
+    assert [trace.is_error for trace in execution.traces] == [True, False, False]
 
 
 def test_gemini_is_told_what_a_tuple_holds():

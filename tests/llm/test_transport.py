@@ -11,6 +11,7 @@ import socketserver
 import ssl
 import subprocess
 import threading
+import traceback
 
 import pytest
 
@@ -24,7 +25,7 @@ from ai_sdk import (
     ReflectionEngine,
     Tool,
 )
-from ai_sdk.llm import lean
+from ai_sdk.llm import http
 from tests.llm.conftest import KEY
 from tests.llm.wire_servers import AnthropicServer
 from tests.support.agents import verdict
@@ -90,7 +91,7 @@ def test_each_way_of_sending_a_body(response):
     ids=["nothing", "cut", "no HTTP", "no gzip", "a bomb", "endless headers"],
 )
 def test_each_way_of_failing_to(response, code, monkeypatch):
-    monkeypatch.setattr(lean, "MAX_RESPONSE_BYTES", 2**20)
+    monkeypatch.setattr(http, "MAX_RESPONSE_BYTES", 2**20)
 
     def answer(_, peer):
         with contextlib.suppress(OSError):
@@ -173,7 +174,7 @@ def test_ssl_cert_dir_vouches_for_one(client, provider, certificates, monkeypatc
 
 @pytest.fixture
 def proxy_at(monkeypatch):
-    for name in ("no_proxy", "NO_PROXY"):
+    for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY", "ALL_PROXY"):
         monkeypatch.delenv(name, raising=False)
     return lambda scheme, place: monkeypatch.setenv(f"{scheme}_proxy", f"http://me:secret@{place}")
 
@@ -213,6 +214,69 @@ def test_a_proxys_refusal_is_named(proxy_at):
         proxy_at("https", place)
         with pytest.raises(AgentError, match="proxy answered with status 407"):
             agent_at("https://models.test/v1").execute("Hi")
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "host", "is_proxied"),
+    [
+        ("", "models.test:8000", True),
+        ("other.test, models.test:8000", "models.test:8000", False),
+        ("plain.models.test:80", "plain.models.test", False),
+        ("models.test:9000", "models.test:8000", True),
+        (".test", "eu.models.test", False),
+    ],
+)
+def test_all_proxy_and_no_proxy_are_obeyed(no_proxy, host, is_proxied, proxy_at, monkeypatch):
+    def resolve(name, *_, **__):
+        assert name.endswith("models.test")
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", int(port)))]
+
+    heads = []
+    with raw_server(lambda head, peer: (heads.append(head), peer.sendall(sized(REPLY)))) as place:
+        port = place.partition(":")[2]
+        monkeypatch.setattr(socket, "getaddrinfo", resolve)  # the proxy also plays the server
+        monkeypatch.setenv("NO_PROXY", no_proxy)
+        proxy_at("all", place)
+        agent_at(f"http://{host}/v1").execute("Hi")
+    assert heads[0].startswith("POST http://") == is_proxied
+
+
+@pytest.mark.parametrize(
+    "proxy", ["http://me:hunter2x@{}", "http://me:hunter2x/@{}", "socks5://me:hunter2x@{}"]
+)
+@pytest.mark.parametrize("answer", [b"", b"HTTP/1.1 407 Who?\r\n\r\n", b"Hello\r\n\r\n"])
+def test_no_error_quotes_a_proxys_password(proxy, answer, proxy_at, monkeypatch):
+    with raw_server(lambda _, peer: peer.sendall(answer)) as place:
+        monkeypatch.setenv("https_proxy", proxy.format(place))
+        with pytest.raises((AgentError, ConfigurationError)) as raised:
+            agent_at("https://models.test/v1").execute("Hi")
+    assert "hunter2x" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_connection_that_went_stale_costs_no_retry():
+    def answer(_, peer):
+        peer.sendall(sized(REPLY).replace(b"Connection: close\r\n", b""))
+        peer.recv(1)  # it hangs up only once the next request is on its way
+
+    with raw_server(answer) as place:
+        agent = agent_at(f"http://{place}/v1")
+        assert [agent.execute("Hi").final_output for _ in range(3)] == ["Hi"] * 3
+
+
+@pytest.mark.parametrize("then", ["lingers", "hangs up"])
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_whole_stream_is_kept_whatever_the_server_does_next(then, is_streamed):
+    def answer(_, peer):
+        events = b"data: %b\n\ndata: [DONE]\n\n" % REPLY.replace(b"message", b"delta")
+        head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+        peer.sendall(b"%b%x\r\n%b\r\n" % (head, len(events), events))
+        if then == "lingers":
+            peer.recv(1)
+
+    with raw_server(answer) as place:
+        listener = (lambda event: None) if is_streamed else None
+        execution = agent_at(f"http://{place}/v1", timeout=20).execute("Hi", on_event=listener)
+    assert execution.final_output == "Hi"
 
 
 @pytest.mark.parametrize("judge", [None, "gpt-4o-mini", "elsewhere"])

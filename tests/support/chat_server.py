@@ -1,9 +1,12 @@
-"""A Chat Completions server on loopback that plays a script and is as strict as a provider.
+"""A server for OpenAI's two APIs on loopback that plays a script and is as strict as a provider.
 
 A turn is a text, an assistant message (`calls(...)` makes one; it may also hold a
 `finish_reason`, and `"usage": None` leaves the usage out), or a fault: `error(...)`, `Raw(...)`,
 `Broken(...)`, `RESET` or `HANG`. Instead of turns, pass a function, sync or async, from the
 request's body to a turn. A blocking function holds up every other request.
+
+A request to the Responses API gains `messages`, its input in the form of Chat Completions, so that
+one script serves both. There a turn may also be a list of output items.
 """
 
 import asyncio
@@ -114,6 +117,7 @@ def respond(raw):
 class ChatServer(LoopbackServer):
     """`refused` holds the reason for each request that no provider would have taken."""
 
+    served = ("/v1/chat/completions", "/v1/responses")
     pause = 0  # seconds between the pieces of a stream
 
     def __init__(self, turns=()):
@@ -128,10 +132,11 @@ class ChatServer(LoopbackServer):
         return invalid_request(body)
 
     async def handle(self, request):
-        if request.path != "/v1/chat/completions":
+        if request.path not in self.served:
             return web.Response(status=404, text="404 page not found")
         body = await self.receive(request)
-        if problem := self.objection(body):
+        is_chat = request.path == "/v1/chat/completions"
+        if problem := self.objection(body if is_chat else _as_chat(body)):
             self.refused.append(problem)
             return respond(error(400, problem, type="invalid_request_error"))
         turn = await self.next_turn(body)
@@ -140,9 +145,14 @@ class ChatServer(LoopbackServer):
         if turn is RESET or turn is HANG:
             return await _break_off(request, web.Response(), "reset" if turn is RESET else "stall")
         then = turn.then if isinstance(turn, Broken) else None
-        completion = _completion(turn.turn if then else turn, body, len(self.requests))
+        turn = turn.turn if then else turn
+        is_items = isinstance(turn, list)
+        completion = _completion("" if is_items else turn, body, len(self.requests))
+        if not is_chat:
+            completion = _response(completion, turn if is_items else None)
         if body.get("stream"):
-            return await _stream(request, _chunks(completion, body), then, self.pause)
+            chunks = _chunks(completion, body) if is_chat else list(_events(completion))
+            return await _stream(request, chunks, then, self.pause)
         if then == "error":
             return web.json_response(_OVERLOADED)
         if then:
@@ -176,7 +186,7 @@ async def _stream(request, chunks, then, pause):
     if then:
         await asyncio.sleep(0.05)  # so that the client reads the first half before it breaks
         return await _break_off(request, response, then)
-    await response.write_eof(b"data: [DONE]\n\n")
+    await response.write_eof(b"" if "type" in chunks[-1] else b"data: [DONE]\n\n")
     return response
 
 
@@ -280,3 +290,86 @@ def _invalid_message(message, used, waiting):
         used.add(it["id"])
         waiting.add(it["id"])
     return None
+
+
+def _as_chat(body):
+    """Add `messages` to the body, and return it with its tools in Chat Completions' form."""
+    messages = body["messages"] = []
+    for item in body["input"]:
+        if item.get("type") == "function_call":
+            if messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant", "content": None})
+            function = {"name": item["name"], "arguments": item["arguments"]}
+            made = {"id": item["call_id"], "type": "function", "function": function}
+            messages[-1].setdefault("tool_calls", []).append(made)
+        elif item.get("type") == "function_call_output":
+            result = {"tool_call_id": item["call_id"], "content": item["output"]}
+            messages.append({"role": "tool", **result})
+        elif item.get("type") == "message" and item["role"] == "assistant":
+            if messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant"})
+            messages[-1]["content"] = "".join(part["text"] for part in item["content"])
+        elif "role" in item:
+            messages.append({"role": item["role"], "content": item["content"]})
+    tools = [{"type": it["type"], "function": it} for it in body.get("tools", ())]
+    return {**body, "tools": tools} if "tools" in body else body
+
+
+def said(text, phase=None, id="msg_1"):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    item = {"type": "message", "id": id, "role": "assistant", "status": "completed"}
+    return {**item, "content": content, **({"phase": phase} if phase else {})}
+
+
+def called(name, arguments, id):
+    item = {"type": "function_call", "id": f"fc_{id}", "call_id": id, "status": "completed"}
+    return {**item, "name": name, "arguments": arguments}
+
+
+def _response(completion, items=None):
+    choice, counts = completion["choices"][0], completion.get("usage")
+    message, finish = choice["message"], choice["finish_reason"]
+    if items is None:
+        items = [said(message["content"])] if message.get("content") else []
+        items += [called(**it["function"], id=it["id"]) for it in message.get("tool_calls") or ()]
+    if refusal := message.get("refusal"):
+        items = [{**said(""), "content": [{"type": "refusal", "refusal": refusal}]}]
+    reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(finish)
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": completion["model"],
+        "status": "incomplete" if reason else "completed",
+        "error": None,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "incomplete_details": reason and {"reason": reason},
+        "output": items,
+        "usage": counts
+        and {
+            "input_tokens": counts["prompt_tokens"],
+            "output_tokens": counts["completion_tokens"],
+            "total_tokens": counts["prompt_tokens"] + counts["completion_tokens"],
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        },
+    }
+
+
+def _events(whole):
+    begun = {**whole, "status": "in_progress", "output": [], "usage": None}
+    yield {"type": "response.created", "response": begun}
+    for index, item in enumerate(whole["output"]):
+        at = {"output_index": index, "item_id": item["id"], "content_index": 0, "summary_index": 0}
+        blank = {"content": [], "summary": [], "arguments": "", "encrypted_content": ""}
+        empty = {name: blank.get(name, value) for name, value in item.items()}
+        yield {"type": "response.output_item.added", "output_index": index, "item": empty}
+        for part in item.get("content") or item.get("summary") or ():
+            kind = part["type"].replace("summary_", "reasoning_summary_")
+            text = part.get("text") or part.get("refusal") or ""
+            for start in range(0, len(text), size := max(4, len(text) // 50)):
+                yield {"type": f"response.{kind}.delta", **at, "delta": text[start : start + size]}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    yield {"type": f"response.{whole['status']}", "response": whole}

@@ -11,10 +11,10 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
 from ai_sdk.llm.backend import Backend
+from ai_sdk.llm.catalog import kind_of
+from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.local.sampling import Sampling
 from ai_sdk.llm.model import Model
-from ai_sdk.llm.pieces import Pieces
-from ai_sdk.llm.wire import is_text
 
 if TYPE_CHECKING:
     from ai_sdk.llm.local.engine import Engine
@@ -23,6 +23,7 @@ _loading = threading.Lock()
 
 
 class LocalBackend(Backend):
+    provider = "local"
     has_timeout = False
 
     def __init__(self, model: Model) -> None:
@@ -47,19 +48,19 @@ class LocalBackend(Backend):
         self._engine = self._engine or await in_thread(_shared_engine, self._source)
 
     def takes(self, media_type: str) -> bool:
-        return is_text(media_type)
+        return kind_of(media_type) == "text"
 
-    async def complete(self, request: ModelRequest, pieces: Pieces | None) -> ModelReply:
+    async def complete(self, request: ModelRequest, chunks: Chunks) -> ModelReply:
         if request.tools:
             message = f'{self.name} makes no native tool calls: use with_protocol("text").'
             raise AgentError(message, code=TOOLS_UNSUPPORTED)
         assert self._engine, "the route prepares a back end before it calls it"
-        self.check_attachments(file for said in request.messages for file in said.attachments)
+        request = self.without_unreadable(request)
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
 
         def write(text: str) -> None:
-            if pieces:
-                loop.call_soon_threadsafe(pieces.write, text)
+            if chunks.listener:
+                loop.call_soon_threadsafe(chunks.write, text)
 
         try:
             job = self._engine.submit(request, Sampling.of(request), write, abandoned)

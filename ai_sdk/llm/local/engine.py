@@ -15,11 +15,11 @@ from ai_sdk.core.messages import Message
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
+from ai_sdk.llm.apis.base import as_text
 from ai_sdk.llm.local.caches import Caches
 from ai_sdk.llm.local.decoding import Chooser, continuation
 from ai_sdk.llm.local.loading import load, pack_weights
 from ai_sdk.llm.local.sampling import Sampling
-from ai_sdk.llm.wire import as_text
 
 Write = Callable[[str], object]
 

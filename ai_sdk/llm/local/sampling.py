@@ -5,8 +5,8 @@ from typing import Self
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.model import ModelRequest
+from ai_sdk.llm.capabilities import stop_strings
 from ai_sdk.llm.model import is_amount, is_count, require
-from ai_sdk.llm.terms import stop_strings
 
 _PARAMETERS = ("max_tokens", "seed", "stop", "temperature", "top_p")
 

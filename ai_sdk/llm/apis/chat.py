@@ -1,20 +1,27 @@
-"""Reads a Chat Completions reply, whole or in pieces. Servers differ, so little is assumed."""
+"""OpenAI's Chat Completions, which most servers speak and which litellm translates for the rest."""
 
 import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from ai_sdk.core.messages import ToolCall
+from ai_sdk.core.attachments import Attachment
+from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.model import ModelReply, StopReason
-from ai_sdk.core.usage import Usage
-from ai_sdk.llm import findings
-from ai_sdk.llm.pieces import Pieces
-from ai_sdk.llm.wire import Json
+from ai_sdk.llm.apis.base import Api, Reader, as_base64, as_text, call_id
+from ai_sdk.llm.catalog import AUDIO_FORMATS, kind_of
+from ai_sdk.llm.chunks import Chunks
+from ai_sdk.llm.providers import Json, Rule
 
-# What reading JSON of the wrong shape raises.
-MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
-
-_STOP_REASONS: dict[str | None, StopReason] = {
+# What Gemini's documentation offers for a call that the model did not make.
+_STAND_IN_SIGNATURE = {
+    "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+}
+# The fields of a reply, or of its message, that hold what a provider's own tools found.
+_FINDINGS = frozenset(
+    {"annotations", "citation", "citations", "executed_tools", "search_results", "tool_results"}
+    | {"server_side_tool_invocations", "vertex_ai_grounding_metadata", "web_search_results"}
+)
+STOP_REASONS: dict[str | None, StopReason] = {
     "length": "length",
     "max_output_tokens": "length",
     "max_tokens": "length",
@@ -53,6 +60,63 @@ _SERVER_TOOLS = ("server_tool_calls", "tool_results", "web_search_results")
 _DETAIL_TEXTS = ("text", "summary", "data")
 
 
+def _items(message: Message, own: Json, rules: frozenset[Rule]) -> list[Json]:
+    item: Json = {"role": message.role, "content": message.content}
+    if message.role == "tool":
+        return [item | {"tool_call_id": call_id(message.tool_call_id or "", rules)}]
+    if message.attachments:
+        text = [{"type": "text", "text": message.content}] if message.content else []
+        item["content"] = [*text, *map(content_part, message.attachments)]
+    if message.role != "assistant":
+        return [item]
+    if message.tool_calls:
+        item["content"] = item["content"] or None
+        if item["content"] is None and Rule.NO_NULL_CONTENT in rules:
+            del item["content"]
+        item["tool_calls"] = _calls(message, own, rules)
+    return [_reasoning(own.get("message") or {}, rules) | item]
+
+
+def _calls(message: Message, own: Json, rules: frozenset[Rule]) -> list[Json]:
+    extras = own.get("calls") or ()
+    is_signed = any(extras) or "reasoning_details" in own.get("message", ())
+    if Rule.SIGNED_CALLS in rules and not is_signed:
+        extras = [_STAND_IN_SIGNATURE]
+    return [
+        {
+            **(extras[index] if index < len(extras) else {}),
+            "id": call_id(call.id, rules),
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.arguments},
+        }
+        for index, call in enumerate(message.tool_calls)
+    ]
+
+
+def _reasoning(fields: Json, rules: frozenset[Rule]) -> Json:
+    if Rule.NO_REASONING in rules:
+        return {}
+    text = fields.get("reasoning_content") or fields.get("reasoning")
+    if Rule.REASONING_RENAMED in rules:
+        return {"reasoning": text} if text else {}
+    if Rule.REASONING_IN_EVERY_TURN in rules:
+        return {**fields, "reasoning_content": text or " "}
+    return fields
+
+
+def content_part(file: Attachment) -> Json:
+    kind = kind_of(file.media_type)
+    if kind == "text":
+        return {"type": "text", "text": as_text(file)}
+    if kind == "audio":
+        audio = {"data": as_base64(file), "format": AUDIO_FORMATS[file.media_type]}
+        return {"type": "input_audio", "input_audio": audio}
+    url = f"data:{file.media_type};base64,{as_base64(file)}"
+    if kind == "image":
+        return {"type": "image_url", "image_url": {"url": url}}
+    return {"type": "file", "file": {"filename": file.name or "attachment.pdf", "file_data": url}}
+
+
 @dataclass
 class _Call:
     id: str = ""
@@ -61,14 +125,13 @@ class _Call:
     extra: Json = field(default_factory=dict)
 
 
-class ReplyReader:
-    """Passes each new piece of text or thinking to `pieces`, if that is given."""
+class ChatReader(Reader):
+    """Reads a Chat Completions reply. Servers differ in many small ways, so little is assumed."""
 
-    def __init__(self, pieces: Pieces | None) -> None:
-        self.finish: str | None = None
-        self.counts: Json = {}  # the provider's `usage`
+    def __init__(self, chunks: Chunks) -> None:
+        super().__init__(chunks)
+        self._finish: str | None = None
         self.fields: Json = {}  # of the message, to be handed back as they came
-        self._pieces = pieces
         self._has_choice = False
         self._text: list[str] = []
         self._thinking: list[str] = []
@@ -76,39 +139,37 @@ class ReplyReader:
         self._refusal: list[str] = []
         self._calls: list[_Call] = []
         self._open: dict[object, _Call] = {}
-        self._found: dict[str, None] = {}
 
     def read(self, body: Json) -> None:
-        """Take in a whole reply or one chunk of a stream."""
         if counts := body.get("usage"):
             self.counts = counts
-        if not findings.FIELDS.isdisjoint(body):
+        if not _FINDINGS.isdisjoint(body):
             self._read_findings(body)
         if not (choices := body.get("choices")):
             return
         choice = choices[0]
-        is_piece = "delta" in choice and not choice.get("message")
-        if is_piece and choice.get("index"):
+        is_chunk = "delta" in choice and not choice.get("message")
+        if is_chunk and choice.get("index"):
             return
-        message = (choice["delta"] or {}) if is_piece else choice["message"]
+        message = (choice["delta"] or {}) if is_chunk else choice["message"]
         self._has_choice = True
         if choice.get("finish_reason") or _BY_LITELLM in choice:
-            self.finish = _finish_of(choice) or self.finish
+            self._finish = _finish_of(choice) or self._finish
+            self.is_complete = bool(self._finish)
         text = message.get("content")
-        if len(message) > 1 or type(text) is not str:  # most pieces hold text and nothing else
-            text = self._read_rest(message, is_piece)
+        if len(message) > 1 or type(text) is not str:  # most chunks hold text and nothing else
+            text = self._read_rest(message, is_chunk)
         self._text.append(text)
-        if self._pieces:
-            self._pieces.write(text)
+        self.chunks.write(text)
 
-    def _read_rest(self, message: Json, is_piece: bool) -> str:
-        """Returns the text."""
+    def _read_rest(self, message: Json, is_chunk: bool) -> str:
+        """Read all of a message but its text, and return that."""
         content, inner = message.get("content") or "", message.get(_BY_LITELLM) or {}
-        self._read_thinking(message, inner, is_piece)
+        self._read_thinking(message, inner, is_chunk)
         if refusal := message.get("refusal"):
             self._refusal.append(str(refusal))
         for call in message.get("tool_calls") or ():
-            self._read_call(call, is_piece)
+            self._read_call(call, is_chunk)
         self._read_findings(message)
         if inner:
             self._read_findings(inner)
@@ -120,7 +181,7 @@ class ReplyReader:
                 self._think(_text_of(part["thinking"]))
         return _text_of(content)
 
-    def _read_thinking(self, message: Json, inner: Json, is_piece: bool) -> None:
+    def _read_thinking(self, message: Json, inner: Json, is_chunk: bool) -> None:
         name = next(filter(message.get, _REASONING), None)  # some servers fill in both
         if name and isinstance(message[name], str):
             self._reasoning_field = name
@@ -129,7 +190,7 @@ class ReplyReader:
             if not self._reasoning_field:
                 self._think(detail.get("text") or detail.get("summary") or "")
             details = self.fields.setdefault("reasoning_details", [])
-            if not (is_piece and details and _merge_detail(details[-1], detail)):
+            if not (is_chunk and details and _merge_detail(details[-1], detail)):
                 details.append(dict(detail))
         for name in ("reasoning_items", "thinking_blocks"):
             if blocks := message.get(name):
@@ -137,12 +198,11 @@ class ReplyReader:
 
     def _think(self, text: str) -> None:
         self._thinking.append(text)
-        if self._pieces:
-            self._pieces.think(text)
+        self.chunks.think(text)
 
     def _read_findings(self, fields: Json) -> None:
-        for name in sorted(findings.FIELDS & fields.keys()):
-            self._found |= dict.fromkeys(findings.results_in(fields[name]))
+        for name in sorted(_FINDINGS & fields.keys()):
+            self._note_found(fields[name])
 
     def _keep_for_litellm(self, inner: Json) -> None:
         kept = self.fields.get(_BY_LITELLM, {})
@@ -152,32 +212,31 @@ class ReplyReader:
         if kept:
             self.fields[_BY_LITELLM] = kept
 
-    def _read_call(self, piece: Json, is_piece: bool) -> None:
-        function = piece.get("function") or {}
-        id, name = str(piece.get("id") or ""), str(function.get("name") or "")
-        call = self._open.get(piece.get("index")) if is_piece else None
+    def _read_call(self, chunk: Json, is_chunk: bool) -> None:
+        function = chunk.get("function") or {}
+        id, name = str(chunk.get("id") or ""), str(function.get("name") or "")
+        call = self._open.get(chunk.get("index")) if is_chunk else None
         if call is None or _begins_another(call, id, name):
             self._calls.append(call := _Call())
-            self._open[piece.get("index")] = call
+            self._open[chunk.get("index")] = call
         call.id, call.name = call.id or id, call.name or name
         if (arguments := function.get("arguments")) is not None:
             call.arguments.append(
                 arguments if isinstance(arguments, str) else json.dumps(arguments)
             )
-        if extra := piece.get("extra_content"):  # Gemini's thought signature
+        if extra := chunk.get("extra_content"):  # Gemini's thought signature
             call.extra["extra_content"] = extra
 
-    def reply(self, usage: Usage | None, origin: Json) -> ModelReply:
-        """`origin` goes into the reply's `provider_fields`, if it has any."""
+    def reply(self) -> ModelReply:
         if not self._has_choice:
             raise ValueError("the reply has no choices")
-        if self.finish in _ABORTED:
-            raise ValueError(f"the reply ended with {self.finish!r}")
+        if self._finish in _ABORTED:
+            raise ValueError(f"the reply ended with {self._finish!r}")
         if self._refusal:
-            return ModelReply("".join(self._refusal), (), "refusal", usage)
+            return ModelReply("".join(self._refusal), stop_reason="refusal")
         thinking, found = "".join(self._thinking), tuple(self._found)
-        if self.finish in _NO_ANSWER or (self.finish in _CALL_PROMISED and not self._calls):
-            return ModelReply(usage=usage, thinking=thinking, provider_results=found)
+        if self._finish in _NO_ANSWER or (self._finish in _CALL_PROMISED and not self._calls):
+            return ModelReply(thinking=thinking, provider_results=found)
         if self._reasoning_field:
             self.fields[self._reasoning_field] = thinking
         calls = [ToolCall(call.id, call.name, "".join(call.arguments)) for call in self._calls]
@@ -186,11 +245,10 @@ class ReplyReader:
         return ModelReply(
             "".join(self._text),
             tuple(calls),
-            _STOP_REASONS.get(self.finish, "end"),
-            usage,
-            {**origin, "message": self.fields, "calls": extras} if has_own else None,
-            thinking,
-            found,
+            STOP_REASONS.get(self._finish, "end"),
+            provider_fields={"message": self.fields, "calls": extras} if has_own else None,
+            thinking=thinking,
+            provider_results=found,
         )
 
 
@@ -201,7 +259,7 @@ def _finish_of(choice: Json) -> str:
 
 
 def _begins_another(call: _Call, id: str, name: str) -> bool:
-    """Some servers give every call the same index; others repeat the name in every piece."""
+    """Some servers give every call the same index; others repeat the name in every chunk."""
     if not (name and call.name):
         return False
     if name != call.name or (id and call.id and id != call.id):
@@ -212,14 +270,14 @@ def _begins_another(call: _Call, id: str, name: str) -> bool:
         return False
 
 
-def _merge_detail(block: Json, piece: Json) -> bool:
-    """Add a piece to OpenRouter's last reasoning block, unless it begins another."""
+def _merge_detail(block: Json, chunk: Json) -> bool:
+    """Add a chunk to OpenRouter's last reasoning block, unless it begins another."""
     for name in ("type", "index", "id"):
-        if None not in (ours := block.get(name), theirs := piece.get(name)) and ours != theirs:
+        if None not in (ours := block.get(name), theirs := chunk.get(name)) and ours != theirs:
             return False
-    if block.get("data") or (block.get("signature") and piece.get("text")):  # it was complete
+    if block.get("data") or (block.get("signature") and chunk.get("text")):  # it was complete
         return False
-    for name, value in piece.items():
+    for name, value in chunk.items():
         if name in _DETAIL_TEXTS and value:
             block[name] = (block.get(name) or "") + value
         elif value or name not in block:
@@ -231,3 +289,13 @@ def _text_of(parts: Any) -> str:
     if isinstance(parts, str):
         return parts
     return "".join(part["text"] for part in parts if part.get("type") == "text")
+
+
+CHAT = Api(
+    path="chat/completions",
+    field="messages",
+    tool=lambda function: {"type": "function", "function": function},
+    items=_items,
+    options=dict,
+    reader=ChatReader,
+)
