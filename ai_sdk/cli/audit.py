@@ -2,14 +2,14 @@
 
 import gzip
 import json
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from ai_sdk.agents.audit import Audit, Finding, Recording, audit, read_messages
 from ai_sdk.agents.conversations import history_of
@@ -26,6 +26,7 @@ app = typer.Typer()
 
 # Where a conversation stands, its messages or why they cannot be had, and its scope.
 _Source = tuple[str, Any, str | None]
+_PROGRESS_LINES = 20  # where stderr is no terminal
 
 
 @app.command("audit")
@@ -137,20 +138,24 @@ def _play(
     reference: str, recordings: list[Recording], concurrency: int, places: list[str] | None
 ) -> Audit:
     """Show the progress and, with `places`, each finding as it comes, so that a stop loses none."""
-    agent, console, spent = load_agent(reference), Console(stderr=True), Usage()
-    columns = "{task.description}", MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=console, redirect_stdout=Console().is_terminal) as progress:
-        task = progress.add_task("Audited", total=len(recordings))
+    out, total, done, spent = sys.stdout, len(recordings), 0, Usage()
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
 
-        def on_done(part: Audit) -> None:
-            nonlocal spent
-            spent += part.usage
-            cost = f" (${spent.cost:.2f})" if spent.cost else ""
-            progress.update(task, advance=1, description=f"Audited{cost}")
-            if places:
-                for finding in part.findings:
-                    print(_described(finding, places), flush=True)
+    def on_done(part: Audit) -> None:
+        nonlocal done, spent
+        done, spent = done + 1, spent + part.usage
+        print(erase, end="", file=sys.stderr, flush=True)
+        if places:
+            for finding in part.findings:
+                print(_described(finding, places), file=out, flush=True)
+        progress = f"Audited {done:,} of {total:,}" + (f", ${spent.cost:.4f}" if spent.cost else "")
+        if erase and done < total:
+            print(progress, end="", file=sys.stderr, flush=True)
+        elif done == total or done % (total // _PROGRESS_LINES + 1) == 0:
+            browsing.note(progress)
 
+    with redirect_stdout(sys.stderr):  # what the application prints must not mix with the report
+        agent = load_agent(reference)
         return wait(
             audit(agent._blueprint, agent._settings, recordings, None, concurrency, on_done)
         )

@@ -115,7 +115,7 @@ def test_the_judge_lifts_an_identifier_only_by_naming_its_source(refund, quote, 
 
 @pytest.mark.parametrize("error", [AgentError("Down.", code="provider"), RuntimeError("Down.")])
 def test_a_judge_whose_provider_fails_leaves_it_to_the_evidence(refund, error):
-    judge = ScriptedModel(error)
+    judge = ScriptedModel(error, error)
     execution = judged(refund(), judge, UNCONFIRMED, RIGHT, "Refunded.").build().execute(TASK)
     assert (outcomes(execution), execution.status) == (["held", "ok"], "completed")
     assert "judge" in execution.warnings[0]
