@@ -105,19 +105,22 @@ def test_the_demo_holds_a_write_recalls_in_a_new_process_and_shows_a_failure(tmp
     assert done.returncode == 1
 
 
-def follower(body):
-    """Knows nothing of tickets, and makes the call that is spelt out to it."""
+def picker(body):
+    """Knows nothing of tickets, and fills in the routine that it is offered."""
     if not body.get("tools"):
         return GOOD
-    told = re.search(r"Now call (\w+) with (\{.*\})", body["messages"][-1]["content"])
-    return calls(call(told[1], told[2])) if told else "I moved it."
+    asked = re.search(r"Move (\w+)'s newest ticket to (\w+)", body["messages"][-1]["content"])
+    if not asked:
+        return "I moved it."
+    arguments = f'{{"customer": "{asked[1]}", "queue": "{asked[2]}"}}'
+    return calls(call("move_newest_ticket", arguments))
 
 
 @pytest.mark.system
-def test_a_model_that_only_follows_takes_over_after_one_lesson(tmp_path):
-    with ChatServer(follower) as model:
+def test_a_model_that_only_picks_a_routine_takes_over_after_one_lesson(tmp_path):
+    with ChatServer(picker) as model:
         done = python(tmp_path, model, ROOT / "examples/teaching.py")
-    assert "find_ticket move_ticket" in done.stdout, done.stderr
+    assert "def move_newest_ticket" in done.stdout, done.stderr
     assert done.stdout.count("completed, right") == 2, done.stdout
 
 
