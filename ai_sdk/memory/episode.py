@@ -14,7 +14,7 @@ from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.text import shorten
-from ai_sdk.memory.notes.rules import is_rule
+from ai_sdk.memory.rules import is_rule
 from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import digest
 

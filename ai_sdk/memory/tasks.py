@@ -4,6 +4,7 @@ An embedding is drawn to names, so "Ann's salary" would lie nearer to "Ann's off
 salary". A task's vector is therefore mostly that of its text without the values.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -17,7 +18,8 @@ from ai_sdk.memory.language import is_barely_read
 from ai_sdk.memory.models import MULTILINGUAL_MODEL
 from ai_sdk.tools.search import UNSPACED, words_of
 
-_WEIGHTS = (1, 0.2, 0.12)  # without any values; without those that show by their shape; whole
+_WITH_ARGUMENTS = 0.2  # one may also be what is asked for, such as a field's name
+_WITH_WORDS = 0.15  # which orders the tasks of one kind by whom they are about
 _MAX_CHARACTERS = 800  # in a long task the question comes first or last
 _KEYWORDS = 0.4
 _SAME_MODEL = 0.3  # vectors of two models are never this near
@@ -31,11 +33,12 @@ _LETTER = rf"[^\W{UNSPACED}]"
 
 def task_vectors(embedder: Embedder, episodes: Sequence[Episode]) -> list[Vectors]:
     """What the index stores. A value is also whatever the run copied from its task to a tool."""
-    tasks = [(embedder.suited_to(it.task), it.task, _copied(it.task, [it])) for it in episodes]
-    forms = [(suited, _forms(suited, task, values)) for suited, task, values in tasks]
-    for suited in {suited for suited, _ in forms}:  # in batches, as a request may cost money
-        suited.cached([text for each, texts in forms if each is suited for text in texts])
-    return [_blend(suited, texts) for suited, texts in forms]
+    suited = [embedder.suited_to(episode.task) for episode in episodes]
+    pairs = zip(suited, episodes, strict=True)
+    tasks = [(own, it.task, _forms(own, it.task, _copied(it.task, [it]))) for own, it in pairs]
+    for each in set(suited):  # in batches, as a request may cost money
+        each.cached([text for own, _, forms in tasks if own is each for text in forms])
+    return [_blend(*task) for task in tasks]
 
 
 class Query:
@@ -88,20 +91,24 @@ def by_keywords(text: str, match: Match) -> Match:
 
 
 def _vector(embedder: Embedder, task: str, values: Iterable[str] = ()) -> Vectors:
-    return _blend(embedder, _forms(embedder, task, values))
+    return _blend(embedder, task, _forms(embedder, task, values))
 
 
-def _blend(embedder: Embedder, forms: Sequence[str]) -> Vectors:
-    return unit(np.array(_WEIGHTS, np.float32) @ embedder.cached(forms))
+def _blend(embedder: Embedder, task: str, forms: Sequence[str]) -> Vectors:
+    """The words are hashed, so that a known wording with new values need not be embedded anew."""
+    asked, with_arguments = embedder.cached(forms)
+    words = {*words_of(shorten(task, _MAX_CHARACTERS))}
+    hashes = b"".join(hashlib.shake_128(word.encode()).digest(len(asked)) for word in words)
+    hashed = unit(np.frombuffer(hashes, np.int8).reshape(-1, len(asked)).sum(axis=0))
+    return unit(asked + _WITH_ARGUMENTS * with_arguments + _WITH_WORDS * hashed)
 
 
-def _forms(embedder: Embedder, task: str, values: Iterable[str]) -> tuple[str, str, str]:
-    task = shorten(task, _MAX_CHARACTERS)
-    asked = task
+def _forms(embedder: Embedder, task: str, values: Iterable[str]) -> tuple[str, str]:
+    """The task without any values, and without only those that show by their shape."""
+    asked = task = shorten(task, _MAX_CHARACTERS)
     for value in sorted(values, key=lambda it: (-len(it), it)):
         asked = _without(asked, value)
-    # An argument may also be what is asked for, such as a field's name, so it keeps some weight.
-    return _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task, task
+    return _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task
 
 
 def _by_shape(embedder: Embedder, text: str) -> str:

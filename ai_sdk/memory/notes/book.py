@@ -14,7 +14,7 @@ from ai_sdk.memory.embedding import Embedder, Vectors, cosines, packed, unpacked
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.notes.relevance import RELEVANT, relevance
-from ai_sdk.memory.notes.rules import holds_always
+from ai_sdk.memory.rules import holds_always
 from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import Entry, VectorStore, digest, document
 
