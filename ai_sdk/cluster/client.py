@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -12,24 +11,27 @@ from ai_sdk.agents import Agent
 from ai_sdk.agents.history import History, read_history
 from ai_sdk.agents.options import RunOptions, TaskOptions, answers_in, check_options
 from ai_sdk.agents.sessions import session_named
-from ai_sdk.cluster.following import end_event, logged_events
-from ai_sdk.cluster.orders import PATIENCE, Orders, is_over, shared_store
+from ai_sdk.cluster.commands import BUSY_SECONDS, Commands, is_over, shared_store
 from ai_sdk.cluster.temporal import DEFAULT_QUEUE, Workflows, task_queue
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.bridge import Caller, blocking, iterate
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.events import Event
+from ai_sdk.core.events import Event, RunEnded
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.ids import new_id
-from ai_sdk.core.records import Ended
-from ai_sdk.core.state import RunState
+from ai_sdk.core.records import Ended, RunRecord
+from ai_sdk.core.report import execution_of
+from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text
 
 T = TypeVar("T")
+_POLL_SECONDS = 0.25
 
 
 class ClusterClient(Generic[T]):
-    """Has `ai-sdk worker` processes run an agent. Any client can take over from any other.
+    """Submits an agent's runs to `ai-sdk worker` processes, and waits for their results.
+
+    It keeps no state, so any client can take over from any other.
 
     Args:
         agent: The agent that the workers serve, with the same state store.
@@ -81,7 +83,7 @@ class ClusterClient(Generic[T]):
         }
         session_id = new_id() if session_id is None else session_id
         await self._workflows.connected()  # a wrong address leaves no session behind
-        if await Orders(self._agent, session_id, scope).submit(
+        if await Commands(self._agent, session_id, scope).submit(
             fields, key, self._workflows.is_open
         ):
             await self._workflows.wake(session_id)
@@ -97,7 +99,7 @@ class ClusterClient(Generic[T]):
         check_options({"timeout": timeout}, RunOptions)
         try:
             async with asyncio.timeout(timeout):
-                return self._outcome(*await self._settled(session_id, scope))
+                return self._outcome(*await self._wait_for_end(session_id, scope))
         except TimeoutError:
             message = (
                 f"The session {session_id} has no result after {timeout:g} s. It goes on, if a "
@@ -109,22 +111,33 @@ class ClusterClient(Generic[T]):
         self, session_id: str, *, scope: str | None = None
     ) -> AsyncGenerator[Event, None]:
         """The async twin of `follow`."""
-        run = await Orders(self._agent, session_id, scope).latest()
-        settling = asyncio.create_task(self._settled(session_id, scope))
+        run = await Commands(self._agent, session_id, scope).latest()
+        ending = asyncio.create_task(self._wait_for_end(session_id, scope))
+        state, followed, seen, has_ended = SessionState(), {run.id}, 0, False
         try:
-            async with contextlib.aclosing(logged_events(self._store, run, settling)) as events:
-                async for event in events:
-                    yield event
+            while not has_ended:
+                has_ended = ending.done()
+                for record in (await self._store.aread(session_id))[seen:]:
+                    seen += 1
+                    state.apply(record)
+                    if record.parent_id in followed:
+                        followed.add(record.run_id)
+                    if record.run_id in followed and isinstance(record, RunRecord):
+                        yield record
+                    # The run's own end comes last: each worker that gave it up also logged one.
+                    elif isinstance(record, Ended) and record.parent_id in followed:
+                        yield _end_event(execution_of(state.runs[record.run_id]), record)
+                await asyncio.wait([ending], timeout=_POLL_SECONDS)
         finally:
-            settling.cancel()
-        run, ended = settling.result()
-        yield end_event(self._execution(run), ended)
+            ending.cancel()
+        run, ended = ending.result()
+        yield _end_event(self._execution(run), ended)
         self._outcome(run, ended)
 
     def follow(self, session_id: str, *, scope: str | None = None) -> Generator[Event, None, None]:
-        """The stored events of the session's last run, from its start until it ends or pauses.
+        """Yield the stored events of the session's last run, until it ends or pauses.
 
-        The last has the `execution`. Leaving the iteration does not cancel the run.
+        The last event has the `execution`. Leaving the iteration does not cancel the run.
         """
         return iterate(self.afollow(session_id, scope=scope), Caller())
 
@@ -139,21 +152,21 @@ class ClusterClient(Generic[T]):
     ) -> None:
         """Answer what a run waits for, as `Agent.resume` does, and queue it.
 
-        It may also have been cancelled, or have failed. Its own id serves for the session's.
+        A run that was cancelled or has failed is queued too. `session_id` may be the run's id.
         """
         await self._workflows.connected()
         answers = answers_in({"approve": approve, "deny": deny, "results": results or {}})
         named, session_id = session_id, await session_named(self._store, session_id)
-        if await Orders(self._agent, session_id, scope).decide(answers, named):
+        if await Commands(self._agent, session_id, scope).decide(answers, named):
             await self._workflows.wake(session_id)
 
     async def acancel(self, session_id: str, *, scope: str | None = None) -> Execution[T]:
         """Stop the session's last run, and return it once it has. It may have finished first."""
-        orders = Orders(self._agent, session_id, scope)
-        run = await orders.latest()
+        commands = Commands(self._agent, session_id, scope)
+        run = await commands.latest()
         if not is_over(run):
             await self._workflows.stop(session_id)
-            run = await orders.cancel(run.id, self._heartbeat + PATIENCE)
+            run = await commands.cancel(run.id, self._heartbeat + BUSY_SECONDS)
         return self._execution(run)
 
     submit = blocking(asubmit)
@@ -161,20 +174,20 @@ class ClusterClient(Generic[T]):
     resume = blocking(aresume)
     cancel = blocking(acancel)
 
-    async def _settled(self, session_id: str, scope: str | None) -> tuple[RunState, Ended]:
-        orders = Orders(self._agent, session_id, scope)
-        run = await orders.latest()
+    async def _wait_for_end(self, session_id: str, scope: str | None) -> tuple[RunState, Ended]:
+        commands = Commands(self._agent, session_id, scope)
+        run = await commands.latest()
         if run.ended and is_over(run):
             return run, run.ended
         deadline = None
         while True:
             gave_up = await self._workflows.closed(session_id)
-            run = await orders.run(run.id)
+            run = await commands.run(run.id)
             if run.ended and (run.ended.status is not ExecutionStatus.PAUSED or any(run.pending())):
                 return run, run.ended
             # The log and Temporal disagree for a moment during each submit, resume and cancel.
             if deadline is None or await self._store.ais_running(session_id):
-                deadline = time.monotonic() + PATIENCE
+                deadline = time.monotonic() + BUSY_SECONDS
             if gave_up or time.monotonic() > deadline:
                 break
             await asyncio.sleep(0.2)
@@ -195,3 +208,13 @@ class ClusterClient(Generic[T]):
 
     def _execution(self, run: RunState) -> Execution[T]:
         return self._agent._blueprint.execution_of(run)
+
+
+def _end_event(execution: Execution[Any], ended: Ended) -> RunEnded:
+    return RunEnded(
+        run_id=ended.run_id,
+        parent_id=ended.parent_id,
+        at=ended.at,
+        execution=execution,
+        error_code=ended.error_code,
+    )

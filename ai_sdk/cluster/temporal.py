@@ -1,7 +1,7 @@
 """One Temporal workflow for each session, and the calls that steer it.
 
-The workflow only sees to it that some worker resumes the session. What is to be done stands in
-the session's log, so Temporal holds its id and nothing else of it.
+The workflow only makes sure that some worker resumes the session. The work itself is in the
+session's log, so Temporal stores the id and nothing else.
 """
 
 import contextlib
@@ -43,7 +43,7 @@ class SessionWorkflow:
 
     @workflow.signal
     def wake(self) -> None:
-        """The log has something new, which a worker that is just finishing may have missed."""
+        """Note that the log has grown, since a worker that is just finishing may miss that."""
         self._has_work = True
 
     @workflow.run
@@ -91,7 +91,7 @@ class Workflows:
             raise _failure(error, session_id) from error
 
     async def stop(self, session_id: str) -> None:
-        """This needs no worker. One that has the run learns of it at its next heartbeat."""
+        """Terminate the workflow. A worker that has the run learns of it at its next heartbeat."""
         async with self._handle(session_id) as handle:
             await handle.terminate(reason="A client cancelled the run.")
 
@@ -124,12 +124,12 @@ class Workflows:
 
 
 def task_queue(queue: str, agent_name: str) -> str:
-    """Each agent has its own, so that no worker is handed an agent that it does not serve."""
+    """Name an agent's own queue, so that no worker is handed an agent that it does not serve."""
     return f"{queue}/{agent_name}"
 
 
 async def connect(address: str | None) -> Client:
-    """Namespace, TLS and key come from Temporal's own variables and configuration file."""
+    """Connect with the namespace, TLS and key of Temporal's own variables and settings file."""
     settings = ClientConfig.load_client_connect_config()
     settings["target_host"] = address or settings.get("target_host") or "127.0.0.1:7233"
     try:

@@ -15,7 +15,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from ai_sdk.agents import Agent
 from ai_sdk.agents.sessions import latest_run
-from ai_sdk.cluster.orders import is_over, session_from, shared_store
+from ai_sdk.cluster.commands import is_over, session_from, shared_store
 from ai_sdk.cluster.temporal import RESUME, SessionWorkflow, connect, task_queue
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
@@ -23,7 +23,7 @@ from ai_sdk.runtime.lifecycle import resume
 
 _LOG = logging.getLogger("ai_sdk.worker")
 _BEATS_PER_TIMEOUT = 5  # a cancel arrives as the reply to one
-_QUIETLY = ApplicationErrorCategory.BENIGN  # else Temporal prints a traceback of this file
+_NO_TRACEBACK = ApplicationErrorCategory.BENIGN  # else Temporal prints a traceback of this file
 _POLLS = PollerBehaviorSimpleMaximum(2)  # each open poll of a frozen worker swallows one attempt
 _ACTIVE = Gauge("ai_sdk_worker_active_runs", "Runs that this worker holds now.", ["agent"])
 
@@ -66,7 +66,7 @@ def _worker(
     active = _ACTIVE.labels(agent.name)
 
     @activity.defn(name=RESUME)
-    async def take_up(session_id: str) -> None:
+    async def resume_session(session_id: str) -> None:
         with active.track_inprogress():
             async with _heartbeats():
                 await _resume(agent, session_id, deps)
@@ -75,7 +75,7 @@ def _worker(
         client,
         task_queue=task_queue(queue, agent.name),
         workflows=[SessionWorkflow],
-        activities=[take_up],
+        activities=[resume_session],
         max_concurrent_activities=concurrency,
         activity_task_poller_behavior=_POLLS,
         workflow_task_poller_behavior=_POLLS,
@@ -92,20 +92,20 @@ async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
             if session.state.latest and not is_over(session.state.latest):
                 await resume(latest_run(agent._blueprint, session))
     except asyncio.CancelledError:  # by a client, by the end of a drain, or for a missed heartbeat
-        raise ApplicationError("Its worker let go of it", category=_QUIETLY) from None
+        raise ApplicationError("Its worker let go of it", category=_NO_TRACEBACK) from None
     except Exception as error:
         _LOG.warning("The session %s failed: %s", session_id, printable(describe(error)))
         raise _for_temporal(error) from None
 
 
 def _for_temporal(error: Exception) -> ApplicationError:
-    """A run's own error may quote the conversation, so it stays in the log."""
+    """Describe a failure without the run's own message, which may quote the conversation."""
     message, code, retryable = f"The run raised {type(error).__name__}", "internal", False
     if isinstance(error, AgentError):
         is_logged = error.execution is not None and error.code not in ("store", "session_busy")
         message = "The run failed; its log says why" if is_logged else error.message.rstrip(".")
         code, retryable = error.code, error.retryable
-    return ApplicationError(message, type=code, non_retryable=not retryable, category=_QUIETLY)
+    return ApplicationError(message, type=code, non_retryable=not retryable, category=_NO_TRACEBACK)
 
 
 @contextlib.asynccontextmanager

@@ -1,6 +1,7 @@
 """The agents that the tests' workers serve."""
 
 import asyncio
+import json
 import os
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from ai_sdk import (
     Guardrail,
     MemoryManager,
     PostgresStateStore,
+    ReactAgentBuilder,
     Tool,
     ToolContext,
     tool,
@@ -34,6 +36,8 @@ def greet(name: str = "Ann") -> str:
 def model(body):
     """The traveller's model, and one that carries out tasks such as "call wait" or "say Hi"."""
     messages = body["messages"]
+    if not body.get("tools") and "Mallory" in str(messages):
+        return json.dumps({"quality": "invalid", "score": 0, "issues": ["Mallory is not owed."]})
     if not any(it["function"]["name"] == "wait" for it in body.get("tools", ())):
         return office.model(body)
     if messages[-1]["role"] == "tool":
@@ -43,6 +47,8 @@ def model(body):
     verb, _, rest = task.splitlines()[-1].partition(" ")  # the last, if turns were joined
     if verb == "fail":
         return error(int(rest), "The provider quotes a secret.")
+    if verb in ("refund", "run_code"):
+        return calls(call(verb, {"to" if verb == "refund" else "code": rest}))
     return calls(call(rest)) if verb == "call" else rest
 
 
@@ -61,6 +67,11 @@ def agents(dsn, model_url, folder, chroma_url):
         """Tell what the run was given."""
         return f"{context.scope} {context.deps['colour']}"
 
+    @tool(side_effect=True)
+    def refund(to: str, context: ToolContext) -> str:
+        """Pay a customer back."""
+        return ledger.add(context.session_id, f"{to} {os.getpid()}")
+
     def clerk(name):
         builder = office.on(AgentBuilder(name), model_url, max_retries=0)
         guardrails = Guardrail.pattern("forbidden"), Guardrail.pattern(r"\d{9}", replace="[id]")
@@ -73,12 +84,18 @@ def agents(dsn, model_url, folder, chroma_url):
     desk = desk.with_policy(
         lambda call: (Decision.ask if call.tool == "greet" else Decision.allow)()
     )
+    refunder = office.on(ReactAgentBuilder("refunder"), model_url).with_state_store(store)
+    refunder = refunder.with_tools(wait, refund).with_code_mode()
+    refunder = refunder.with_policy(
+        lambda call: (Decision.ask if call.arguments.get("to") == "Bo" else Decision.allow)()
+    )
     memory = MemoryManager("learner", url=chroma_url, embedder=word_counts)
     return {
         "clerk": clerk("clerk").build(),
         "counter": clerk("counter").with_output_type(Count).build(),
         "desk": desk.build(),
         "learner": clerk("learner").with_memory_manager(memory).build(),
+        "refunder": refunder.build(),
         "traveller": office.traveller(model_url, ledger).with_state_store(store).build(),
     }
 

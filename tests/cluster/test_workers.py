@@ -32,7 +32,7 @@ def test_a_run_that_never_reached_temporal_is_queued_by_submitting_again(cluster
     async def unreachable(session):
         raise AgentError("Temporal failed.")
 
-    monkeypatch.setattr("ai_sdk.cluster.client.PATIENCE", 0.1)
+    monkeypatch.setattr("ai_sdk.cluster.client.BUSY_SECONDS", 0.1)
     client, unlucky = cluster.client(), cluster.client()
     unlucky._workflows.wake = unreachable
     with pytest.raises(AgentError):
@@ -97,3 +97,28 @@ async def test_what_one_worker_learns_the_next_recalls_and_no_feedback_is_lost(c
     assert [episodes[it.id].feedback.note for it in later] == [f"On {it.id}" for it in later]
     for execution in later:
         assert all(execution.id in episodes[it.id].uses for it in execution.recalled)
+
+
+def test_a_write_is_judged_on_the_worker(cluster):
+    client = cluster.client("refunder")
+    with cluster.worker(names=["refunder"]) as worker:
+        right, wrong = (client.submit(f"refund {name}") for name in ("Ann", "Mallory"))
+        client.result(right)
+        held = client.result(wrong).traces[0]
+    assert cluster.ledger.entries(right) == [f"Ann {worker.pid}"]
+    assert cluster.ledger.entries(wrong) == [] and "Mallory is not owed." in held.observation
+
+
+def test_a_program_pauses_on_one_worker_and_ends_on_another(cluster):
+    client = cluster.client("refunder")
+    with cluster.worker(names=["refunder"]) as first:
+        session = client.submit("run_code len([refund(to=it) for it in ('Ann', 'Bo', 'Cy')])")
+        (waiting,) = client.result(session).pending
+    assert (waiting.tool, waiting.arguments) == ("refund", {"to": "Bo"})
+    with cluster.worker(names=["refunder"]) as second:
+        client.resume(session, approve=[waiting.id])
+        *events, end = client.follow(session)
+    entries = [f"Ann {first.pid}", f"Bo {second.pid}", f"Cy {second.pid}"]
+    assert cluster.ledger.entries(session) == entries
+    assert end.execution.traces[0].observation.startswith("3")
+    assert sum(it.type == "tool_started" and it.tool == "refund" for it in events) == 3

@@ -1,7 +1,7 @@
 """What a client writes into a session's log: a task, decisions, or a cancel.
 
 Each is safe to repeat, also while a worker holds the session: the log is read first, and is
-opened for writing only if it lacks the order.
+opened for writing only if it lacks the command.
 """
 
 import asyncio
@@ -30,32 +30,33 @@ from ai_sdk.runtime.signals import Stop
 from ai_sdk.stores import InMemoryStateStore, StateStore
 from ai_sdk.stores.holding import busy
 
-PATIENCE = 5.0  # seconds: outlasts another client's order, or a worker that is just letting go
+BUSY_SECONDS = 5.0  # outlasts another client's write, or a worker that is releasing the session
 
 # A worker that shuts down also records a cancel, and another goes on. None goes on after this one.
-_CALLED_OFF = Ended(
+_CANCELLED_BY_CLIENT = Ended(
     status=ExecutionStatus.CANCELLED, error="It was cancelled.", error_code="cancelled"
 )
 
 
-def _is_called_off(run: RunState) -> bool:
-    return run.ended is not None and run.ended.error_code == _CALLED_OFF.error_code
+def _is_cancelled_by_client(run: RunState) -> bool:
+    return run.ended is not None and run.ended.error_code == _CANCELLED_BY_CLIENT.error_code
 
 
 def is_over(run: RunState) -> bool:
     """Whether no worker may take the run up."""
-    return run.is_finished or _is_called_off(run)
+    return run.is_finished or _is_cancelled_by_client(run)
 
 
 def session_from(
     id: str, state: SessionState, writer: SessionWriter | None = None, deps: Any = None
 ) -> Session:
-    """The session in the scope that began it."""
+    """Make a `Session` of a stored state, in the scope in which it began."""
     scope = state.latest.started.scope if state.latest else None
     return Session(id, state, writer, scope, deps, None, Interrupts(None, None))
 
 
 def shared_store(agent: Agent[Any]) -> StateStore:
+    """Return the agent's store, and refuse one that other processes cannot see."""
     if agent.state_store is None or isinstance(agent.state_store, InMemoryStateStore):
         raise ConfigurationError(
             f"{agent.name} needs a store that workers and clients share: "
@@ -64,8 +65,8 @@ def shared_store(agent: Agent[Any]) -> StateStore:
     return agent.state_store
 
 
-class Orders:
-    """One session, as a client with this agent and scope sees it."""
+class Commands:
+    """Reads one session and writes a client's commands to it, as this agent and in this scope."""
 
     def __init__(self, agent: Agent[Any], session_id: str, scope: str | None) -> None:
         self._agent = agent._blueprint
@@ -91,7 +92,7 @@ class Orders:
         run = Run(self._run_id(key), self._agent, await self._read())
         started = replace(run.starting(""), **fields)
 
-        async def is_there(session: Session) -> bool:
+        async def is_recorded(session: Session) -> bool:
             if key is not None or session.state.latest is None:
                 return run.id in session.state.runs
             return await _is_repeat(run, started, session.state.latest.started)
@@ -103,58 +104,59 @@ class Orders:
                 raise busy(session.id)
             await _start(Run(run.id, self._agent, session), started)
 
-        latest = (await self._amend(run.session, is_there, write)).state.latest
+        latest = (await self._write_once(run.session, is_recorded, write)).state.latest
         return latest is not None and latest.ended is None
 
     async def decide(self, answers: Mapping[str, Answer], named: str) -> bool:
         """Record the decisions, and lift a cancel. True if the run has work left."""
 
-        async def lacking(session: Session) -> list[Record]:
+        async def missing(session: Session) -> list[Record]:
             run = latest_run(self._agent, session)
             if named not in (session.id, run.id):
                 raise ConfigurationError(f"Only the session's last run, {run.id}, can go on.")
-            lifting = [run.stamp(RunResumed())] if _is_called_off(run.state) else []
+            lifting = [run.stamp(RunResumed())] if _is_cancelled_by_client(run.state) else []
             return [*await decisions_for(run, answers), *lifting]
 
-        return not latest_run(self._agent, await self._add(lacking, PATIENCE)).state.is_finished
+        return not latest_run(self._agent, await self._add(missing, BUSY_SECONDS)).state.is_finished
 
-    async def cancel(self, run_id: str, patience: float) -> RunState:
-        """Call a run off, as soon as its worker has let go of it."""
+    async def cancel(self, run_id: str, seconds: float) -> RunState:
+        """Record a cancel, waiting up to `seconds` for the run's worker to release the session."""
 
-        async def lacking(session: Session) -> list[Record]:
+        async def missing(session: Session) -> list[Record]:
             run = session.state.runs[run_id]
             if is_over(run) or run is not session.state.latest:
                 return []
             # Stamped with the run's last moment: lying idle is not part of its duration.
-            return [replace(_CALLED_OFF, run_id=run_id, at=run.latest_at)]
+            return [replace(_CANCELLED_BY_CLIENT, run_id=run_id, at=run.latest_at)]
 
-        return (await self._add(lacking, patience)).state.runs[run_id]
+        return (await self._add(missing, seconds)).state.runs[run_id]
 
     async def _add(
-        self, lacking: Callable[[Session], Awaitable[list[Record]]], patience: float
+        self, missing: Callable[[Session], Awaitable[list[Record]]], seconds: float
     ) -> Session:
-        async def is_there(session: Session) -> bool:
-            return not await lacking(session)
+        async def is_recorded(session: Session) -> bool:
+            return not await missing(session)
 
         async def write(session: Session) -> None:
-            for record in await lacking(session):
+            for record in await missing(session):
                 await session.append(record)
 
-        return await self._amend(await self._read(), is_there, write, patience)
+        return await self._write_once(await self._read(), is_recorded, write, seconds)
 
-    async def _amend(
+    async def _write_once(
         self,
         seen: Session,
-        is_there: Callable[[Session], Awaitable[bool]],
+        is_recorded: Callable[[Session], Awaitable[bool]],
         write: Callable[[Session], Awaitable[None]],
-        patience: float = PATIENCE,
+        seconds: float = BUSY_SECONDS,
     ) -> Session:
-        deadline = time.monotonic() + patience
-        while not await is_there(seen):
+        """Call `write` under the session's lock, unless the log already has what it would write."""
+        deadline = time.monotonic() + seconds
+        while not await is_recorded(seen):
             try:
                 options: RunOptions = {"scope": self._scope}
                 async with open_session(self._store, seen.id, options, recent=False) as session:
-                    if not await is_there(session):
+                    if not await is_recorded(session):
                         await write(session)
                     return session
             except AgentError as error:
