@@ -61,6 +61,8 @@ def file_tools(
 
 
 class _Files:
+    """Its methods are the tools `read`, `write` and `edit`."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -220,7 +222,7 @@ def _count_lines(text: str) -> int:
 
 
 def _in_form_of(file: Path, content: str) -> bytes:
-    """`read` shows neither an encoding nor line endings, so a rewrite must not change them."""
+    """Encode `content` with the file's encoding and line endings, which `read` does not show."""
     old = TextFile.load(file)
     text = old.bom + content.removeprefix(old.bom).replace("\n", old.usual_ending)
     return text.encode(old.encoding)

@@ -18,7 +18,7 @@ from ai_sdk.toolkits.environment import checked_texts
 # The client ends a server's process group only when the server will not exit. This shell leads
 # that group, and also ends it when the server has exited or crashed and left children behind.
 _GROUP_LEADER = ["/bin/sh", "-c", '"$@"; kill -s KILL -- -$$', "mcp"] if os.name == "posix" else []
-_LAST_WORDS = 600
+_MAX_DETAIL = 600
 
 
 class Endpoint:
@@ -42,7 +42,7 @@ class Endpoint:
         self._target = target
         self._headers = checked_texts("headers", headers or {})
         self._env = checked_texts("env", env or {})
-        self._last_words = ""  # what the server last said about a failure
+        self._detail = ""  # what the server last said about a failure
 
     def open(self) -> AbstractAsyncContextManager[Any]:
         """Yields a transport for `mcp.Client`."""
@@ -56,7 +56,7 @@ class Endpoint:
         from mcp.client.streamable_http import streamable_http_client
 
         async def note_status(response: httpx2.Response) -> None:
-            self._last_words = f"HTTP {response.status_code}" if response.is_error else ""
+            self._detail = f"HTTP {response.status_code}" if response.is_error else ""
 
         async with httpx2.AsyncClient(
             headers=self._headers, timeout=None, event_hooks={"response": [note_status]}
@@ -83,15 +83,15 @@ class Endpoint:
             try:
                 yield stdio_client(server, errors)
             finally:
-                errors.seek(max(0, errors.seek(0, os.SEEK_END) - 10 * _LAST_WORDS))
-                self._last_words = errors.read()
+                errors.seek(max(0, errors.seek(0, os.SEEK_END) - 10 * _MAX_DETAIL))
+                self._detail = errors.read()
 
     def explain(self, error: BaseException) -> str:
         """The error, and what the server said, without the secrets that it was given."""
         secrets = [value for name, value in self._env.items() if is_secret_name(name)]
         secrets += [word for value in self._headers.values() for word in value.split()]
         reason = redact_keys(str(error.__cause__ or error), *secrets) or "no answer in time"
-        said = " ".join(redact_keys(self._last_words, *secrets).split())[-_LAST_WORDS:]
+        said = " ".join(redact_keys(self._detail, *secrets).split())[-_MAX_DETAIL:]
         return f"{reason} (the server said: {said})" if said else reason
 
     def start_failure(self, error: BaseException) -> str:

@@ -54,6 +54,7 @@ class Contents:
 
 
 def check_size(file: Path) -> None:
+    """Refuse a file that is too large to read, before any time is spent on it."""
     limit = _MAX_PDF_BYTES if file.suffix.lower() == ".pdf" else MAX_WHOLE_SIZE
     if check_regular(file).st_size > limit:
         raise ToolError(f"it is larger than {limit // MIB} MiB. Split it.")
@@ -81,10 +82,6 @@ def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
             subject = f"{title}: {headings}".removesuffix(": ")
             passages.append(Passage(header + part, place, subject))
     return Contents(passages, unread)
-
-
-def read_passages(file: Path, size: int = _PASSAGE_BYTES) -> list[Passage]:
-    return read_document(file, size).passages
 
 
 def _split_around_tables(text: str, size: int) -> Iterator[_Part]:

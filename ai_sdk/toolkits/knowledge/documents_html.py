@@ -1,17 +1,12 @@
 """Reads an HTML page as Markdown."""
 
-from __future__ import annotations
-
 import re
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ai_sdk.core.errors import ToolError
 from ai_sdk.toolkits.textfile import plain_newlines, read_text
-
-if TYPE_CHECKING:
-    from html_to_markdown import GridCell, TableGrid
 
 _CHARSET = re.compile(
     rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding) ?= ?["']?([\w-]+)""", re.I
@@ -57,7 +52,7 @@ def _decoded(file: Path) -> str:
         return data.decode("cp1252" if encoding == "iso-8859-1" else encoding)  # as browsers do
 
 
-def _explicit_rows(grid: TableGrid, markdown: str) -> str:
+def _explicit_rows(grid: Any, markdown: str) -> str:
     """Rewrite a table so that each row can be read alone, or return "" if it already can.
 
     A merged cell is repeated in each place that it covers, and several rows of headings become
@@ -67,7 +62,7 @@ def _explicit_rows(grid: TableGrid, markdown: str) -> str:
     is_flattened = "| --- |" not in markdown and any(cell.is_header for cell in grid.cells)
     if not (spans or is_flattened) or spans > _MAX_SPANNED_CELLS:
         return ""
-    places: list[dict[int, GridCell]] = [{} for _ in range(grid.rows)]
+    places: list[dict[int, Any]] = [{} for _ in range(grid.rows)]
     for cell in grid.cells:
         column = cell.col  # it does not count the cells that reach down from earlier rows
         while column in places[cell.row]:

@@ -26,6 +26,8 @@ class Listing:
 
 
 class Source:
+    """The folders and files that the application named, without the index's own folder."""
+
     def __init__(self, source: StrPath | Iterable[StrPath], index: Path) -> None:
         is_one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
         given: list[object] = [source] if is_one else [*source]  # type: ignore[misc]
