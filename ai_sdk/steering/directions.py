@@ -12,6 +12,7 @@ from ai_sdk.checks import Check, Proposal
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
+from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.stall import is_idle
 from ai_sdk.steering.look_ups import LookUps
@@ -65,6 +66,9 @@ class Steering:
         look_ups = LookUps(run.state, run.agent.tools)
         if refused := look_ups.refused_in(step):
             return _RETRY.format(refused)
+        is_work = any(effect_of(it) == "write" for it in run.agent.tools.values())
+        if is_work and "?" not in run.state.own_task:
+            return ""
         if not any(_went_astray(each, look_ups) for each in run.state.steps):
             return ""
         is_last = step.number + 1 == run.agent.max_iterations
@@ -77,7 +81,8 @@ class Steering:
         return ""
 
     def _applies(self, state: RunState) -> bool:
-        if state.prompt is None or len(state.own_task) > _LONGEST_TASK:
+        has_routines = state.recalled and state.recalled.programs  # which do the look-ups
+        if state.prompt is None or has_routines or len(state.own_task) > _LONGEST_TASK:
             return False
         return state.prompt.protocol != "native" if self.enabled is None else self.enabled
 

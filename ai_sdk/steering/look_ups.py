@@ -12,6 +12,7 @@ from typing import Any
 from ai_sdk.core.messages import Action
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
+from ai_sdk.core.text import stem
 from ai_sdk.core.vocabulary import common_words, fold, has, name_words
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import Tool
@@ -98,13 +99,16 @@ class LookUps:
         """Note a result's new values. One that no tool claims is what its own tool speaks of."""
         tool = self.tools.get(call.tool)
         new = [(value, label) for value, label in _values_in(result) if value not in self._values]
+        keys = {word for other in self.tools.values() for word in other.takes}
         for value, label in new:
-            is_claimed = any(label & other.takes for other in self.tools.values())
+            is_claimed = bool(label & keys)
             is_bare = tool and not is_claimed and (len(new) == 1 or not label)
             self._values[value] = label | tool.gives if tool and is_bare else label
         if tool:
-            keys = {stem for other in self.tools.values() for stem in other.takes}
-            told = (_stems(result) | tool.gives) - keys
+            # In "bus route: R7", a result has only named the key to the tool about buses.
+            told = (_stems(result) | tool.gives).difference(
+                keys, *(it for _, it in new if it & keys)
+            )
             self._is_answered = bool(told & self._wanted)
             self._wanted = self._wanted - told - tool.takes
 
@@ -136,7 +140,7 @@ class LookUps:
         needed, distance = self._wanted, 0
         while ring := [name for name, tool in unused.items() if (tool.gives | tool.takes) & needed]:
             distances |= dict.fromkeys(ring, distance)
-            needed = {stem for name in ring for stem in unused.pop(name).takes}
+            needed = {word for name in ring for word in unused.pop(name).takes}
             distance += 1
         return distances
 
@@ -171,4 +175,4 @@ def _values_in(text: str, reach: int = 3) -> Iterator[tuple[str, set[str]]]:
 
 def _stems(text: str) -> set[str]:
     words = set(name_words(text).split()) - common_words()
-    return {word.removesuffix("s")[:5] for word in words if len(word) > 2}
+    return {stem(word)[:5] for word in words if len(word) > 2}

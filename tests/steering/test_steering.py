@@ -264,3 +264,11 @@ def test_it_points_neither_at_an_unrelated_tool_nor_at_one_with_an_effect():
     builder = react(model, weather, release).with_steering().with_reflection_interval(0)
     builder.build().execute("What is the latest release of the project FastAPI?")
     assert not any("Now " in request.messages[-1].content for request in model.requests)
+
+
+def test_a_piece_of_work_is_not_steered_to_a_look_up():
+    sell = Tool("sell_plot", "Sell a plot.", lambda plot_id: "Sold.", side_effect=True)
+    model = ScriptedModel(call("sell_plot"), "I could not.")
+    builder = react(model, get_plot, sell).with_steering().with_reflection_interval(0)
+    builder.with_confidence_threshold(0).build().execute("Sell the plot P17.")
+    assert "Now " not in model.requests[1].messages[-1].content
