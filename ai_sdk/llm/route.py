@@ -73,8 +73,12 @@ class ModelRoute:
 
     @property
     def provider(self) -> str:
-        """Who serves the first model, in litellm's words."""
         return self._backends[0].provider
+
+    @property
+    def providers(self) -> dict[str, str]:
+        """Who serves each of the models, in litellm's words."""
+        return {backend.name: backend.provider for backend in self._backends}
 
     @property
     def context_window(self) -> int | None:

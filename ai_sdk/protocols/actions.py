@@ -8,12 +8,12 @@ from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
 from ai_sdk.protocols.objects import read_object
-from ai_sdk.protocols.reading import (
+from ai_sdk.protocols.parsed import (
     ANSWER_ACTIONS,
     INTENT,
     LABEL,
     Call,
-    Reading,
+    Parsed,
     answered,
     kind_of,
     unwrapped,
@@ -40,15 +40,15 @@ def names_a_tool(action: str, toolbox: Toolbox) -> bool:
     return _tool(action.partition("\n")[0], toolbox)[0] is not None
 
 
-def read_action(action: str, given: str | None, toolbox: Toolbox) -> Reading:
+def read_action(action: str, given: str | None, toolbox: Toolbox) -> Parsed:
     """The call or answer in the text after "Action:"; `given` is that after "Action Input:"."""
     action = _OPENING_TICKS.sub("", action, count=1)
     if action.startswith("{"):
-        if reading := read_object(read_value(action)[0], toolbox):
-            return reading
+        if parsed := read_object(read_value(action)[0], toolbox):
+            return parsed
         raise Unreadable("The Action names no tool.")
     if LABEL.match(action) and not action.lower().startswith(("final", "answer")):
-        return Reading()
+        return Parsed()
     if inline := _INPUT_ON_THE_LINE.match(action):
         action, given = inline[1], action[inline.end() :]
     spec, name, end = _tool(action.partition("\n")[0], toolbox)
@@ -56,14 +56,14 @@ def read_action(action: str, given: str | None, toolbox: Toolbox) -> Reading:
         if squeeze(name) in ANSWER_ACTIONS:
             return _finish(action[end:], given)
         if inputs.is_nothing(name) or _NO_ACTION.match(name):
-            return Reading()
+            return Parsed()
         if " " in name and given is None:
             raise Unreadable("The Action must be just the name of a tool.")
     if given is not None and _until_label(given):
         arguments = _input(spec, given, toolbox)
     else:
         arguments = _input_after_name(spec, action[end:], toolbox)
-    return Reading(calls=(Call(spec.name if spec else name, arguments),))
+    return Parsed(calls=(Call(spec.name if spec else name, arguments),))
 
 
 def _tool(line: str, toolbox: Toolbox) -> tuple[ToolSpec | None, str, int]:
@@ -76,7 +76,7 @@ def _tool(line: str, toolbox: Toolbox) -> tuple[ToolSpec | None, str, int]:
     return toolbox.find(name) or toolbox.find(_USE_THE_TOOL.sub("", name)), name, len(written)
 
 
-def _finish(rest: str, given: str | None) -> Reading:
+def _finish(rest: str, given: str | None) -> Parsed:
     """Reads `Finish[x]`, `Final Answer: x`, and `Final Answer` with x as the Action Input."""
     if rest.startswith("["):
         return answered(_bracketed(rest))
@@ -85,7 +85,7 @@ def _finish(rest: str, given: str | None) -> Reading:
     else:
         text = (rest.removeprefix(":") if given is None else given).strip()
         if (label := LABEL.search(text)) and kind_of(label) in ("finalanswer", "observation"):
-            return Reading()  # the answer has a label of its own
+            return Parsed()  # the answer has a label of its own
     if text.startswith(("{", '"')):
         value, end = read_value(text)
         if end == len(text) or unwrapped(value) is not value:

@@ -16,7 +16,7 @@ from ai_sdk.protocols import inputs, prompts
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.outputs import read_output
-from ai_sdk.protocols.reading import Call, Reading
+from ai_sdk.protocols.parsed import Call, Parsed
 from ai_sdk.protocols.schemas import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
 from ai_sdk.protocols.thinking import split_thinking
@@ -60,21 +60,21 @@ class Protocol(ABC):
         thinking, text = split_thinking(well_formed(reply.content[:_MAX_REPLY_CHARS]))
         thinking = thinking or well_formed(reply.thinking[:_MAX_REPLY_CHARS]).strip()
         try:
-            reading = self._understand(reply, text, Toolbox(tools), output_schema)
+            parsed = self._understand(reply, text, Toolbox(tools), output_schema)
         except Unreadable as error:
             made_up = _OBSERVATION.search(text)
             shown = shorten(text[: made_up.start() if made_up else None].strip(), _UNPARSED_CHARS)
             message = Message("assistant", shown, tag="unparsed")
             return Turn(message, thinking, problem=f"{error} {self._reminder(tools)}")
-        actions = _with_ids(reading.calls, used_ids)
+        actions = _with_ids(parsed.calls, used_ids)
         message = Message(
             "assistant",
-            reading.thought if reading.answer is None else reading.answer,
+            parsed.thought if parsed.answer is None else parsed.answer,
             tuple(action.as_tool_call() for action in actions),
-            thought="" if reading.answer is None else reading.thought,
+            thought="" if parsed.answer is None else parsed.thought,
             provider_fields=reply.provider_fields,
         )
-        return Turn(message, reading.thought or thinking, actions, reading.answer)
+        return Turn(message, parsed.thought or thinking, actions, parsed.answer)
 
     def request(self, prompt: PromptSet, messages: Sequence[Message]) -> ModelRequest:
         """The request for a conversation. It grows only at the end as `messages` does."""
@@ -100,28 +100,28 @@ class Protocol(ABC):
         """What to write instead, after an unreadable reply."""
 
     @abstractmethod
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+    def _read(self, text: str, toolbox: Toolbox) -> Parsed:
         """The calls or the answer in the text; raises `Unreadable` if it has neither."""
 
     def _understand(
         self, reply: ModelReply, text: str, toolbox: Toolbox, output_schema: dict[str, Any] | None
-    ) -> Reading:
+    ) -> Parsed:
         size = len(reply.content) + sum(len(call.arguments) for call in reply.tool_calls)
         if reply.stop_reason == "length" or size > _MAX_REPLY_CHARS:
             raise Unreadable("Your reply was cut off at the length limit, so keep it shorter.")
         if reply.tool_calls:
-            reading = Reading(text, tuple(_native_call(call, toolbox) for call in reply.tool_calls))
+            parsed = Parsed(text, tuple(_native_call(call, toolbox) for call in reply.tool_calls))
         elif text:
             callable_in_text = toolbox if self.lists_tools else Toolbox(())
             output = output_schema and read_output(text, output_schema, callable_in_text)
-            reading = output or self._read(text, toolbox)
+            parsed = output or self._read(text, toolbox)
         elif reply.content.strip():
             raise Unreadable("Your reply had nothing after the thinking.")
         else:
             raise Unreadable("Your reply was empty.")
-        if len(reading.calls) > _MAX_CALLS:
+        if len(parsed.calls) > _MAX_CALLS:
             raise Unreadable(f"One reply may make {_MAX_CALLS} tool calls at most.")
-        return replace(reading, calls=tuple(_mended(call, toolbox) for call in reading.calls))
+        return replace(parsed, calls=tuple(_mended(call, toolbox) for call in parsed.calls))
 
 
 def conversation(system: str, messages: Iterable[Message]) -> list[Message]:

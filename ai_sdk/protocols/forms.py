@@ -9,7 +9,7 @@ from ai_sdk.protocols.labels import read_labelled
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.objects import read_calls, read_object, read_tagged
-from ai_sdk.protocols.reading import INTENT, LABEL, Reading, announces_a_call, kind_of
+from ai_sdk.protocols.parsed import INTENT, LABEL, Parsed, announces_a_call, kind_of
 
 _OBJECT = r"""(?=\{\s*+(?:["'\u201c{]|//|\w++\s*+:))"""
 _OBJECT_ON_ITS_LINE = re.compile(rf"^[ \t]*+(?:`{{1,3}}(?:json)? ?|\[)?{_OBJECT}", re.I | re.M)
@@ -28,10 +28,10 @@ _MADE_UP_RESULT = re.compile(r"<(?:tool|function)_(?:response|result|output)s?>"
 _TOOL_NAME = re.compile(r"""["'](?:name|action|tool)["']\s*+:\s*+["']([^"'\n]++)["']""")
 
 
-def read_step(text: str, toolbox: Toolbox) -> Reading:
+def read_step(text: str, toolbox: Toolbox) -> Parsed:
     """The first call or answer in a reply that was asked for in the text or JSON protocol."""
     if not toolbox.specs and not _is_a_step(text):
-        return Reading(answer=text)
+        return Parsed(answer=text)
     if (bare := unfenced(text)).startswith("<"):  # a call's tags, with a fence around them
         text = bare
     label = next((mark for mark in LABEL.finditer(text) if kind_of(mark) != "thought"), None)
@@ -41,10 +41,10 @@ def read_step(text: str, toolbox: Toolbox) -> Reading:
     if may_precede:
         first = _OBJECT_AFTER_A_SENTENCE.search(text, 0, limit)
         tagged = read_tagged(text, first.end() if first else limit, toolbox)
-        reading = tagged or _first_object(text, limit, toolbox)
-        if reading:
-            named = LABEL.match(reading.thought)
-            return replace(reading, thought=reading.thought[named.end() if named else 0 :].strip())
+        parsed = tagged or _first_object(text, limit, toolbox)
+        if parsed:
+            named = LABEL.match(parsed.thought)
+            return replace(parsed, thought=parsed.thought[named.end() if named else 0 :].strip())
     return read_labelled(text, toolbox)
 
 
@@ -58,29 +58,29 @@ def _is_a_step(text: str) -> bool:
     )
 
 
-def _first_object(text: str, limit: int, toolbox: Toolbox) -> Reading:
+def _first_object(text: str, limit: int, toolbox: Toolbox) -> Parsed:
     """The first step that begins before `limit`.
 
     One with more words after it on its line may be quoted. It counts only if it is whole, with
     its thought, and there is no other.
     """
     pattern = _OBJECT_AFTER_A_SENTENCE if limit == len(text) else _OBJECT_ON_ITS_LINE
-    position, thought, inline = 0, "", Reading()
+    position, thought, inline = 0, "", Parsed()
     while begin := pattern.search(text, position, limit):
         value, position = read_value(text, begin.end())
         if begin.lastgroup != "inline" or _LINE_ENDS.match(text, position):
-            reading = read_object(value, toolbox)
-            thought = reading.thought or thought
-            if reading:
-                return replace(reading, thought=thought)
+            parsed = read_object(value, toolbox)
+            thought = parsed.thought or thought
+            if parsed:
+                return replace(parsed, thought=thought)
         elif not inline and isinstance(value, dict) and "thought" in value:
             inline = read_object(value, toolbox)
     return inline
 
 
-def read_prose(text: str, toolbox: Toolbox) -> Reading:
+def read_prose(text: str, toolbox: Toolbox) -> Parsed:
     """A native reply without calls: the answer, unless it is plainly a call written as text."""
-    prose = Reading(answer=text)
+    prose = Parsed(answer=text)
     if not toolbox.specs:
         return prose
     tagged = read_tagged(unfenced(text), len(text), toolbox)
@@ -89,23 +89,23 @@ def read_prose(text: str, toolbox: Toolbox) -> Reading:
     return tagged or _with_labels(text, toolbox) or _without_tags(text, toolbox) or prose
 
 
-def _with_labels(text: str, toolbox: Toolbox) -> Reading:
+def _with_labels(text: str, toolbox: Toolbox) -> Parsed:
     label = LABEL.search(text)
     if not label or label["heading"] or not announces_a_call(text[: label.start()]):
-        return Reading()
+        return Parsed()
     is_call = kind_of(label) == "action" and names_a_tool(text[label.end() :].lstrip(), toolbox)
     is_step = kind_of(label) in ("thought", "finalanswer") and LABEL.match(unfenced(text))
-    return read_labelled(text, toolbox) if is_call or is_step else Reading()
+    return read_labelled(text, toolbox) if is_call or is_step else Parsed()
 
 
-def _without_tags(text: str, toolbox: Toolbox) -> Reading:
+def _without_tags(text: str, toolbox: Toolbox) -> Parsed:
     begin = _CALL_BEGINS.search(text)
     if not begin or not announces_a_call(lead := text[: begin.start()]):
-        return Reading()
+        return Parsed()
     named = begin if begin[1] else _TOOL_NAME.search(text, begin.start())
     if not named or not toolbox.find(named[1]):
-        return Reading()
+        return Parsed()
     calls, end = read_calls(text, begin.start(), toolbox)
     follows = LABEL.match(rest := text[end:])
     is_made = not rest or INTENT.match(rest) or (follows and kind_of(follows) == "observation")
-    return Reading(lead.strip(), calls if is_made else ())
+    return Parsed(lead.strip(), calls if is_made else ())

@@ -8,9 +8,9 @@ from ai_sdk.protocols.actions import names_a_tool, read_action
 from ai_sdk.protocols.inputs import is_nothing
 from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import Toolbox
-from ai_sdk.protocols.reading import (
+from ai_sdk.protocols.parsed import (
     LABEL,
-    Reading,
+    Parsed,
     answered,
     kind_of,
     leaves_bold_open,
@@ -45,12 +45,12 @@ class _Section:
         return rest.replace(label["bold"], "", 1) if leaves_bold_open(label) else rest
 
 
-def read_labelled(text: str, toolbox: Toolbox) -> Reading:
+def read_labelled(text: str, toolbox: Toolbox) -> Parsed:
     """The reply's first call, or its answer. What follows a call is ignored."""
     return _read(text, toolbox) or _read(_RUN_ON.sub("\n", text, count=1), toolbox)
 
 
-def _read(text: str, toolbox: Toolbox) -> Reading:
+def _read(text: str, toolbox: Toolbox) -> Parsed:
     labels = list(itertools.islice(LABEL.finditer(text), _MAX_LABELS))
     starts = [*(label.start() for label in labels), len(text)]
     sections = [
@@ -59,14 +59,14 @@ def _read(text: str, toolbox: Toolbox) -> Reading:
     ]
     thoughts = [text[: starts[0]]]
     for number, section in enumerate(sections, 1):
-        if reading := _read_section(section, sections[number:], toolbox):
-            return replace(reading, thought=_joined(thoughts) or reading.thought)
+        if parsed := _read_section(section, sections[number:], toolbox):
+            return replace(parsed, thought=_joined(thoughts) or parsed.thought)
         if section.kind in ("thought", "answer"):
             thoughts.append(section.text)
-    return Reading()
+    return Parsed()
 
 
-def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) -> Reading:
+def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) -> Parsed:
     if section.kind == "observation" and not is_nothing(section.text):
         raise made_up_observation()
     if section.kind == "action":
@@ -74,13 +74,13 @@ def _read_section(section: _Section, later: list[_Section], toolbox: Toolbox) ->
         given = following.rest if following and following.kind == "input" else None
         return read_action(section.rest, given, toolbox)
     if section.kind not in ("answer", "finalanswer"):
-        return Reading()
+        return Parsed()
     call = next(
         (other for other in later if other.kind == "action" and names_a_tool(other.text, toolbox)),
         None,
     )
     if section.kind == "answer" and (call or any(other.kind == "finalanswer" for other in later)):
-        return Reading()  # the model answered a question of its own on the way
+        return Parsed()  # the model answered a question of its own on the way
     if call and not _QUOTES.search(section.label.string, section.label.end(), call.label.start()):
         raise Unreadable("You gave both a Final Answer and an Action; give only one.")
     return answered(section.rest)

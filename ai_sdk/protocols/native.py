@@ -11,7 +11,7 @@ from ai_sdk.protocols.base import Protocol, conversation
 from ai_sdk.protocols.forms import read_prose
 from ai_sdk.protocols.names import Toolbox, legal_name, wire_names
 from ai_sdk.protocols.outputs import field_names
-from ai_sdk.protocols.reading import Reading
+from ai_sdk.protocols.parsed import Parsed
 from ai_sdk.protocols.streams import AnswerStream, ProseStream
 
 
@@ -43,7 +43,7 @@ class NativeProtocol(Protocol):
     def _reminder(self, tools: Sequence[ToolSpec]) -> str:
         return "Call a tool, or give your answer." if tools else "Give your answer."
 
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+    def _read(self, text: str, toolbox: Toolbox) -> Parsed:
         return read_prose(text, toolbox)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
-from ai_sdk.protocols.reading import (
+from ai_sdk.protocols.parsed import (
     ANSWER_ACTIONS,
     Call,
-    Reading,
+    Parsed,
     announces_a_call,
     answered,
     made_up_observation,
@@ -34,7 +34,7 @@ _NAMED_CALL = re.compile(r"<function=([^<>\n]++)>\s*+|([\w.-]++)(?:\[ARGS\])?(?=
 _PARAMETER = re.compile(r"<parameter=([^<>\n]++)>\n?(.*?)\n?</parameter>\s*+", re.S)
 
 
-def read_object(value: Any, toolbox: Toolbox) -> Reading:
+def read_object(value: Any, toolbox: Toolbox) -> Parsed:
     """What an object says, if it is a step of the JSON protocol or a call as providers write it."""
     fields = {squeeze(key): item for key, item in value.items()} if isinstance(value, dict) else {}
     thought = next((fields[key] for key in _THOUGHT_KEYS if isinstance(fields.get(key), str)), "")
@@ -47,23 +47,23 @@ def read_object(value: Any, toolbox: Toolbox) -> Reading:
             read_object(item, toolbox) for item in (name if isinstance(name, list) else [name])
         ]
         if all(inner):
-            calls = tuple(call for reading in inner for call in reading.calls)
-            return Reading(thought, calls) if calls else replace(inner[0], thought=thought)
+            calls = tuple(call for parsed in inner for call in parsed.calls)
+            return Parsed(thought, calls) if calls else replace(inner[0], thought=thought)
     elif isinstance(name, str) and (spec := toolbox.find(name)):
         if given is ... and tool_key == "action":
             given = _beside_the_action(value)
         if given is not ... or (len(fields) == 1 and not spec.parameters.get("required")):
             arguments = inputs.from_value(spec, None if given is ... else given)
-            return Reading(thought, (Call(spec.name, arguments),))
+            return Parsed(thought, (Call(spec.name, arguments),))
     elif isinstance(name, str) and squeeze(name) in ANSWER_ACTIONS:
         answer = unwrapped(given) if answer in (None, "") and given is not ... else answer
     elif isinstance(name, str) and not inputs.is_nothing(name) and given is not ...:
         stands_for_answering = answer and not given  # such as "respond"
         if not stands_for_answering:
-            return Reading(thought, (Call(name, inputs.from_value(None, given)),))
+            return Parsed(thought, (Call(name, inputs.from_value(None, given)),))
     if not inputs.is_nothing(str(fields.get("observation") or "")):
         raise made_up_observation()
-    return Reading(thought) if answer is None else answered(answer, thought)
+    return Parsed(thought) if answer is None else answered(answer, thought)
 
 
 def _beside_the_action(value: dict[str, Any]) -> dict[str, Any] | None:
@@ -71,20 +71,20 @@ def _beside_the_action(value: dict[str, Any]) -> dict[str, Any] | None:
     return {key: item for key, item in value.items() if squeeze(key) not in own} or None
 
 
-def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Reading:
+def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Parsed:
     """Calls that begin before `limit` in a chat template's tags, which a server left unparsed."""
     found = next(
         (match for match in _TAG_OR_CODE.finditer(text, 0, limit) if match.lastgroup), None
     )
     if not found or not found["tag"]:
-        return Reading()
+        return Parsed()
     lead = text[: found.start()]
     if not lead.rstrip(" \t").endswith(("\n", ".", "!", "\u3002")) and not announces_a_call(lead):
-        return Reading()  # a sentence that mentions the tag
+        return Parsed()  # a sentence that mentions the tag
     calls, _ = read_calls(text, found.start(), toolbox)
     if not calls:
         raise Unreadable("The tool call has no tool's name and JSON arguments that can be read.")
-    return Reading(lead.strip(), calls)
+    return Parsed(lead.strip(), calls)
 
 
 def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Call, ...], int]:

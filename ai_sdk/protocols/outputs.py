@@ -8,7 +8,7 @@ from ai_sdk.protocols.inputs import is_nothing, unfenced
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.objects import read_object
-from ai_sdk.protocols.reading import Reading
+from ai_sdk.protocols.parsed import Parsed
 from ai_sdk.protocols.schemas import json_types, options_of
 
 _ANSWER_LABEL = re.compile(r"\A(?:final )?answer: *", re.I)
@@ -22,18 +22,18 @@ def field_names(schema: dict[str, Any] | None) -> frozenset[str]:
     return frozenset(name for described in objects for name in described.get("properties", ()))
 
 
-def read_output(text: str, schema: dict[str, Any], toolbox: Toolbox) -> Reading:
+def read_output(text: str, schema: dict[str, Any], toolbox: Toolbox) -> Parsed:
     """The answer, if the whole reply is the output itself, or a step that answers with null."""
     text = unfenced(_ANSWER_LABEL.sub("", text))
     try:
         value = read_whole(text)
     except Unreadable:
-        return Reading()
+        return Parsed()
     if "null" in json_types(schema, schema) and (thought := _answers_null(value)) is not None:
-        return Reading(thought, answer="null")
+        return Parsed(thought, answer="null")
     if _has_the_fields(value, schema, schema) and not _is_step(value, schema, toolbox):
-        return Reading(answer=text if _is_json(text) else json.dumps(value, ensure_ascii=False))
-    return Reading()
+        return Parsed(answer=text if _is_json(text) else json.dumps(value, ensure_ascii=False))
+    return Parsed()
 
 
 def _answers_null(value: Any) -> str | None:
@@ -67,12 +67,12 @@ def _is_step(value: Any, schema: dict[str, Any], toolbox: Toolbox) -> bool:
     if "final_answer" in value and "final_answer" not in field_names(schema):
         return True
     try:
-        reading = read_object(value, toolbox)
-        if reading.answer is not None:
-            return _has_the_fields(read_whole(reading.answer), schema, schema)
+        parsed = read_object(value, toolbox)
+        if parsed.answer is not None:
+            return _has_the_fields(read_whole(parsed.answer), schema, schema)
     except Unreadable:
         return False
-    return any(call.tool in toolbox.exact for call in reading.calls)
+    return any(call.tool in toolbox.exact for call in parsed.calls)
 
 
 def _is_json(text: str) -> bool:

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container
 
 from ai_sdk.core.text import well_formed
-from ai_sdk.protocols.reading import LABEL, kind_of, leaves_bold_open
+from ai_sdk.protocols.parsed import LABEL, kind_of, leaves_bold_open
 
 _OPEN_THINKING = ("<think>", "<thinking>")
 _CLOSE_THINKING = ("</think>", "</thinking>")

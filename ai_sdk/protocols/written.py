@@ -13,7 +13,7 @@ from ai_sdk.protocols.base import Protocol, conversation
 from ai_sdk.protocols.forms import read_step
 from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import Toolbox
-from ai_sdk.protocols.reading import Reading
+from ai_sdk.protocols.parsed import Parsed
 from ai_sdk.protocols.streams import AnswerStream, JsonStream, LabelStream
 
 _NAMES_IN_A_REMINDER = 20
@@ -27,9 +27,9 @@ class _WrittenProtocol(Protocol):
 
     _lack: str  # what the model is told of a reply with neither a call nor an answer
 
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
-        if reading := read_step(text, toolbox):
-            return reading
+    def _read(self, text: str, toolbox: Toolbox) -> Parsed:
+        if parsed := read_step(text, toolbox):
+            return parsed
         raise Unreadable(self._lack)
 
     def _turns(self, messages: Sequence[Message]) -> Iterator[Message]:
@@ -115,7 +115,7 @@ class JsonProtocol(_WrittenProtocol):
     def answer_stream(self, output_schema: dict[str, Any] | None = None) -> AnswerStream:
         return JsonStream(is_typed=output_schema is not None)
 
-    def _read(self, text: str, toolbox: Toolbox) -> Reading:
+    def _read(self, text: str, toolbox: Toolbox) -> Parsed:
         return super()._read(_LABEL_BEFORE_A_STEP.sub("", text), toolbox)
 
     def _instructions(self, tools: Sequence[ToolSpec]) -> str:

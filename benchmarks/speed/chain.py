@@ -1,8 +1,11 @@
 """The task that every contender gets: follow a chain of keys, one tool call for each link."""
 
+import os
+
 MAX_STEPS = 1000  # each library's own limit is raised to this
 PIECES = 500  # of a streamed reply
-MODEL = "gpt-4o"
+USES_RESPONSES = os.environ.get("BENCH_API") == "responses"  # or else Chat Completions
+MODEL = "gpt-6.2-sol" if USES_RESPONSES else "gpt-5.4-mini"
 KEY = "not-a-real-key"
 TOOL_SCHEMA = {
     "type": "function",

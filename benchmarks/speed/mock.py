@@ -1,6 +1,7 @@
 """A model that answers at once. It prints its port, and serves until its stdin closes."""
 
 import asyncio
+import itertools
 import json
 import re
 import sys
@@ -11,13 +12,23 @@ _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 _KEY = re.compile(rb"job(\d+)-(\d+)")
 _STREAM = re.compile(rb'"stream": *true')
 _WORDS = ("and ", "so ", "we ", "go ", "on ", "from ", "one ", "key ", "to ", "another, ")
+_STREAM_HEAD = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+)
+_NUMBERS = itertools.count()
 _USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-_HEAD = {"id": "chatcmpl-1", "created": 1, "model": "gpt-4o"}
+_HEAD = {"id": "chatcmpl-1", "created": 1, "model": "mock"}
+_CHAINED = re.compile(rb'"previous_response_id": *"resp_\d+_(\d+)')
+
+
+def length(body: bytes) -> int:
+    """The last task's links. A client that leaves the conversation to the server sends its id."""
+    at = body.rfind(b"to link ")  # what comes before may be a recalled run
+    return int((re.match(rb"to link (\d+)", body[at:]) or _CHAINED.search(body))[1])
 
 
 def reply(body: bytes) -> dict:
-    run = body[body.rindex(b"Follow the chain") :]  # what comes before may be a recalled run
-    keys, steps = _KEY.findall(run), int(re.search(rb"to link (\d+)", run)[1])
+    keys, steps = _KEY.findall(body[max(body.rfind(b"Follow the chain"), 0) :]), length(body)
     job, link = int(keys[0][0]), int(keys[-1][1])
     if link < steps:
         name, arguments = "lookup", {"key": f"job{job}-{link}"}
@@ -38,7 +49,11 @@ def finish_reason(message: dict) -> str:
 
 def whole(message: dict) -> list[bytes]:
     choice = {"index": 0, "message": message, "finish_reason": finish_reason(message)}
-    body = json.dumps({**_HEAD, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
+    return sized({**_HEAD, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
+
+
+def sized(value: dict) -> list[bytes]:
+    body = json.dumps(value)
     head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
     return [head % len(body) + body.encode()]
 
@@ -62,13 +77,65 @@ def streamed(message: dict) -> list[bytes]:
     """A word a piece, and then the call or the answer."""
     calls = [{"index": 0, **call} for call in message.get("tool_calls", ())]
     return [
-        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n",
+        _STREAM_HEAD,
         piece({"role": "assistant", "content": ""}),
         *_FILLER,
         piece({"tool_calls": calls} if calls else {"content": message["content"]}),
         piece({}, finish_reason(message), usage=_USAGE),
         event("[DONE]") + b"0\r\n\r\n",
     ]
+
+
+def response(body: bytes, words: str = "") -> dict:
+    """The same reply from the Responses API, after 400 bytes of sealed reasoning."""
+    message, number = reply(body), next(_NUMBERS)
+    thought = {"id": f"rs_{number}", "summary": [], "encrypted_content": "gAAA" * 100}
+    output = [{"type": "reasoning", **thought}]
+    if text := words + (message["content"] or ""):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        said = {"id": f"msg_{number}", "role": "assistant", "content": content}
+        output.append({"type": "message", "status": "completed", **said})
+    for call in message.get("tool_calls", ()):
+        made = {"id": f"fc_{number}", "call_id": call["id"], **call["function"]}
+        output.append({"type": "function_call", "status": "completed", **made})
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+    usage["output_tokens_details"] = {"reasoning_tokens": 5}
+    head = {"id": f"resp_{number}_{length(body)}", "object": "response", "created_at": 1}
+    head |= {"model": "mock", "parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+    return {**head, "status": "completed", "output": output, "usage": usage}
+
+
+def response_events(body: bytes):
+    words = [_WORDS[n % len(_WORDS)] for n in range(PIECES - 1)]
+    done = response(body, "".join(words))
+    yield "created", {"response": {**done, "status": "in_progress", "output": [], "usage": None}}
+    for index, item in enumerate(done["output"]):
+        at = {"output_index": index, "item_id": item["id"], "content_index": 0}
+        blank = {"content": [], "arguments": ""}
+        yield "output_item.added", {**at, "item": {k: blank.get(k, v) for k, v in item.items()}}
+        if item["type"] == "message":
+            part = item["content"][0]
+            yield "content_part.added", {**at, "part": {**part, "text": ""}}
+            for word in filter(None, [*words, part["text"].removeprefix("".join(words))]):
+                yield "output_text.delta", {**at, "delta": word, "logprobs": []}
+        elif item["type"] == "function_call":
+            yield "function_call_arguments.delta", {**at, "delta": item["arguments"]}
+        yield "output_item.done", {**at, "item": item}
+    yield "completed", {"response": done}
+
+
+def answer(head: bytes, body: bytes) -> list[bytes]:
+    is_streamed = _STREAM.search(body)
+    if b"/responses " not in head:
+        return (streamed if is_streamed else whole)(reply(body))
+    if not is_streamed:
+        return sized(response(body))
+    events = [
+        event(json.dumps({"type": f"response.{kind}", "sequence_number": number, **fields}))
+        for number, (kind, fields) in enumerate(response_events(body))
+    ]
+    return [_STREAM_HEAD, *events[:-1], events[-1] + b"0\r\n\r\n"]
 
 
 class Connection(asyncio.Protocol):
@@ -82,7 +149,7 @@ class Connection(asyncio.Protocol):
         head, has_head, body = self.received.partition(b"\r\n\r\n")
         if has_head and len(body) >= int(_LENGTH.search(head)[1]):
             self.received = b""
-            for part in (streamed if _STREAM.search(body) else whole)(reply(body)):
+            for part in answer(head, body):
                 self.transport.write(part)
 
 

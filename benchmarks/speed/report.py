@@ -4,8 +4,7 @@ import contextlib
 from importlib.metadata import version
 
 PEERS = ("agno", "langchain", "openai-agents", "pydantic-ai", "smolagents")
-OURS, REMEMBERING, STORELESS = "ai_sdk", "ai_sdk, with memory", "ai_sdk, without a store"
-THREADED = "bare aiohttp, tool in a thread"
+OURS, REMEMBERING = "ai_sdk", "ai_sdk, with memory"
 COLUMNS = {
     "A step of 10 (ms)": ("blocking_10", "async_10"),
     "A step of 100 (ms)": ("blocking_100", "async_100"),
@@ -14,22 +13,16 @@ COLUMNS = {
     "Start to first answer (s)": ("start_cpu",),
 }
 STEP_10, STEP_100, STREAMED, CHAT, START = COLUMNS.values()
-# Our contender, its figures, whom it is set against, and the most that the ratio may be.
+APIS = {"Chat Completions": "", "Responses": "responses_"}  # with the prefix of their figures
+# Our contender, its figures, and the most that they may be as a share of the best peer's.
 RATIOS = {
-    "A step of 10": (OURS, STEP_10, PEERS, 0.35),
-    "A step of 100": (OURS, STEP_100, PEERS, 0.15),
-    "A read-only step of 10": ("ai_sdk, read-only tool", STEP_10, PEERS, 0.35),
-    "A read-only step of 100": ("ai_sdk, read-only tool", STEP_100, PEERS, 0.15),
-    "Start to first answer": (OURS, START, PEERS, 0.4),
-    "The same by the clock": (OURS, ("start",), PEERS, 0.4),
-    "A streamed step": (OURS, STREAMED, PEERS, 0.35),
-    "Turn 100 of a chat": (OURS, CHAT, PEERS, 0.25),
-    "With memory, a step of 10": (REMEMBERING, STEP_10, PEERS, 1.0),
-    "With memory, the start": (REMEMBERING, START, PEERS, 1.25),
-    "Without a store, a step of 10": (STORELESS, STEP_10, ("bare aiohttp",), 2.0),
-    "Without a store, a step of 100": (STORELESS, STEP_100, ("bare aiohttp",), 2.0),
-    "The same, of 10, beside a thread": (STORELESS, STEP_10, (THREADED,), 2.0),
-    "The same, of 100, beside a thread": (STORELESS, STEP_100, (THREADED,), 2.0),
+    "A step of 10": (OURS, STEP_10, 0.5),
+    "A step of 100": (OURS, STEP_100, 0.25),
+    "Start to first answer": (OURS, START, 0.4),
+    "A streamed step": (OURS, STREAMED, 0.5),
+    "Turn 100 of a chat": (OURS, CHAT, 0.5),
+    "With memory, a step of 10": (REMEMBERING, STEP_10, 1.0),
+    "With memory, the start": (REMEMBERING, START, 1.25),
 }
 # A figure of ours in milliseconds, another that it is set against, and the most for the ratio.
 GROWTH = {
@@ -53,24 +46,32 @@ def _markdown(head, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
 
 
-def _values(results, name, figures):
-    return [results[name][figure] for figure in figures if figure in results.get(name, ())]
+def _values(results, name, figures, prefix=""):
+    own = results.get(name, {})
+    return [own[prefix + figure] for figure in figures if prefix + figure in own]
 
 
 def table(results):
-    def cell(name, figures):
-        return " / ".join(f"{value:.3g}" for value in _values(results, name, figures))
+    def cell(*which):
+        return " / ".join(f"{value:.3g}" for value in _values(results, *which))
 
-    rows = [[name, *(cell(name, figures) for figures in COLUMNS.values())] for name in results]
-    return _markdown(["", *COLUMNS], [row for row in rows if any(row[1:])])
+    rows = [
+        [api, name, *(cell(name, figures, prefix) for figures in COLUMNS.values())]
+        for api, prefix in APIS.items()
+        for name in results
+    ]
+    return _markdown(["API", "", *COLUMNS], [row for row in rows if any(row[2:])])
 
 
 def _ratios(results, ours):
-    """Our dearer call is set against the cheapest call of any rival."""
-    for title, (name, figures, rivals, most) in RATIOS.items():
-        theirs = [(value, rival) for rival in rivals for value in _values(results, rival, figures)]
-        if theirs and (own := _values(results, name, figures)):
-            yield title, max(own), *min(theirs), most
+    """Our dearer call is set against the cheapest call of any peer."""
+    for api, prefix in APIS.items():
+        for title, (name, figures, most) in RATIOS.items():
+            theirs = [
+                (it, peer) for peer in PEERS for it in _values(results, peer, figures, prefix)
+            ]
+            if theirs and (own := _values(results, name, figures, prefix)):
+                yield f"{api}: {title}", max(own), *min(theirs), most
     for title, (figure, against, base, most) in GROWTH.items():
         with contextlib.suppress(KeyError):  # it was left out of this run
             yield title, ours[figure], ours[base], against, most

@@ -1,13 +1,14 @@
 from agno.agent import Agent
 from agno.db.sqlite import SqliteDb
-from agno.models.openai import OpenAIChat
-from chain import KEY, MAX_STEPS, MODEL, lookup
+from agno.models.openai import OpenAIChat, OpenAIResponses
+from chain import KEY, MAX_STEPS, MODEL, USES_RESPONSES, lookup
 
 
 class Peer:
     def __init__(self, url):
+        kind = OpenAIResponses if USES_RESPONSES else OpenAIChat
         self.agent = Agent(
-            model=OpenAIChat(MODEL, base_url=url, api_key=KEY),
+            model=kind(MODEL, base_url=url, api_key=KEY),
             tools=[lookup],
             db=SqliteDb(db_file="sessions.db"),
             add_history_to_context=True,

@@ -23,21 +23,11 @@ class Aiohttp:
             if not message.get("tool_calls"):
                 return message["content"]
             for call in message["tool_calls"]:
-                result = await self.call(json.loads(call["function"]["arguments"]))
+                result = lookup(**json.loads(call["function"]["arguments"]))
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-
-    async def call(self, arguments):
-        return lookup(**arguments)
 
     async def ask(self, messages):
         self.http = self.http or aiohttp.ClientSession()
         body = {"model": MODEL, "messages": messages, "tools": [TOOL_SCHEMA]}
         async with self.http.post(f"{self.url}/chat/completions", json=body) as response:
             return (await response.json())["choices"][0]["message"]
-
-
-class Threaded(Aiohttp):
-    """The least that keeps a blocking tool from holding up other runs."""
-
-    async def call(self, arguments):
-        return await asyncio.to_thread(lookup, **arguments)

@@ -1,8 +1,8 @@
 from functools import cache
 
 import agents
-from agents import Agent, OpenAIChatCompletionsModel, Runner, SQLiteSession, function_tool
-from chain import KEY, MAX_STEPS, MODEL, lookup
+from agents import Agent, Runner, SQLiteSession, function_tool
+from chain import KEY, MAX_STEPS, MODEL, USES_RESPONSES, lookup
 from openai import AsyncOpenAI
 
 agents.set_tracing_disabled(True)
@@ -15,7 +15,8 @@ def options(session):
 
 class Peer:
     def __init__(self, url):
-        model = OpenAIChatCompletionsModel(MODEL, AsyncOpenAI(base_url=url, api_key=KEY))
+        kind = agents.OpenAIResponsesModel if USES_RESPONSES else agents.OpenAIChatCompletionsModel
+        model = kind(MODEL, AsyncOpenAI(base_url=url, api_key=KEY))
         self.agent = Agent("bench", model=model, tools=[function_tool(lookup)])
 
     def run(self, task, session):

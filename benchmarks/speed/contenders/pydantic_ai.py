@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from chain import KEY, MAX_STEPS, MODEL, lookup
+from chain import KEY, MAX_STEPS, MODEL, USES_RESPONSES, lookup
 from pydantic_ai import Agent, ModelMessagesTypeAdapter, UsageLimits
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 LIMITS = UsageLimits(request_limit=MAX_STEPS)
@@ -26,7 +26,8 @@ class Peer:
     """It leaves storage to the application: here each run's messages are a line of a file."""
 
     def __init__(self, url):
-        model = OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=url, api_key=KEY))
+        kind = OpenAIResponsesModel if USES_RESPONSES else OpenAIChatModel
+        model = kind(MODEL, provider=OpenAIProvider(base_url=url, api_key=KEY))
         self.agent = Agent(model, tools=[lookup])
 
     def run(self, task, session):

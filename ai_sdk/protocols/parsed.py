@@ -34,7 +34,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Parsed:
     """Calls or an answer, and the thought before them. False if it has only the thought."""
 
     thought: str = ""
@@ -69,12 +69,12 @@ def unwrapped(value: Any) -> Any:
     return value
 
 
-def answered(value: Any, thought: str = "") -> Reading:
-    """A reading with an answer; a value that is not text becomes JSON text."""
+def answered(value: Any, thought: str = "") -> Parsed:
+    """Return the value as an answer. One that is not text becomes JSON text."""
     text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if value is None or not text:
         raise Unreadable("The answer is empty.")
-    return Reading(thought, answer=text)
+    return Parsed(thought, answer=text)
 
 
 def made_up_observation() -> Unreadable:
