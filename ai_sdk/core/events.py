@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ai_sdk.core.execution import Execution
@@ -17,7 +17,7 @@ class ModelStarted(Stamped):
     type: Literal["model_started"] = "model_started"
     step: int
     model: str
-    provider: str = ""
+    providers: dict[str, str] = field(default_factory=dict)  # of the model and its fallbacks
     purpose: Literal["step", "reflection", "summary"] = "step"
 
 

@@ -240,7 +240,7 @@ class Run:
             request = await transformed(request, transform)
         step = len(self.state.steps) + (purpose != "reflection")
         await self.emit(
-            ModelStarted(step=step, model=model.name, provider=model.provider, purpose=purpose)
+            ModelStarted(step=step, model=model.name, providers=model.providers, purpose=purpose)
         )
         return await model.complete(request, stream)
 
