@@ -81,7 +81,10 @@ def audited(run, judge, messages=None):
 
 
 def uncached_tokens(requests):
-    """What lies after the whole messages that a request shares with the one before it."""
+    """Count what follows the messages that a request shares with the one before it.
+
+    The system message counts as cached, for the judge as for the agent: all conversations share it.
+    """
     total, before = 0, requests[0].messages[:1] if requests else []
     for request in requests:
         shared = len(
@@ -93,12 +96,12 @@ def uncached_tokens(requests):
 
 def agent_tokens(run):
     """The input tokens of the agent's own requests: all, and those that no cache serves."""
-    sizes = text_tokens(run["system"] + json.dumps(run["tools"]))
-    fixed, total, last = sizes, 0, sizes
+    size = text_tokens(run["system"] + json.dumps(run["tools"]))
+    fixed, total, last = size, 0, size
     for message in as_chat(run)[0]:
         if message["role"] == "assistant":
-            total, last = total + sizes, sizes
-        sizes += 4 + text_tokens(message.get("content") or json.dumps(message["tool_calls"]))
+            total, last = total + size, size
+        size += 4 + text_tokens(message.get("content", "") + str(message.get("tool_calls", "")))
     return total, last - fixed
 
 

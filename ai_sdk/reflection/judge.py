@@ -84,6 +84,18 @@ class ReflectionEngine:
 
 
 @dataclass(frozen=True)
+class _Question:
+    lines: Sequence[str]
+    trigger: Trigger
+    asks_for_sources: bool
+    call_ids: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*self.lines, _ASK_FOR_SOURCES] if self.asks_for_sources else self.lines)
+
+
+@dataclass(frozen=True)
 class Judge:
     """Records verdicts. If its model gives none, the evidence stands, with a warning."""
 
@@ -97,8 +109,9 @@ class Judge:
         ids = [action.id for action in step.actions]
         numbered = {ids.index(call.call_id) + 1: call for call in calls}
         unsourced = {call.call_id: _needing_sources(call.doubts, call.sources) for call in calls}
-        lines = [*_about_calls(run, numbered, rules), *[_ASK_FOR_SOURCES] * any(unsourced.values())]
-        if not (answer := await self._ask(run, step, "write", lines, tuple(unsourced))):
+        lines = list(_about_calls(run, numbered, rules))
+        question = _Question(lines, "write", any(unsourced.values()), tuple(unsourced))
+        if not (answer := await self._ask(run, step, question)):
             return
         verdict, record = answer
         faulty = numbered.keys() & verdict.calls or numbered.keys()
@@ -120,34 +133,29 @@ class Judge:
         lines = [
             *_doubt_lines(run, "The checks could not confirm this", step.confidence, doubts),
             _ABOUT_A_STEP if step.proposed_output is None else _ABOUT_AN_ANSWER,
-            *[_ASK_FOR_SOURCES] * bool(unsourced),
         ]
-        if answer := await self._ask(run, step, trigger, lines):
+        if answer := await self._ask(run, step, _Question(lines, trigger, bool(unsourced))):
             verdict, record = answer
             has_sources = verdict.has_sources(unsourced, Evidence(run))
             confidence = verdict.weighed(step.confidence, doubts, has_sources)
             await run.record(replace(record, confidence=confidence))
 
     async def _ask(
-        self,
-        run: Run,
-        step: Step,
-        trigger: Trigger,
-        lines: Sequence[str],
-        call_ids: tuple[str, ...] = (),
+        self, run: Run, step: Step, question: _Question
     ) -> tuple[Verdict, Reflected] | None:
         """Return the verdict, and its record for the caller to complete."""
-        question = "\n".join(lines)
         try:
-            request, completion = await self._complete(run, question, _ASK_FOR_SOURCES in lines)
+            request, completion = await self._complete(run, question)
         except (Stop, ConfigurationError, AssertionError):  # the last is a scripted model's
             raise
         except Exception as error:
             run.session.checkpoint()
             message = f"The judge gave no verdict, so evidence alone decided: {describe(error)}"
-            await run.record(Warned(message=message, call_ids=call_ids))
+            await run.record(Warned(message=message, call_ids=question.call_ids))
             return None
-        verdict = read_verdict(completion.reply, step.number, trigger, is_of_calls=bool(call_ids))
+        verdict = read_verdict(
+            completion.reply, step.number, question.trigger, is_of_calls=bool(question.call_ids)
+        )
         verdict = replace(
             verdict,
             result=await _screened(run, verdict.result),
@@ -156,26 +164,24 @@ class Judge:
         return verdict, Reflected(
             reflection=verdict.result,
             confidence=0.0,
-            question=question,
+            question=question.text,
             model=completion.model,
             usage=completion.usage,
             duration=completion.duration,
         )
 
-    async def _complete(
-        self, run: Run, question: str, asks_for_sources: bool
-    ) -> tuple[ModelRequest, Completion]:
+    async def _complete(self, run: Run, question: _Question) -> tuple[ModelRequest, Completion]:
         """Call the model, with less of the transcript each time it says that it has no room."""
         await self.model.prepare()
         criteria = "".join(f"\nAlso require: {criterion}" for criterion in self.criteria)
         window = self.model.context_window or _ASSUMED_WINDOW
         room = window - min(window // 5, _MAX_REPLY_RESERVE)
         while True:
-            messages = case_for(run, _INSTRUCTIONS + criteria, question, room)
+            messages = case_for(run, _INSTRUCTIONS + criteria, question.text, room)
             request = ModelRequest(
                 [self._readable(message) for message in messages],
                 temperature=run.agent.temperature,
-                json_schema=verdict_schema(asks_for_sources),
+                json_schema=verdict_schema(question.asks_for_sources),
             )
             try:
                 return request, await run.complete(request, purpose="reflection", model=self.model)
