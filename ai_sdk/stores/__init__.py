@@ -5,7 +5,7 @@ from ai_sdk.stores.in_memory import InMemoryStateStore
 from ai_sdk.stores.jsonl import JsonlStateStore
 from ai_sdk.stores.log import SessionLog
 from ai_sdk.stores.postgres import PostgresStateStore
-from ai_sdk.stores.summary import RunSummary, SessionSummary
+from ai_sdk.stores.snapshot import RunSummary, SessionSummary
 
 __all__ = [
     "InMemoryStateStore",

@@ -1,4 +1,4 @@
-"""The interface of every store."""
+"""`StateStore`: what every store can do, written over the few methods in which they differ."""
 
 from __future__ import annotations
 
@@ -16,13 +16,11 @@ from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import check_session_id
 from ai_sdk.core.state import SessionState
-from ai_sdk.stores.history import History
-from ai_sdk.stores.holding import HOLDS, Hold
+from ai_sdk.stores.loading import LoadedSession, read_recent, read_whole, summary_of
+from ai_sdk.stores.locks import LOCKS, SessionLock
 from ai_sdk.stores.log import SessionLog
-from ai_sdk.stores.reading import read_recent, read_whole, summary_of
-from ai_sdk.stores.snapshot import Snapshot
-from ai_sdk.stores.summary import SessionSummary
-from ai_sdk.stores.writer import StoreWork, Writer
+from ai_sdk.stores.snapshot import SessionSummary, Snapshot
+from ai_sdk.stores.writer import StoreCalls, Writer
 
 T = TypeVar("T")
 
@@ -39,7 +37,7 @@ class StateStore(ABC):
 
     @abstractmethod
     def session_ids(self) -> Iterable[str]:
-        """Those of all sessions that have a line."""
+        """The ids of all sessions that have a line."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -48,22 +46,22 @@ class StateStore(ABC):
     async def open(
         self, session_id: str, *, recent: bool = False, run_id: str | None = None
     ) -> AsyncIterator[Writer]:
-        """Hold a session as its only writer.
+        """Lock a session, to be its only writer.
 
         With `recent`, the writer's state has only what the next turn needs. With `run_id`, it goes
         back far enough to have that run. Otherwise it is whole, and the writer has `records` too.
         """
-        hold, work = HOLDS.join(self._new_hold(session_id), writer=True), StoreWork(self)
+        lock, calls = LOCKS.join(self._new_lock(session_id), writer=True), StoreCalls(self)
 
-        def read() -> tuple[History, Sequence[r.Record]]:
-            return (hold.read_recent(run_id), ()) if recent or run_id else hold.read_whole()
+        def read() -> tuple[LoadedSession, Sequence[r.Record]]:
+            return (lock.read_recent(run_id), ()) if recent or run_id else lock.read_whole()
 
         try:
-            yield Writer(hold, *await work.finish(work.start(read)), work, self._is_quick)
+            yield Writer(lock, *await calls.finish(calls.start(read)), calls, self._is_quick)
         finally:
-            leaving = work.start(lambda: HOLDS.leave(hold, writer=True))
-            if not work.is_stuck:
-                await work.finish(leaving)
+            leaving = calls.start(lambda: LOCKS.leave(lock, writer=True))
+            if not calls.is_stuck:
+                await calls.finish(leaving)
 
     async def aread(self, session_id: str) -> list[r.Record]:
         """A session's records, or none if there is no such session. It may be running."""
@@ -92,7 +90,7 @@ class StateStore(ABC):
 
     async def ais_running(self, session_id: str) -> bool:
         """Whether a run in a live process holds the session."""
-        if HOLDS.has_writer(self._place, check_session_id(session_id)):
+        if LOCKS.has_writer(self._location, check_session_id(session_id)):
             return True
         return await self._off_loop(lambda: self.log(session_id).is_locked())
 
@@ -102,7 +100,7 @@ class StateStore(ABC):
         This also works while a run in this process holds the session.
         """
         record = _application_record(name, data)
-        await self._holding(session_id, lambda hold: hold.append_own(record), writer=False)
+        await self._with_lock(session_id, lambda lock: lock.append_own(record), writer=False)
 
     async def adelete(
         self, session_id: str | None = None, *, scope: str | EllipsisType | None = ...
@@ -114,7 +112,7 @@ class StateStore(ABC):
         if (session_id is None) == (scope is ...):
             raise ConfigurationError("Pass either a session id or scope= to delete.")
         if session_id is not None:
-            return int(await self._holding(session_id, Hold.erase, writer=True))
+            return int(await self._with_lock(session_id, SessionLock.erase, writer=True))
         deleted, failure = 0, None
         for session in await self.alist_sessions(scope):
             try:
@@ -136,7 +134,7 @@ class StateStore(ABC):
     close = blocking(aclose)
 
     @cached_property
-    def _place(self) -> Hashable:
+    def _location(self) -> Hashable:
         """Equal for two stores that are known to have the same sessions."""
         return object()
 
@@ -145,7 +143,7 @@ class StateStore(ABC):
         return False
 
     def _summaries(self, scope: str | EllipsisType | None) -> Iterable[SessionSummary]:
-        """At least the sessions of this scope."""
+        """Summarise the sessions of this scope, and perhaps others."""
         for log in map(self.log, self.session_ids()):
             yield summary_of(log, log.load_snapshot())
 
@@ -157,19 +155,24 @@ class StateStore(ABC):
         ]
         return sorted(found, key=lambda session: (session.updated_at, session.id), reverse=True)
 
-    def _new_hold(self, session_id: str) -> Hold:
-        return Hold(self._place, check_session_id(session_id), self.log)
+    def _new_lock(self, session_id: str) -> SessionLock:
+        return SessionLock(self._location, check_session_id(session_id), self.log)
 
-    async def _holding(self, session_id: str, use: Callable[[Hold], T], *, writer: bool) -> T:
-        def held() -> T:
-            with HOLDS.joined(new, writer=writer) as hold:
-                return use(hold)
+    async def _with_lock(
+        self, session_id: str, use: Callable[[SessionLock], T], *, writer: bool
+    ) -> T:
+        def locked() -> T:
+            lock = LOCKS.join(new, writer=writer)
+            try:
+                return use(lock)
+            finally:
+                LOCKS.leave(lock, writer=writer)
 
-        new, work = self._new_hold(session_id), StoreWork(self)
-        return await work.finish(work.start(held))
+        new, calls = self._new_lock(session_id), StoreCalls(self)
+        return await calls.finish(calls.start(locked))
 
     async def _off_loop(self, step: Callable[[], T]) -> T:
-        return await in_thread(StoreWork(self).run, step)
+        return await in_thread(StoreCalls(self).run, step)
 
 
 def _application_record(name: str, data: Any) -> r.ApplicationRecord:

@@ -103,13 +103,6 @@ def decode(line: bytes, attachments: Mapping[str, bytes]) -> Record:
         raise ValueError("an attachment is missing or was changed") from None
 
 
-def session_named_in(first_line: bytes) -> Any:
-    try:
-        return json.loads(first_line)["session"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return None
-
-
 @cache
 def _adapter(kind: str) -> TypeAdapter[Record]:
     return TypeAdapter(_KINDS[kind])

@@ -17,10 +17,9 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.extras import require
 from ai_sdk.core.ids import new_id
 from ai_sdk.stores.base import StateStore
+from ai_sdk.stores.loading import summary_of
 from ai_sdk.stores.log import SessionLog
-from ai_sdk.stores.reading import summary_of
-from ai_sdk.stores.snapshot import scope_in
-from ai_sdk.stores.summary import SessionSummary
+from ai_sdk.stores.snapshot import SessionSummary, Snapshot
 
 if TYPE_CHECKING:
     from ai_sdk.stores.database import Database
@@ -58,7 +57,8 @@ class PostgresStateStore(StateStore):
     Args:
         dsn: A libpq address, such as `postgresql://user@host/database`.
         lease: Seconds that a process may be frozen or cut off before it loses its sessions, and
-            that it waits for a server which has gone away. One that dies loses them at once.
+            that it waits for a server which has gone away. One that dies loses them at once
+            or, behind a connection pooler, after this time.
     """
 
     def __init__(self, dsn: str, *, lease: float = 15.0) -> None:
@@ -69,7 +69,7 @@ class PostgresStateStore(StateStore):
             )
         if not 1 <= lease <= 86400:
             raise ConfigurationError(f"lease is 1 to 86,400 seconds, not {lease}.")
-        self._place = self._dsn = dsn
+        self._location = self._dsn = dsn
         self._lease = lease
         self._mutex = threading.Lock()
         self._by_process: dict[int, Database] = {}  # a forked child must not use its parent's
@@ -169,13 +169,14 @@ class _Log(SessionLog):
         if self._size == 0:  # locking made its row
             with contextlib.suppress(AgentError):
                 self.erase()
-        self._database.give_back(self.session_id)
+        self._database.release(self.session_id)
 
     def is_locked(self) -> bool:
         return self._database.is_taken(self.session_id)
 
     def save_snapshot(self, snapshot: str) -> None:
-        scope = json.dumps(scope_in(snapshot))
+        saved = Snapshot.parse(snapshot, self.session_id)
+        scope = json.dumps(saved and saved.scope)
         self._database.query(_SUMMARISE, scope, snapshot, *self._ours, self._known_size())
 
     def load_snapshot(self) -> str | None:

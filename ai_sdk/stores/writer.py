@@ -1,4 +1,4 @@
-"""Appending to a held session from an event loop, which must never wait for a disk or a server."""
+"""Appending to a locked session from an event loop, which must not wait for a disk or a server."""
 
 import asyncio
 import contextlib
@@ -9,8 +9,8 @@ from typing import TypeVar
 from ai_sdk.core import records as r
 from ai_sdk.core.bridge import start_thread
 from ai_sdk.core.errors import AgentError, describe
-from ai_sdk.stores.history import History
-from ai_sdk.stores.holding import Hold
+from ai_sdk.stores.loading import LoadedSession
+from ai_sdk.stores.locks import SessionLock
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ _STUCK = "The state store does not answer. Check it, then resume."
 _BY_PEOPLE = (r.ApprovalDecided, r.FeedbackGiven, r.FeedbackWithdrawn, r.ApplicationRecord)
 
 
-class StoreWork:
+class StoreCalls:
     """Runs a store's blocking steps for one caller, and turns their failures into its error."""
 
     def __init__(self, store: object) -> None:
@@ -58,40 +58,40 @@ class Writer:
 
     def __init__(
         self,
-        hold: Hold,
-        history: History,
+        lock: SessionLock,
+        loaded: LoadedSession,
         records: Sequence[r.Record],
-        work: StoreWork,
+        calls: StoreCalls,
         is_quick: Callable[[bool], bool],
     ) -> None:
         self.records = records
-        self.state = history.state
-        self._hold = hold
-        self._history = history
-        self._work = work
+        self.state = loaded.state
+        self._lock = lock
+        self._loaded = loaded
+        self._calls = calls
         self._is_quick = is_quick
         self._waiting_write = asyncio.Lock()
         self._failure: AgentError | None = None
 
     async def append(self, record: r.Record) -> None:
-        hold, sync = self._hold, _must_survive_power_cut(record)
+        lock, sync = self._lock, _must_survive_power_cut(record)
         is_quick = self._is_quick(sync or bool(getattr(record, "attachments", None)))
-        if is_quick and not self._waiting_write.locked() and hold.mutex.acquire(blocking=False):
+        if is_quick and not self._waiting_write.locked() and lock.mutex.acquire(blocking=False):
             try:
                 self._check(record)
                 self._write(record, sync)
             finally:
-                hold.mutex.release()
+                lock.mutex.release()
             self.state.apply(record)
             return
         async with self._waiting_write:
             self._check(record)
-            writing = self._work.start(lambda: self._write(record, sync))
+            writing = self._calls.start(lambda: self._write(record, sync))
             try:
-                await self._work.finish(writing)
+                await self._calls.finish(writing)
             finally:
                 if not writing.done():
-                    hold.is_exact = False
+                    lock.is_in_sync = False
                     self._failure = AgentError(_STUCK, code="store", retryable=True)
                 elif not writing.exception():
                     self.state.apply(record)
@@ -100,13 +100,13 @@ class Writer:
         if self._failure:  # this record could refer to the one that was lost
             raise self._failure
         try:
-            self._history.check(record)
+            self._loaded.check(record)
         except ValueError as error:
             raise AgentError(f"Cannot store a record: {error}.", code="store") from error
 
     def _write(self, record: r.Record, sync: bool) -> None:
         try:
-            self._work.run(lambda: self._hold.append([record], sync))
+            self._calls.run(lambda: self._lock.append([record], sync))
         except AgentError as error:
             self._failure = error
             raise

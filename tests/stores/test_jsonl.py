@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -161,7 +162,7 @@ def test_the_snapshot_changes_no_result(store, log, fault):
 
 
 def test_with_a_snapshot_listing_and_appending_do_not_read_the_log(store, log, monkeypatch):
-    monkeypatch.delattr("ai_sdk.stores.reading.decode")
+    monkeypatch.delattr("ai_sdk.stores.loading.decode")
     store.append("s", "note")
     assert JsonlStateStore(store.path).list_sessions()[0].records == 4
 
@@ -313,3 +314,37 @@ def test_deleting_by_a_users_number_does_not_pass_for_done(store):
     write(store, "s", whole_run("s", scope="42"))
     with pytest.raises(ConfigurationError, match="scope must be a str"):
         store.delete(scope=42)
+
+
+UNFIT = [
+    "slack:C042:1712.55",
+    "slack_C042_1712_55",
+    "a?b",
+    "a*b",
+    "NUL",
+    "com1.txt",
+    "end.",
+    ":" * 200,
+]
+
+
+def test_any_id_gets_a_folder_that_windows_allows(store):
+    for id in UNFIT:
+        write(store, id, whole_run(id))
+    names = os.listdir(store.path)
+    assert not any(re.search(r"(?i)[:?*]|\.$|^(nul|com1)(\.|$)|.{100}", name) for name in names)
+    for id in set(names) - set(UNFIT):  # an id may be another's folder's name
+        write(store, id, whole_run(id))
+    every = sorted({*UNFIT, *names})
+    assert sorted(it.id for it in store.list_sessions()) == sorted(store.session_ids()) == every
+    assert all(store.read(id) == whole_run(id) and store.delete(id) for id in every)
+    assert os.listdir(store.path) == []
+
+
+def test_a_folder_that_is_named_by_such_an_id_still_opens(store):
+    id = "slack:C042:1712.55"
+    write(store, id, whole_run(id))
+    next(store.path.iterdir()).rename(store.path / id)
+    store.append(id, "rating", 4)
+    assert store.read(id)[:-1] == whole_run(id)
+    assert [it.id for it in store.list_sessions()] == os.listdir(store.path) == [id]

@@ -2,18 +2,23 @@
 
 import contextlib
 import os
+import shutil
 import signal
+import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ai_sdk import AgentError, Attachment, ConfigurationError, PostgresStateStore
 from ai_sdk.cluster.services import free_port
 from ai_sdk.core.bridge import wait
-from ai_sdk.stores import schema
+from ai_sdk.stores import database
 from ai_sdk.stores.database import Database
 from ai_sdk.testing import ScriptedModel
 from tests.stores.samples import Child, awrite, started, warned, whole_run, write
@@ -44,7 +49,7 @@ def test_tables_are_migrated_and_newer_ones_refused(dsn, monkeypatch):
     write(PostgresStateStore(dsn), "s", whole_run("s"))
     with monkeypatch.context() as later:
         addition = "ALTER TABLE ai_sdk_sessions ADD title text"
-        later.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, addition))
+        later.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, addition))
         assert PostgresStateStore(dsn).read("s") == whole_run("s")
     with psycopg.connect(dsn) as connection:
         assert connection.execute("SELECT title FROM ai_sdk_sessions").fetchall() == [(None,)]
@@ -160,3 +165,73 @@ def test_deleting_leaves_no_row(dsn):
     with psycopg.connect(dsn) as connection:
         for table in ("sessions", "records", "attachments"):
             assert connection.execute(f"SELECT * FROM ai_sdk_{table}").fetchall() == []
+
+
+@pytest.fixture
+def direct(postgres):
+    """The address of an empty database: PgBouncer passes on no search path."""
+    name = f"test_{os.urandom(4).hex()}"
+    with psycopg.connect(postgres.address, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return make_conninfo(postgres.address, dbname=name)
+
+
+@pytest.fixture(params=[1, 5], ids="{} connections".format)
+def pooled(request, direct):
+    """The same database, behind PgBouncer in transaction mode."""
+    port, name = free_port(), conninfo_to_dict(direct)["dbname"]
+    settings = {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+    settings |= {"auth_type": "any", "pool_mode": "transaction", "default_pool_size": request.param}
+    lines = ["[databases]", f"{name} = {direct}", "[pgbouncer]"]
+    program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+    account = [] if os.geteuid() else ["--user", "postgres"]
+    address = f"postgresql://me@127.0.0.1:{port}/{name}"
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "pgbouncer.ini")
+        file.write_text("\n".join([*lines, *(f"{key} = {it}" for key, it in settings.items())]))
+        with subprocess.Popen([program, *account, file], stderr=subprocess.PIPE) as process:
+            assert any(b"process up" in line for line in process.stderr)
+            yield address
+            process.terminate()
+
+
+@system
+async def test_behind_a_pooler_a_session_has_one_writer(direct, pooled):
+    addresses = pooled, f"{pooled}?application_name=other", direct
+    stores = [PostgresStateStore(address, lease=1) for address in addresses]
+    for number, store in enumerate(stores):
+        others = [other for other in stores if other is not store]
+        async with store.open("s") as writer:
+            await writer.append(warned("s", "more") if number else started("s"))
+            time.sleep(1.2)
+            for other in others:
+                assert other.is_running("s")
+                with pytest.raises(AgentError, match="in use"):
+                    other.append("s", "note")
+            for _ in range(10):  # psycopg prepares a statement that it has often run
+                await writer.append(warned("s", "again"))
+        assert not any(other.is_running("s") for other in others)
+    assert [len(store.read("s")) for store in stores] == [33] * 3
+    with psycopg.connect(pooled) as connection:
+        assert connection.execute("SHOW idle_session_timeout").fetchone() == ("0",)
+    for store in stores:
+        store.close()
+
+
+@system
+def test_behind_a_pooler_a_dead_writer_loses_its_session_after_the_lease(pooled):
+    store = PostgresStateStore(pooled, lease=1)
+
+    async def doze(ready):
+        async with store.open("s") as writer:
+            await writer.append(started("s"))
+            ready()
+            time.sleep(60)
+
+    with Child(lambda ready: wait(doze(ready))) as child:
+        assert store.is_running("s")
+        os.kill(child.pid, signal.SIGKILL)
+        time.sleep(1.1)
+        write(store, "s", [warned("s", "mine")])
+    assert store.read("s") == [started("s"), warned("s", "mine")]
+    store.close()
