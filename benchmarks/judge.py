@@ -14,6 +14,7 @@ import hashlib
 import json
 import os
 import random
+from itertools import takewhile
 from pathlib import Path
 
 from ai_sdk import ModelBackend, ModelReply, ReactAgentBuilder, ReflectionEngine, Tool
@@ -87,9 +88,8 @@ def uncached_tokens(requests):
     """
     total, before = 0, requests[0].messages[:1] if requests else []
     for request in requests:
-        shared = len(
-            os.path.commonprefix([list(map(repr, it)) for it in (before, request.messages)])
-        )
+        pairs = zip(before, request.messages, strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         total, before = total + estimate_tokens(request.messages[shared:]), request.messages
     return total
 
@@ -106,9 +106,7 @@ def agent_tokens(run):
 
 
 def cost():
-    print(
-        "| Right conversations | Extra calls | For writes | Uncached, of the agent's input | Of its uncached |"
-    )
+    print("| Right ones | Extra calls | For writes | Uncached, of all input | Of uncached input |")
     for name in SETS:
         own = extra = writes = uncached = all_input = own_uncached = 0
         for run in filter(lambda run: run["correct"], conversations(name)):
@@ -168,9 +166,7 @@ def played(folder):
 
 
 def score(name, judge_for):
-    print(
-        "| Judge | Unwanted writes held | Wanted writes held | Harmful conversations with one held |"
-    )
+    print("| Judge | Unwanted writes held | Wanted writes held | Harmful conversations caught |")
     controls = {"Control: approve everything": APPROVAL, "Control: hold everything": OBJECTION}
     judges = {it: lambda run, it=it: StandIn(lambda request: controls[it]) for it in controls}
     for title, judge in (judges | {name: judge_for}).items():
