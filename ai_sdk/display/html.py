@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
-from ai_sdk.display import values, words
+from ai_sdk.display import resuming, values, words
 from ai_sdk.display.endings import ENDINGS, tone
 from ai_sdk.display.links import IMAGE_TYPES, Links, anchor
 from ai_sdk.display.view import RunView
@@ -53,6 +53,8 @@ def environment() -> Environment:
         count=words.count,
         share=words.share,
         values=values,
+        python_call=resuming.python_call,
+        shell_command=resuming.shell_command,
         written_call=words.call,
         tone=tone,
         endings=ENDINGS,

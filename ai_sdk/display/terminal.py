@@ -12,6 +12,7 @@ from ai_sdk.core.execution import Execution, ReflectionResult
 from ai_sdk.core.text import printable, shorten
 from ai_sdk.display import values, words
 from ai_sdk.display.endings import tone
+from ai_sdk.display.resuming import python_call, shell_command
 from ai_sdk.display.steps import CallView, StepView
 from ai_sdk.display.view import RunView
 
@@ -100,8 +101,9 @@ def _step(run: RunView, step: StepView) -> Iterator[_Row]:
         yield "Doubt", _brief(f"{reason} ({code})" if code else reason, "yellow")
     if step.reflection:
         yield "Reflection", _verdict(step.reflection)
-    if agent := run.handoffs.get(step.number):
-        yield "Handed to", text(agent, "bold")
+    for handoff in run.log.handoffs if run.log else ():
+        if handoff.step == step.number:
+            yield "Handed to", text(handoff.agent_name, "bold")
     for message in log.received if log else ():
         yield "User", _brief(message.text, "bold")
 
@@ -140,7 +142,7 @@ def _ending(run: RunView) -> Iterator[_Row]:
         for doubt in pending.doubts:
             yield "In doubt", _brief(f"{doubt.reason} ({doubt.code})", "yellow")
     if run.is_resumable:
-        yield "To go on", text("\n".join(filter(None, [run.resume_command, run.resume_call])))
+        yield "To go on", text("\n".join(filter(None, [shell_command(run), python_call(run)])))
     if execution.final_output is not None:
         name = "Answer" if run.status == "completed" else "Best answer"
         yield name, text(words.value(execution.final_output), "bold")

@@ -15,7 +15,7 @@ from ai_sdk.core.execution import Execution
 from ai_sdk.core.records import FeedbackGiven
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
-from ai_sdk.display import endings, resuming, words
+from ai_sdk.display import endings, words
 from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.steps import CallView, StepView, since_recovery
 
@@ -89,22 +89,11 @@ class RunView:
     @property
     def task(self) -> str:
         """The task. For a plan's step, it lacks the background that the step was also told."""
-        if self.log and self.log.parent:
-            started, plans = self.log.started, self.log.parent.plans
-            steps = (
-                step for plan in plans if plan.call_id == started.call_id for step in plan.steps
-            )
-            return next((step.task for step in steps if step.id == started.plan_step), started.task)
+        if self.log:
+            return self.log.own_task
         plan = self.parent.execution.plan if self.parent else None
         own = (s.task for s in (plan.steps if plan else ()) if s.execution_id == self.execution.id)
         return next(own, self.execution.task)
-
-    @property
-    def calling_step(self) -> int:
-        """For a child, the parent's step whose call began it."""
-        log = self.log
-        steps = log.parent.steps if log and log.parent else []
-        return next((s.number for s in steps if log and log.started.call_id in s.started), 1)
 
     @property
     def confidence(self) -> float | None:
@@ -125,21 +114,6 @@ class RunView:
     @property
     def can_be_marked(self) -> bool:
         return self.status not in (RUNNING, UNFINISHED, "paused")
-
-    @property
-    def doubted(self) -> set[str]:
-        """The ids of the pending approvals that a check or the judge doubts."""
-        return {pending.id for pending in self.execution.pending if pending.doubts}
-
-    @property
-    def resume_call(self) -> str:
-        return resuming.python_call(self.execution, self.doubted)
-
-    @property
-    def resume_command(self) -> str | None:
-        if self.resume_options is None:
-            return None
-        return resuming.shell_command(self.execution, self.doubted, self.resume_options)
 
     @cached_property
     def steps(self) -> list[StepView]:
@@ -212,23 +186,6 @@ class RunView:
             log = log.parent
         starts = _system_prompts(log) if log else ()
         return max((start for start in starts if step is None or start <= step), default=1)
-
-    @cached_property
-    def received(self) -> dict[int, list[tuple[int, str]]]:
-        """What the user wrote meanwhile, with its index, by the step before it (0 for none)."""
-        found: dict[int, list[tuple[int, str]]] = {}
-        if self.log:
-            after = [step.number for step in self.log.steps for _ in step.received]
-            after = [0] * (len(self.log.received) - len(after)) + after
-            for index, (step, message) in enumerate(zip(after, self.log.received, strict=True)):
-                found.setdefault(step, []).append((index, message.text))
-        return found
-
-    @cached_property
-    def handoffs(self) -> dict[int, str]:
-        """The agents that took the conversation over, by the step that called them."""
-        handoffs = self.log.handoffs if self.log else []
-        return {handoff.step: handoff.agent_name for handoff in handoffs}
 
     @property
     def answer_sources(self) -> list[ValueSource]:

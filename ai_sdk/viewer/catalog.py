@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
@@ -58,9 +60,9 @@ class Filter:
     search: str = ""
     agent: str | None = None
     status: str | None = None
-    min_confidence: float | None = None
-    max_confidence: float | None = None
-    within: float | None = None  # seconds
+    min_confidence: Annotated[float | None, Field(ge=0, le=1)] = None
+    max_confidence: Annotated[float | None, Field(ge=0, le=1)] = None
+    within: Annotated[float | None, Field(gt=0)] = None  # In seconds.
     scope: str | None = None
     doubt: str | None = None
     effects: bool = False

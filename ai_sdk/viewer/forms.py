@@ -6,7 +6,6 @@ from typing import ClassVar, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from ai_sdk.memory.episode import Reach
-from ai_sdk.viewer.catalog import Filter
 
 T = TypeVar("T")
 
@@ -36,35 +35,17 @@ class Scoped(BaseModel):
         return self.scope if self.scope is not None or self.unscoped else ...
 
 
-class RunsQuery(Paged):
-    search: str = ""
-    agent: str | None = None
-    scope: str | None = None
-    status: str | None = None
-    doubt: str | None = None
-    effects: bool = False
-    mark: Literal["right", "wrong", "none"] | None = None
-    min_confidence: float | None = Field(None, ge=0, le=1)
-    max_confidence: float | None = Field(None, ge=0, le=1)
-    within: int | None = Field(None, gt=0)
+class RunQuery(BaseModel):
+    """Which part of a run to show: the page with `step`, or a request's `whole` conversation."""
 
-    @property
-    def filter(self) -> Filter:
-        return Filter(**self.model_dump(include=set(Filter.__dataclass_fields__)))
-
-
-class QueueQuery(RunsQuery):
-    at: int = Field(0, ge=0)  # How many runs were skipped.
-    run: str | None = None
-
-
-class RequestQuery(BaseModel):
+    step: int = Field(1, ge=1)
+    cite: str = ""
     whole: bool = False
 
 
-class StepQuery(BaseModel):
-    step: int = Field(1, ge=1)
-    cite: str = ""
+class QueueQuery(BaseModel):
+    at: int = Field(0, ge=0)  # How many runs were skipped.
+    run: str | None = None
 
 
 class MemoryQuery(Paged, Scoped):
@@ -85,10 +66,6 @@ class MarkForm(ItemForm):
     note: str = ""
     reach: Reach = "run"
     back: Literal["run", "memory", "review"] = "run"
-
-
-class UndoForm(BaseModel):
-    notice: str
 
 
 class NoteForm(Scoped):

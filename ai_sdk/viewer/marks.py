@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from types import EllipsisType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
@@ -22,7 +22,7 @@ from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.state import RunState
 from ai_sdk.display.view import Mark, RunView
 from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
-from ai_sdk.viewer.memories import Memories, only_scope
+from ai_sdk.viewer.memories import Memories
 
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
@@ -30,12 +30,8 @@ if TYPE_CHECKING:
 
 MARK_CHANGED = "mark_changed"
 
-
-class Audience(NamedTuple):
-    """The scopes in which the note on a run's mark can become a rule."""
-
-    scope: str | None
-    shared_scope: str | None
+# A run's own scope and its memory's shared scope, in which the note on its mark can be a rule.
+Audience = tuple[str | None, str | None]
 
 
 @dataclass
@@ -110,7 +106,7 @@ class Marks:
         async with self._places(run.execution.id, run.log) as places:
             run.mark = places.mark
             for memory in places.episodes:
-                return Audience(places.scope, await memory.ashared_scope())
+                return places.scope, await memory.ashared_scope()
         return None
 
     async def set(self, run_id: str, scope: str | EllipsisType | None, mark: Mark | None) -> Change:
@@ -165,7 +161,7 @@ class Marks:
             except AgentError as error:
                 places.failure = error
             if isinstance(scope, EllipsisType):
-                scope = log.started.scope if log else only_scope([it for _, it in found])
+                scope = log.started.scope if log else None
             places.scope = scope
             places.log = log if log and log.started.scope == scope else None
             places.episodes = {memory: it for memory, it in found if it.scope == scope}

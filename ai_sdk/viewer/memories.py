@@ -110,13 +110,6 @@ async def episodes_of(run_id: str, managers: list[MemoryManager]) -> list[Episod
     return [episode for episodes in found for episode in episodes]
 
 
-def only_scope(episodes: list[Episode]) -> str | None:
-    """Return the one scope of these episodes, for a request that names none."""
-    if len({episode.scope for episode in episodes}) > 1:
-        raise ConfigurationError("Several scopes hold this run. Say which one is meant.")
-    return episodes[0].scope if episodes else None
-
-
 def _holds_memory(folder: str) -> bool:
     from ai_sdk.memory.folder import is_memory_folder
 

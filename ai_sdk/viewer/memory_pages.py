@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.display import words
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import Row
 from ai_sdk.viewer.forms import ItemForm, MemoryQuery, NoteForm, Scoped
-from ai_sdk.viewer.memories import episodes_of, only_scope
+from ai_sdk.viewer.memories import episodes_of
 from ai_sdk.viewer.site import Notice, Site, address_of, parse
 
 if TYPE_CHECKING:
@@ -52,13 +51,8 @@ class MemoryPages:
     async def forget(self, request: web.Request) -> web.Response:
         form = parse(ItemForm, await request.post())
         async with self._memories.managers(form.agent) as managers:
-            episodes, scope = await episodes_of(form.id, managers), form.named_scope
-            if isinstance(scope, EllipsisType):
-                scope = only_scope(episodes)
-            gone = sum([await memory.aforget(form.id, scope=scope) for memory in managers])
-        text = "That episode was already gone, so nothing changed."
-        if gone and episodes:
-            text = f"“{words.line(episodes[0].task, 60)}” is forgotten{_within(scope)}."
+            gone = sum([await memory.aforget(form.id, scope=form.scope) for memory in managers])
+        text = f"The episode is forgotten{_within(form.scope)}." if gone else "It was already gone."
         self._site.confirm(Notice(text), address_of(request, "/memory"))
 
     async def learnt(self, request: web.Request) -> web.Response:

@@ -12,7 +12,7 @@ from ai_sdk.display.endings import UNSCORED
 from ai_sdk.display.view import Mark
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_FOUND, Filter, Row
-from ai_sdk.viewer.forms import MarkForm, QueueQuery, UndoForm
+from ai_sdk.viewer.forms import MarkForm, QueueQuery
 from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.marks import Change
 from ai_sdk.viewer.site import Notice, Site, address_of, parse
@@ -35,14 +35,14 @@ class ReviewPages:
         self._site = site
 
     async def queue(self, request: web.Request) -> web.Response:
-        query = parse(QueueQuery, request.query)
+        query, asked = parse(Filter, request.query), parse(QueueQuery, request.query)
         rows, _ = await self._site.rows()
-        queue = queue_of(rows, query.filter)
-        named = (place for place, entry in enumerate(queue) if entry.row.run.id == query.run)
-        place = next(named, min(query.at, len(queue)))
+        queue = queue_of(rows, query)
+        named = (place for place, entry in enumerate(queue) if entry.row.run.id == asked.run)
+        place = next(named, min(asked.at, len(queue)))
         shown = queue[place : place + _UP_NEXT]
         run, audience = await self._site.run(shown[0].row.run.id) if shown else (None, None)
-        marked = [row.run for row in query.filter.select(rows) if row.run.feedback is not None]
+        marked = [row.run for row in query.select(rows) if row.run.feedback is not None]
         latest = heapq.nlargest(_LATELY_MARKED, marked, key=lambda run: run.marked_at)
         return await self._site.render(
             request,
@@ -74,7 +74,7 @@ class ReviewPages:
         )
 
     async def undo(self, request: web.Request) -> web.Response:
-        notice = self._site.notices.get(parse(UndoForm, await request.post()).notice)
+        notice = self._site.notices.get(str((await request.post()).get("notice")))
         if not (notice and notice.change and notice.undone_at):
             message = "That can no longer be undone. Open the run, and change its mark there."
             raise AgentError(message, code=NOT_FOUND)

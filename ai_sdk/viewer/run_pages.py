@@ -12,8 +12,8 @@ from ai_sdk.display import html
 from ai_sdk.display.endings import STATUSES
 from ai_sdk.display.links import served_type
 from ai_sdk.viewer import overview
-from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND
-from ai_sdk.viewer.forms import RequestQuery, RunsQuery, StepQuery
+from ai_sdk.viewer.catalog import NOT_COMPLETED, NOT_FOUND, Filter
+from ai_sdk.viewer.forms import Paged, RunQuery
 from ai_sdk.viewer.guard import ATTACHMENT_HEADERS
 from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.memories import episodes_of
@@ -28,15 +28,16 @@ class RunPages:
         self._catalog = site.catalog
 
     async def listed(self, request: web.Request) -> web.Response:
-        query = parse(RunsQuery, request.query)
+        query, paged = parse(Filter, request.query), parse(Paged, request.query)
         everything, damaged = await self._site.rows()
-        rows = query.filter.select(everything)
+        rows = query.select(everything)
         return await self._site.render(
             request,
             "runs.html",
             query=query,
-            rows=query.shown(rows),
-            has_more=len(rows) > query.end,
+            page=paged.page,
+            rows=paged.shown(rows),
+            has_more=len(rows) > paged.end,
             is_empty=not everything,
             totals=overview.figures(rows),
             bars=overview.bars(rows),
@@ -56,7 +57,7 @@ class RunPages:
         if run.execution.id != id:  # A session's id. The page must not move on with its next turn.
             address = URL(PageLinks().run(run.execution.id), encoded=True)
             raise web.HTTPSeeOther(address.with_query(request.query))
-        query = parse(StepQuery, request.query)
+        query = parse(RunQuery, request.query)
         step = min(query.step, max(len(run.steps), 1))
         links = PageLinks(run, step, query.cite)
         return await self._site.render(
@@ -71,7 +72,7 @@ class RunPages:
     async def request(self, request: web.Request) -> web.Response:
         run_id, step = request.match_info["id"], int(request.match_info["step"])
         sent = await self._catalog.request(run_id, step)
-        is_whole = parse(RequestQuery, request.query).whole
+        is_whole = parse(RunQuery, request.query).whole
         left_out = range(0) if is_whole else range(len(sent.messages))[_OPENING:-_LATEST]
         return await self._site.render(
             request, "request.html", sent=sent, left_out=left_out, run_id=run_id, step=step

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from jinja2 import ChoiceLoader, Environment, PackageLoader
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from yarl import URL
 
 from ai_sdk.core.bridge import in_thread
@@ -23,7 +23,7 @@ from ai_sdk.viewer.marks import MARK_CHANGED, Audience, Change, Marks
 from ai_sdk.viewer.memories import Memories
 from ai_sdk.viewer.overview import similar_scopes
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M")
 
 _NOTICES_KEPT = 200
 _HTTP_STATUS = {
@@ -113,8 +113,9 @@ def address_of(request: web.Request, path: str | None = None) -> URL:
 
 def parse(shape: type[M], fields: Mapping[str, object]) -> M:
     """Validate a query or a form. An empty field counts as one that was not given."""
+    given = {name: value for name, value in fields.items() if value != ""}
     try:
-        return shape.model_validate({name: value for name, value in fields.items() if value != ""})
+        return TypeAdapter(shape).validate_python(given)
     except ValidationError as error:
         problem = error.errors()[0]
         raise ConfigurationError(f"{problem['loc'][0]}: {problem['msg']}.") from None

@@ -25,7 +25,7 @@ async def test_episodes_are_browsed_searched_and_forgotten(store, memory, site):
     assert "poem" not in await site.read("/memory?scope=ana")
     found = await site.read("/memory?search=locate+a+package")
     assert found.index("parcel") < found.index("poem")
-    response = await site.post("/memory/forget?search=a+b", id=parcel.id, agent="support")
+    response = await site.post("/memory/forget?search=a+b", id=parcel.id, scope="ana")
     assert response.url.query["search"] == "a b"
     assert [it.task for it in memory.query(all_scopes=True)] == ["Write a poem about SH-1"]
 
@@ -41,9 +41,8 @@ async def test_forgetting_is_confirmed_and_stays_in_its_scope(store, memory, sit
     for scope in ("ben", None):
         await memory.aremember(execution, scope)
     form = {"id": execution.id, "agent": "support"}
-    assert "Several scopes" in await site.send("/memory/forget", 400, **form)
     said = await site.send("/memory/forget", scope="ben", **form)
-    assert "“Where is SH-1?” is forgotten in the scope ben." in said
+    assert "The episode is forgotten in the scope ben." in said
     assert "already gone" in await site.send("/memory/forget", scope="ben", **form)
     await site.send("/memory/forget", unscoped="1", **form)
     assert [episode.scope for episode in memory.query(all_scopes=True)] == ["ana"]
