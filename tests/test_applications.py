@@ -82,7 +82,8 @@ def test_the_researcher_streams_its_report_and_cites_only_what_it_read(tmp_path)
 def inviter(body):
     """Guesses Mara's address before it looks it up, and does nothing for Tobias."""
     if not body.get("tools"):
-        return '{"quality": "invalid", "score": 0.1}'
+        is_doubted = "could not confirm" in body["messages"][-1]["content"]
+        return '{"quality": "invalid", "score": 0.1}' if is_doubted else GOOD
     last = body["messages"][-1]["content"]
     if "Tobias" in str(body["messages"]):
         return "Tobias is busy."
@@ -94,14 +95,14 @@ def inviter(body):
 
 
 @pytest.mark.system
-def test_the_demo_holds_a_write_recalls_in_a_new_process_and_shows_a_failure(tmp_path):
+def test_the_demo_holds_a_write_judges_the_next_and_shows_a_failure(tmp_path):
     with ChatServer(inviter) as model:
-        done = python(tmp_path, model, ROOT / "examples/demo.py")
-    first, second = done.stdout.split("\nProcess ")[1:]
+        done = python(tmp_path, model, ROOT / "examples/demo.py", "--name", "Mara", "Tobias")
+    first, second = done.stdout.split("\nOn ")[1:]
     assert re.search("Held before it ran: .*mara@example.com", first)
     assert "Right: it went to m.okafor@velmar.example." in first
-    assert 3 <= first.count("ai_sdk_") <= 5
-    assert all(text in second for text in ("invitation to Mara", "to nobody", "1 of 2 right"))
+    assert "good, score" in first
+    assert all(text in second for text in ("to nobody", "1 of 2 right"))
     assert done.returncode == 1
 
 

@@ -28,7 +28,7 @@ from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
 from ai_sdk.runtime.signals import Stop
 from ai_sdk.stores import InMemoryStateStore, StateStore
-from ai_sdk.stores.holding import busy
+from ai_sdk.stores.locks import busy
 
 BUSY_SECONDS = 5.0  # outlasts another client's write, or a worker that is releasing the session
 

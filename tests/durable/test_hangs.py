@@ -11,7 +11,7 @@ import pytest
 from ai_sdk import AgentError, CancelToken, InMemoryStateStore, JsonlStateStore, LLMManager
 from ai_sdk.core.bridge import in_thread, wait
 from ai_sdk.stores import StateStore
-from ai_sdk.stores.holding import HOLDS
+from ai_sdk.stores.locks import LOCKS
 from ai_sdk.testing import ScriptedModel
 from tests.support.agents import call, plain
 
@@ -40,7 +40,7 @@ async def collect():
 
 
 def collect_under_a_lock():
-    with HOLDS._mutex:
+    with LOCKS._mutex:
         gc.collect()
 
 

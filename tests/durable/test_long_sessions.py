@@ -15,9 +15,8 @@ from ai_sdk import (
     ToolCall,
 )
 from ai_sdk.core.messages import history_fault
-from ai_sdk.stores import reading
-from ai_sdk.stores.holding import HOLDS
-from ai_sdk.stores.recent import RecentSessions
+from ai_sdk.stores import loading
+from ai_sdk.stores.locks import LOCKS, RecentSessions
 from ai_sdk.testing import ScriptedModel
 from tests.stores.samples import Child
 from tests.support.agents import call, plain, react, text_of
@@ -46,13 +45,13 @@ def talk(store, numbers, before_each=lambda: None):
 
 
 def as_a_new_process():
-    HOLDS.recent = RecentSessions()
+    LOCKS.recent = RecentSessions()
 
 
 @pytest.fixture
 def decoded(monkeypatch):
-    lines, decode = [], reading.decode
-    monkeypatch.setattr(reading, "decode", lambda *given: (lines.append(given), decode(*given))[1])
+    lines, decode = [], loading.decode
+    monkeypatch.setattr(loading, "decode", lambda *given: (lines.append(given), decode(*given))[1])
     return lines
 
 
@@ -73,7 +72,7 @@ def test_a_turn_reads_nothing_or_in_a_new_process_only_the_end(store, decoded):
     assert 0 < len(decoded) < listed.records / 2
 
     assert agent.get_execution(executions[0].id) == executions[0]
-    assert listed == reading.summary_of(store.log("s"), None)
+    assert listed == loading.summary_of(store.log("s"), None)
     assert [run.feedback for run in listed.runs] == [False, *[None] * 38, True, None, None]
     assert len(agent.get_history("s")) == 42 * 4
 
