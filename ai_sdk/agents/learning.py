@@ -38,6 +38,7 @@ _ATTEMPTS = 3
 _SAME_WORDING = 0.9
 _MOST_RIGHT, _MOST_WRONG = 7, 3  # runs in a request, beside the one that it is about
 _MOST_SHOWN = 3  # confirmed runs whose calls the teacher sees
+_MOST_KNOWN = 4  # programs that it may reuse
 _MOST_TOOLS = 60  # an agent with more shows the teacher only those that the runs called
 
 _Arguments = Mapping[str, Any]
@@ -327,8 +328,10 @@ class Learner:
         is_few = len(self._callable) <= _MOST_TOOLS
         tools = [it for it in self._callable if is_few or any(it.name in each for each in seen)]
         fitting = [it for it in self._programs.values() if seen[0] <= it.tools.keys()]
-        known = await self._memory._run(lambda it: nearest_programs(it, episodes[0].task, fitting))
-        sources = [program.source for program, score in known if score >= SAME_KIND]
+        known = await self._memory._run(
+            lambda archive: nearest_programs(archive, episodes[0].task, fitting, SAME_KIND)
+        )
+        sources = [program.source for program in known[:_MOST_KNOWN]]
         failed = [it.source for it in self._withdrawn if it.covers(episodes[0])]
         return teaching.request(tools, self._instructions, runs, sources, failed)
 

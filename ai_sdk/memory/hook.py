@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from ai_sdk.core.bridge import in_thread
@@ -28,7 +29,8 @@ _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25
 _TEXT_LIMITS = (600, 240, 80)  # characters, tried in turn until the example fits
 _MAX_LESSONS = 3
-_MAX_PROGRAMS = 6
+_MAX_PROGRAMS = 4
+_NEAR_PROGRAM = 0.3  # the least similarity at which a program is offered
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
 
@@ -46,12 +48,10 @@ class MemoryHook(Hook):
         if state.recalled or state.steps:
             return
         is_follow_up = state.previous or state.started.history
-        if is_follow_up and len(list(words_of(state.started.task))) < _SHORTEST_FOLLOW_UP:
-            if not _offered_before(state):
-                return
-            task = ""
-        else:
-            task = state.started.task
+        is_brief = len(list(words_of(state.started.task))) < _SHORTEST_FOLLOW_UP
+        task = "" if is_follow_up and is_brief else state.started.task
+        if not (task or _offered_before(state)):
+            return
         await run.agent.model.prepare()  # for its context window
         record: Recalled | Warned
         try:
@@ -76,15 +76,18 @@ class MemoryHook(Hook):
         earlier = _offered_before(run.state)
 
         def choose(archive: Archive) -> list[StoredProgram]:
-            stored = (program for scope in scopes for program in archive.routines.programs(scope))
-            valid = [program for program in stored if program.is_valid_for(run.agent.tools)]
-            near = nearest_programs(archive, task, valid) if task and valid else []
-            kept = [program for program in valid if program.id in earlier]
-            return list({it.id: it for it in (*(program for program, _ in near), *kept)}.values())
+            stored = [program for scope in scopes for program in archive.routines.programs(scope)]
+            near = nearest_programs(archive, task, stored, _NEAR_PROGRAM) if task else []
+            chosen: dict[str, StoredProgram] = {}
+            for group in near, [program for program in stored if program.id in earlier]:
+                valid = (program for program in group if program.is_valid_for(run.agent.tools))
+                for program in islice(valid, _MAX_PROGRAMS):
+                    chosen.setdefault(program.signature.name, program)
+            return list(chosen.values())
 
         return [
             program
-            for program in (await self._manager._run(choose))[:_MAX_PROGRAMS]
+            for program in await self._manager._run(choose)
             if all([await callable_tool(run, 1, name) for name in program.tools])
         ]
 
@@ -97,10 +100,11 @@ def _recall(
     shown = _shown(run.state)
     window = run.agent.model.context_window
     budget = min(_MAX_TOKENS, int(window * _WINDOW_SHARE)) if window else _MAX_TOKENS
-    kind = of_the_kind(matches)
+    kind = of_the_kind(matches, tools)
     candidates = examples(kind, tools)
     # Shown how a task is done by hand, a model does it by hand, and not by the program for it.
-    nearest = [each for each in kind if each.similarity >= kind[0].similarity - NEAREST]
+    floor = candidates[0].similarity - NEAREST if candidates else 0.0
+    nearest = [each for each in kind if each.similarity >= floor]
     has_program = any(it.covers(each.episode) for it in programs for each in nearest)
     is_covered = has_program or any(candidate.episode.id in shown for candidate in candidates)
     routine = taught_by([match.episode for match in kind])

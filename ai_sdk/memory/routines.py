@@ -18,26 +18,23 @@ from ai_sdk.routines.transcript import leaves
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
 
-_OFFERED = 4
-_NEAR = 0.3  # the least similarity at which a program is offered
 _TASKS_COMPARED = 4
 _ONE_KIND = 0.55  # the least similarity at which two runs are listed as one routine
 
 
 def nearest_programs(
-    archive: Archive, task: str, programs: Sequence[StoredProgram]
-) -> list[tuple[StoredProgram, float]]:
-    """Return the few programs whose description or taught tasks are nearest, with how near."""
-    owners, texts = [], []
-    for position, program in enumerate(programs):
-        own = [run.task for run in program.taught[:_TASKS_COMPARED]]
-        texts += [program.signature.description, *own]
-        owners += [position] * (len(own) + 1)
-    best: dict[int, float] = {}
-    for position, score in zip(owners, archive.similarities(task, texts), strict=True):
-        best[position] = max(score, best.get(position, 0.0))
-    ranked = sorted(best.items(), key=lambda item: -item[1])[:_OFFERED]
-    return [(programs[position], score) for position, score in ranked if score >= _NEAR]
+    archive: Archive, task: str, programs: Sequence[StoredProgram], floor: float
+) -> list[StoredProgram]:
+    """Return the programs whose description or taught tasks are near a task, the nearest first."""
+    owned = [
+        (position, text)
+        for position, it in enumerate(programs)
+        for text in (it.signature.description, *(run.task for run in it.taught[:_TASKS_COMPARED]))
+    ]
+    scores = archive.similarities(task, [text for _, text in owned])
+    ranked = sorted(zip(scores, owned, strict=True), reverse=True)
+    near = dict.fromkeys(position for score, (position, _) in ranked if score >= floor)
+    return [programs[position] for position in near]
 
 
 def routines_in(archive: Archive, scopes: Sequence[str | None]) -> list[Routine]:

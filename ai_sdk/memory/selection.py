@@ -16,9 +16,11 @@ _IMPORTANCE = 0.1
 _SURE = 0.7
 
 
-def of_the_kind(matches: Sequence[Match]) -> list[Match]:
+def of_the_kind(matches: Sequence[Match], tools: Container[str]) -> list[Match]:
     """Return the runs that ask much the same as the task. There are none if its kind is new."""
-    floor = max([SAME_KIND, *(match.similarity - _KIN for match in matches)])
+    # Only a possible example sets the bar, or a failure in the same words would hide it.
+    best = next((it.similarity for it in matches if _is_sound(it.episode, tools)), 0.0)
+    floor = max(SAME_KIND, best - _KIN)
     return [match for match in matches if match.similarity >= floor]
 
 

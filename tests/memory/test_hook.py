@@ -154,6 +154,14 @@ def test_a_run_that_wrote_is_shown_only_once_it_is_confirmed(memory):
     assert calls(ask(memory, "Remind Bo of the meeting")[1]) == [("notify", "Eve")]
 
 
+def test_a_run_in_the_same_words_that_is_no_example_does_not_hide_a_confirmed_one(memory):
+    step, task = ("notify", {"name": "Ann"}, "ok"), "Ann must not forget the meeting, so nudge her"
+    memory.remember(run("confirmed", "Remind Ann of the meeting", step))
+    memory.feedback("confirmed", True)
+    memory.remember(run("unconfirmed", task, step))
+    assert example_id(memory, task) == "confirmed"
+
+
 def test_confirmed_beats_self_judged_until_it_misleads(memory):
     memory.remember(wrote("confirmed", "Iron Orchard", status="low_confidence", confidence=0.3))
     memory.feedback("confirmed", True)
