@@ -36,6 +36,7 @@ nav:
   - Check and learn:
       - reflection.md
       - checks.md
+      - audit.md
       - memory.md
       - learning.md
       - memory-storage.md
@@ -43,6 +44,7 @@ nav:
       - evals.md
       - testing.md
   - Run:
+      - production.md
       - sessions.md
       - stores.md
       - context.md
