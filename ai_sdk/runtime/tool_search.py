@@ -17,7 +17,7 @@ async def _find_tools(query: str, context: ToolContext[Any]) -> str:
     """Search the tools.
 
     Args:
-        query: What the tool should do, in a few words.
+        query: What the tool should do, in a few words, or the names of tools.
     """
     run = running_call(context).run
     others = [tool for name, tool in run.agent.tools.items() if name != FIND_TOOLS]

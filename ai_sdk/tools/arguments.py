@@ -1,6 +1,8 @@
 """Checking a model's arguments, and telling it what is wrong with them."""
 
+import itertools
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
@@ -10,9 +12,11 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
 
-MAX_FAULTS = 10
+_MAX_FAULTS = 10
 _MAX_FAULT_CHARS = 500
 _MAY_ADD_PROPERTIES = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"})
+_PATTERN_PART = r"\\[pPu]\{[^}]*+\}|\\.|\[(?:\\.|[^\\\]])*+\]|\{\d++,?\d*+\}|\{"
+_IN_A_CLASS = r"(\\[dswDSW])-|-(\\[dswDSW])|\\.|\[|&&|~~"
 
 
 class Arguments(ABC):
@@ -57,8 +61,8 @@ class Arguments(ABC):
         return f" Did you mean {text}?" if len(text) <= _MAX_FAULT_CHARS else ""
 
     def _explain(self, tool: str, faults: list[str]) -> str:
-        shown = [brief(fault, _MAX_FAULT_CHARS) for fault in faults[:MAX_FAULTS]]
-        more = ["and more"] if len(faults) > MAX_FAULTS else []
+        shown = [_brief(fault, _MAX_FAULT_CHARS) for fault in faults[:_MAX_FAULTS]]
+        more = ["and more"] if len(faults) > _MAX_FAULTS else []
         required = self.schema.get("required", ())
         names = [
             name if name in required else f"{name} (optional)"
@@ -97,7 +101,7 @@ class ModelArguments(Arguments):
         try:
             instance = self._model.model_validate_json(text)
         except ValidationError as error:
-            return {}, [_pydantic_fault(fault) for fault in error.errors()[: MAX_FAULTS + 1]]
+            return {}, [_pydantic_fault(fault) for fault in error.errors()[: _MAX_FAULTS + 1]]
         keywords = dict(instance.model_extra or {})
         for field, keyword in self._keywords.items():
             if field in instance.model_fields_set or keyword not in self._own_defaults:
@@ -128,7 +132,7 @@ def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
     if "$ref" in schema:  # a recursive model; providers want the object itself at the top
         schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
     schema.pop("title", None)
-    return of_an_object(schema)
+    return _of_an_object(schema)
 
 
 def unreadable_type(error: PydanticUserError) -> str:
@@ -138,7 +142,7 @@ def unreadable_type(error: PydanticUserError) -> str:
     return str(error).splitlines()[0].split(". ")[0]
 
 
-def of_an_object(schema: object) -> dict[str, Any]:
+def _of_an_object(schema: object) -> dict[str, Any]:
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         raise ConfigurationError(
             'its schema must describe an object: {"type": "object", "properties": {...}}.'
@@ -155,15 +159,90 @@ def _looks_like_a_property(key: str, value: object) -> bool:
 
 def _pydantic_fault(error: Any) -> str:
     if error["type"] == "missing":
-        return fault_at(error["loc"], "required, but missing")
-    got = brief(json.dumps(error["input"], ensure_ascii=False, default=str))
-    return fault_at(error["loc"], f"{error['msg']}, got {got}")
+        return _fault_at(error["loc"], "required, but missing")
+    got = _brief(json.dumps(error["input"], ensure_ascii=False, default=str))
+    return _fault_at(error["loc"], f"{error['msg']}, got {got}")
 
 
-def fault_at(path: Iterable[str | int], message: str) -> str:
+def _fault_at(path: Iterable[str | int], message: str) -> str:
     where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
     return f"{where.removeprefix('.')}: {message}" if where else message
 
 
-def brief(text: str, limit: int = 80) -> str:
+def _brief(text: str, limit: int = 80) -> str:
     return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+class SchemaArguments(Arguments):
+    """Arguments that a JSON Schema describes."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        try:
+            self.schema = _of_an_object(json.loads(json.dumps(schema, allow_nan=False)))
+        except ConfigurationError:
+            raise
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConfigurationError(f"parameters is not a JSON Schema: {error}.") from None
+        self._validator = _compiled(json.loads(json.dumps(self.schema), object_hook=_portable))
+
+    def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
+        keywords = json.loads(text)
+        errors = itertools.islice(self._validator.iter_errors(keywords), _MAX_FAULTS + 1)
+        return keywords, [_schema_fault(error) for error in errors]
+
+
+def _compiled(schema: dict[str, Any]) -> Any:
+    """Make a validator for the schema's draft or, as few name it rightly, the newest that fits."""
+    import jsonschema_rs as drafts
+
+    errors = []
+    for draft in drafts.validator_for, drafts.Draft7Validator, drafts.Draft4Validator:
+        try:
+            return draft(schema, validate_formats=False, offline=True)
+        except (ValueError, drafts.ReferencingError) as error:
+            errors.append(error)
+            schema.pop("$schema", None)
+    first = errors[0]
+    if not isinstance(first, drafts.ValidationError):
+        raise ConfigurationError(f"parameters is not a JSON Schema: {first!s:.200}.")
+    if isinstance(first.kind, drafts.ValidationErrorKind.Referencing):
+        raise ConfigurationError(
+            f"a reference is not in the schema, and nothing is fetched ({first.message:.200}); "
+            'put its target under "$defs".'
+        )
+    place = ".".join(map(str, ["$", *first.instance_path]))
+    raise ConfigurationError(
+        f"parameters is not a valid JSON Schema at {place}: {first.message:.200}."
+    )
+
+
+def _portable(schema: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(pattern := schema.get("pattern"), str):
+        schema["pattern"] = _strict(pattern)
+    if isinstance(patterns := schema.get("patternProperties"), dict):
+        schema["patternProperties"] = {_strict(key): value for key, value in patterns.items()}
+    return schema
+
+
+def _strict(pattern: str) -> str:
+    r"""Escape what browsers and Python take literally and the validator refuses, as in `[\w-.]`."""
+
+    def in_class(part: re.Match[str]) -> str:
+        if part.lastindex:
+            return part[0].replace("-", r"\-")
+        return part[0] if part[0].startswith("\\") else re.escape(part[0])
+
+    def strict(part: re.Match[str]) -> str:
+        if part[0].startswith("["):
+            return "[" + re.sub(_IN_A_CLASS, in_class, part[0][1:])
+        return {"{": r"\{", r"\Z": "$", r"\A": "^"}.get(part[0], part[0])
+
+    return re.sub(_PATTERN_PART, strict, pattern)
+
+
+def _schema_fault(error: Any) -> str:
+    value = json.dumps(error.instance, ensure_ascii=False, separators=(",", ":"))
+    message = error.message.replace(value, _brief(value), 1)
+    if branches := getattr(error.kind, "context", None):  # anyOf's message omits what was wanted
+        message += f" ({'; '.join(_schema_fault(branch[0]) for branch in branches[:3] if branch)})"
+    return _fault_at(error.instance_path, message)

@@ -1,4 +1,4 @@
-"""`Tool`: a function with its name, description and arguments."""
+"""`Tool`, the `@tool` decorator, and the registry of an agent's tools."""
 
 from __future__ import annotations
 
@@ -6,24 +6,38 @@ import copy
 import functools
 import inspect
 import math
+import re
 import sys
-from collections.abc import Callable
-from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, cast, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    NoReturn,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    cast,
+    overload,
+)
 
 from pydantic import BaseModel
 
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import ToolSpec
-from ai_sdk.tools.arguments import Arguments, ModelArguments
-from ai_sdk.tools.contents import result_of
-from ai_sdk.tools.json_schema import SchemaArguments
-from ai_sdk.tools.signature import Signature
+from ai_sdk.tools.arguments import Arguments, ModelArguments, SchemaArguments
+from ai_sdk.tools.results import result_of
+from ai_sdk.tools.signature import Signature, docstring_of, inspected, name_of
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
 R = TypeVar("R")
 S = TypeVar("S")
+_TOOL = re.compile(r"\bTool\[")
 
 
 class Tool(Generic[P, R]):
@@ -178,6 +192,100 @@ class Tool(Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"Tool({self.name!r})"
+
+
+class _Options(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    args_schema: type[BaseModel] | None
+    parameters: dict[str, Any] | None
+    parallel: bool
+    idempotent: bool
+    terminate: bool
+    side_effect: bool | None
+    timeout: float | None
+    builtin: bool
+
+
+class _Decorator(Protocol):
+    def __call__(self, func: Callable[P, R], /) -> Tool[P, R]: ...
+
+
+@overload
+def tool(func: Callable[P, R], /, **options: Unpack[_Options]) -> Tool[P, R]: ...
+@overload
+def tool(**options: Unpack[_Options]) -> _Decorator: ...
+def tool(
+    func: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    **options: Any,
+) -> Any:
+    """Make a `Tool` of a function or method, as `@tool` or `@tool(parallel=True, ...)`.
+
+    The name, the descriptions and the arguments come from the function unless they are given.
+    The options are `Tool`'s. Given a `Tool`, it makes a copy that differs in what is given.
+    """
+
+    def decorate(func: Callable[..., Any]) -> Tool[..., Any]:
+        if not callable(func):
+            raise ConfigurationError(
+                f"@tool takes a function, not {func!r:.80}; to name a tool, use @tool(name=...)."
+            )
+        if isinstance(func, Tool):
+            text = func.description if description is None else description
+            return Tool(name or func.name, text, func.func, **{**func._options, **options})
+        text = docstring_of(func)[0] if description is None else description
+        return Tool(name_of(func) if name is None else name, text, func, **options)
+
+    return decorate if func is None else decorate(func)
+
+
+class ToolRegistry(Mapping[str, Tool[..., Any]]):
+    """A read-only mapping in the order given. Plain functions become tools."""
+
+    def __init__(self, tools: Iterable[Callable[..., Any]] = ()) -> None:
+        self._tools: dict[str, Tool[..., Any]] = {}
+        problems = []
+        for item in tools:
+            try:
+                self._add(item)
+            except ConfigurationError as error:
+                problems.append(error.message)
+        if problems:
+            raise ConfigurationError(" ".join(dict.fromkeys(problems)))
+        self.specs = tuple(made.spec for made in self._tools.values())
+
+    def _add(self, item: Callable[..., Any]) -> None:
+        if not callable(item):
+            advice = " Pass its as_tool()." if hasattr(item, "as_tool") else ""
+            if not advice and hasattr(item, "__enter__"):
+                advice = " If it holds tools, open it first: `with ... as tools:`."
+            raise ConfigurationError(f"{item!r:.80} is neither a Tool nor a function.{advice}")
+        if inspect.isfunction(item) and _TOOL.search(str(inspected(item).return_annotation)):
+            raise ConfigurationError(f"{item.__name__} makes tools: pass what a call of it gives.")
+        made = item if isinstance(item, Tool) else tool(item)
+        if made._is_unbound:
+            raise ConfigurationError(f"Tool {made.name!r} is a method: take it from an instance.")
+        if made.name in self._tools:
+            raise ConfigurationError(
+                f"Duplicate tool name {made.name!r}: rename one with tool(func, name=...)."
+            )
+        self._tools[made.name] = made
+
+    def __getitem__(self, name: str) -> Tool[..., Any]:
+        return self._tools[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def __repr__(self) -> str:
+        return f"ToolRegistry({list(self._tools)})"
 
 
 def _external(**arguments: Any) -> NoReturn:

@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ai_sdk.core.text import stem
 from ai_sdk.tools.definition import Tool
 
 _Tool = Tool[..., Any]
@@ -26,7 +26,7 @@ _TERMS: WeakKeyDictionary[_Tool, dict[str, float]] = WeakKeyDictionary()
 
 
 def search_tools(query: str, tools: Iterable[_Tool], limit: int = 5) -> list[_Tool]:
-    """The best `limit` of the tools that share a term with the query, best first."""
+    """The `limit` tools that match the query best, best first, and any others that it names."""
     weights = {tool: _terms_of(tool) for tool in tools}
     lengths = {tool: sum(terms.values()) for tool, terms in weights.items()}
     average = sum(lengths.values()) / max(len(lengths), 1)
@@ -38,10 +38,9 @@ def search_tools(query: str, tools: Iterable[_Tool], limit: int = 5) -> list[_To
             damping = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths[tool] / average
             weight = weights[tool][term]
             scores[tool] += rarity * weight / (weight + _SATURATION * damping)
-    for tool in weights:
-        if tool.name == query.strip():
-            scores[tool] = math.inf
-    return sorted(filter(scores.get, scores), key=lambda tool: -scores[tool])[:limit]
+    ranked = sorted(scores, key=lambda tool: (tool.name != query.strip(), -scores[tool]))
+    named = {query.strip(), *(name.rstrip(".") for name in re.findall(r"[\w.-]+", query))}
+    return [t for n, t in enumerate(ranked) if t.name in named or (n < limit and scores[t])]
 
 
 def _terms_of(tool: _Tool) -> dict[str, float]:
@@ -78,11 +77,10 @@ def words_of(text: str) -> Iterator[str]:
 def _terms(text: str) -> Iterator[str]:
     """A word that matches whole counts twice: as itself and as its stem."""
     for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)):
-        yield from (word, _stem(word))
+        yield from (word, _root(word))
 
 
-@lru_cache(maxsize=8192)
-def _stem(word: str) -> str:
-    """A word's first letters, without accents: crude, but it needs no list for each language."""
+def _root(word: str) -> str:
+    """The stem's first letters without accents, which also drops other languages' endings."""
     letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
-    return f"{re.sub(r'(?<=...)(?:s|ing|ed)$', '', letters)[:_STEM_LETTERS]}*"
+    return f"{stem(letters)[:_STEM_LETTERS]}*"

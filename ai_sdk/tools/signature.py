@@ -1,14 +1,17 @@
-"""What a function's signature and docstring say about it as a tool."""
+"""Derives a tool's name, description and arguments from its function."""
 
+import builtins
 import functools
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable
 from inspect import Parameter
 from types import GenericAlias, SimpleNamespace, UnionType
 from typing import (
     Annotated,
     Any,
+    ForwardRef,
     NotRequired,
     ParamSpecArgs,
     ParamSpecKwargs,
@@ -23,7 +26,7 @@ from typing import (
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 from pydantic.fields import FieldInfo
 
-from ai_sdk.core.context import ToolContext
+from ai_sdk.core.context import RunContext, ToolContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.tools.arguments import ModelArguments, unreadable_type
 
@@ -31,7 +34,20 @@ _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _KEYWORD = Parameter.KEYWORD_ONLY
 _LEFT_OUT = object()  # the default of an optional argument that has none to show
 _SECTION = re.compile(r"^[:@]|::|:[ \t]*$|---", re.M)  # as each style marks one
-_CONTEXT_BY_NAME = re.compile(r"['\"]?(?:Optional\[)?(?:\w+\.)*ToolContext\b")
+_FIRST_NAME = re.compile(
+    r"""(?:['"]|None\s*\|\s*|[\w.]*\b(?:Optional|Union|Annotated)\[)*([\w.]*)"""
+)
+
+
+def inspected(func: Callable[..., Any], *, follow_wrapped: bool = True) -> inspect.Signature:
+    """Like `inspect.signature`, but annotations may name what only type checkers import."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(
+            func, follow_wrapped=follow_wrapped, annotation_format=Format.FORWARDREF
+        )
+    return inspect.signature(func, follow_wrapped=follow_wrapped)
 
 
 def name_of(func: Callable[..., Any]) -> str:
@@ -42,11 +58,6 @@ def name_of(func: Callable[..., Any]) -> str:
     return name
 
 
-def description_of(func: Callable[..., Any]) -> str:
-    """The docstring without its sections on arguments, results and errors."""
-    return _docstring(func)[0]
-
-
 class Signature:
     """Sorts a function's parameters into the model's and the runtime's."""
 
@@ -54,7 +65,7 @@ class Signature:
         self._func = func
         target, self._fixed = _unwrap_partial(func)
         try:
-            parameters = list(inspect.signature(func).parameters.values())
+            parameters = list(inspected(func).parameters.values())
         except ValueError:  # some built-ins have no signature
             parameters = [Parameter("arguments", Parameter.VAR_KEYWORD)]
         self.is_method = inspect.isfunction(func) and [p.name for p in parameters[:1]] == ["self"]
@@ -69,7 +80,7 @@ class Signature:
         target = inspect.unwrap(target)
         code = target if inspect.isroutine(target) else type(target).__call__
         self._globals: dict[str, Any] = getattr(code, "__globals__", {})
-        self.context_names = [p.name for p in self._named if self._is_context(p)]
+        self.context_names = [p.name for p in self._named if self._is_context(p.annotation)]
 
     def check_takes(self, keywords: Iterable[str]) -> None:
         """Refuse a function that would fail on every call, whatever the model wrote."""
@@ -90,7 +101,7 @@ class Signature:
 
     def arguments(self) -> ModelArguments:
         """The parameters that the model fills in, as a pydantic model."""
-        documented = _docstring(self._func)[1]
+        documented = docstring_of(self._func)[1]
         offered = [p for p in self._named if p.name not in self.context_names]
         if self._args:
             self._spread = self._args.name
@@ -133,8 +144,11 @@ class Signature:
         return Annotated[hint, field, *metadata], default
 
     def _resolved(self, parameter: Parameter) -> Any:
+        if parameter.annotation is parameter.empty:
+            return Any
+        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
         try:
-            hint = self._hint(parameter)
+            hint = get_type_hints(holder, self._globals, self._names(), include_extras=True)["it"]
         except Exception as error:
             raise ConfigurationError(
                 f"the type of {parameter.name!r} cannot be resolved ({error}). "
@@ -142,23 +156,45 @@ class Signature:
             ) from error
         return Any if isinstance(hint, ParamSpecArgs | ParamSpecKwargs) else hint
 
-    def _hint(self, parameter: Parameter) -> Any:
-        if parameter.annotation is parameter.empty:
-            return Any
-        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-        try:
-            return get_type_hints(holder, self._globals, {}, include_extras=True)["it"]
-        except NameError:
-            names = _enclosing_names(self._globals)
-            return get_type_hints(holder, self._globals, names, include_extras=True)["it"]
+    def _names(self) -> dict[str, Any]:
+        """What a postponed annotation may name: also the locals of the module's running code."""
+        names: dict[str, Any] = {}
+        frame = inspect.currentframe()
+        while frame := frame and frame.f_back:
+            if frame.f_globals is self._globals:
+                names = {**frame.f_locals, **names}
+        return {**names, **vars(builtins), **self._globals}  # a caller's `list` is no type
 
-    def _is_context(self, parameter: Parameter) -> bool:
-        try:
-            hint = self._hint(parameter)
-        except Exception:  # its deps type, say, is imported only for type checkers
-            return _CONTEXT_BY_NAME.match(str(parameter.annotation)) is not None
-        options = get_args(hint) if get_origin(hint) in (Union, UnionType, Annotated) else (hint,)
-        return any((get_origin(option) or option) is ToolContext for option in options)
+    def _is_context(self, hint: Any) -> bool:
+        """Only the outer type is resolved, as that of `deps` may exist only for type checkers."""
+        hint = hint.__forward_arg__ if isinstance(hint, ForwardRef) else hint
+        if isinstance(hint, str):
+            path = re.findall(_FIRST_NAME, hint)[0].split(".")
+            found = self._names().get(path[0])
+            for name in path[1:]:
+                found = getattr(found, name, None)
+            is_named_so = found is None and path[-1] in ("ToolContext", "RunContext")
+            return is_named_so or (found is not hint and self._is_context(found))
+        origin = get_origin(hint) or hint
+        if origin in (Union, UnionType, Annotated):
+            return any(map(self._is_context, get_args(hint)[: 1 if origin is Annotated else None]))
+        if type(origin).__name__ == "TypeAliasType":  # of `typing` or `typing_extensions`
+            return self._is_context(_aliased(origin))
+        return origin is ToolContext or origin is RunContext
+
+
+def _aliased(alias: Any) -> Any:
+    """What a `type` statement stands for."""
+    try:
+        return alias.__value__
+    except NameError as error:
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format, call_evaluate_function
+
+            return call_evaluate_function(alias.evaluate_value, Format.FORWARDREF, owner=alias)
+        raise ConfigurationError(
+            f"the type {alias} cannot be resolved ({error}). Put that name in quotes."
+        ) from error
 
 
 def _typed_keywords(keywords: Any) -> list[Parameter]:
@@ -182,7 +218,7 @@ def _unwrap_partial(func: Callable[..., Any]) -> tuple[Callable[..., Any], set[s
     return func, fixed
 
 
-def _docstring(func: Callable[..., Any]) -> tuple[str, dict[str, str | None]]:
+def docstring_of(func: Callable[..., Any]) -> tuple[str, dict[str, str | None]]:
     """The function's description, and those of its parameters."""
     target = _unwrap_partial(func)[0]
     text = inspect.getdoc(target)
@@ -198,14 +234,3 @@ def _parsed(docstring: str) -> tuple[str, dict[str, str | None]]:
     parsed = docstring_parser.parse(docstring)
     parameters = {p.arg_name.lstrip("*"): p.description for p in parsed.params}
     return (parsed.description or "").strip(), parameters
-
-
-def _enclosing_names(module: dict[str, Any]) -> dict[str, Any]:
-    """The local names of the module's running functions, which postponed annotations may use."""
-    names: dict[str, Any] = {}
-    frame = inspect.currentframe()
-    while frame is not None:
-        if frame.f_globals is module:
-            names = {**frame.f_locals, **names}
-        frame = frame.f_back
-    return names

@@ -46,3 +46,9 @@ def test_the_right_one_of_all_real_tools_is_among_the_first_five(real_data):
         for choice in choices
     ]
     assert sum(hits) >= 0.9 * len(hits)
+
+
+@pytest.mark.parametrize("between", [" ", ", ", "\n", '", "', "` and `"])
+def test_every_tool_that_the_query_names_is_found(between):
+    found = search_tools(f"select:{between.join(DESCRIPTIONS)}.", TOOLS, limit=2)
+    assert {tool.name for tool in found} == set(DESCRIPTIONS)
