@@ -94,11 +94,10 @@ class Capabilities:
         if self._api:
             return [self._api]
         is_current = providers.needs_responses_api(target.model, params.get("reasoning_effort"))
-        has_own_tools = "tools" in params and target.provider is not None
-        if not (self._has_two_apis and (is_current or has_own_tools)):
+        has_its_params = not _ONLY_IN_RESPONSES.isdisjoint(params)
+        if not (self._has_two_apis and (is_current or (has_its_params and target.provider))):
             return [CHAT]
-        needs_it = request.tools or not _ONLY_IN_RESPONSES.isdisjoint(params)
-        return [RESPONSES, CHAT] if needs_it else [CHAT, RESPONSES]
+        return [RESPONSES, CHAT] if request.tools or has_its_params else [CHAT, RESPONSES]
 
     def options(self, attempt: Attempt) -> Json:
         """Return all of a request but its model, its messages and our tools."""

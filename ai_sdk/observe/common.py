@@ -5,7 +5,7 @@ from typing import Any
 
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.events import Event
-from ai_sdk.core.records import CallChecked, StepScored, ToolFinished
+from ai_sdk.core.records import CallChecked, Reflected, StepScored, ToolFinished
 from ai_sdk.core.secrets import redact_data, redact_keys
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import well_formed
@@ -45,7 +45,9 @@ def content_text(value: Any) -> str:
 
 
 def doubts_in(event: Event) -> tuple[Doubt, ...]:
-    """Each doubt is in one event only: that of its call, or else that of its step."""
+    """Each doubt is in one event only: that of its verdict, its call or else its step."""
+    if isinstance(event, Reflected):
+        return (event.objection,) if event.objection else ()
     if isinstance(event, CallChecked):
         return event.doubts
     return event.findings if isinstance(event, StepScored) else ()

@@ -83,7 +83,7 @@ class Metrics:
                 self._start_at_zero(agent)
             case r.ToolFinished():
                 self._count_tool_call(agent, event, run)
-            case r.Reflected():
+            case r.Reflected() if event.model:  # without one, it repeats an earlier verdict
                 self._count_reflection(agent, event.reflection)
             case r.Recalled():
                 self._recalls.labels(agent, "hit" if event.episodes else "miss").inc()

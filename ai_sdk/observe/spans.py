@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,8 +14,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import Event, ModelStarted, RunEnded
 from ai_sdk.core.messages import Message
 from ai_sdk.core.state import RunState
-from ai_sdk.observe.common import Targeted, content_text, tool_name
-from ai_sdk.observe.span_events import CALL_ID, span_events
+from ai_sdk.observe.common import Targeted, content_text, doubts_in, tool_name
 
 # Where the conventions' name for a provider is not litellm's.
 _PROVIDERS = {
@@ -36,6 +35,8 @@ _TOKENS = {
     "cache_read.input_tokens": "cached_tokens",
     "reasoning.output_tokens": "reasoning_tokens",
 }
+_PROVIDER = "gen_ai.provider.name"
+_CALL_ID = "gen_ai.tool.call.id"
 _ARGUMENTS = "gen_ai.tool.call.arguments"
 
 
@@ -72,6 +73,7 @@ class _RunSpans:
         self._include_content = include_content
         self._models: list[Span] = []  # more than one while parallel calls are judged
         self._tools: dict[str, Span] = {}
+        self._providers: dict[str, str] = {}
         self._outside = self._inside = context.get_current()
         self._shared = {"gen_ai.conversation.id": run.session_id, "ai_sdk.run.id": run.id}
         name = run.started.agent_name
@@ -82,6 +84,9 @@ class _RunSpans:
         self._content(self._agent, "gen_ai.input.messages", _messages([task]))
 
     def hear(self, event: Event, run: RunState) -> None:
+        for name, facts, text in _span_events(event):
+            content = {"ai_sdk.text": content_text(text)} if text and self._include_content else {}
+            self._agent.add_event(f"ai_sdk.{name}", facts | content)
         match event:
             case ModelStarted():
                 self._begin_model(event, run)
@@ -97,13 +102,6 @@ class _RunSpans:
                 self._end_tool(event, run)
             case RunEnded():
                 self._end_run(event, run)
-            case _:
-                for span_event in span_events(event):
-                    self._add_event(*span_event)
-
-    def _add_event(self, name: str, facts: dict[str, Any], text: str) -> None:
-        content = {"ai_sdk.text": content_text(text)} if text and self._include_content else {}
-        self._agent.add_event(f"ai_sdk.{name}", facts | content)
 
     def _begin(
         self, operation: str, subject: str, own: dict[str, Any], kind: SpanKind = SpanKind.INTERNAL
@@ -128,8 +126,10 @@ class _RunSpans:
     def _begin_model(self, event: ModelStarted, run: RunState) -> None:
         if event.purpose != "reflection":
             self._abandon_models("model_error")
-        provider, model = _provider_and_model(event.model)
-        attributes = {"gen_ai.provider.name": provider, "gen_ai.request.model": model}
+        self._providers |= event.providers
+        provider = event.providers[event.model]
+        model = event.model.removeprefix(f"{provider}/")
+        attributes = {_PROVIDER: _PROVIDERS.get(provider, provider), "gen_ai.request.model": model}
         if event.purpose == "step":
             self._agent.set_attributes(attributes)
         own = {**attributes, "ai_sdk.step": event.step, "ai_sdk.purpose": event.purpose}
@@ -147,7 +147,10 @@ class _RunSpans:
         if not self._models:
             return
         span = self._models.pop(0)
-        span.set_attribute("gen_ai.response.model", _provider_and_model(call.model)[1])
+        provider = self._providers.get(call.model, "")  # a fallback may have answered
+        if provider:
+            span.set_attribute(_PROVIDER, _PROVIDERS.get(provider, provider))
+        span.set_attribute("gen_ai.response.model", call.model.removeprefix(f"{provider}/"))
         for name, field in _TOKENS.items():
             span.set_attribute(f"gen_ai.usage.{name}", getattr(call.usage, field))
         if isinstance(call, r.ModelReplied):
@@ -162,7 +165,7 @@ class _RunSpans:
             span.set_attribute("ai_sdk.reflection.trigger", call.reflection.trigger)
             span.set_attribute("ai_sdk.reflection.score", call.reflection.score)
             if call.call_id:
-                span.set_attribute(CALL_ID, call.call_id)
+                span.set_attribute(_CALL_ID, call.call_id)
         self._end(span)
 
     def _abandon_models(self, error: str) -> None:
@@ -173,7 +176,7 @@ class _RunSpans:
         attributes = {
             "gen_ai.tool.name": name,
             "gen_ai.tool.type": "function",
-            CALL_ID: call_id,
+            _CALL_ID: call_id,
         }
         self._tools[call_id] = self._begin("execute_tool", name, attributes)
 
@@ -204,10 +207,33 @@ class _RunSpans:
         context.attach(self._outside)
 
 
-def _provider_and_model(name: str) -> tuple[str, str]:
-    """A name without a provider goes to OpenAI, or to a server that speaks its API."""
-    provider, slash, model = name.partition("/")
-    return (_PROVIDERS.get(provider, provider), model) if slash else ("openai", name)
+def _span_events(event: Event) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Yield what takes no time, and so is an event on the agent's span: name, facts and text."""
+    facts: dict[str, Any]
+    match event:
+        case r.CallChecked() | r.StepScored() | r.Reflected():
+            call = {_CALL_ID: id} if (id := getattr(event, "call_id", None)) else {}
+            step = event.reflection.step if isinstance(event, r.Reflected) else event.step
+            for doubt in doubts_in(event):
+                facts = {"ai_sdk.step": step, "ai_sdk.doubt.code": doubt.code, **call}
+                yield "doubt", facts, doubt.reason
+        case r.Recalled():
+            episodes = [episode.id for episode in event.episodes]
+            facts = {"ai_sdk.episodes": episodes, "ai_sdk.has_routine": event.routine is not None}
+            yield event.type, facts, ""
+        case r.NotesRecalled():
+            yield event.type, {"ai_sdk.notes": [note.id for note in event.notes]}, ""
+        case r.MessageReceived():
+            yield event.type, {}, event.text
+        case r.HandedOff():
+            yield event.type, {"gen_ai.agent.name": event.agent_name}, ""
+        case r.ApprovalRequested():
+            facts = {_CALL_ID: event.call_id, "ai_sdk.kind": event.kind}
+            yield event.type, facts, event.message
+        case r.ApprovalDecided():
+            facts = {_CALL_ID: event.call_id, "ai_sdk.approved": event.approved}
+            facts["ai_sdk.is_edited"] = event.arguments is not None
+            yield event.type, facts, event.reason
 
 
 def _messages(messages: Iterable[Message], **extra: str) -> list[dict[str, Any]]:

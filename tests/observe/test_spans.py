@@ -12,10 +12,13 @@ from ai_sdk import (
     CancelToken,
     Decision,
     InMemoryStateStore,
+    LLMManager,
+    Model,
     ReactAgentBuilder,
     tool,
 )
 from ai_sdk.testing import ScriptedModel
+from tests.support.chat_server import ChatServer
 from tests.viewer.agents import eventful
 
 call = ScriptedModel.call
@@ -205,3 +208,24 @@ async def test_what_checks_people_and_other_agents_add_is_traced(spans):
     assert outcomes == ["held", "ok"]
     assert spans.errors() == {"execute_tool refund": "refused"}
     assert not any("PRIVATE" in span.to_json() or "AC-9" in span.to_json() for span in spans.all)
+
+
+@pytest.mark.parametrize(
+    ("name", "provider", "told"),
+    [
+        ("meta-llama/Llama-4", None, ("openai", "meta-llama/Llama-4")),
+        ("openai/gpt-oss-120b", "groq", ("groq", "openai/gpt-oss-120b")),
+        ("mistral-medium-latest", "mistral", ("mistral_ai", "mistral-medium-latest")),
+    ],
+)
+@pytest.mark.parametrize("is_fallback", [False, True])
+def test_a_span_names_the_provider_that_answered(name, provider, told, is_fallback):
+    spans = Spans()
+    with ChatServer(["Hi"]) as server:
+        model = Model(name, provider=provider, base_url=server.url)
+        down = ScriptedModel(AgentError("Down."), name="anthropic/m")
+        manager = LLMManager(fallbacks=[model], client="lean")
+        builder = AgentBuilder("a").with_llm_manager(manager).with_tracing(spans.provider)
+        builder.with_model(down if is_fallback else model).build().execute("Hi")
+    attributes = spans.all[-1].attributes
+    assert (attributes["gen_ai.provider.name"], attributes["gen_ai.response.model"]) == told
