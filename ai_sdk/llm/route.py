@@ -72,10 +72,6 @@ class ModelRoute:
         self._at_home = at_home if home.params else ()
 
     @property
-    def provider(self) -> str:
-        return self._backends[0].provider
-
-    @property
     def providers(self) -> dict[str, str]:
         """Who serves each of the models, in litellm's words."""
         return {backend.name: backend.provider for backend in self._backends}
