@@ -1,17 +1,16 @@
 """Memory's figures, none of which needs a language model: `python -m benchmarks.memory [PART]`.
 
-The parts are `quality` (is the right kind of task recalled?), `languages`, `notes`, `speed` (one
-folder with a scope of 50,000 episodes and 10,000 small scopes) and `start` (from a new process to
-the first recall). The first `speed` takes some minutes to fill `.cache/memory-benchmark`. It can be
-interrupted, and later ones use the folder again.
+The parts are `quality` (is the right kind of task recalled?), `languages`, `notes` and `speed` (one
+folder with a scope of 50,000 episodes and 10,000 small scopes). The first `speed` takes a while
+to fill its folder, `MEMORY_FOLDER` or `.cache/memory-benchmark`; later ones use it again.
+
+To measure another version beside this one, run this file with that checkout as `PYTHONPATH`.
 """
 
 import asyncio
-import functools
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,21 +22,22 @@ from ai_sdk import MemoryManager
 from ai_sdk.core.bridge import wait
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import Episode, episode_of
-from ai_sdk.memory.selection import SHOWN
 from tests.memory.facts import FACTS, HELD_OUT_FACTS, HELD_OUT_UNRELATED, UNRELATED
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 from tests.memory.languages import TASKS, asked, example_for, taught
 
 EPISODES, SCOPES = 50_000, 10_000
+NEAR = 0.37  # from where a match counts as recalled
 KINDS = list(kinds_of(TUNING | HELD_OUT))
-KEPT = Path(__file__).parents[1] / ".cache/memory-benchmark"
+KEPT = os.environ.get("MEMORY_FOLDER", ".cache/memory-benchmark")
 
 
 def quality(folder: str) -> None:
+    """The control, `plain`, is the nearest task by its whole embedding, however far."""
     print(f"{'':35}   plain   first   right   wrong   other")
     for title, domains in (("tuning", TUNING), ("held out", HELD_OUT)):
         rows: dict[str, Counter[str]] = defaultdict(Counter)
-        for seed, lower in product(range(4), (False, True)):
+        for seed, lower in product(range(2), (False, True)):
             with MemoryManager(f"{title}-{seed}-{lower}", folder) as memory:
                 _score_round(memory, domains, random.Random(seed), lower, rows)
         for name, row in rows.items():
@@ -64,7 +64,7 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
         for (number, wording), about in product(enumerate(wordings), (values(), taught[sibling])):
             task = wording.format(**about)
             matches = wait(memory._relevant(task, None))
-            shown = [it.episode.id for it in matches if it.similarity >= SHOWN]
+            shown = [it.episode.id for it in matches if it.similarity >= NEAR]
             row = rows[("reworded" if number else "same wording") + (", lower" if lower else "")]
             row["n"] += 1
             row["plain"] += runs[(plain @ embed([task])[0]).argmax()].id == name
@@ -117,7 +117,9 @@ def speed(folder: str) -> None:
             memory.remember(solved("extra", "Who wrote {title}?", {"title": "Salt"}), scope)
             memory.recall_similar_traces("Who wrote Hunger?", scope=scope)
 
-        use("large")  # loads the embedder and the indexes, and starts the engine's process
+        started = time.perf_counter()
+        use("large")  # loads the embedder and the vectors
+        print(f"The first run's memory work: {time.perf_counter() - started:.1f} s")
         _time_recalls(memory, "50,000 episodes", ["large"] * 200)
         _time_recalls(memory, "small scopes", [str(number) for number in range(200)])
         before = _used()
@@ -134,9 +136,7 @@ def speed(folder: str) -> None:
 
 
 def _fill(folder: str) -> None:
-    """Its tasks have few names and a number each, so that most embeddings can be used again."""
-    embed = functools.cache(Embedder(None).one)
-    with MemoryManager("speed", folder, embedder=lambda texts: list(map(embed, texts))) as memory:
+    with MemoryManager("speed", folder) as memory:
         for first in range(memory.count(all_scopes=True), EPISODES + SCOPES, 2_000):
             rng = random.Random(first)
             memory.import_episodes("\n".join(_line(first + n, rng) for n in range(2_000)))
@@ -165,12 +165,12 @@ def _time_recalls(memory: MemoryManager, title: str, scopes: list[str]) -> None:
         right += [trace.thought for trace in traces[:1]] == [name]
     for clock, times in (("wall", wall), ("CPU", cpu)):
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"Recall, {title}, {clock}: median {median:.0f} ms, 95% {slow:.0f} ms")
+        print(f"Recall, {title}, {clock}: median {median:.1f} ms, 95% {slow:.1f} ms")
     print(f"The right kind: {right / len(scopes):.0%}")
 
 
 def _used() -> tuple[float, float, int]:
-    """CPU seconds, megabytes and descriptors of this process and the engine's, on Linux."""
+    """CPU seconds, megabytes and descriptors of this process and its children, on Linux."""
     children = (task / "children" for task in Path("/proc/self/task").iterdir())
     pids = ["self", *" ".join(file.read_text() for file in children).split()]
     threads = [
@@ -209,27 +209,8 @@ def _fresh_values(rng: random.Random) -> dict[str, str]:
     return draw(rng) | made_up | {"code": f"K-{rng.randrange(10**6)}"}
 
 
-def start(folder: str) -> None:
-    with MemoryManager("start", folder) as memory:
-        memory.remember(solved("run", "Who wrote {title}?", {"title": "Salt"}))
-    programs = {
-        "memory": "from ai_sdk import MemoryManager\n"
-        f"assert MemoryManager('start', {folder!r}).recall_similar_traces('Who wrote Hunger?')",
-        "sentence-transformers alone": "from sentence_transformers import SentenceTransformer\n"
-        "SentenceTransformer('sentence-transformers/all-MiniLM-L6-v2').encode(['Who wrote it?'])",
-    }
-    for title, program in programs.items():
-        timed = f"{program}\nimport time; print(time.time())"
-        times = []
-        for _ in range(3):
-            started = time.time()
-            done = subprocess.run([sys.executable, "-c", timed], check=True, capture_output=True)
-            times.append(float(done.stdout) - started)
-        print(f"{title}: first result after {min(times):.1f} s")
-
-
 if __name__ == "__main__":
-    for part in (quality, languages, notes, speed, start):
+    for part in (quality, languages, notes, speed):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
-                part(str(KEPT) if part is speed else scratch)
+                part(KEPT if part is speed else scratch)

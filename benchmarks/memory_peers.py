@@ -1,6 +1,6 @@
 """What memory adds to a run, beside the peers: `python -m benchmarks.memory_peers [PEERS' PYTHON]`.
 
-It uses the mock and the agents of `benchmarks/speed`, so run `make bench` once to install the peers.
+It uses the mock and the agents of `benchmarks/speed`, so run `make bench` once for the peers.
 Each run has ten steps and a wording of its own. A peer with a memory searches its own store before
 a run and adds the run afterwards, with the ONNX model that ai_sdk uses.
 """

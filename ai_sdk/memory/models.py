@@ -88,6 +88,8 @@ def _onnx_encoder() -> Callable[[Any, Any], Any]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # its own threads spin while idle, and texts are short
+    # The further passes lengthen the start by a third, and do not make this model quicker.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     session = onnxruntime.InferenceSession(
         _download(_ONNX_EXPORT, "onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
     )

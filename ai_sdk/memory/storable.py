@@ -20,6 +20,8 @@ _FIXED_WORDS = ("action", "outcome", "quality", "trigger")  # fields of a trace
 def storable(value: Any) -> Any:
     """A secret field's value is masked wherever else in `value` it stands."""
     data = _each_text(value, lambda text, field: well_formed(_cut(text, field, _MARGIN)))
+    if redact_data(data) == data:
+        return _each_text(data, _cut)
     secrets = {secret for secret in secrets_in(data) if len(secret) >= _SHORTEST_SECRET} - {MASK}
     longest_first = sorted(secrets, key=len, reverse=True)
     repeats = rf"(?a)(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)"
