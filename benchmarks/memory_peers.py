@@ -70,8 +70,7 @@ def ours(url):
 
 
 def langgraph(url):
-    import sqlite3
-
+    import pysqlite3 as sqlite3  # the store loads an extension, which not every Python allows
     from langgraph.store.sqlite import SqliteStore
 
     run, embed = plain("langchain")(url), peers_embedder()

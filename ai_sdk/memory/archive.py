@@ -14,8 +14,7 @@ from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.memory.catalog import Catalog, Scopes, key_of
 from ai_sdk.memory.embedding import Embedder
 from ai_sdk.memory.episode import Episode, Feedback, Mark, Match
-from ai_sdk.memory.header import Header, agent_ids
-from ai_sdk.memory.index import SHELVES, Index, shelf_of
+from ai_sdk.memory.index import SHELVES, Header, Index, agent_ids, shelf_of
 from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.notes.note import Note, is_note_id
 from ai_sdk.memory.programs import RoutineBook
@@ -160,8 +159,7 @@ class Archive:
                 if mark := episode.feedback:
                     mark = mark.model_copy(update={"reach": "run", "at": time.time()})
                     self.set_feedback(episode.id, episode.scope, mark)
-            if count or scope is ...:  # the released versions left a replaced note in the files
-                self.store.erase_deleted()
+            self.store.erase_deleted()
         return count
 
     def forget_scope(self, scope: str | None) -> int:
@@ -241,8 +239,7 @@ class Archive:
         if keys:
             self.notebook.forget_rules_of(keys)
             self._catalog.delete(keys)
-        if keys or besides:
-            self.store.erase_deleted()
+        self.store.erase_deleted()
         return len(keys) + besides
 
     def _fill(self, index: Index, keys: Sequence[str]) -> None:

@@ -1,8 +1,7 @@
 """One agent's episodes in a store: the authority, from which the index can be built again.
 
-Workers may share a store that has no transactions. An episode's feedback is a field of its own, so
-that no write undoes another. Its uses share one field, because Chroma slows down with each name of
-a field. So there each use also leaves a receipt, from which an overwritten one is restored.
+Workers may share a store that has no transactions. So an episode's feedback and each of its uses
+are fields of their own, and no write undoes another.
 """
 
 import functools
@@ -15,10 +14,11 @@ from types import EllipsisType
 from pydantic import TypeAdapter
 
 from ai_sdk.memory.episode import Episode, Feedback, Mark, Use
+from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import Entry, VectorStore, batches, digest, document
 
 _USES_KEPT = 20
-_OWN_FIELD = "use:"  # how ai_sdk 0.1 kept each use
+_SLOTS = 256
 _PAGE = 200
 _COMPLETE = "complete"  # an entry among the marks, once they are all there
 
@@ -27,7 +27,7 @@ Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 
 
 def collection_of(agent_id: str) -> str:
-    """Holds episodes, receipts and loose vectors, so that a run is stored by one write."""
+    """Holds episodes and loose vectors, so that a run is stored by one write."""
     return f"episodes-{digest(agent_id)}"
 
 
@@ -40,7 +40,7 @@ class Catalog:
     def __init__(self, store: VectorStore, agent_id: str) -> None:
         self._store = store
         self._name = collection_of(agent_id)
-        self._marks, self._has_marks = f"marks-{digest(agent_id)}", False
+        self._marks = f"marks-{digest(agent_id)}"
 
     def keys(self) -> Sequence[str]:
         """Oldest first, like the two below."""
@@ -75,12 +75,11 @@ class Catalog:
 
     def marks(self, scope: Scopes, *, with_note: bool = False) -> list[Mark]:
         """Those of a scope, or with `...` of all, whether or not they were withdrawn."""
-        if not self._has_marks and not self._store._get_without_vectors(self._marks, [_COMPLETE]):
-            # The released versions kept feedback only in its episode.
-            marked = (fields for fields in self._fields(self.keys()) if "feedback" in fields)
-            self.write_marks(map(_episode, marked))
-            self._store.put(self._marks, [document(_COMPLETE, {})])
-        self._has_marks = True
+        if not self._store._get_without_vectors(self._marks, [_COMPLETE]):
+            with self._store.transaction():  # the released versions kept no marks apart
+                marked = (fields for fields in self._fields(self.keys()) if "feedback" in fields)
+                self.write_marks(map(_episode, marked))
+                self._store.put(self._marks, [document(_COMPLETE, {})])
         where = None if scope is ... else ("noted" if with_note else "scope", digest(scope))
         entries = self._store._get_without_vectors(self._marks, self._store.ids(self._marks, where))
         return [_mark(text) for entry in entries if (text := entry.fields.get("mark"))]
@@ -131,51 +130,32 @@ class Catalog:
         self._store.put(self._name, [document(key_of(episode.id, episode.scope), fields)])
 
     def delete(self, keys: Sequence[str]) -> None:
-        used = [key for key, fields in self._entries(keys) if "uses" in fields]
-        receipts = [receipt.id for key in used for receipt in self._receipts(key)]
-        self._store.delete(self._name, [*receipts, *keys])
+        self._store.delete(self._name, keys)
         self._store.delete(self._marks, keys)
 
     def count_use(self, episode: Episode, run: Episode) -> None:
-        """Note how a run went that was shown this episode."""
+        """Note how a run went that was shown this episode, and drop the uses that are too old.
+
+        Chroma slows down with each name of a field, so a use takes one of a few slots. The
+        search for a free one begins at its id's hash, which keeps two workers apart.
+        """
         key = key_of(episode.id, episode.scope)
         use = {run.id: Use(success=run.outcome == "success", at=run.created_at.timestamp())}
-        counted = document(key, {"uses": _uses_json(episode.uses | use)})
-        if self._store._is_folder:
-            return self._store.put(self._name, [counted])
-        receipt = document(f"{key}/{digest(run.id)}", {"receipt_for": key, "uses": _uses_json(use)})
-        self._store.put(self._name, [receipt, counted])
-        return self._restore_uses(key)
-
-    def _restore_uses(self, key: str) -> None:
-        """Write until a fresh read agrees with the receipts, as other workers write too."""
-        for _, fields in self._entries([key]):
-            receipts = self._receipts(key)
-            uses = _uses(fields)
-            for receipt in receipts:
-                uses |= _uses(receipt.fields)
-            if (whole := _uses_json(uses)) != fields.get("uses"):
-                self._store.put(self._name, [document(key, {"uses": whole})])
-                self._restore_uses(key)
-            elif len(receipts) > 2 * _USES_KEPT:
-                kept = _latest(uses).keys()
-                stale = [old.id for old in receipts if kept.isdisjoint(_uses(old.fields))]
-                self._store.delete(self._name, stale)
-
-    def _receipts(self, key: str) -> Sequence[Entry]:
-        return self._get(self._store.ids(self._name, ("receipt_for", key)))
-
-    def _get(self, ids: Sequence[str]) -> Sequence[Entry]:
-        return self._store._get_without_vectors(self._name, ids)
+        for fields in self._fields([key]):
+            taken = _uses_by_field(fields)
+            kept = _latest(_episode(fields).uses | use).keys()
+            stale = (name for name, uses in taken.items() if kept.isdisjoint(uses.keys() - use))
+            first = int(digest(run.id), 16)
+            slots = (f"uses{(first + number) % _SLOTS}" for number in range(_SLOTS))
+            free = next(slot for slot in slots if run.id in taken.get(slot, use))
+            changes = dict.fromkeys(stale) | {free: _uses_type().dump_json(use).decode()}
+            self._store.put(self._name, [document(key, changes)])
 
     def _fields(self, keys: Sequence[str]) -> Iterator[Fields]:
-        return (fields for _, fields in self._entries(keys))
-
-    def _entries(self, keys: Sequence[str]) -> Iterator[tuple[str, Fields]]:
         for page in batches(keys, _PAGE):
-            found = {entry.id: entry.fields for entry in self._get(page)}
+            found = {it.id: it.fields for it in self._store._get_without_vectors(self._name, page)}
             # A mark that raced with `forget` leaves an entry without an episode.
-            yield from ((key, found[key]) for key in page if "episode" in found.get(key, ()))
+            yield from (found[key] for key in page if "episode" in found.get(key, ()))
 
 
 def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
@@ -189,31 +169,46 @@ def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
     if episode.feedback:
         fields["feedback"] = episode.feedback.model_dump_json()
     if episode.uses:
-        fields["uses"] = _uses_json((known.uses if known else {}) | episode.uses)
+        uses = _latest((known.uses if known else {}) | episode.uses)
+        fields["uses"] = _uses_type().dump_json(uses).decode()
     return fields
 
 
 def _episode(fields: Fields) -> Episode:
-    feedback = fields.get("feedback")
+    uses = {id: use for each in _uses_by_field(fields).values() for id, use in each.items()}
     changing = {
-        "feedback": _feedback(feedback) if feedback else None,
+        "feedback": _feedback(text) if (text := fields.get("feedback")) else None,
         "withdrawn_at": float(fields.get("withdrawn_at") or 0),
-        "uses": _latest(_uses(fields)),
+        "uses": _latest(uses),
     }
-    episode, is_redacted = _parsed(fields["episode"] or "")
-    episode = episode.model_copy(update=changing)
-    return episode if is_redacted else episode.without_secrets()
+    return _parsed(fields["episode"] or "").model_copy(update=changing)
 
 
 @functools.lru_cache(256)
-def _parsed(text: str) -> tuple[Episode, bool]:
+def _parsed(text: str) -> Episode:
     """The first release, which stored no `error`, knew fewer kinds of secret."""
     stored = json.loads(text)
-    return Episode(**stored), "error" in stored
+    return Episode(**stored) if "error" in stored else Episode(**stored).without_secrets()
 
 
-_feedback = functools.lru_cache(512)(Feedback.model_validate_json)
+@functools.lru_cache(512)
+def _feedback(text: str) -> Feedback:
+    stored = json.loads(text)
+    return Feedback(**stored if "reach" in stored else storable(stored))
+
+
 _mark = functools.lru_cache(8_192)(Mark.model_validate_json)
+
+
+def _uses_by_field(fields: Fields) -> dict[str, dict[str, Use]]:
+    """The field `uses` holds several, from an import. The first release wrote `use:<id>`."""
+    return {
+        name: {name.removeprefix("use:"): Use.model_validate_json(text)}
+        if name.startswith("use:")
+        else _uses_type().validate_json(text)
+        for name, text in sorted(fields.items())  # so that a slot comes last, and holds
+        if name.startswith("use") and text
+    }
 
 
 @functools.cache
@@ -221,18 +216,5 @@ def _uses_type() -> TypeAdapter[dict[str, Use]]:
     return TypeAdapter(dict[str, Use])
 
 
-def _uses(fields: Fields) -> dict[str, Use]:
-    uses = {
-        name.removeprefix(_OWN_FIELD): Use.model_validate_json(text)
-        for name, text in fields.items()
-        if name.startswith(_OWN_FIELD) and text
-    }
-    return uses | _uses_type().validate_json(fields.get("uses") or "{}")
-
-
 def _latest(uses: Mapping[str, Use]) -> dict[str, Use]:
     return dict(sorted(uses.items(), key=lambda item: (item[1].at, item[0]))[-_USES_KEPT:])
-
-
-def _uses_json(uses: Mapping[str, Use]) -> str:
-    return _uses_type().dump_json(_latest(uses)).decode()

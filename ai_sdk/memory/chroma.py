@@ -1,14 +1,14 @@
 """A `VectorStore` in Chroma, for memory that several machines share."""
 
-import asyncio
 import os
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from ai_sdk.core.bridge import in_thread, wait
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.memory.store import Entry, VectorStore, batches
 
@@ -126,31 +126,42 @@ class ChromaServer(ChromaStore):
             self._client.close()
 
     def _send(self, collection: str, method: str, **arguments: Any) -> Any:
-        """Chroma's client has no setting for a timeout, so a thread waits for it."""
-        import chromadb
+        """Chroma's client has no setting for a timeout, so each request gets a thread."""
+        import chromadb  # noqa: F401 (its import must not count against the timeout)
         import httpx
 
-        def send() -> Any:
-            if self._connected_in != os.getpid():
-                settings = chromadb.Settings(anonymized_telemetry=False)
-                try:
-                    self._client = chromadb.HttpClient(self._url, settings=settings)
-                except Exception as error:
-                    raise self._unavailable() from error
-                self._connected_in = os.getpid()
-            # A connection may be from before a restart, and every request is safe to repeat.
-            with suppress(httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
-                return ChromaStore._send(self, collection, method, **arguments)
-            return ChromaStore._send(self, collection, method, **arguments)
+        def send() -> None:
+            try:
+                reply.set_result(self._send_connected(collection, method, **arguments))
+            except Exception as error:
+                reply.set_exception(error)
 
         if time.monotonic() < self._silent_until:
             raise self._unavailable()
+        reply = Future[Any]()
+        threading.Thread(target=send, daemon=True).start()
         try:
-            return wait(asyncio.wait_for(in_thread(send), _TIMEOUT))
+            return reply.result(_TIMEOUT)
         except (TimeoutError, httpx.TransportError) as error:
             if isinstance(error, TimeoutError):
                 self._silent_until = time.monotonic() + _REST_AFTER_TIMEOUT
             raise self._unavailable() from error
+
+    def _send_connected(self, collection: str, method: str, **arguments: Any) -> Any:
+        import chromadb
+        import httpx
+
+        if self._connected_in != os.getpid():
+            settings = chromadb.Settings(anonymized_telemetry=False)
+            try:
+                self._client = chromadb.HttpClient(self._url, settings=settings)
+            except Exception as error:
+                raise self._unavailable() from error
+            self._connected_in = os.getpid()
+        # A connection may be from before a restart, and every request is safe to repeat.
+        with suppress(httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
+            return super()._send(collection, method, **arguments)
+        return super()._send(collection, method, **arguments)
 
     def _unavailable(self) -> AgentError:
         return AgentError(

@@ -23,7 +23,7 @@ from ai_sdk.memory.store import Entry, VectorStore
 
 _DATABASE = "memory.sqlite3"
 _VERSION = 1
-_WAIT = 60  # seconds, for another process's write
+_WAIT = 30  # seconds, for another process's write
 _BLOCK = 512  # vectors
 _IS_SHORT = "length(value) <= 64"  # only such values are indexed
 _SCHEMA = f"""
@@ -71,7 +71,7 @@ class _Connection:
 class FolderStore(VectorStore):
     """Reads have a connection of their own, so that they never wait for anybody's write."""
 
-    _is_folder = True
+    _has_cheap_collections = True
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if "://" in str(path):
@@ -139,6 +139,7 @@ class FolderStore(VectorStore):
         with self._using(self._writer) as database:
             database.execute("BEGIN IMMEDIATE")
             self._writing.database, self._writing.erases = database, False
+            self._writing.changes = database.total_changes
             try:
                 with database:  # commits, or rolls back
                     yield
@@ -149,8 +150,11 @@ class FolderStore(VectorStore):
 
     def erase_deleted(self) -> None:
         """The duty is committed with the deletions, so the next process takes it over if needed."""
+        database = getattr(self._writing, "database", None)
+        found_nothing = database and database.total_changes == self._writing.changes
         with self.transaction():
-            self._writing.database.execute("INSERT INTO erasures_due DEFAULT VALUES")
+            if not found_nothing:  # or else there is only an earlier one to finish
+                self._writing.database.execute("INSERT INTO erasures_due DEFAULT VALUES")
             self._writing.erases = True
 
     def close(self) -> None:

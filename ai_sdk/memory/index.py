@@ -8,25 +8,77 @@ a folder, a shelf's latest vectors are loose: entries beside the episodes, compa
 move to the shelf's collection once they are many. Readers look in both places.
 """
 
+import functools
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from ai_sdk.core.errors import AgentError
 from ai_sdk.memory.catalog import collection_of, key_of
-from ai_sdk.memory.embedding import cosines, packed, unpacked
-from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.embedding import Embedder, cosines, packed, unpacked
+from ai_sdk.memory.episode import FORMAT, Episode, check_format
 from ai_sdk.memory.store import Entry, VectorStore, digest, document
 
 SHELVES = ("confirmed", "refuted", "success", "failure", "retired")
 _MOST_LOOSE = 128
+_HEADERS = "ai-sdk-memory"
 
 
 def shelf_of(episode: Episode) -> str:
     if episode.feedback:  # it goes on teaching the checks, even if it is no longer shown
         return "confirmed" if episode.feedback.success else "refuted"
     return "retired" if episode.retired else episode.outcome
+
+
+@dataclass(frozen=True)
+class Header:
+    """An agent's entry, with the format of its memory, its embedder, and the index in use."""
+
+    format: int
+    agent_id: str
+    generation: int
+    embedder: str
+    fingerprint: list[list[float]]
+    shared_scope: str | None = None  # for the viewer, which has no application to tell it
+
+    @staticmethod
+    def read(store: VectorStore, agent_id: str) -> "Header | None":
+        for entry in store._get_without_vectors(_HEADERS, [digest(agent_id)]):
+            return _parsed(entry.fields["header"])
+        return None
+
+    @staticmethod
+    def new(agent_id: str, embedder: Embedder, generation: int = 0) -> "Header":
+        fingerprint = embedder.fingerprint.astype(float).round(4).tolist()
+        return Header(FORMAT, agent_id, generation, embedder.name, fingerprint)
+
+    def write(self, store: VectorStore) -> None:
+        store.put(_HEADERS, [document(digest(self.agent_id), {"header": json.dumps(asdict(self))})])
+
+    def check(self, embedder: Embedder) -> None:
+        if not embedder.has_fingerprint(self.fingerprint):
+            raise AgentError(
+                f"The memory of {self.agent_id!r} was written with another embedder "
+                f"({self.embedder}) than this one ({embedder.name}); use that one, "
+                "or call reindex() to change over.",
+                code="embedder_changed",
+            )
+
+
+def agent_ids(store: VectorStore) -> list[str]:
+    entries = store._get_without_vectors(_HEADERS, store.ids(_HEADERS))
+    return sorted(json.loads(entry.fields["header"] or "")["agent_id"] for entry in entries)
+
+
+@functools.lru_cache(64)
+def _parsed(text: str) -> Header:
+    fields = json.loads(text)
+    check_format(fields["format"])
+    return Header(**fields)
 
 
 class Index:
@@ -88,7 +140,7 @@ class Index:
     def _place(self, tag: str, shelf: str, entries: Sequence[Entry]) -> list[Entry]:
         name = f"{shelf}-{tag}"
         loose_ids = [id for id in self._loose_ids(tag) if id.startswith(shelf)]
-        if len(loose_ids) + len(entries) <= _MOST_LOOSE and not self._store._is_folder:
+        if len(loose_ids) + len(entries) <= _MOST_LOOSE and not self._store._has_cheap_collections:
             return [
                 document(f"{name}/{entry.id}", {"loose": tag, "vector": packed(entry.vector)})
                 for entry in entries

@@ -28,9 +28,7 @@ class VectorStore(ABC):
     exist is empty. A store that waits for a server sets its own timeout.
     """
 
-    # A folder has transactions, and its collections cost nothing. Other stores are assumed to
-    # lack both, which `Catalog` and `Index` make up for with further writes.
-    _is_folder = False
+    _has_cheap_collections = False  # see `Index`
 
     @abstractmethod
     def put(self, collection: str, entries: Sequence[Entry]) -> None:

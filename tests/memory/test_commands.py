@@ -27,7 +27,8 @@ def test_routines_and_calibration(ai_sdk):  # noqa: F811
     points = json.loads(ai_sdk("memory", "calibration", "--json").out)
     costs = {p["threshold"]: (p["right_refused"], p["wrong_accepted"], p["runs"]) for p in points}
     assert [costs[threshold] for threshold in (0.3, 0.7, 1)] == [(0, 1, 2), (0, 0, 2), (1, 0, 2)]
-    assert "Right refused" in ai_sdk("memory", "calibration", "--scope=ann").out
+    assert "both kinds" in ai_sdk("memory", "calibration", "--scope=ann").err
+    assert "Right refused" in ai_sdk("memory", "calibration").out
     shown = ai_sdk("memory", "routines").out
     assert "1 confirmed, 0 failed (a, scope ann)" in shown and "author_of(title" in shown
     [routine] = json.loads(ai_sdk("memory", "routines", "--scope=ann", "--json").out)

@@ -59,15 +59,17 @@ def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
         assert [match.episode.id for match in found] == ["kept", "later"]
 
 
-def test_erasing_that_was_cut_short_is_finished_by_the_next_process(tmp_path, monkeypatch):
+@pytest.mark.parametrize("by", ["the next process", "another forget"])
+def test_erasing_that_was_cut_short_is_finished(tmp_path, monkeypatch, by):
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory:
         memory.remember(wrote("a", title="Quillwort"))
+        assert memory.count() == 1
         with monkeypatch.context() as patch:
             patch.setattr("ai_sdk.memory.folder._erase", lambda _: None)
             memory.forget("a")
         assert on_disk(tmp_path, "Quillwort")
         with MemoryManager("a", tmp_path, embedder=word_counts) as following:
-            assert following.count() == 0
+            assert (memory.forget("a") if by == "another forget" else following.count()) == 0
         assert not on_disk(tmp_path, "Quillwort")
 
 
