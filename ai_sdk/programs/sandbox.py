@@ -32,8 +32,9 @@ MODULES = (
 LANGUAGE = """\
 Each tool is a plain function with keyword arguments, and needs no import or await; a dot or dash \
 in its name is an underscore. A result that is JSON arrives parsed, and a tool's error is raised \
-as RuntimeError. You can import math, statistics, decimal, datetime, re, json, csv, collections \
-and itertools. There is no numpy, pandas, open() or network."""
+as RuntimeError. You can import math, statistics, decimal, datetime, re, json, csv, collections, \
+itertools and typing. It is a subset of Python: re.sub takes no function, timedelta only whole \
+numbers, and there is no numpy, pandas, open() or network."""
 
 
 @dataclass(frozen=True)
