@@ -2,22 +2,27 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import Message, ToolCall, history_fault
 from ai_sdk.core.text import well_formed
 
 History = Iterable[Message | Mapping[str, Any]]
+_OWN_FIELDS = ("attachments", "thought", "provider_fields")
 
 
 def read_history(history: History) -> tuple[Message, ...]:
-    """Accepts `Message`s and Chat Completions dicts, and refuses what a provider would."""
+    """Read `Message`s, their JSON and Chat Completions dicts. Refuse what a provider would."""
     messages = []
     for position, item in enumerate(history):
         try:
-            message = item if isinstance(item, Message) else message_from_chat(item)
-        except (KeyError, TypeError, AttributeError) as error:
+            message = item if isinstance(item, Message) else _from_json(item)
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise ConfigurationError(
                 f'history[{position}] is no text message like {{"role": "user", "content": "Hi"}}.'
             ) from error
@@ -32,11 +37,27 @@ def read_history(history: History) -> tuple[Message, ...]:
     return tuple(messages)
 
 
+def _from_json(item: Mapping[str, Any]) -> Message:
+    """A saved `Message` has the fields of a Chat Completions dict, and some of its own."""
+    own = {name: item[name] for name in _OWN_FIELDS if item.get(name)}
+    message = message_from_chat(item)
+    if not own:
+        return message
+    saved = _adapter().validate_python({"role": "user", **own})
+    return replace(message, **{name: getattr(saved, name) for name in own})
+
+
+@cache
+def _adapter() -> TypeAdapter[Message]:
+    return TypeAdapter(Message)
+
+
 def message_from_chat(item: Mapping[str, Any]) -> Message:
-    content = (item.get("content") if item.get("tool_calls") else item["content"]) or ""
+    may_lack_text = item.get("tool_calls") or item.get("attachments")
+    content = (item.get("content") if may_lack_text else item["content"]) or ""
     if not isinstance(content, str):
         content = "\n".join(part["text"] for part in content)
-    calls = tuple(_call(it["id"], it["function"]) for it in item.get("tool_calls") or ())
+    calls = tuple(_call(it["id"], it.get("function", it)) for it in item.get("tool_calls") or ())
     return Message(item["role"], well_formed(content), calls, item.get("tool_call_id"))
 
 

@@ -172,7 +172,7 @@ class ChatRequest:
 
 
 def cursors_of(run: RunState) -> list[ChatCursor]:
-    return [record.cursor for record in (run.started, *run.received) if record.cursor]
+    return list(filter(None, [run.started.cursor, *(each.cursor for each in run.received)]))
 
 
 def shown_id(request: ApprovalRequested) -> str:
@@ -205,7 +205,8 @@ def _text(content: str | Sequence[Any]) -> str:
 
 
 def _attachments(content: str | Sequence[Any]) -> Iterator[Attachment]:
-    for part in () if isinstance(content, str) else content:
+    parts: Sequence[Any] = () if isinstance(content, str) else content
+    for part in parts:
         if isinstance(part, ui.TextPart):
             continue
         if not isinstance(part.source, ui.DataSource):

@@ -71,7 +71,8 @@ class Screen:
             is_said = any(message.content == reply.thought for message in self._messages)
             if is_native and is_lacking and reply.thought and not is_said:
                 self._backlog += self._write(reply.thought)
-            for record in (reply, *step.started.values(), *step.results.values()):
+            records: list[e.Event] = [reply, *step.started.values(), *step.results.values()]
+            for record in records:
                 self._backlog += self._show(record)
         self._reply = None
 
