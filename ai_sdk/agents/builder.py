@@ -26,6 +26,7 @@ from ai_sdk.stores import StateStore
 if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider
     from prometheus_client import CollectorRegistry
+    from typing_extensions import TypeForm
 
     from ai_sdk.memory import MemoryManager
 
@@ -212,7 +213,7 @@ class ReactAgentBuilder(Builder[T]):
     def __init__(self: ReactAgentBuilder[str], name: str) -> None:
         super().__init__(name)
 
-    def with_output_type(self, output_type: type[U]) -> ReactAgentBuilder[U]:
+    def with_output_type(self, output_type: TypeForm[U]) -> ReactAgentBuilder[U]:
         """Have the answer validated as this type; what does not fit goes back to the model."""
         return self._with(output_type=output_type)  # type: ignore[return-value]
 
@@ -223,7 +224,7 @@ class AgentBuilder(Builder[T]):
     def __init__(self: AgentBuilder[str], name: str = "agent") -> None:
         super().__init__(name)
 
-    def with_output_type(self, output_type: type[U]) -> AgentBuilder[U]:
+    def with_output_type(self, output_type: TypeForm[U]) -> AgentBuilder[U]:
         """Have the answer validated as this type; what does not fit goes back to the model."""
         return self._with(output_type=output_type)  # type: ignore[return-value]
 

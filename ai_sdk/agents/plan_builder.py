@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -23,6 +23,9 @@ from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.tools import Tool, ToolRegistry
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -38,7 +41,7 @@ class PlanExecuteAgentBuilder(Builder[T]):
     def __init__(self: PlanExecuteAgentBuilder[str], name: str) -> None:
         super().__init__(name)
 
-    def with_output_type(self, output_type: type[U]) -> PlanExecuteAgentBuilder[U]:
+    def with_output_type(self, output_type: TypeForm[U]) -> PlanExecuteAgentBuilder[U]:
         """Have the answer validated as this type; what does not fit goes back to the model."""
         return self._with(output_type=output_type)  # type: ignore[return-value]
 

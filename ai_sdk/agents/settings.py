@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -21,6 +20,7 @@ from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.signals import Observer
 from ai_sdk.safety import Guardrail
 from ai_sdk.stores import StateStore
+from ai_sdk.tools.signature import inspected
 
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
@@ -145,7 +145,7 @@ def _whole(low: int) -> Test:
 def _takes(count: int) -> Test:
     def test(function: Any) -> bool:
         try:
-            inspect.signature(function, follow_wrapped=False).bind(*range(count))
+            inspected(function, follow_wrapped=False).bind(*range(count))
         except TypeError:
             return False
         except ValueError:  # some built-ins have no signature

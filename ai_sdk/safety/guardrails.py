@@ -18,6 +18,7 @@ from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import well_formed
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import Stage, Stop
+from ai_sdk.tools.signature import inspected
 
 EVERY_STAGE: tuple[Stage, ...] = get_args(Stage)
 _TEXT_STAGES: tuple[Stage, ...] = ("input", "tool_result", "output")
@@ -106,10 +107,11 @@ def _malformed(check: object) -> str | None:
         return f"A guardrail needs a function, and {name} is a class."
     if inspect.isgeneratorfunction(check) or inspect.isasyncgenfunction(check):
         return f"The guardrail {name} must return its verdict, not yield it."
-    if getattr(check, "__annotations__", {}).get("return") in (bool, "bool"):
-        return f"The guardrail {name} must return None, new text or Block, not a bool."
     try:
-        inspect.signature(check, follow_wrapped=False).bind("text")
+        signature = inspected(check, follow_wrapped=False)
+        if signature.return_annotation in (bool, "bool"):
+            return f"The guardrail {name} must return None, new text or Block, not a bool."
+        signature.bind("text")
     except TypeError as error:
         return f"The guardrail {name} must take one argument, the text: {error}."
     except ValueError:  # some built-ins have no signature
