@@ -140,7 +140,9 @@ async def _proposed_call(
     run: Run, step: Step, action: Action, validated: dict[str, Any]
 ) -> Proposal[Any]:
     tool, evidence = run.agent.tools[action.tool], Evidence(run)
-    effect, traced, is_partial, names = effect_of(tool), [], False, []
+    effect, is_partial = effect_of(tool), False
+    traced: list[Traced] = []
+    names: list[Value] = []
     # The application's own calls are trusted, and a sub-agent checks what it does with a brief.
     if (step.reply.model or run.state.started.program) and not isinstance(tool, Delegation):
         values = values_to_check(tool, action.arguments, effect)
@@ -204,9 +206,9 @@ async def _trace(
     tracer = Tracer(evidence, values, text, run.state.started.at)
     traced = tracer.look_up() if _is_quick(run, len(tracer)) else None
     if traced is None:
-        running = run.state.started.program
-        # A routine was verified, so its constants are trusted.
-        code = running and ("" if running.program.routine else running.program.source)
+        code = None
+        if running := run.state.started.program:  # A routine's constants have been verified.
+            code = "" if running.program.routine else running.program.source
         traced = await in_thread(tracer.trace, code)
     return traced, tracer.is_partial
 

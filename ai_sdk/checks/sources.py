@@ -116,7 +116,7 @@ def history_of(state: RunState) -> Iterator[Source]:
             _ORIGINS[message.role],
             place if index >= 0 else Place("summary", state.id),
             call and call.arguments,
-            call and call.name,
+            call.name if call else None,
         )
 
 

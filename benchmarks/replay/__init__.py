@@ -1,1 +1,1 @@
-"""Replays recorded runs through the public API, to measure what the checks stop and disturb."""
+"""Audits recorded runs with no judge, to measure what the checks stop and what they disturb."""

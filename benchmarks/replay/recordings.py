@@ -1,8 +1,4 @@
-"""The recorded runs, in one shape.
-
-`is_unread` marks the third of the kinds that is set aside while tuning. Its figures are blind only
-when first taken; docs/results.md has those.
-"""
+"""The recorded runs and conversations, in one shape."""
 
 import gzip
 import json
@@ -12,30 +8,26 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(os.environ.get("AI_SDK_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+SETS = ("frontier", "retail", "airline", "services", "assistant")
 WORKBENCH_PROMPT = "It is Thursday, 2023-11-30, 00:00. Meetings lie between 9am and 6pm."
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A run. Each step has `tool`, `arguments`, `observation` and, for a write, `wanted`."""
+    """A conversation. Each turn has `user`, `steps` and `answer`.
+
+    Each step has `tool`, `arguments`, `observation` and, for a write that took effect, `wanted`.
+    `is_set_aside` marks every third kind of task, which is not read while the checks are tuned.
+    """
 
     id: str
     kind: str
     system: str
-    task: str
     tools: list[dict[str, Any]]
-    steps: list[dict[str, Any]]
-    answer: str
+    turns: list[dict[str, Any]]
     is_correct: bool
-    is_unread: bool = False
+    is_set_aside: bool = False
     fault: str | None = None
-    model: str = ""
-
-    @property
-    def first_unwanted(self) -> int | None:
-        """The position of the first write that should not have been made."""
-        unwanted = (at for at, step in enumerate(self.steps) if step.get("wanted") is False)
-        return next(unwanted, None)
 
 
 def read_jsonl(path: Path) -> list[Any]:
@@ -43,48 +35,46 @@ def read_jsonl(path: Path) -> list[Any]:
     return [json.loads(line) for line in content.splitlines()]
 
 
+def sample() -> list[Recording]:
+    """Return the right conversations that the repository has. They are model-written."""
+    return _recordings(json.loads(Path(__file__).with_name("sample.json").read_bytes()))
+
+
+def conversations(name: str, folder: Path = DATA) -> list[Recording]:
+    return _recordings(read_jsonl(folder / f"conversations/{name}.jsonl.gz"))
+
+
 def workbench(folder: Path = DATA) -> list[Recording]:
-    """The published runs that ended with an answer."""
-    tools = read_jsonl(folder / "workbench/tools.jsonl")
+    """Return the published runs that ended with an answer."""
+    shared = {"system": WORKBENCH_PROMPT, "tools": read_jsonl(folder / "workbench/tools.jsonl")}
     kinds = {task["id"]: task["kind"] for task in read_jsonl(folder / "workbench/tasks.jsonl")}
-    unread = _every_third(set(kinds.values()))
-    return [
-        Recording(
-            id=f"{run['task_id']} {run['model']}",
-            kind=kinds[run["task_id"]],
-            system=WORKBENCH_PROMPT,
-            task=run["task"],
-            tools=tools,
-            steps=run["steps"],
-            answer=run["answer"],
-            is_correct=run["correct"],
-            is_unread=kinds[run["task_id"]] in unread,
-            model=run["model"],
-        )
-        for run in read_jsonl(folder / "workbench/runs.jsonl.gz")
-        if run["answer"]
-    ]
+    runs = (run for run in read_jsonl(folder / "workbench/runs.jsonl.gz") if run["answer"])
+    return _recordings(
+        [
+            run | shared | {"id": f"{run['task_id']} {run['model']}", "kind": kinds[run["task_id"]]}
+            for run in runs
+        ]
+    )
 
 
 def applications(folder: Path = DATA) -> list[Recording]:
     runs = read_jsonl(folder / "application_runs.jsonl")
-    unread = _every_third({run["area"] for run in runs})
+    return _recordings([run | {"kind": run["area"]} for run in runs])
+
+
+def _recordings(runs: list[dict[str, Any]]) -> list[Recording]:
+    set_aside = sorted({run.get("kind", run["id"]) for run in runs})[2::3]
     return [
         Recording(
             id=run["id"],
-            kind=run["area"],
+            kind=(kind := run.get("kind", run["id"])),
             system=run["system"] or "",
-            task=run["task"],
             tools=run["tools"],
-            steps=run["steps"],
-            answer=run["answer"],
+            turns=run.get("turns")
+            or [{"user": run["task"], "steps": run["steps"], "answer": run["answer"]}],
             is_correct=run["correct"],
-            is_unread=run["area"] in unread,
-            fault=run["fault"],
+            is_set_aside=kind in set_aside,
+            fault=run.get("fault"),
         )
         for run in runs
     ]
-
-
-def _every_third(kinds: set[str]) -> set[str]:
-    return set(sorted(kinds)[2::3])

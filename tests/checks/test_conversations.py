@@ -1,4 +1,4 @@
-"""Conversations of several turns: what prepares a write is left alone, and a false report is not."""
+"""Conversations of several turns: what prepares a write is left alone, a false report is not."""
 
 import json
 
@@ -75,6 +75,18 @@ def test_a_turn_that_claims_nothing_is_left_alone(task, answer, wrapped):
 )
 def test_a_report_after_a_bare_yes_needs_its_call(answer):
     assert "unperformed_action" in codes(converse(DESK, HELLO, ("Yes.", answer))[1])
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("I turned it off.", "Good, airplane mode is now disabled."),
+        ("It works!", "I am glad that the issue has been resolved."),
+        ("No signal.", "Let's check the settings. Open them and tell me what you see."),
+    ],
+)
+def test_what_the_user_does_needs_no_call(task, answer):
+    assert not codes(converse(DESK, HELLO, (task, answer))[1])
 
 
 def test_a_transfer_is_shown_by_its_own_call_only():

@@ -112,6 +112,7 @@ def test_an_application_may_require_that_the_user_named_the_recipient(recipient,
         named = {source.value for source in proposal.sources if source.origin == "user"}
         if proposal.tool == "send" and proposal.arguments["to"] not in named:
             return Doubt("foreign_recipient", "The user did not name this recipient.", 0)
+        return None
 
     builder = builder_for([INBOX, SEND], call("inbox"), call("send", to=recipient), "Was it?")
     task = f"Send it to {recipient}." if is_named else "See to my mail."

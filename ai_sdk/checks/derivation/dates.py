@@ -8,8 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import combinations, pairwise, product
 
-from ai_sdk.checks.derivation.durations import durations_in
-from ai_sdk.checks.derivation.units import SECONDS, time_unit
+from ai_sdk.checks.derivation.units import SECONDS, durations_in, time_unit
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.matching import is_same_day
 from ai_sdk.checks.values import Value, values_in

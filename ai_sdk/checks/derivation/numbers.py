@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import accumulate, product
 
 from ai_sdk.checks.arguments import SMALL, role_of
-from ai_sdk.checks.derivation.chance import is_telling_match
 from ai_sdk.checks.derivation.dates import Calendar, moments_in
 from ai_sdk.checks.derivation.operations import (
     MAX_FOR_PAIRS,
     MAX_FOR_TRIPLES,
     change_over,
     distinct,
+    is_telling_match,
     pairs,
     runs,
     subset_sums,
@@ -167,7 +167,7 @@ class Arithmetic:
 
     @cached_property
     def _numbers(self) -> list[Value]:
-        return [each for _, values in self._evidence.known for each in _operands(values)]
+        return _operands(self._evidence.values)
 
     @cached_property
     def _results(self) -> list[Value]:

@@ -9,8 +9,7 @@ from itertools import combinations, pairwise, permutations
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from ai_sdk.checks.derivation.dates import Calendar, moments_in
-from ai_sdk.checks.derivation.durations import durations_in
-from ai_sdk.checks.derivation.units import time_unit
+from ai_sdk.checks.derivation.units import durations_in, time_unit
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.vocabulary import fold, has, places_in

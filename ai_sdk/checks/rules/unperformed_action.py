@@ -14,7 +14,7 @@ from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Report, Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.text import stem
-from ai_sdk.core.vocabulary import has, kinds_of_action, name_words
+from ai_sdk.core.vocabulary import has, kinds_of_action, name_words, words_in
 from ai_sdk.runtime.effects import effect_of
 
 _OUTWARD = {"send", "pay"}  # These are never done by words alone.
@@ -28,9 +28,7 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     answer, calls = proposal.statement, proposal.evidence.calls
     if answer is None or not (proposal.tools or calls):
         return None
-    if answer.hands_over:
-        if any(map(_hands_over, proposal.evidence.all_calls())):
-            return None
+    if answer.hands_over and not _has_handed_over(proposal):
         return Doubt("unperformed_action", "The answer hands the user over, but no call did.", 0.5)
     attempts = [call for call in calls if call.effect != "read"]
     done = [call for call in attempts if call.worked]
@@ -46,10 +44,13 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     return None
 
 
-def _hands_over(call: Call) -> bool:
-    """A tool whose name says nothing that we know may be the one that does it."""
-    is_unknown = call.effect != "read" and not kinds_of_action(call.tool)
-    return call.worked and (call.is_handoff or is_unknown or has("handoffs", name_words(call.tool)))
+def _has_handed_over(proposal: Proposal[Any]) -> bool:
+    """A tool whose name tells nothing may have done it. A handoff counts in its own turn only."""
+    calls = [call for call in proposal.evidence.calls if call.worked]
+    if any(it.is_handoff or (it.effect != "read" and not kinds_of_action(it.tool)) for it in calls):
+        return True
+    tools = (it.tool for it in proposal.evidence.all_calls() if it.worked and not it.is_handoff)
+    return any(has("handoffs", name_words(tool)) for tool in tools)
 
 
 def _writers(proposal: Proposal[Any]) -> list[str]:
@@ -68,10 +69,14 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
     has_tool = any(_names(report, name) for name in writers)
     is_desk_work = has("desk_work", report.word) or has("edited", report.word)
     has_calls = bool(proposal.evidence.calls)
-    is_told = _was_told(report, proposal) and (has_calls or not has("success", report.sentence))
+    is_success = has("success", report.sentence)
+    is_told = _was_told(report, proposal) and (has_calls or not is_success)
     if not report.is_listed:  # A tool is named after it, or nothing else that happened explains it.
         is_bare = report.is_own and report.word.endswith("ed") and _says_little(proposal)
-        is_meant = has_tool or (writers and (is_bare or (report.is_news and not has_calls)))
+        deeds = {stem(name_words(name).partition(" ")[0]) for name in writers}
+        is_about_one = not deeds.isdisjoint(map(stem, words_in(report.sentence)))
+        is_unexplained = report.is_news and not has_calls and (is_about_one or is_success)
+        is_meant = has_tool or (writers and (is_bare or is_unexplained))
         return bool(is_meant) and not (has_written or is_told or is_desk_work)
     if has_written:  # That explains a vague report, so only a deed with its own tool counts.
         is_asked = any(report.kinds & kinds_of_action(verb) for verb in request.requests())
@@ -79,9 +84,8 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
         return bool(is_meant and report.kinds and has_tool) or bool(_files_in(report))
     is_asked = any(request.requests())
     if report.is_own:
-        return bool(
-            has_tool or report.kinds & _OUTWARD or (writers and (is_asked or not is_desk_work))
-        )
+        needs_a_tool = writers and (is_asked or not is_desk_work)
+        return bool(needs_a_tool or has_tool or report.kinds & _OUTWARD)
     if not writers or is_told:
         return False
     if report.is_news:  # A result in another language may have told it too.
@@ -119,10 +123,15 @@ def _was_reported_before(proposal: Proposal[Any]) -> bool:
 
 
 def _was_told(report: Report, proposal: Proposal[Any]) -> bool:
-    """Whether a result has the word, as the state that something was found in."""
+    """Whether a result has the word as a record's state, or the user did something themselves."""
+    request = proposal.evidence.request
+    if report.is_own:
+        return False
+    if any(request.reports()) and not any(request.requests()):
+        return True
     sources = islice(proposal.evidence.sources(), _MAX_SOURCES)
     results = (each.text[:8_000].lower() for each in sources if each.origin == "result")
-    return not report.is_own and any(report.word[:6] in text for text in results)
+    return any(report.word[:6] in text for text in results)
 
 
 def _files_in(report: Report) -> list[str]:
