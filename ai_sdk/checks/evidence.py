@@ -16,11 +16,11 @@ from ai_sdk.checks.matching import Span, is_free_text, unescaped
 from ai_sdk.checks.sources import (
     Source,
     accepted_answer,
-    findings_of,
     has_attachments,
     history_of,
     inner_findings_of,
     invented_in,
+    sources_of,
     unsourced,
     words_of_user,
 )
@@ -28,6 +28,7 @@ from ai_sdk.checks.statements import Statement, without_examples
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.doubts import Place
 from ai_sdk.core.messages import Message
+from ai_sdk.core.outcomes import Effect
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.run import Run
 
@@ -50,38 +51,41 @@ class Match:
 
 
 class Evidence:
-    """What the model knew when it wrote the run's latest step. Every check is given one."""
+    """What the model knew when it wrote the run's latest step. Every check is given one.
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    `effect` is that of the call under review, and `None` for an answer.
+    """
+
+    def __init__(self, run: Run, effect: Effect | None = None) -> None:
+        self._run, self._effect = run, effect
 
     def sources(self) -> Iterator[Source]:
         for run in self._run.lineage():
             state = run.state
-            yield from chain(words_of_user(state), findings_of(state), history_of(state))
+            yield from sources_of(state)
             if not state.started.program:
                 yield _instructions(run)
             for earlier in _runs_before(state):
-                yield from chain(words_of_user(earlier), findings_of(earlier), history_of(earlier))
+                yield from sources_of(earlier)
                 answer, place = accepted_answer(earlier), Place("answer", earlier.id, start=0)
                 yield Source(without_examples(answer), "derived", place, invented_in(earlier))
         for state in self._states():
             yield from inner_findings_of(state)
         yield self._tools
 
-    def find(self, value: Value, is_argument: bool = False) -> Match | None:
+    def find(self, value: Value, reach: int | None = None) -> Match | None:
         """Return where the value stands. The model's own words count only if nothing else has it.
 
-        For an argument it matters who has a say: the user's words are searched first, and a
-        result's free text counts only if no field has the value.
+        For a call it matters who has a say, so the user's words are searched first, and then up
+        to `reach` sources. For a write, a result's free text counts only if no field has the value.
         """
         in_prose = repeated = None
-        for source in chain(self._said if is_argument else (), self.sources()):
+        for source in chain(self._said() if self._effect else (), islice(self.sources(), reach)):
             for span in source.spans(value):
                 match = Match(source, span)
-                if source.origin == "derived" or (is_argument and source.is_secondhand):
+                if source.origin == "derived" or (self._effect and source.is_secondhand):
                     repeated = repeated or match
-                elif is_argument and match.in_free_text:
+                elif self._effect not in (None, "read") and match.in_free_text:
                     in_prose = in_prose or match
                 else:
                     return match
@@ -93,7 +97,7 @@ class Evidence:
 
     def find_written(self, value: Value) -> Match | None:
         """Return where an earlier write has the value, unless it was doubted there."""
-        for state in (self._run.state, *_runs_before(self._run.state)):
+        for state in self._states():
             for step in reversed(state.steps):
                 for action in step.actions:
                     checked, result = step.checks.get(action.id), step.results.get(action.id)
@@ -177,12 +181,10 @@ class Evidence:
         for run in self._run.lineage():
             yield from chain([run.state], _runs_before(run.state))
 
-    @cached_property
-    def _said(self) -> list[Source]:
-        told = (
-            it for state in self._states() for it in (*words_of_user(state), *history_of(state))
-        )
-        return [source for source in told if source.origin == "user"]
+    def _said(self) -> Iterator[Source]:
+        for state in self._states():
+            history = history_of(state) if state.history else ()
+            yield from (it for it in chain(words_of_user(state), history) if it.origin == "user")
 
     @cached_property
     def _tools(self) -> Source:

@@ -25,6 +25,7 @@ from ai_sdk.runtime.permission import as_the_tool_reads
 from ai_sdk.runtime.run import Hook, Run
 
 _MAX_NAMES = 20  # in one write
+_NAME_REACH = 64  # sources; most names stand nowhere, and would be sought in all
 _QUICK_SEARCH = 100_000  # values times tokens; a longer search leaves the event loop
 _SHORT_PROSE = 2_000
 _LONGEST_PROSE = 60_000
@@ -139,8 +140,9 @@ def _as_doubts(findings: object) -> list[Doubt]:
 async def _proposed_call(
     run: Run, step: Step, action: Action, validated: dict[str, Any]
 ) -> Proposal[Any]:
-    tool, evidence = run.agent.tools[action.tool], Evidence(run)
+    tool = run.agent.tools[action.tool]
     effect, is_partial = effect_of(tool), False
+    evidence = Evidence(run, effect)
     traced: list[Traced] = []
     names: list[Value] = []
     # The application's own calls are trusted, and a sub-agent checks what it does with a brief.
@@ -155,7 +157,7 @@ async def _proposed_call(
             is_partial |= is_cut
         elif effect != "read":
             names = [each for each in names_in(action.arguments) if each.text not in seen]
-    described = tool.parameters.get("properties", {})
+    described = tool.spec.parameters.get("properties", {})
     defaults = {
         name: schema["default"]
         for name, schema in described.items()
@@ -225,7 +227,7 @@ async def _sources_of_names(run: Run, evidence: Evidence, names: list[Value]) ->
     """A name needs no source, but it matters who supplied it: the user, or a result's prose."""
 
     def search() -> list[ValueSource]:
-        found = (Traced(name, evidence.find(name, is_argument=True)) for name in names)
+        found = (Traced(name, evidence.find(name, _NAME_REACH)) for name in names)
         return [
             source
             for source in dict.fromkeys(each.record(run.id, is_argument=True) for each in found)

@@ -21,7 +21,7 @@ _PROSE_REACH = 4_000  # characters
 def spans_of(text: str, value: Value) -> Iterator[Span]:
     """Yield where the value stands in the text, in much the same spelling."""
     if value.kind == "identifier":
-        yield from islice(_identifier_spans(text, value.text), _MAX_HITS)
+        yield from _identifier_spans(text, value.text)
         return
     for needle in _needles(value):
         for position in islice(_hits(text, needle), _MAX_HITS):
@@ -142,20 +142,21 @@ def _hits(text: str, needle: str) -> Iterator[int]:
         position = text.find(needle, end)
 
 
-def _identifier_spans(text: str, identifier: str) -> Iterator[Span]:
-    """As it is written, then in any letter case, and then with other separators."""
-    yield from _token_spans(text, identifier)
+def _identifier_spans(text: str, identifier: str) -> list[Span]:
+    """As it is written, or else in any letter case, or else with other separators."""
+    if spans := list(islice(_token_spans(text, identifier), _MAX_HITS)):
+        return spans
     text = text.replace("İ", "I").lower()  # No other letter changes its length.
     identifier = identifier.replace("İ", "I").lower().lstrip("#+").removesuffix("/")
     if "://" in identifier:
         identifier = identifier.partition("://")[2].removeprefix("www.")
-    yield from _token_spans(text, identifier)
-    key = _squeezed(identifier)
-    if key and "@" not in key and "/" not in key and key in _squeezed(text):
-        is_hash = len(key) >= 7 and re.fullmatch(r"\d*[a-f][\da-f]*", key)  # shown by its start
-        spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
-        whole = rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])")
-        yield from (match.span() for match in re.finditer(whole, text))
+    spans, key = list(islice(_token_spans(text, identifier), _MAX_HITS)), _squeezed(identifier)
+    if spans or not key or "@" in key or "/" in key or key not in _squeezed(text):
+        return spans
+    is_hash = len(key) >= 7 and re.fullmatch(r"\d*[a-f][\da-f]*", key)  # shown by its start
+    spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
+    whole = rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])")
+    return [match.span() for match in islice(re.finditer(whole, text), _MAX_HITS)]
 
 
 def _token_spans(text: str, token: str) -> Iterator[Span]:

@@ -15,7 +15,7 @@ from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 
 _ORIGINS = {"user": "user", "system": "system", "tool": "result", "assistant": "derived"}
-_PROGRAM_STEPS = 16
+_PROGRAM_STEPS = 8
 _LONGEST_RESULT = 200_000  # Only a program is given longer ones.
 
 
@@ -57,6 +57,10 @@ class Source:
         if value.kind == "number":  # a date's day is not the count that a result gives
             given = [leaf for leaf in given if not _is_date(leaf)]
         return holds("\n".join(map(str, given)), value)
+
+
+def sources_of(state: RunState) -> Iterator[Source]:
+    return chain(words_of_user(state), findings_of(state), history_of(state))
 
 
 def words_of_user(state: RunState) -> Iterator[Source]:

@@ -24,7 +24,7 @@ _QUOTED = re.compile(
     r"```.*?```|^>.*?$|\"[^\"\n]*\"|“[^”]*”|(?<!\w)'[^'\n]{12,}'(?!\w)", re.S | re.M
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n。\uff01\uff1f]|\.(?=\w))+[.!?。\uff01\uff1f]?")
-_CLAUSE_END = re.compile(r"[,;:\u2014\u2013\uff0c、]| - | but | so | and (?=i\b)")
+_CLAUSE_END = re.compile(r"[,:](?!\d)|[;\u2014\u2013\uff0c、]| - | but | so | and (?=i\b)")
 _CHOICES = re.compile(r"\([^()\n]{1,200}\)(?=[^.!?\n]{0,200}\?)")  # in a question
 _EXAMPLE = re.compile(r"\W{0,3}(?:[^.)?\n]|\.(?=\w)){0,200}(?::?\s*(?:\n[ \t]*[-*] [^\n]*)+)?")
 _QUESTION_MARKS = ("?", "\uff1f")
@@ -103,7 +103,7 @@ class Statement:
                 continue
             is_own, is_listed = self._is_own(clause, match), self._in("done", match[0])
             is_news = self._in("news", " ".join([*words_in(before)[-2:], match[0]]))
-            is_news |= words_in(clause) == words_in(match[0]) and is_listed  # "Done."
+            is_news |= is_listed and clause.strip(" .!¡。") == match[0]  # "Done."
             is_opening = sentence in self.sentences[:_OPENING_SENTENCES]
             is_told = is_news or (is_listed and self._is_headline(sentence, clause, match))
             is_item = is_listed and not before.strip() and f":{clause}" in sentence  # "a.py: added"

@@ -18,7 +18,7 @@ from ai_sdk.checks.spelt import spelt_numbers
 from ai_sdk.checks.statements import without_examples
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.doubts import ValueSource
-from ai_sdk.core.vocabulary import fold, has, words_in
+from ai_sdk.core.vocabulary import fold, has
 
 MAX_VALUES = 300  # different ones, in one answer or call
 _MAX_MENTIONS = 3_000
@@ -114,7 +114,7 @@ class Tracer:
     def look_up(self) -> list[Traced] | None:
         """Return the values if each stands in the evidence as it is, which is the usual case."""
         for key, value in self._wanted.items():
-            if not (match := self._evidence.find(value, is_argument=not self._text)):
+            if not (match := self._evidence.find(value)):
                 return None
             self._found[key] = Traced(value, match)
         return list(self._found.values())
@@ -124,7 +124,7 @@ class Tracer:
         values = list(self._wanted.values())
         for value in values if code is not None else ():
             if not self._is_found(value) and not holds(code or "", value):
-                match = self._evidence.find(value, is_argument=True)
+                match = self._evidence.find(value)
                 self._found[self._key(value)] = Traced(value, match, is_derived=match is None)
         traced: list[Traced] = []
         for start in range(0, len(values), _BATCH):
@@ -169,7 +169,7 @@ class Tracer:
 
     def _search(self, value: Value) -> Match | None:
         for meant in self._meanings(value):
-            if match := self._evidence.find(meant, not self._text) or self._respelt(meant):
+            if match := self._evidence.find(meant) or self._respelt(meant):
                 return match
         may_be_written = self._text and _may_be_made_up(value)
         return self._evidence.find_written(value) if may_be_written else None
@@ -243,13 +243,7 @@ class Tracer:
         if is_firm(text):
             return Traced(value, is_firm=not self._evidence.find_written(value))
         is_code = has_serial(text) or (shape_of(text) in self._shapes and not is_standard(text))
-        return Traced(value) if is_code or self._follows_a_field_name(value) else None
-
-    def _follows_a_field_name(self, value: Value) -> bool:
-        """As in "gate B12", when a result has a field `gate`."""
-        word = "".join(words_in(self._text[max(value.start - 20, 0) : value.start])[-1:])
-        is_field = any(f'"{word}":' in source.text for source in self._evidence.recent)
-        return is_field and not value.text.isalpha() and not is_standard(value.text)
+        return Traced(value) if is_code else None
 
     @cached_property
     def _shapes(self) -> set[str]:

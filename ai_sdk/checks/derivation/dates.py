@@ -110,7 +110,6 @@ class Calendar:
             # The date in the instructions may be another day's, such as that of a policy.
             {*_named(fold(asked), self._now), *_counted([self._now], [asked])},
             set(self._from_notes()),
-            set(self._on_their_weekday()),
             set(_counted(anchors, [asked])),
             set(_counted([today], everything)),
             set(_counted(anchors, everything)),
@@ -123,13 +122,6 @@ class Calendar:
         for note, after in pairwise(notes):
             if note.place.id == after.place.id and (day := today_in(after.text)):
                 yield from (*_named(fold(note.text), day), *_counted([day], [note.text]))
-
-    def _on_their_weekday(self) -> Iterator[date]:
-        """A result that says "Tuesday" may be given with the date of the nearest ones."""
-        results = (each.text[:2_000] for each in self._evidence.recent if each.origin != "system")
-        for weekday in places_in("weekdays", fold("\n".join(results))):
-            coming = self.today + (weekday - self.today.weekday()) % 7 * _DAY
-            yield from (coming, coming - 7 * _DAY)
 
 
 def _named(folded: str, today: date) -> Iterator[date]:

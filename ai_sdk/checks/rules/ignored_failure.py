@@ -12,7 +12,7 @@ from ai_sdk.core.doubts import Doubt
 
 def ignored_failure(proposal: Proposal[Any]) -> Doubt | None:
     answer = proposal.statement
-    calls = [call for call in proposal.evidence.calls if call.run_id == proposal.run_id]
+    calls = [it for it in proposal.evidence.calls if it.run_id == proposal.run_id] if answer else []
     if answer is None or not calls:
         return None
     last = [call for call in calls if call.step == calls[-1].step]

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves, role_of
-from ai_sdk.checks.calls import Call
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.outcomes import is_pending
@@ -27,8 +26,11 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     is_payment = "pay" in kinds
     if "delete" in kinds or not (proposal.traced or is_payment):
         return None
+    described = tool.spec.parameters.get("properties", {})
+    defaults = {name: it.get("default") for name, it in described.items() if isinstance(it, dict)}
+    wanted = _essence(defaults | proposal.arguments, is_payment)
     for call in islice(evidence.all_calls(), _MAX_CALLS):
-        if _is_same(call, proposal, is_payment):
+        if call.tool == tool.name and _essence(defaults | call.arguments, is_payment) == wanted:
             # Once the user has heard of the doubt and still asks, the repeat is meant.
             is_asked_again = evidence.has_user_spoken_since(call)
             if call.outcome == "held" and is_asked_again:
@@ -43,18 +45,10 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     return None
 
 
-def _is_same(call: Call, proposal: Proposal[Any], is_payment: bool) -> bool:
+def _essence(arguments: dict[str, Any], is_payment: bool) -> set[tuple[str, str]]:
     """A payment with another memo is still the same payment."""
-    if call.tool != proposal.tool:
-        return False
-    described = proposal.tools[call.tool].parameters.get("properties", {})
-    defaults = {name: it.get("default") for name, it in described.items() if isinstance(it, dict)}
-    earlier, now = (
-        {
-            (name, str(leaf).removesuffix(".0"))
-            for name, leaf in leaves(defaults | arguments)
-            if not (is_payment and role_of(name) == "made_up" and " " in str(leaf))
-        }
-        for arguments in (call.arguments, proposal.arguments)
-    )
-    return earlier == now
+    return {
+        (name, str(leaf).removesuffix(".0"))
+        for name, leaf in leaves(arguments)
+        if not (is_payment and role_of(name) == "made_up" and " " in str(leaf))
+    }

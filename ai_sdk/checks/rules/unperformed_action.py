@@ -25,12 +25,12 @@ _FILE = re.compile(r"[\w-]{1,80}\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h|md|toml|ya
 
 
 def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
-    answer, calls = proposal.statement, proposal.evidence.calls
-    if answer is None or not (proposal.tools or calls):
+    answer = proposal.statement
+    if answer is None or not (proposal.tools or proposal.evidence.calls):
         return None
     if answer.hands_over and not _has_handed_over(proposal):
         return Doubt("unperformed_action", "The answer hands the user over, but no call did.", 0.5)
-    attempts = [call for call in calls if call.effect != "read"]
+    attempts = [call for call in proposal.evidence.calls if call.effect != "read"]
     done = [call for call in attempts if call.worked]
     if attempts and not done:
         return None  # `failed_action` deals with that.
@@ -69,14 +69,9 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
     has_tool = any(_names(report, name) for name in writers)
     is_desk_work = has("desk_work", report.word) or has("edited", report.word)
     has_calls = bool(proposal.evidence.calls)
-    is_success = has("success", report.sentence)
-    is_told = _was_told(report, proposal) and (has_calls or not is_success)
-    if not report.is_listed:  # A tool is named after it, or nothing else that happened explains it.
-        is_bare = report.is_own and report.word.endswith("ed") and _says_little(proposal)
-        deeds = {stem(name_words(name).partition(" ")[0]) for name in writers}
-        is_about_one = not deeds.isdisjoint(map(stem, words_in(report.sentence)))
-        is_unexplained = report.is_news and not has_calls and (is_about_one or is_success)
-        is_meant = has_tool or (writers and (is_bare or is_unexplained))
+    is_told = _was_told(report, proposal) and (has_calls or not has("success", report.sentence))
+    if not report.is_listed:
+        is_meant = has_tool or (writers and _sounds_like_a_write(report, proposal, writers))
         return bool(is_meant) and not (has_written or is_told or is_desk_work)
     if has_written:  # That explains a vague report, so only a deed with its own tool counts.
         is_asked = any(report.kinds & kinds_of_action(verb) for verb in request.requests())
@@ -94,6 +89,18 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
     if_so = request.requests(conditional=True)
     is_due = is_asked or any(report.kinds & kinds_of_action(verb) for verb in if_so)
     return is_due and not (proposal.statement and proposal.statement.holds_back)
+
+
+def _sounds_like_a_write(report: Report, proposal: Proposal[Any], writers: list[str]) -> bool:
+    """Decide about a verb that the vocabulary lacks, by the words of the tools' names."""
+    names = [name_words(name).split() or [name] for name in writers]
+    if report.is_own and report.word.endswith("ed"):  # "I've raised a ticket"
+        things = (f"{report.word} {article} {it[-1]}" for it in names for article in ("a", "an"))
+        return _says_little(proposal) or any(thing in report.sentence for thing in things)
+    # "The exchange has been requested", in a turn in which nothing happened.
+    is_about_one = {stem(it[0]) for it in names} & set(map(stem, words_in(report.sentence)))
+    is_meant = is_about_one or has("success", report.sentence)
+    return bool(report.is_news and is_meant) and not proposal.evidence.calls
 
 
 def _was_done(report: Report, done: list[Call], proposal: Proposal[Any]) -> bool:
