@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -157,22 +158,24 @@ async def _proposed_call(
             is_partial |= is_cut
         elif effect != "read":
             names = [each for each in names_in(action.arguments) if each.text not in seen]
-    described = tool.spec.parameters.get("properties", {})
-    defaults = {
-        name: schema["default"]
-        for name, schema in described.items()
-        if isinstance(schema, dict) and "default" in schema
-    }
     sources = [each.record(run.id, is_argument=True) for each in traced]
     return Proposal(
         **_context(run, step, evidence),
         tool=tool.name,
-        arguments=defaults | as_the_tool_reads(action.arguments, validated),
+        arguments=_defaults(run, tool.name) | as_the_tool_reads(action.arguments, validated),
         side_effect=tool.side_effect,
         traced=tuple(traced),
         sources=(*sources, *await _sources_of_names(run, evidence, names[:_MAX_NAMES])),
         has_untraced_values=is_partial,
     )
+
+
+def _defaults(run: Run, tool: str) -> dict[str, Any]:
+    """The tool runs with its defaults too, so a check must find them."""
+    spec = next(spec for spec in run.agent.tools.specs if spec.name == tool)
+    schemas = spec.parameters.get("properties", {}).items()
+    given = ((name, it) for name, it in schemas if isinstance(it, dict) and "default" in it)
+    return {name: deepcopy(schema["default"]) for name, schema in given}
 
 
 async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from ai_sdk.checks.arguments import leaves, names_new_thing, role_of
@@ -71,7 +72,7 @@ def words_of_user(state: RunState) -> Iterator[Source]:
         yield Source(message.text, "user", Place("message", state.id, index=index, start=0))
     brief, place = _brief_of(state), Place("task", state.id, start=0)
     yield Source(state.started.task, "user" if brief is None else "derived", place, brief)
-    for step in state.steps:
+    for step in filter(attrgetter("decisions"), state.steps):
         for call_id, decision in step.decisions.items():
             if decision.arguments is not None:
                 place = Place("edit", state.id, step.number, call_id)

@@ -26,7 +26,7 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     is_payment = "pay" in kinds
     if "delete" in kinds or not (proposal.traced or is_payment):
         return None
-    described = tool.spec.parameters.get("properties", {})
+    described = tool.parameters.get("properties", {})
     defaults = {name: it.get("default") for name, it in described.items() if isinstance(it, dict)}
     wanted = _essence(defaults | proposal.arguments, is_payment)
     for call in islice(evidence.all_calls(), _MAX_CALLS):

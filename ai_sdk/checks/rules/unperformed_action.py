@@ -35,6 +35,8 @@ def unperformed_action(proposal: Proposal[Any]) -> Doubt | None:
     if attempts and not done:
         return None  # `failed_action` deals with that.
     for report in islice(answer.reports(), _MAX_REPORTS):
+        if has("handoffs", report.word) and any(it.is_handoff for it in proposal.evidence.calls):
+            continue
         if _is_a_claim(report, proposal, bool(done)) and not _was_done(report, done, proposal):
             reason = f'The answer says "{report.word}", but no call did that.'
             return Doubt("unperformed_action", reason, 0.5)
