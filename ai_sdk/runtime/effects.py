@@ -1,5 +1,6 @@
 """Whether a tool changes something, as far as can be told."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -7,14 +8,23 @@ from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.vocabulary import has, name_words
 from ai_sdk.runtime.blueprint import ProgramTool
 from ai_sdk.tools import Tool
-from ai_sdk.tools.reading import only_reads
+
+_READS = r"get|find|search|look[ _]?up|list|read|fetch|query|show|describe|retrieve"
+_NAME = re.compile(rf"(?:{_READS})(?![a-z])|\w+_(?:of|info|lookup|search)$")
+_DESCRIPTION = re.compile(rf"(?:{_READS}|return|who|which|what|where)s?\b", re.I)
+_ALSO_ACTS = re.compile(
+    r"(?<![a-z])(?:^return|(?:and|or|then)[ _](?:book|mark|post|run)|add|buy|cancel|charge|clear"
+    r"|create|delete|drop|exec|execute|move|pay|refund|remove|replace|reset|send|set|update|write)"
+    r"s?(?![a-z])"
+)
 
 
 def effect_of(tool: Tool[..., Any]) -> Effect:
     """This shapes how results and values are read. It never lets a call pass a policy or gate."""
     if tool.declares_side_effect:
         return "write"
-    if not tool.side_effect or only_reads(tool):
+    is_look_up = not tool.terminate and _sounds_like_reading(tool.name, tool.description)
+    if is_look_up or not tool.side_effect:
         return "read"
     return "write" if is_named_as_a_write(tool.name) else "undeclared"
 
@@ -32,3 +42,11 @@ def outcome_for(tool: Tool[..., Any], arguments: dict[str, Any], result: str) ->
 def is_named_as_a_write(name: str) -> bool:
     words = name_words(name)
     return has("writes", words) and not has("facts", words.rpartition(" ")[2])
+
+
+@lru_cache(maxsize=1024)
+def _sounds_like_reading(name: str, description: str) -> bool:
+    """Few people declare `side_effect=False`, so `get_user` and "Returns the ..." count too."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    sounds_so = _NAME.match(name) or _DESCRIPTION.match(description)
+    return bool(sounds_so) and not _ALSO_ACTS.search(f"{name} {description[:200].lower()}")

@@ -56,7 +56,7 @@ def test_a_report_of_shell_work(commands, answer, code):
     assert code is None or code in execution.traces[-1].doubt_codes
 
 
-@pytest.mark.parametrize("answer", ["All tests pass.", "Alle Tests bestehen."])
+@pytest.mark.parametrize("answer", ["All tests pass.", "Die Tests bestehen.", "Las pruebas pasan."])
 @pytest.mark.parametrize("is_next_turn", [False, True])
 def test_an_edit_outdates_a_run_of_the_tests(answer, is_next_turn):
     tools = [reader("run_tests", "12 passed"), writer("edit_file")]

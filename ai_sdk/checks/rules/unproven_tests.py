@@ -22,7 +22,7 @@ _SUMMARY = 400  # characters at the end of a test run's output
 
 def unproven_tests(proposal: Proposal[Any]) -> Doubt | None:
     answer, evidence = proposal.statement, proposal.evidence
-    if answer is None or not answer.has("tests"):
+    if answer is None or not has("tests", answer.text):
         return None
     claims = (each for _, each in answer.clauses() if has("tests", each) and has("passing", each))
     if all(has("not_yet", each) or has("negation", each) for each in claims):
