@@ -219,7 +219,7 @@ class Learner:
                 repeated.append((episode, arguments))
             except Mismatch as error:
                 if is_strict or not (repeated and isinstance(error, Unrecorded)):
-                    raise Mismatch(f"For {shorten(episode.task, 200)!r}: {error.message}") from None
+                    raise Mismatch(f"For {episode.task!r:.200}: {error.message}") from None
                 untested.append(digest(episode.id))
         self._check_against_wrong_runs(verifier, runs, repeated)
         return StoredProgram(
@@ -274,7 +274,7 @@ class Learner:
                 for arguments in _possible_arguments(episode, runs):
                     if verifier.repeats(transcript_of(episode), arguments):
                         raise Mismatch(
-                            f"For {shorten(episode.task, 200)!r}, the program makes the writes "
+                            f"For {episode.task!r:.200}, the program makes the writes "
                             "of a run that was marked wrong."
                         )
 

@@ -29,8 +29,9 @@ _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25
 _TEXT_LIMITS = (600, 240, 80)  # characters, tried in turn until the example fits
 _MAX_LESSONS = 3
-_MAX_PROGRAMS = 4
-_NEAR_PROGRAM = 0.3  # the least similarity at which a program is offered
+_MAX_PROGRAMS = 6
+# A free rewording can score this low, and a missing program costs far more than a needless one.
+_NEAR_PROGRAM = 0.15
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
 

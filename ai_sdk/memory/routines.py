@@ -25,12 +25,12 @@ _ONE_KIND = 0.55  # the least similarity at which two runs are listed as one rou
 def nearest_programs(
     archive: Archive, task: str, programs: Sequence[StoredProgram], floor: float
 ) -> list[StoredProgram]:
-    """Return the programs whose description or taught tasks are near a task, the nearest first."""
-    owned = [
-        (position, text)
-        for position, it in enumerate(programs)
-        for text in (it.signature.description, *(run.task for run in it.taught[:_TASKS_COMPARED]))
-    ]
+    """Return the programs with a name, description or taught task near a task, nearest first."""
+    owned = []
+    for position, program in enumerate(programs):
+        name, description = program.signature.name, program.signature.description
+        tasks = (run.task for run in program.taught[:_TASKS_COMPARED])
+        owned += [(position, text) for text in (name.replace("_", " "), description, *tasks)]
     scores = archive.similarities(task, [text for _, text in owned])
     ranked = sorted(zip(scores, owned, strict=True), reverse=True)
     near = dict.fromkeys(position for score, (position, _) in ranked if score >= floor)
