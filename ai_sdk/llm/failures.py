@@ -57,8 +57,9 @@ _POLICY = r"content_filter|_policy_violation|bio_policy|content management polic
 _TEXT = r'": ?"((?:[^"\\]|\\.)+)'
 _MESSAGE = r'"(?:message|error|detail)' + _TEXT
 _CAUSE = r'"raw' + _TEXT  # OpenRouter's own message is "Provider returned error"
-_DURATION = r"(\d{1,6}(?:\.\d+)?) ?(ms|milli|s|m|h)[a-z]*[ ,]*(?:and )?"
-_WAIT = rf"(?:retry|try again|wait|resets?|available)[a-z\W_]{{1,20}}?((?:{_DURATION})+)"
+_UNIT = r"(ms|milli|s|m|h)(?:in|inute|our|ec|s?econd)?s?(?![a-z])"
+_DURATION = rf"(\d{{1,6}}(?:\.\d+)?) ?{_UNIT}[ ,]*(?:and )?"
+_WAIT = rf"(?:retry|try again|wait|reset)[a-z\W_]{{1,20}}?((?:{_DURATION})+)"
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 

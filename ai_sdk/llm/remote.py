@@ -16,7 +16,7 @@ from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import catalog
 from ai_sdk.llm.apis.base import MALFORMED, Api, Reader, ReportedError
-from ai_sdk.llm.apis.messages import MESSAGES, MessagesReader, conversation
+from ai_sdk.llm.apis.messages import MESSAGES, NO_TOOL, MessagesReader, conversation
 from ai_sdk.llm.backend import Backend
 from ai_sdk.llm.capabilities import Attempt, Capabilities, Target
 from ai_sdk.llm.chunks import Chunks
@@ -29,6 +29,7 @@ _MOST_PAUSES = 10
 _MOST_SUSPECTS = 8  # attachments that are left out one at a time, to find which one is refused
 _ABOUT_AN_ATTACHMENT = r"image|multimodal|vision|\bpdf|audio|\bfile|document|media.?type|mime"
 _REFUSED_FILES = "refused_files"  # their hashes, in the `provider_fields` of the reply after them
+_EVENT_FIELDS = (b"d", b"e", b"i", b"r", b":")  # data, event, id, retry or a comment
 _SECONDS_FOR_THE_END = 0.1
 
 
@@ -84,18 +85,19 @@ class RemoteBackend(Backend):
     async def complete(self, request: ModelRequest, chunks: Chunks) -> ModelReply:
         """An attachment that is refused is left out, or it would fail each later turn as well."""
         request = self.without_unreadable(request, _refused_before(request.messages, self.name))
-        try:
-            return await self._negotiate(request, chunks)
-        except ProviderError as refusal:
-            for suspects in _suspects(request) if _blames_an_attachment(refusal) else ():
-                with contextlib.suppress(ProviderError):
-                    reply = await self._negotiate(
-                        self.without_unreadable(request, suspects), chunks
-                    )
-                    return self._with_fields(reply, {_REFUSED_FILES: sorted(suspects)})
-            if refusal.code == CONTENT_REFUSED:
-                return ModelReply(refusal.message, stop_reason="refusal")
-            raise
+        suspects: list[str] = []
+        untried = _suspects(request)
+        while True:
+            try:
+                lighter = self.without_unreadable(request, suspects) if suspects else request
+                reply = await self._negotiate(lighter, chunks)
+            except ProviderError as refusal:
+                if _blames_an_attachment(refusal) and (suspects := next(untried, [])):
+                    continue
+                if refusal.code == CONTENT_REFUSED:
+                    return ModelReply(refusal.message, stop_reason="refusal")
+                raise
+            return self._with_fields(reply, {_REFUSED_FILES: suspects}) if suspects else reply
 
     async def _negotiate(self, request: ModelRequest, chunks: Chunks) -> ModelReply:
         capabilities = self._capabilities
@@ -143,6 +145,8 @@ class RemoteBackend(Backend):
         """Ask Claude, and let it go on each time that Anthropic pauses its own tools."""
         system, turns = conversation(json.loads(b"[%b]" % encoded.messages))
         options |= {"system": system} if system else {}
+        if not encoded.tools and b'"tool_use"' in encoded.messages:
+            encoded, options["tool_choice"] = replace(encoded, tools=NO_TOOL), {"type": "none"}
         usage = Usage()
         for _ in range(_MOST_PAUSES):
             options |= reader.resume()
@@ -177,7 +181,7 @@ async def read_body(body: AsyncIterator[bytes], reader: Reader) -> None:
         reader.chunks.heard()
         if start := data.lstrip().removeprefix(b"\xef\xbb\xbf"):
             break
-    if not start.startswith((b"data", b"event", b"error", b"id:", b"retry:", b":")):
+    if not start.startswith(_EVENT_FIELDS):  # some servers mislabel the type of their content
         return reader.read_json(b"".join([start, *[data async for data in body]]))
     reader.read_events(start)
     try:
@@ -209,14 +213,16 @@ def _refused_before(messages: Sequence[Message], model: str) -> Collection[str]:
 
 
 def _blames_an_attachment(refusal: ProviderError) -> bool:
-    codes = ("attachments_unsupported", "bad_request", "provider", CONTENT_REFUSED)
+    if refusal.code == "provider":  # as vLLM and Ollama fail on an image that they cannot decode
+        return "image" in refusal.reason
+    codes = ("attachments_unsupported", "bad_request", CONTENT_REFUSED)
     return refusal.code in codes and bool(re.search(_ABOUT_AN_ATTACHMENT, refusal.reason))
 
 
-def _suspects(request: ModelRequest) -> Iterator[set[str]]:
+def _suspects(request: ModelRequest) -> Iterator[list[str]]:
     """Yield the sets of attachments to try without: each of the newest alone, and then all."""
     files = (file for message in request.messages for file in message.attachments)
     hashes = list(dict.fromkeys(it.sha256 for it in files if it not in request.task_attachments))
-    yield from ({it} for it in reversed(hashes[-_MOST_SUSPECTS:]))
+    yield from ([it] for it in reversed(hashes[-_MOST_SUSPECTS:]))
     if len(hashes) > 1:
-        yield set(hashes)
+        yield hashes

@@ -8,7 +8,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from ai_sdk import AgentBuilder, AgentError, JsonlStateStore, LLMManager, Model
+from ai_sdk import AgentBuilder, AgentError, JsonlStateStore, LLMManager, Message, Model, ToolCall
 from ai_sdk.llm import route
 from tests.llm.conftest import KEY
 from tests.llm.test_replies import CITED, SEARCH, SEARCHED
@@ -29,10 +29,10 @@ def asking(item):
 
 @pytest.fixture
 def builder(client):
-    def make(server, name="claude-sonnet-5-5", **options):
+    def make(server, name="claude-sonnet-5-5", tools=(price,), **options):
         model = Model(name, provider="anthropic", base_url=server.origin, api_key=KEY)
         manager = LLMManager(client=client, **{"max_retries": 0, **options})
-        return AgentBuilder("a").with_llm_manager(manager).with_model(model).with_tools(price)
+        return AgentBuilder("a").with_llm_manager(manager).with_model(model).with_tools(*tools)
 
     return make
 
@@ -131,6 +131,17 @@ def test_a_wait_that_the_headers_ask_for_is_known(builder):
     with server, pytest.raises(AgentError, match="Slow down") as raised:
         builder(server).build().execute("Hi")
     assert (raised.value.code, raised.value.metadata["retry_after"]) == ("rate_limit", 90)
+
+
+def test_a_conversation_with_calls_goes_on_without_tools(builder):
+    made = ToolCall("functions.price:0", "price", "{}")
+    history = [Message("user", "Hi"), Message("assistant", tool_calls=(made,))]
+    history.append(Message("tool", "$1", tool_call_id=made.id))
+    with AnthropicServer([FINE]) as server:
+        builder(server, tools=()).build().execute("Thanks.", history=history)
+    sent = server.requests[0]
+    assert sent["tools"] and sent["tool_choice"] == {"type": "none"}
+    assert sent["messages"][1]["content"][0]["id"].isalnum()
 
 
 def test_parameters_are_translated(builder):

@@ -54,7 +54,7 @@ def test_retry_after_is_waited_out(builder_for, headers):
         ("Limit of 10 per 60s exceeded. Please retry after 6 seconds.", 6),
         ("Please wait 1 minute and 30 seconds before retrying.", 90),
         ('{"retryDelay": "34s"}', 34),
-        ("Try again later. You may send 50 messages in 24 hours.", None),
+        ("Try again with 50 messages in 24 hours.", None),
     ],
 )
 def test_a_wait_that_only_the_text_names_is_known(words, seconds, builder_for):

@@ -5,8 +5,16 @@ import json
 import pytest
 from pydantic import BaseModel
 
-from ai_sdk import AgentError, Attachment, InMemoryStateStore, JsonlStateStore, tool
-from tests.llm.conftest import PNG
+from ai_sdk import (
+    AgentBuilder,
+    AgentError,
+    Attachment,
+    InMemoryStateStore,
+    JsonlStateStore,
+    Model,
+    tool,
+)
+from tests.llm.conftest import KEY, PNG
 from tests.support.chat_server import Broken, ChatServer, Raw, call, called, calls, error, said
 
 MODEL = "openai/gpt-6.2-sol"
@@ -173,3 +181,14 @@ def test_a_gateway_without_it_gets_chat_completions(builder, run):
     with ChatServer([calls(call("weather", {"city": "Oslo"})), "Rain."]) as server:
         server.served = ("/v1/chat/completions",)
         assert run(builder(server).build(), "Oslo?").final_output == "Rain."
+
+
+def test_azure_gets_the_same(run):
+    with ChatServer([[thought("a"), OSLO], "Rain."]) as server:
+        server.served = ("/openai/responses", "/openai/v1/responses")
+        model = Model("gpt-6.2-sol", provider="azure", base_url=server.origin, api_key=KEY)
+        agent = AgentBuilder("a").with_model(model).with_tools(weather).build()
+        assert run(agent, "Weather in Oslo?").final_output == "Rain."
+    request = server.requests[1]
+    assert (request["store"], request["tools"][0]["strict"]) == (False, False)
+    assert request["input"][1]["encrypted_content"] == "sealed-a"

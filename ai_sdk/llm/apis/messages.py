@@ -20,6 +20,8 @@ PARAMS = frozenset(
     | {"parallel_tool_calls", "reasoning_effort", "stop", "temperature", "thinking"}
     | {"tool_choice", "tools", "top_k", "top_p", "user"}
 )
+# A conversation that holds calls must be offered a tool, even if the agent has none now.
+NO_TOOL = b'{"name":"no_tool","input_schema":{"type":"object","properties":{}}}'
 
 
 def _tool(function: Json) -> Json:
