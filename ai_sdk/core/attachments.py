@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import mimetypes
 from dataclasses import dataclass, field
@@ -65,19 +66,24 @@ def _check_size(size: int, name: str) -> None:
 # In a log line an attachment is a reference. Its bytes pass through pydantic's `context`,
 # a mapping from hash to bytes, so that a store keeps them once and elsewhere.
 # In a tool's result it is a mention, and the context is a list that collects it.
+# Without a context, as in a saved history, its bytes are written in base64.
 def _to_reference(attachment: Attachment, info: Any) -> dict[str, str] | str:
     if isinstance(info.context, list):
         info.context.append(attachment)
         return f"[attached: {attachment.name or attachment.media_type}]"
-    if info.context is not None:
-        info.context[attachment.sha256] = attachment.data
-    return {key: getattr(attachment, key) for key in ("sha256", "media_type", "name")}
+    fields = {key: getattr(attachment, key) for key in ("sha256", "media_type", "name")}
+    if info.context is None:
+        return {**fields, "data": base64.b64encode(attachment.data).decode()}
+    info.context[attachment.sha256] = attachment.data
+    return fields
 
 
 def _from_reference(value: Any, info: Any) -> Attachment:
     if isinstance(value, Attachment):
         return value
-    return Attachment(info.context[value["sha256"]], value["media_type"], value["name"])
+    data = value["data"] if "data" in value else info.context[value["sha256"]]
+    data = base64.b64decode(data, validate=True) if isinstance(data, str) else data
+    return Attachment(data, value["media_type"], value.get("name", ""))
 
 
 # pydantic finds this on a value that no annotation leads it to, such as one in a plain dict.
