@@ -57,8 +57,6 @@ class Backend(ABC):
 
         The task's own attachments are never left out: without them the task would be another.
         """
-        if not any(message.attachments for message in request.messages):
-            return request
         self.check_attachments(request.task_attachments)
 
         def is_kept(file: Attachment) -> bool:

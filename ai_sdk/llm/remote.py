@@ -8,6 +8,7 @@ import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError
@@ -84,7 +85,8 @@ class RemoteBackend(Backend):
 
     async def complete(self, request: ModelRequest, chunks: Chunks) -> ModelReply:
         """An attachment that is refused is left out, or it would fail each later turn as well."""
-        request = self.without_unreadable(request, _refused_before(request.messages, self.name))
+        if any(map(attrgetter("attachments"), request.messages)):
+            request = self.without_unreadable(request, _refused_before(request.messages, self.name))
         suspects: list[str] = []
         untried = _suspects(request)
         while True:
@@ -206,8 +208,6 @@ async def wait_for_end(body: AsyncIterator[object]) -> None:
 
 
 def _refused_before(messages: Sequence[Message], model: str) -> Collection[str]:
-    if not any(message.attachments for message in messages):
-        return ()
     fields = filter(None, (message.provider_fields for message in messages))
     return {it for own in fields if own.get("model") == model for it in own.get(_REFUSED_FILES, ())}
 
