@@ -1,8 +1,11 @@
 """Where a value came from: its place in the log, its tool, and whether it has any authority."""
 
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
 import pytest
 
-from ai_sdk import Decision, Doubt
+from ai_sdk import Decision, Doubt, MemoryManager
 from tests.checks.conversation import builder_for, codes, converse, reader, writer
 from tests.support.agents import call
 
@@ -126,3 +129,23 @@ def test_a_programs_writes_are_its_agents_deeds():
     for code, expected in ((close, set()), ("open_tickets()[:0]", {"unperformed_action"})):
         builder = builder_for(tools, call("run_code", code=code), "I closed TCK-101 and TCK-102.")
         assert codes(builder.with_code_mode().build().execute("Close them all.")) == expected
+
+
+def test_a_place_in_the_system_prompt():
+    events, builder = [], builder_for([REFUND], call("refund", dollars=15), "Done.")
+    agent = builder.with_system_prompt("The usual refund is $15.").build()
+    source = last_source(agent.execute("Refund me.", on_event=events.append))
+    prompt = next(event for event in events if event.type == "prompt_set")
+    assert (source.place.kind, spelt(source, prompt.system)) == ("system", "$15")
+
+
+@pytest.mark.parametrize(("days_later", "origin"), [(0, "note"), (1, "derived"), (4, None)])
+def test_a_notes_tomorrow_counts_from_its_own_day(tmp_path, monkeypatch, days_later, origin):
+    then = datetime.now(UTC) - timedelta(days=20)
+    with MemoryManager("m", path=tmp_path, embedder=lambda texts: [[1.0]] * len(texts)) as memory:
+        with monkeypatch.context() as patch:
+            patch.setattr("ai_sdk.memory.notes.note.datetime", SimpleNamespace(now=lambda _: then))
+            memory.note("My appointment is tomorrow.")
+        day = then.astimezone().date() + timedelta(days=days_later)
+        agent = builder_for([REFUND], f"It was on {day}.").with_memory_manager(memory).build()
+        assert agent.execute("When was my appointment?").traces[0].sources[0].origin == origin
