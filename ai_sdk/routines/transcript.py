@@ -14,7 +14,7 @@ from ai_sdk.core.outcomes import Outcome, outcome_of
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """A finished call. Arguments that were left empty are not among its `arguments`."""
+    """A finished call."""
 
     tool: str
     arguments: dict[str, Any]
@@ -92,17 +92,13 @@ def calls_in(traces: Iterable[ReasoningTrace], writing: Container[str]) -> list[
             outcome = trace.outcome or (  # the first release stored none
                 "failed" if trace.is_error else outcome_of(result, "write" if is_write else "read")
             )
-            asked = trace.action, given(trace.action_input or {})
+            asked = trace.action, trace.action_input or {}
             calls.append(Call(*asked, result, outcome, is_write, trace.step, trace.is_error))
     return calls
 
 
-def given(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value not in (None, "")}
-
-
 def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Yield each field's name and value as text, in which 30, 30.0 and "30" are the same."""
+    """Yield each field that is not empty, with its value as text: 30 and 30.0 are both "30"."""
     if isinstance(data, dict):
         for key, value in data.items():
             yield from leaves(value, str(key))
@@ -111,7 +107,7 @@ def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
             yield from leaves(value, name)
     elif isinstance(data, float) and data.is_integer():
         yield name, str(int(data))
-    elif data is not None:
+    elif data not in (None, ""):
         yield name, str(data).strip()
 
 

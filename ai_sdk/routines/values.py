@@ -84,7 +84,7 @@ def private_value(
     """Return a user's value that the source holds, in its code, comments or docstring.
 
     Each run comes with the program's arguments and a reviewer's note. A single word in lower case
-    is taken for the application's own, such as a status, unless the run was about it.
+    is taken for the application's own, unless the run was about it, and so is a category.
     """
     public = " ".join([public, *keyword.kwlist, *calendar.day_name, *calendar.month_name])
     options = " ".join(re.findall(r"Literal\[.*?\]", source, re.DOTALL))
@@ -100,11 +100,23 @@ def private_value(
         distinct = [it for it in (*values, *codes) if not re.fullmatch(r"[a-z_]+|.{0,3}", it)]
         in_any_case = (it for it in subjects if len(it) > 2 and stands_in(it, sent))
         as_written = (it for it in dict.fromkeys([*distinct, *names]) if it in source)
-        found = [it for it in as_written if re.search(whole(it), source)]
+        found = [
+            it for it in as_written if re.search(whole(it), source) and not _is_category(it, run)
+        ]
         found += [it for it in in_any_case if stands_in(it, source)]
         if private := [value for value in found if not stands_in(value, public)]:
             return private[0]
     return ""
+
+
+def _is_category(value: str, run: Transcript) -> bool:
+    """Whether a call sent it for a plain word of the task, or to select rows, as with "Backlog"."""
+    for call in run.path:
+        if value.isalpha() and value not in run.task and value in call.arguments.values():
+            is_found = any(value.casefold() in it.fields for it in run.before(call))
+            selects_rows = len(call.fields.get(value.casefold(), ())) > 1 and not is_found
+            return selects_rows or stands_in(value, run.task)
+    return False
 
 
 def _has_data(call: Call) -> bool:

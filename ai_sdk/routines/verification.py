@@ -13,7 +13,7 @@ from ai_sdk.core.messages import ToolSpec
 from ai_sdk.core.text import shorten
 from ai_sdk.programs.sandbox import Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in, signature_of
-from ai_sdk.routines.transcript import Call, Transcript, given, stands_in
+from ai_sdk.routines.transcript import Call, Transcript, stands_in
 from ai_sdk.routines.values import hard_coded, replacements
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import Tool
@@ -144,7 +144,7 @@ class Verifier:
         """An argument at its default asks the same as one that is left out."""
         schemas = self.tools[call.tool].spec.parameters.get("properties", {})
         defaults = {name: it.get("default") for name, it in schemas.items() if isinstance(it, dict)}
-        arguments = given(call.arguments).items()
+        arguments = call.arguments.items()
         return replace(call, arguments={n: v for n, v in arguments if v != defaults.get(n)}).key
 
     def _may_write(self, call: Call) -> bool:

@@ -141,6 +141,19 @@ def test_numeric_ids_and_long_results_are_replayed_too(memory):
     assert agent.teach(source.format("min(it['id'] for it in tickets())"), {run.id: {}}).program
 
 
+def test_a_shared_program_may_name_a_category_but_not_whom_the_run_was_about(shop):
+    made = call("create_report", start="", title="Weekly", style="table")
+    id = shop.mark("Make the weekly report for ann lee", find("Ann Lee"), made, scope="ann")
+    source = '''def weekly(customer: str):
+        """Make the weekly report for <customer>."""
+        find_orders(customer=customer.title())
+        create_report(start="", title="Weekly", style="table")'''
+    runs = {id: {"customer": "ann lee"}}
+    with pytest.raises(ConfigurationError, match="holds 'Ann Lee'"):
+        shop.agent.teach(source.replace("<customer>", "Ann Lee"), runs, "everyone")
+    assert shop.agent.teach(source, runs, "everyone").scope == "everyone"
+
+
 def test_bad_input_is_named(shop):
     confirmed, unmarked = shop.refunded_last(), shop.run(LAST.format("Bo Diaz")).id
     others = shop.refunded_last(scope="bo")
