@@ -1,13 +1,15 @@
 """Memory's figures, none of which needs a language model: `python -m benchmarks.memory [PART]`.
 
-The parts are `quality` (is the right kind of task recalled?), `languages`, `notes` and `speed` (one
-folder with a scope of 50,000 episodes and 10,000 small scopes). The first `speed` takes a while
-to fill its folder, `MEMORY_FOLDER` or `.cache/memory-benchmark`; later ones use it again.
+The parts are `quality` (is the right kind of task recalled?), `crowd`, `languages`, `notes` and
+`speed` (one folder with a scope of 50,000 episodes and 10,000 small scopes). The first `speed` is
+slow to fill its folder, `MEMORY_FOLDER` or `.cache/memory-benchmark`; later ones use it again.
 
 To measure another version beside this one, run this file with that checkout as `PYTHONPATH`.
 """
 
 import asyncio
+import gzip
+import json
 import os
 import random
 import statistics
@@ -25,6 +27,7 @@ from ai_sdk.memory.episode import Episode, episode_of
 from tests.memory.facts import FACTS, HELD_OUT_FACTS, HELD_OUT_UNRELATED, UNRELATED
 from tests.memory.kinds import HELD_OUT, TUNING, draw, kinds_of, solved
 from tests.memory.languages import TASKS, asked, example_for, taught
+from tests.memory.runs import run as built
 
 EPISODES, SCOPES = 50_000, 10_000
 NEAR = 0.37  # from where a match counts as recalled
@@ -72,6 +75,30 @@ def _score_round(memory, domains, rng, lower, rows) -> None:
             row["right"] += shown[:1] == [name]
             row["wrong"] += shown[:1] not in ([], [name])
             row["other"] += bool(set(shown) - {name})  # what is shown if the right kind is missing
+
+
+def crowd(folder: str) -> None:
+    """Requests that crowd workers worded, where a kind is the tool that the first turn led to."""
+    data = Path(os.environ.get("AI_SDK_TEST_DATA", "../shared/data"))
+    kinds = defaultdict(list)
+    with gzip.open(data / "conversations/services.jsonl.gz", "rt") as lines:
+        for number, line in enumerate(lines):
+            turns = json.loads(line)["turns"]
+            if step := next((turn["steps"][0] for turn in turns if turn["steps"]), None):
+                call = (step["tool"], step["arguments"], "found")
+                kinds[step["tool"]].append(built(str(number), turns[0]["user"], call))
+    row: Counter[str] = Counter()
+    with MemoryManager("crowd", folder) as memory:
+        for first, *_ in kinds.values():
+            memory.remember(first)
+        embed = Embedder(None)
+        plain = embed([first.task for first, *_ in kinds.values()])
+        for kind, (_, *others) in kinds.items():
+            for other in others:
+                found = [it.action for it in memory.recall_similar_traces(other.task, k=1)]
+                row["right" if found == [kind] else "another kind" if found else "nothing"] += 1
+                row["plain"] += [*kinds][(plain @ embed([other.task])[0]).argmax()] == kind
+    print(f"One request taught for each of {len(kinds)} tools. Recalled first: {dict(row)}")
 
 
 def languages(folder: str) -> None:
@@ -210,7 +237,7 @@ def _fresh_values(rng: random.Random) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    for part in (quality, languages, notes, speed):
+    for part in (quality, crowd, languages, notes, speed):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(KEPT if part is speed else scratch)

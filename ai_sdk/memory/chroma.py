@@ -51,8 +51,8 @@ class ChromaStore(VectorStore):
 
     def ids(self, collection: str, where: tuple[str, str] | None = None) -> list[str]:
         ids: list[str] = []
-        asked = {"where": dict([where]) if where else None, "limit": _PAGE, "include": []}
-        while page := self._request(collection, "get", offset=len(ids), **asked):
+        asked = {"where": dict([where]) if where else None, "limit": _PAGE}
+        while page := self._request(collection, "get", offset=len(ids), include=[], **asked):
             ids += page["ids"]
             if len(page["ids"]) < _PAGE:
                 break

@@ -262,11 +262,13 @@ def _read_new_vectors(
     query = "SELECT serial, vector FROM vectors WHERE collection = ? AND serial > ? ORDER BY serial"
     with closing(database.execute(query, (collection, last))) as cursor:
         while rows := cursor.fetchmany(_BLOCK):
-            serials, blobs = zip(*rows, strict=True)
-            block = np.array(serials), unit(np.stack([np.frombuffer(b, "<f4") for b in blobs]))
+            serials = np.array([serial for serial, _ in rows])
+            vectors = unit(np.stack([np.frombuffer(vector, "<f4") for _, vector in rows]))
             if blocks and len(blocks[-1][0]) < _BLOCK:
-                block = tuple(map(np.concatenate, zip(blocks.pop(), block, strict=True)))
-            blocks.append(block)
+                older_serials, older_vectors = blocks.pop()
+                serials = np.concatenate([older_serials, serials])
+                vectors = np.concatenate([older_vectors, vectors])
+            blocks.append((serials, vectors))
 
 
 def _drop_deleted_vectors(

@@ -4,7 +4,9 @@ The files are read as they lie, since Chroma's engine hangs after a fork, and cr
 whose saving was cut short. Only the released versions wrote them, so their format cannot change.
 """
 
+import glob
 import io
+import os
 import pickle
 import re
 import shutil
@@ -23,7 +25,7 @@ from ai_sdk.memory.store import Entry, document
 
 _DATABASE, _COPIED = "chroma.sqlite3", "chroma.sqlite3.copied"
 _SAVES = "ai-sdk-saves"  # holds the last whole save of each index
-_DOCUMENTS = r"ai-sdk-memory|(episodes|notes)-[0-9a-f]{32}"
+_DOCUMENTS = r"ai-sdk-memory|(episodes|notes|marks|routines)-[0-9a-f]{32}"
 _INDEXES = r"(confirmed|refuted|success|failure|retired)-[0-9a-f]{32}"
 _INDEX_HEADER = struct.Struct("=20x4Q")  # hnswlib's: slots, their size, label's and vector's offset
 
@@ -47,6 +49,9 @@ def moving_out_of(folder: Path) -> Iterator[Iterator[tuple[str, Entry]]]:
     try:
         # An engine's process may outlive its parent by one write.
         with FileLock(folder / "ai-sdk.lock", 0), FileLock(folder / "ai-sdk-engine.lock", 60):
+            if _is_served(folder):
+                message = f"A Chroma server has {folder} open. Pass its address as url=."
+                raise AgentError(message, code="memory_locked")
             if (folder / _DATABASE).is_file():
                 with closing(sqlite3.connect(folder / _DATABASE)) as database:
                     yield _entries(folder, database)
@@ -57,6 +62,15 @@ def moving_out_of(folder: Path) -> Iterator[Iterator[tuple[str, Entry]]]:
     except Timeout:
         message = f"An earlier ai_sdk still has {folder} open. It can be used once that has ended."
         raise AgentError(message, code="memory_locked", retryable=True) from None
+
+
+def _is_served(folder: Path) -> bool:
+    """`chroma run` takes no lock, but Linux shows which files each process has open."""
+    for descriptor in glob.iglob("/proc/[0-9]*/fd/*"):
+        with suppress(OSError):
+            if os.readlink(descriptor) == str(folder / _DATABASE):
+                return True
+    return False
 
 
 def _entries(folder: Path, database: sqlite3.Connection) -> Iterator[tuple[str, Entry]]:

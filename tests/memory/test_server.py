@@ -102,3 +102,16 @@ def test_a_server_that_is_down_frozen_or_restarted(tmp_path, port, monkeypatch):
         for manager in (connected, worker(port)):
             with pytest.raises(AgentError, match="does not answer"):
                 manager.count()
+
+
+@pytest.mark.system
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who has a file open")
+def test_a_folder_is_not_taken_from_its_running_server(tmp_path, port):
+    local = MemoryManager("shared", tmp_path, embedder=word_counts)
+    with chroma_run(tmp_path, port):
+        worker(port).remember(wrote("a"))
+        worker(port).feedback("a", True)
+        with pytest.raises(AgentError, match="server has .* open"):
+            local.count()
+        assert worker(port).count() == 1
+    assert local.recall_similar_traces("Who wrote Hunger?")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -148,7 +149,7 @@ class Notebook:
         later: dict[_Page, None] = {}
         for page, vector in zip(pages, vectors, strict=True):
             if page in chosen:
-                alike = (pages[n] for n in np.flatnonzero(cosines(vectors, vector) >= floor))
+                alike = compress(pages, cosines(vectors, vector) >= floor)
                 later[max(alike, key=lambda it: it.note.created_at, default=page)] = None
         return [page for page in later if page not in chosen][:_MOST_RELEVANT]
 
