@@ -119,7 +119,7 @@ class _Turn:
             return self._agent._blueprint.execution_of(run)
 
     async def _place(self, session: Session) -> tuple[RunState | None, int]:
-        """Only a request that goes back in its thread needs more than the recent runs."""
+        """Find the run that the request follows. Only an edit or a late retry reads the log."""
         asked, state = self._asked, session.state
         if state.latest and (position := asked.place_after(state.latest)):
             return state.latest, position

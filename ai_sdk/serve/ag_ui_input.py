@@ -100,7 +100,7 @@ class ChatRequest:
         return (runs[-1], self._place_in_excerpt(runs[-1])) if runs else (None, 0)
 
     def _place_in_excerpt(self, latest: RunState) -> int:
-        """Some clients send only their last few messages."""
+        """Where the new messages begin, for a client that sends only its last few."""
         if (cursors := cursors_of(latest)) and (position := self._after(cursors[-1].last_id)):
             return position
         position = len(self.raw)
@@ -181,7 +181,7 @@ def shown_id(request: ApprovalRequested) -> str:
 
 
 def _gist(message: dict[str, Any]) -> tuple[str, str]:
-    """A message's id and content, without the form, which a client may change."""
+    """A message's id and content as text, since a client may reorder or wrap its parts."""
     if not isinstance(content := message["content"], str):
         parts = (part.get("source", part) for part in content)
         content = "\n".join(part.get("text") or part.get("value", "") for part in parts)

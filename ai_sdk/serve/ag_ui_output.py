@@ -143,7 +143,7 @@ class Screen:
         )
 
     def _paused(self, execution: Execution[Any]) -> _Events:
-        """The protocol calls a run that waits only for the front end's tools a success."""
+        """End with the interrupts. A run that waits only for the front end's tools is a success."""
         requests = [self._requests[item.id] for item in execution.pending]
         for request in requests:
             yield from self._waits(request)  # for a client that has lost them
@@ -170,7 +170,7 @@ class Screen:
         )
 
     def _waits(self, request: r.ApprovalRequested) -> _Events:
-        """A front end runs a call of its own tool on sight, so it sees none that is not allowed."""
+        """Show a waiting call, but not an unapproved one of the front end's, which it would run."""
         self._requests[request.id] = request
         if request.kind == "result" or not (request.tool in self._external or request.parent_id):
             yield from self._call(shown_id(request), request.tool, request.arguments)

@@ -28,7 +28,7 @@ _SHUTDOWN_SECONDS = 2
 
 
 def agent_server(agent: Agent[Any], resume_command: Callable[[str], str]) -> Server[Any]:
-    """`resume_command` gives, for a session's id, the command that goes on with it."""
+    """Make the server. `resume_command` gives the command that resumes a paused session."""
     tool = agent.as_tool()
     listed = types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
 

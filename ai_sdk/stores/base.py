@@ -1,4 +1,4 @@
-"""`StateStore`: what every store can do, written over the few methods in which they differ."""
+"""`StateStore`, the base class that reads, lists, locks and deletes any store's sessions."""
 
 from __future__ import annotations
 
@@ -135,7 +135,7 @@ class StateStore(ABC):
 
     @cached_property
     def _location(self) -> Hashable:
-        """Equal for two stores that are known to have the same sessions."""
+        """A key that is equal for two stores with the same sessions, so that they share locks."""
         return object()
 
     def _is_quick(self, sync: bool) -> bool:

@@ -22,7 +22,7 @@ class InMemoryStateStore(StateStore):
         self._holders: dict[str, SessionLog] = {}
 
     def log(self, session_id: str) -> SessionLog:
-        return _Log(session_id, self._sessions, self._holders)
+        return _Log(session_id, self)
 
     def session_ids(self) -> Iterable[str]:
         return list(self._sessions)
@@ -32,12 +32,9 @@ class InMemoryStateStore(StateStore):
 
 
 class _Log(SessionLog):
-    def __init__(
-        self, session_id: str, sessions: dict[str, _Session], holders: dict[str, SessionLog]
-    ) -> None:
+    def __init__(self, session_id: str, store: InMemoryStateStore) -> None:
         super().__init__(session_id)
-        self._sessions = sessions
-        self._holders = holders
+        self._sessions, self._holders = store._sessions, store._holders
 
     @property
     def _session(self) -> _Session:

@@ -57,25 +57,28 @@ class JsonlStateStore(StateStore):
         return [folder.session_id for folder in self._folders() if folder.stamp()[0]]
 
     def _folder_of(self, session_id: str) -> str:
-        """The id, or a likeness with its hash if Windows would refuse it as a folder's name."""
+        """A folder is named by its id. One that Windows would refuse is sanitised and hashed."""
         if not (re.search(_NOT_ON_WINDOWS, session_id) or _HASHED.search(session_id)):
             return session_id
-        if self._session_in(session_id) == session_id:  # Earlier releases used every id as it is.
+        log = os.path.join(self._root, session_id, "records.jsonl")
+        is_old = os.name == "posix" and os.path.exists(log)  # Releases once used any id as it is.
+        if is_old and self._session_in(session_id) == session_id:
             return session_id
-        likeness = re.sub(r'[<>:"|?*.]', "_", session_id[:50])
-        return f"{likeness}~{hashlib.sha256(session_id.encode()).hexdigest()[:16]}"
+        readable = re.sub(r'[<>:"|?*.]', "_", session_id[:50])
+        return f"{readable}~{hashlib.sha256(session_id.encode()).hexdigest()[:16]}"
 
-    def _session_in(self, folder: str) -> str | None:
-        with contextlib.suppress(OSError):
-            return _session_named_in(os.path.join(self._root, folder, "records.jsonl")) or folder
-        return None
+    def _session_in(self, folder: str) -> str:
+        """The id of the session in a folder. One with a hashed name has it in a file."""
+        with contextlib.suppress(OSError, ValueError):
+            if _HASHED.search(folder):
+                return _read_file(os.path.join(self._root, folder, "id")).decode()
+        return folder
 
     def _folders(self) -> Iterator[SessionFolder]:
         with contextlib.suppress(FileNotFoundError), os.scandir(self._root) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and not (name := entry.name).startswith("."):
-                    named = self._session_in(name) if _HASHED.search(name) else None
-                    yield SessionFolder(self._root, name, named or name)
+                    yield SessionFolder(self._root, name, self._session_in(name))
 
     def _is_quick(self, sync: bool) -> bool:
         return not sync
@@ -107,6 +110,8 @@ class SessionFolder(SessionLog):
         self._log = f"{self._path}{os.sep}records.jsonl"
         self._snapshot = f"{self._path}{os.sep}snapshot.json"
         self._attachments = f"{self._path}{os.sep}attachments"
+        self._id_file = f"{self._path}{os.sep}id"
+        self._is_hashed = name != session_id
         self._lock_path = f"{self._path}{os.sep}lock"
         self._lock: BaseFileLock | None = None
         self._size = 0  # of the log, when its writer last saw it
@@ -117,7 +122,7 @@ class SessionFolder(SessionLog):
         return self._log
 
     def check(self) -> None:
-        """Refuse what is in the session's place but is not the session."""
+        """Raise if the path is a file, a link, or another session's folder."""
         if not os.path.lexists(self._path):
             return
         for path in (self._path, self._attachments):
@@ -157,6 +162,8 @@ class SessionFolder(SessionLog):
         if self.stamp()[0] != self._size:
             message = f"{self._log} was changed or removed while this run was writing to it."
             raise AgentError(message, code="store")
+        if self._is_hashed and not self._size:
+            _write_file(self._id_file, self.session_id.encode(), sync=True)
         data = self._repair_end() + b"\n".join(lines) + b"\n"
         try:
             _write_file(self._log, data, append=True, sync=sync)
@@ -198,12 +205,12 @@ class SessionFolder(SessionLog):
         return None
 
     def erase(self) -> None:
-        """Only the store's own files go, and the log last, so that a crash hides no data."""
+        """Delete the store's own files. The log goes last, so that a crash leaves none unlisted."""
         if not os.path.lexists(self._log):
             return
         if os.path.lexists(self._attachments):
             shutil.rmtree(self._attachments)
-        for path in (f"{self._snapshot}.tmp", self._snapshot, self._log):
+        for path in (f"{self._snapshot}.tmp", self._snapshot, self._log, self._id_file):
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
         self._size = 0
@@ -231,7 +238,7 @@ class SessionFolder(SessionLog):
         return lock is None
 
     def save_snapshot(self, snapshot: str) -> None:
-        """Written in location: one that is torn fails its checksum, and the log is read instead."""
+        """Overwrite the snapshot. A torn one fails its checksum, and the log is read instead."""
         stamp = self.stamp()
         if stamp[0] == self._size:
             text = f"{_SNAPSHOT_OPENING.format(*stamp)}{snapshot}}}\n"
@@ -288,7 +295,7 @@ def _session_named_in(log: str) -> str | None:
 
 
 def _read_end(path: str, line_breaks: int) -> bytes:
-    """The file's end, back to the last `line_breaks` line breaks and without the first of them."""
+    """Read what follows the file's n-th last line break, or all of it if it has fewer."""
     with _open(path) as file:
         blocks: list[bytes] = []
         end, found = file.seek(0, os.SEEK_END), 0

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from ai_sdk.core import records as r
 from ai_sdk.core.errors import AgentError
@@ -27,23 +27,15 @@ _ABOUT_A_STEP = (
 _LATEST_TIME = 253_402_000_000  # in the year 9999, where `datetime` ends
 
 
-class _Start(NamedTuple):
-    """Where a top-level run begins: after how many turns, records and loaded bytes."""
-
-    turn: int
-    records: int
-    size: int
-
-
 class LoadedSession:
     """A session in memory. Its state has all runs or the recent ones; its snapshot covers all."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.state = SessionState()
-        self.size = 0  # of the lines and attachments that the state came from
-        self.changed: set[str] = set()  # the runs whose summaries are out of date
-        self._starts: dict[str, _Start] = {}  # of the runs that have no parent
+        self._changed: set[str] = set()  # the runs whose summaries are out of date
+        self._starts: dict[str, tuple[int, int]] = {}  # the turns and records before each turn
+        self._sizes: Counter[str] = Counter()  # by run
 
     def check(self, record: r.Record) -> None:
         """Raise `ValueError` if the record cannot follow those before it."""
@@ -67,33 +59,32 @@ class LoadedSession:
         if isinstance(record, r.RunStarted) and record.parent_id is None:
             if not snapshot.runs:
                 snapshot.scope = record.owner
-            self._starts[record.run_id] = _Start(len(snapshot.runs), snapshot.records, self.size)
+            self._starts[record.run_id] = len(snapshot.runs), snapshot.records
             snapshot.runs.append("")
         if not isinstance(record, r.ApplicationRecord):
-            self.changed.add(record.run_id)
+            self._changed.add(record.run_id)
+            self._sizes[record.run_id] += size
         snapshot.count(record)
-        self.size += size
 
     def continue_from(self, saved: Snapshot) -> None:
         """Take over the snapshot of a log whose last runs are the ones that were read."""
         earlier = len(saved.runs) - len(self._starts)
-        self._starts = {
-            id: start._replace(turn=start.turn + earlier) for id, start in self._starts.items()
-        }
+        self._starts = {id: (turn + earlier, at) for id, (turn, at) in self._starts.items()}
         self.snapshot = saved
-        self.changed.clear()
+        self._changed.clear()
 
     def update_snapshot(self) -> Snapshot:
         snapshot, state = self.snapshot, self.state
-        if not self.changed:
+        if not self._changed:
             return snapshot
-        for root in {_root(state.runs[id]) for id in self.changed}:
-            snapshot.runs[self._starts[root.id].turn] = to_json(summarise_run(root))
-        self.changed.clear()
+        for root in {_root(state.runs[id]) for id in self._changed}:
+            turn, _ = self._starts[root.id]
+            snapshot.runs[turn] = to_json(summarise_run(root))
+        self._changed.clear()
         snapshot.version = new_id()
-        if (run := state.last_compacted) and (start := self._starts[run.id]).turn:
+        if run := state.last_compacted:
             prompt = run.conversation.prompt
-            snapshot.recent_run, snapshot.recent_from = run.id, start.records
+            snapshot.recent_run, snapshot.recent_from = run.id, self._starts[run.id][1]
             snapshot.prompt = encode(prompt, {}).decode() if prompt else None
             snapshot.window = run.conversation.learnt_window
         return snapshot
@@ -102,13 +93,12 @@ class LoadedSession:
         """Keep only the runs that the next turn needs, as if no more had been read."""
         self.update_snapshot()
         self.state.drop_old_runs()
-        if self._starts and next(iter(self._starts)) not in self.state.runs:
-            kept = {id: start for id, start in self._starts.items() if id in self.state.runs}
-            dropped = next(iter(kept.values())).size
-            self._starts = {
-                id: start._replace(size=start.size - dropped) for id, start in kept.items()
-            }
-            self.size -= dropped
+        self._sizes = Counter({id: self._sizes[id] for id in self.state.runs})
+
+    @property
+    def size(self) -> int:
+        """The bytes of the lines and attachments that the state came from."""
+        return self._sizes.total()
 
 
 def _root(run: RunState) -> RunState:
@@ -159,6 +149,8 @@ def summary_of(log: SessionLog, snapshot: str | None) -> SessionSummary:
 
 
 class _Attachments(dict[str, bytes]):
+    """Reads and verifies an attachment when a record first refers to it."""
+
     def __init__(self, log: SessionLog, *, are_wanted: bool = True) -> None:
         self.log = log
         self.size = 0

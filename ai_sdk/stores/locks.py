@@ -201,7 +201,7 @@ class Locks:
             return lock
 
     def leave(self, lock: SessionLock, *, writer: bool) -> None:
-        """Whoever joins while the last user releases the log waits, then locks it anew."""
+        """Stop using a lock. The last user releases it; one who joins meanwhile locks anew."""
         with lock.mutex:
             with self._mutex:
                 lock.has_writer &= not writer

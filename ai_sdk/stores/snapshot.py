@@ -124,7 +124,7 @@ class Snapshot:
     Attributes:
         version: Changes whenever a run of the session does.
         runs: Each run's summary as JSON, so that a turn need not parse those that it leaves alone.
-        recent_run: The run that holds the last compaction, unless that is the first.
+        recent_run: The run that holds the last compaction.
         recent_from: How many records stand before that run.
         prompt, window: The conversation's prompt, as a line, and its learnt window. Their
             records may be older than that run.

@@ -41,7 +41,7 @@ class StoreCalls:
         return running
 
     async def finish(self, running: asyncio.Future[T]) -> T:
-        """A cancel waits a moment for the step, so that the session can be resumed at once."""
+        """Await a step. If cancelled, give it a moment, so the session can be resumed at once."""
         try:
             return await asyncio.shield(running)
         except asyncio.CancelledError:
@@ -54,7 +54,7 @@ class StoreCalls:
 
 
 class Writer:
-    """A `SessionWriter`. `records` is what the log held, if it was opened whole."""
+    """Appends a run's records. If the session was opened whole, `records` has those before."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Writer:
 
 
 def _must_survive_power_cut(record: r.Record) -> bool:
-    """Losing any other record only makes a resumed run repeat what is harmless to repeat."""
+    """Whether to sync the record. Losing any other only makes a run repeat harmless work."""
     if isinstance(record, r.ToolStarted):
         return record.side_effect
     if isinstance(record, r.Ended):

@@ -35,7 +35,7 @@ class Arguments(ABC):
             keywords, faults = {}, [f"they cannot be checked ({error})"]
         faults = [*(f"{name}: no such argument" for name in arguments if name in unknown), *faults]
         if faults:
-            raise ToolError(self._explain(tool, faults) + self._suggest(arguments, unknown))
+            raise ToolError(self._explain(tool, faults))
         return keywords
 
     @abstractmethod
@@ -48,17 +48,6 @@ class Arguments(ABC):
         if is_open or not _MAY_ADD_PROPERTIES.isdisjoint(self.schema):
             return set()
         return {*arguments} - {*listed, *self.schema.get("required", ())}
-
-    def _suggest(self, arguments: dict[str, Any], unknown: set[str]) -> str:
-        """The arguments with a misnamed one renamed, for a small model to copy."""
-        missing = [name for name in self.schema.get("required", ()) if name not in arguments]
-        if len(unknown) != 1 or len(missing) != 1:
-            return ""
-        renamed = {
-            missing[0] if name in unknown else name: value for name, value in arguments.items()
-        }
-        text = json.dumps(renamed, ensure_ascii=False, default=str)
-        return f" Did you mean {text}?" if len(text) <= _MAX_FAULT_CHARS else ""
 
     def _explain(self, tool: str, faults: list[str]) -> str:
         shown = [_brief(fault, _MAX_FAULT_CHARS) for fault in faults[:_MAX_FAULTS]]

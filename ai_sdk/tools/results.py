@@ -118,7 +118,7 @@ class _Converter:
         return self._object(value)
 
     def _object(self, value: Any) -> Any:
-        """Objects refer to one another without end, so those inside another are shown once."""
+        """Describe an object. A nested one is shown only once, as objects refer to each other."""
         described = _described(value)
         if isinstance(described, str):
             return described
@@ -219,7 +219,7 @@ def _as_data(value: Any) -> Any:
 
 
 def _pandas_table(value: Any) -> dict[str, Any]:
-    """Rows are lists, as labels may repeat. An index that only counts the rows is left out."""
+    """A frame or series as columns and rows. Its index comes first, unless it only counts."""
     is_frame = hasattr(value, "itertuples")
     frame = value if is_frame else value.to_frame("value" if value.name is None else value.name)
     columns, rows = list(frame.columns), list(frame.itertuples(index=False, name=None))

@@ -66,7 +66,7 @@ def _argument_texts(schema: dict[str, Any]) -> Iterator[str]:
 
 
 def words_of(text: str) -> Iterator[str]:
-    """Its words in lower case; in scripts without spaces, each pair of characters."""
+    """Split text into lower-case words or, in a script without spaces, pairs of characters."""
     for word in re.finditer(_WORD, unicodedata.normalize("NFKC", text).casefold()):
         if unspaced := word[1]:
             yield from (unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1)))
@@ -75,7 +75,7 @@ def words_of(text: str) -> Iterator[str]:
 
 
 def _terms(text: str) -> Iterator[str]:
-    """A word that matches whole counts twice: as itself and as its stem."""
+    """Each word and its root, so that an exact match counts twice."""
     for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)):
         yield from (word, _root(word))
 

@@ -185,7 +185,7 @@ async def test_blocking_code_runs_off_the_loop():
         ({"c": 1}, "c: no such argument; a: required"),
         ({"a": float("nan")}, "cannot be checked"),
         ({"a": 10**5000}, "cannot be checked"),
-        ({"a": functools.reduce(lambda it, _: [it], range(5000), [])}, "cannot be checked"),
+        ({"a": functools.reduce(lambda it, _: [it], range(5000), [])}, "recursion"),
     ],
     ids=range(7),
 )
@@ -245,17 +245,6 @@ def test_a_registry_keeps_order_and_is_read_only():
 def test_a_registry_reports_every_fault_at_once():
     with pytest.raises(ConfigurationError, match=r"Duplicate tool name 'add'.*'search' is neither"):
         ToolRegistry([add, tool(add), "search"])
-
-
-def test_a_misnamed_argument_is_refused_with_the_call_that_was_likely_meant():
-    @tool
-    def fly(to: str, seats: int):
-        """Book a flight."""
-
-    with pytest.raises(ToolError, match=r'Did you mean {"to": "Oslo", "seats": 2}\?$'):
-        fly.validate({"city": "Oslo", "seats": 2})
-    with pytest.raises(ToolError, match=r"Its arguments are: to, seats\.$"):
-        fly.validate({"city": "Oslo"})
 
 
 @pytest.mark.parametrize("option", ["args_schema", "parameters"])
