@@ -4,7 +4,9 @@ The fields are the stored format.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 
 @dataclass(frozen=True)
@@ -12,14 +14,24 @@ class Origin:
     """Where an argument's value came from.
 
     Attributes:
-        kind: `task`, `result` or `unknown`. Older logs hold further kinds, which read as unknown.
         tool: The tool whose result held the value.
         field: The name that the value had in that result, if it had one.
     """
 
-    kind: str = "unknown"
+    kind: Literal["task", "result", "unknown"]
     tool: str = ""
     field: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_2(cls, data: Any) -> Any:
+        """Those logs tell an origin's kind by its fields, and also know days and constants."""
+        if not isinstance(data, dict) or "kind" in data:
+            return data
+        is_from_task = data.keys() <= {"form", "scale"}
+        return data | {
+            "kind": "result" if "tool" in data else "task" if is_from_task else "unknown"
+        }
 
     def __str__(self) -> str:
         if self.kind == "result":

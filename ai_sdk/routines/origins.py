@@ -17,7 +17,7 @@ from ai_sdk.core.routines import Habit, Origin, Routine, RoutineStep
 from ai_sdk.core.traces import traces_of
 from ai_sdk.routines.transcript import Call, Transcript, calls_in, leaves, stands_in
 
-_TASK, _UNKNOWN = Origin("task"), Origin()
+_TASK, _UNKNOWN = Origin("task"), Origin("unknown")
 _ENOUGH = 3
 _AGREEMENT = 0.75  # so that one mistaken mark seldom matters
 _SHORTEST = 3  # characters; a shorter value stands in many fields by chance

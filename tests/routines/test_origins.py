@@ -1,7 +1,11 @@
 """Without a program, confirmed runs still say where each argument comes from."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+from ai_sdk import JsonlStateStore
 from ai_sdk.testing import ScriptedModel
 from tests.routines.shop import LAST, find, refund
 
@@ -55,3 +59,15 @@ def test_what_the_user_gave_is_no_departure_and_a_mark_can_be_taken_back(shop, m
     assert not held(shop.run(f"{TASK}, INV-701", find("Bo Diaz"), refund(201, "invoice")))
     memory.withdraw_feedback(ids[0])
     assert not held(shop.run(TASK, find("Bo Diaz"), refund(201, "invoice")))
+
+
+def test_the_routines_in_a_session_of_the_second_release_open_with_plain_origins(tmp_path):
+    shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "state")
+    records = JsonlStateStore(tmp_path / "state").read("steered")
+    report, refunds = (record.routine for record in records if record.type == "recalled")
+    assert (report.confirmed, report.condition) == (3, {"test": "compare", "field": "stock"})
+    assert str(report.steps[2]).startswith("create_report(start: worked out")
+    assert refunds.describe().splitlines() == [
+        "1. find_orders(customer: from the task)",
+        "2. refund(order_id: `id` from find_orders, cents: `cents` from find_orders)",
+    ]
