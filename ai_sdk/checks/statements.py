@@ -117,9 +117,9 @@ class Statement:
         """Whether it says that the user is being passed on, and does not only offer that."""
         for sentence, clause, match in self._mentions("handing_over"):
             before = " ".join(words_in(self._words("filler").sub(" ", clause[: match.start()])))
-            is_said = not (before and self._lists("announcing")) or any(
-                each.end() == len(before) for each in self._words("announcing").finditer(before)
-            )
+            announced = (each.end() for each in self._words("announcing").finditer(before))
+            is_said = len(before) in announced or not self._lists("announcing")
+            is_said |= not before and not self._in("writes", match[0])  # "Connecting you now."
             if is_said and not self._words("condition", "offer", "negation").search(sentence):
                 return True
         return False

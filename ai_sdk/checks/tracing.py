@@ -62,8 +62,9 @@ class Traced:
 
 def claims_in(prose: str) -> Iterator[Value]:
     """Yield the values that it states as facts, and the small numbers that it works with."""
-    text = _NOT_CLAIMS.sub(lambda match: " " * len(match[0]), without_examples(unescaped(prose)))
-    is_typed, taken = text.startswith(("{", "[")), ""
+    is_typed, taken = prose.startswith(("{", "[")), ""
+    text = without_examples(unescaped(prose) if is_typed else prose)
+    text = _NOT_CLAIMS.sub(lambda match: " " * len(match[0]), text)
     for value in values_in(text):  # A typed answer's scores and ratings are its own.
         if not is_typed or role_of(value.label) != "setting" or "count" in value.label:
             taken += f" {value.text}"

@@ -77,6 +77,7 @@ def outcome_of_write(task, result, arguments):
             "See https://help.example.com/articles/48213.",
         ),
         ("IBAN DE89370400440532013000", "The IBAN is DE89 3704 0044 0532 0130 00."),
+        ('{"was": 2, "is": 5}', r"It grew by \(\frac{5 - 2}{2} \times 100\%\), or 150%."),
         ("ok", "It uses SHA-256 and OAuth2 over IPv6, per RFC7519; vitamin B12 is unrelated."),
         ("ok", "Try this:\n```python\nport = 8080\ntimeout = 45.5\n```\nIt should work."),
     ],

@@ -39,13 +39,27 @@ def copied_example(proposal: Proposal[Any]) -> Doubt | None:
 
 
 def _subjects_in(arguments: dict[str, Any], example: Sequence[Message]) -> Iterator[str]:
-    """Yield the names from the example's task. Its other arguments, such as a table, are method."""
+    """What the example was about. Its other arguments, such as a table's name, are know-how."""
     used = " ".join(call.arguments for turn in example for call in turn.tool_calls).casefold()
     for _, leaf in leaves(arguments):
-        name = str(leaf).casefold()
-        is_subject = f'"{name}"' in used and name in example[0].content.casefold()
-        if is_subject and _NAME_OR_CODE.fullmatch(str(leaf)) and not _DATE.match(name):
-            yield str(leaf)
+        if not isinstance(leaf, str) or not _NAME_OR_CODE.fullmatch(leaf) or _DATE.match(leaf):
+            continue
+        if f'"{leaf.casefold()}"' in used and _was_given(leaf.casefold(), example):
+            yield leaf
+
+
+def _was_given(value: str, example: Sequence[Message]) -> bool:
+    """Whether its task, or a result about something in it, had the value before a call did."""
+    given = example[0].content.casefold()
+    calls: dict[str, str] = {}
+    for message in example:
+        calls |= {call.id: call.arguments.casefold() for call in message.tool_calls}
+        if any(f'"{value}"' in arguments for arguments in calls.values()):
+            break
+        asked = re.findall(r'"([^"]{3,80})"\s*[,}]', calls.get(message.tool_call_id or "", ""))
+        if any(each in given for each in asked):
+            given += message.content.casefold()
+    return value in given
 
 
 def _findings_in(answer: str, example: Sequence[Message]) -> Iterator[str]:
