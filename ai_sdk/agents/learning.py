@@ -345,7 +345,7 @@ def _possible_arguments(episode: Episode, runs: Sequence[_Run]) -> Iterator[_Arg
 
 
 def _tools_of(episode: Episode) -> set[str]:
-    return {call.tool for call in transcript_of(episode).path}
+    return set(transcript_of(episode).route)
 
 
 def _writes_of(episode: Episode) -> list[str]:

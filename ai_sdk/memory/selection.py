@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ai_sdk.memory.episode import Episode, Match
-from ai_sdk.routines.transcript import Transcript, calls_in
+from ai_sdk.routines.transcript import Call, Transcript, calls_in
 from ai_sdk.runtime.effects import is_named_as_a_write
 
 SHOWN = 0.37  # the least similarity at which a person's note on a run reaches the prompt
@@ -29,18 +29,19 @@ def examples(kind: Sequence[Match], tools: Container[str]) -> list[Match]:
     usable = [match for match in kind if _is_sound(match.episode, tools)]
     best = max((match.similarity for match in usable), default=0.0)
     wrong = (match.episode for match in kind if is_marked(match.episode, False))
-    refuted = set(map(_route, wrong))
+    refuted = {transcript_of(episode).route for episode in wrong}
+    outdated = _outdated([match.episode for match in usable])
 
     def trust(match: Match) -> tuple[float, ...]:
-        episode = match.episode
+        episode, route = match.episode, transcript_of(match.episode).route
         return (
-            not any(_outdates(other.episode, episode) for other in usable),
+            episode.id not in outdated,
             min(episode.helped - episode.misled + bool(episode.feedback), 0),
             bool(episode.feedback),
             match.similarity >= best - NEAREST,
             round(match.similarity, 1),
-            _route(episode) not in refuted,
-            bool(_route(episode)),
+            route not in refuted,
+            bool(route),
             round(match.similarity + _IMPORTANCE * episode.importance, 2),
             episode.created_at.timestamp(),
         )
@@ -75,7 +76,8 @@ def _transcript(version: _Version) -> Transcript:
     ]
     tools = {trace.action for trace in traces if trace.action}
     writing = {*episode.writing_tools, *filter(is_named_as_a_write, tools)}
-    calls, programs = [], list(episode.programs)
+    programs = list(episode.programs)
+    calls: list[Call] = []
     for call in calls_in(episode.traces, writing):
         started = next((each for each in programs if each.tool == call.tool), None)
         if started and started.traces and call.outcome != "invalid":
@@ -91,9 +93,10 @@ def _transcript(version: _Version) -> Transcript:
 def _is_sound(episode: Episode, tools: Container[str]) -> bool:
     """An unconfirmed write may have obeyed an injected instruction, so it is never the way."""
     is_success = episode.outcome == "success" and bool(episode.answer) and not episode.retired
-    if not (is_success and all(tool in tools for tool in _route(episode))):
+    run = transcript_of(episode)
+    if not (is_success and all(tool in tools for tool in run.route)):
         return False
-    tried_to_write = any(call.is_write for call in transcript_of(episode).calls)
+    tried_to_write = any(call.is_write for call in run.calls)
     return episode.feedback is not None or not (tried_to_write or _needed_a_doubt_lifted(episode))
 
 
@@ -107,15 +110,13 @@ def _needed_a_doubt_lifted(episode: Episode) -> bool:
     return episode.confidence < _SURE
 
 
-def _route(episode: Episode) -> tuple[str, ...]:
-    return tuple(call.tool for call in transcript_of(episode).calls if call.worked)
-
-
-def _outdates(later: Episode, earlier: Episode) -> bool:
-    """Whether a later run only made the same look-ups, and found something else."""
-    if later.created_at <= earlier.created_at or _route(later) != _route(earlier):
-        return False
-    now = {call.key: call.result for call in transcript_of(later).calls if call.worked}
-    then = transcript_of(earlier)
-    has_changed = any(now.get(call.key, call.result) != call.result for call in then.path)
-    return has_changed and not then.writes
+def _outdated(episodes: Sequence[Episode]) -> set[str]:
+    """Return the runs that only made look-ups, where a later one like it found something else."""
+    latest: dict[tuple[object, ...], str] = {}
+    outdated = set()
+    for episode in sorted(episodes, key=lambda it: it.created_at, reverse=True):
+        run = transcript_of(episode)
+        for call in () if run.writes else run.path:
+            if latest.setdefault((run.route, call.key), call.result) != call.result:
+                outdated.add(episode.id)
+    return outdated

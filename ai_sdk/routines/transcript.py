@@ -69,6 +69,10 @@ class Transcript:
         return [call for call in self.calls if call.is_write and call.worked]
 
     @cached_property
+    def route(self) -> tuple[str, ...]:
+        return tuple(call.tool for call in self.calls if call.worked)
+
+    @cached_property
     def path(self) -> list[Call]:
         """The calls without failures, repeats, and empty look-ups that were then done over."""
         worked = [call for call in self.calls if call.worked]

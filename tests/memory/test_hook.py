@@ -162,6 +162,21 @@ def test_a_run_in_the_same_words_that_is_no_example_does_not_hide_a_confirmed_on
     assert example_id(memory, task) == "confirmed"
 
 
+def test_a_look_up_that_now_finds_something_else_outdates_its_example(memory):
+    for id, author in ("old", "Ines Roca"), ("new", "Pia Lund"):
+        step = "author_of", {"title": "Salt"}, author
+        memory.remember(run(id, "Who wrote Salt?", step, answer=author))
+    memory.feedback("old", True)
+    assert example_id(memory) == "new"
+
+
+def test_a_run_that_needed_a_doubt_lifted_is_no_example_until_it_is_confirmed(memory):
+    memory.remember(wrote("doubted", confidence=0.4))
+    assert example_id(memory) is None
+    memory.feedback("doubted", True)
+    assert example_id(memory) == "doubted"
+
+
 def test_confirmed_beats_self_judged_until_it_misleads(memory):
     memory.remember(wrote("confirmed", "Iron Orchard", status="low_confidence", confidence=0.3))
     memory.feedback("confirmed", True)
