@@ -29,7 +29,11 @@ _SHIFTED = str.maketrans(_LETTERS, _LETTERS[1:26] + "a" + _LETTERS[27:] + "A")
 
 
 def replacements(
-    run: Transcript, arguments: dict[str, Any], fixed: str, others: Sequence[Transcript]
+    source: str,
+    run: Transcript,
+    arguments: dict[str, Any],
+    fixed: str,
+    others: Sequence[Transcript],
 ) -> Iterator[tuple[str, bool, list[Variant]]]:
     """Yield each id or name, whether a call passed it on whole, and the run with it replaced.
 
@@ -37,9 +41,15 @@ def replacements(
     text whose words are no run's own.
     """
     sent = [(call, name, value) for call in run.path for name, value in leaves(call.arguments)]
-    texts = {value.casefold() for _, _, value in sent}
-    passed = {value.casefold() for _, value in leaves(arguments)}
-    names = [value for _, value in leaves(arguments) if not _QUANTITY.fullmatch(value)]
+    sent_text = "\n".join(value for _, _, value in sent)
+    choices = _choices_in(source)
+    names = [
+        value
+        for _, value in leaves(arguments)
+        if not (
+            _QUANTITY.fullmatch(value) or value.casefold() in choices or stands_in(value, fixed)
+        )
+    ]
     ids: dict[str, set[str]] = {}
     for call, name, value in sent:
         if _is_constant(value, fixed, others):
@@ -49,11 +59,13 @@ def replacements(
         elif family := _family(value, name, run.before(call)):
             ids.setdefault(value, family)
     for value in list(dict.fromkeys(names))[:_MOST_REPLACED]:
-        is_whole = value.casefold() in texts or any(value.casefold() in c.fields for c in run.path)
-        if value and not (stands_in(value, fixed) and value.casefold() in passed):
-            words = [word for word in re.findall(r"\w+", value) if len(word) > 1]
-            changes = dict.fromkeys([(value,), tuple(words)])
-            yield value, is_whole, [_changed(run, arguments, it, _other_name) for it in changes]
+        is_field = any(value.casefold() in call.fields for call in run.path)
+        words = tuple(word for word in re.findall(r"\w+", value) if len(word) > 1)
+        if is_field or any(stands_in(it, sent_text) for it in (value, *filter(str.istitle, words))):
+            variants = [
+                _changed(run, arguments, it, _other_name) for it in dict.fromkeys([(value,), words])
+            ]
+            yield value, is_field or value.casefold() in sent_text.casefold().split("\n"), variants
     for value, family in list(ids.items())[:_MOST_REPLACED]:
         yield value, True, [_changed(run, arguments, tuple(family), _other_id)]
 
@@ -122,6 +134,16 @@ def _is_category(value: str, run: Transcript) -> bool:
 def _has_data(call: Call) -> bool:
     """Whether a result is more than the tool's own "Done" or "Nothing was found"."""
     return not isinstance(call.data, str) or (call.outcome == "ok" and not call.is_write)
+
+
+def _choices_in(source: str) -> set[str]:
+    """Return the texts that stand among others in a `Literal`, a list or a table's keys."""
+    choices: set[str] = set()
+    for node in ast.walk(ast.parse(source)):
+        items = node.keys if isinstance(node, ast.Dict) else getattr(node, "elts", ())
+        constants = [item.value for item in items if isinstance(item, ast.Constant)]
+        choices.update(str(value).casefold() for value in constants if len(constants) > 1)
+    return choices
 
 
 def _is_constant(value: str, fixed: str, others: Sequence[Transcript]) -> bool:

@@ -1,6 +1,5 @@
 """Tests a program against recorded runs. No tool runs: each call is answered from the record."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -68,9 +67,8 @@ class Verifier:
         self._check_answer(run, self._repeat(run, arguments))
         if value := hard_coded(self.source, run, self.public_text, others):
             raise Mismatch(f"The program has {value} written into it, which only this run has.")
-        schema = signature_of(self.source).parameters.model_json_schema()
-        fixed = " ".join([self.public_text, *re.findall(r'"enum": \[.*?\]', json.dumps(schema))])
-        for value, is_passed_on, variants in replacements(run, arguments, fixed, others):
+        changes = replacements(self.source, run, arguments, self.public_text, others)
+        for value, is_passed_on, variants in changes:
             problems = [self._problem_with(*variant) for variant in variants]
             # A word that the program interprets, such as a weekday, may also stand in a text.
             is_interpreted = not is_passed_on and any(isinstance(it, Crashed) for it in problems)

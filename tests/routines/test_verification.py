@@ -2,7 +2,7 @@
 
 import pytest
 
-from ai_sdk import ConfigurationError, ReactAgentBuilder, tool
+from ai_sdk import ConfigurationError, ReactAgentBuilder, Tool, tool
 from ai_sdk.testing import ScriptedModel
 from tests.routines.shop import LAST, REFUND_LAST, REFUND_OPEN, find, refund
 
@@ -168,3 +168,53 @@ def test_bad_input_is_named(shop):
             shop.agent.teach(REFUND_LAST, runs)
     with pytest.raises(ConfigurationError, match="no memory"):
         ReactAgentBuilder("a").with_model(ScriptedModel()).build().teach(REFUND_LAST, {"a": {}})
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments", "found", "written", "body"),
+    [
+        (
+            "取消王伟的订单",
+            {"who": "王伟"},
+            {"items": [{"编号": "D-77", "客户": "王伟"}]},
+            "D-77",
+            'write(value=look(query=who)["items"][0]["编号"])',
+        ),
+        (
+            "Storniere den Auftrag von Jürgen Öz",
+            {"who": "Jürgen Öz"},
+            "Jürgen Öz hat den Auftrag X-4410.",
+            "X-4410",
+            'write(value=look(query=who).split()[-1].rstrip("."))',
+        ),
+        (
+            "Write to raj's later address",
+            {"who": "raj", "which": "later"},
+            ["raj.b@example.com", "amir.raj.a@example.com", "raj.c@example.com"],
+            "raj.c@example.com",
+            "own = [it for it in look(query=who) if it.startswith(who)]\n    "
+            'write(value=own[-1] if which == "later" else own[0])',
+        ),
+        (
+            "Make Ann's priority high",
+            {"who": "Ann", "level": "high"},
+            {"Ann": {"level": "low"}},
+            "high",
+            'assert level in ("low", "high") and look(query=who)[who]\n    write(value=level)',
+        ),
+    ],
+)
+def test_right_programs_pass_on_any_shape_of_data(memory, task, arguments, found, written, body):
+    look = Tool("look", "Look up.", lambda query: found, side_effect=False)
+    write = Tool("write", "Write.", lambda value: "OK", side_effect=True)
+    model = ScriptedModel(call("look", query=arguments["who"]), call("write", value=written), "OK")
+    builder = ReactAgentBuilder("a").with_model(model).with_tools(look, write)
+    agent = builder.with_memory_manager(memory).with_confidence_threshold(0).build()
+    agent.feedback(run := agent.execute(task), True)
+    parameters = ", ".join(f"{name}: str" for name in arguments)
+    source = f'def do_it({parameters}):\n    "Do it."\n    {body}'
+    assert agent.teach(source, {run.id: arguments}).program
+    fixed = f"{source.replace('write(', 'dict(')}\n    write(value={written!r})"
+    if written not in arguments.values():
+        with pytest.raises(ConfigurationError, match="depends on"):
+            agent.teach(fixed, {run.id: arguments})
