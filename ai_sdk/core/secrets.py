@@ -22,7 +22,8 @@ _ABOUT_A_SECRET = r"(?i)_(?:FILE|PATH|DIR|URL|HEADER|NAME)$"  # such as TOKEN_UR
 _PLACEHOLDER = (
     r"(?:\$?\{[\w\s.:|$(){}\[\]'\"-]{0,80}\}|\$\([^)]{1,80}\)|\$(?:[A-Z_][A-Z_\d]*+|[a-z_]++)"
     r"|<[\w\s/.=%-]{1,80}>|%(?:\(\w++\))?[sv]|%[A-Z_]++%|[*\u2022]{3,}+|\.{3}|\[redacted\]"
-    r"|(?i:your)[A-Za-z_ -]++|(?:[A-Z]++_){1,5}(?:KEY|TOKEN|SECRET|PASSWORD))"
+    r"|(?i:your[a-z_ -]{0,40}(?:key|token|secret|password|here))"
+    r"|(?:[A-Z]++_){1,5}(?:KEY|TOKEN|SECRET|PASSWORD))"
 )
 _KEY_FORMATS = {
     "a model provider's API key": (
@@ -67,7 +68,7 @@ _SECRET_FIELD = (
     r")s?(?:_?(?:\d++|confirm(?:ation)?|hash|value|new|old))?$"
 )
 _FIELD = (
-    r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<flag>--)?"
+    r"(?:(?<![\w-])(?<!\$\{)|(?<=\\[nrt]))(?P<flag>--)?"
     r"(?P<name>(?:(?i:api|access|secret|private) )?[\w-]{2,64}+)"
     r"(?:(?P<quote>\\{0,3}[\"'])?\*{0,2} {0,9}(?P<sign>=>|[:=\uff1a](?!=))\*{0,2}[ \t]{0,40}+"
     r"|(?P<tag>>)(?=[^<>\n]{1,200}+</)| (?:is|to):? |(?(flag) |(?!)))"
@@ -80,13 +81,13 @@ _BARE_VALUE = (
 )
 # These names have everyday meanings too, so their value must look like a secret.
 _EVERYDAY_FIELD = (
-    r"(?i)(?:(?<!access)(?<!access[_-])(?<!auth)(?<!auth[_-])(?<!api)(?<!api[_-])token"
-    r"|cookie|credential|authorization|(?<![a-z])pin)s?$"
+    r"(?i)^(?!.*(?:access|auth|api|refresh|session).?token)"
+    r".*(?:token|cookie|credential|authorization|(?<![a-z])pin)s?$"
 )
 _CONSTANT = r"(?i:null|nil|none|undefined|true|false|str|string|bytes|secretstr|required|missing)"
-_NO_LITERAL = (  # also a path, a structure, a call or a comment
-    rf"(?:{_CONSTANT}|{_PLACEHOLDER})(?![\w@!#$%*-])|\$[{{(]|[<{{\[(]|~?\.{{0,2}}/[a-z_.-]++\b"
-    r"|[\w.]++[(\[]|# "
+_NO_LITERAL = (  # also a path, a structure, a call, a comment, a YAML tag or an SQL parameter
+    rf"(?:{_CONSTANT}|{_PLACEHOLDER})(?![\w@!#$%*-])|\$[{{(]|[<{{\[]|~?\.{{0,2}}/[a-z_.-]++\b"
+    r"|[\w.]++[(\[]|\((?:[\s\"'\\]|$)|# |![a-z]++ |(?:\?|:[a-z_]++|\$\d++)(?![^\s,;)\"\\])"
 )
 
 _TABLES = (  # a row, what separates its cells, and what stands between two rows
@@ -178,7 +179,7 @@ def _holds_secret(name: str, value: object) -> bool:
         return True
     if name.lower().endswith("pin") and text.isdigit():
         return len(text) >= 4
-    return re.match(r"(?!0x[\da-fA-F]{40}$)(?:\S{20}|(?=\S{6})\S*?[\d_=+/])", text) is not None
+    return re.match(r"(?!0x[\da-fA-F]{40}$)(?:\S{16}|(?=\S{6})\S*?[\d_=+/])", text) is not None
 
 
 def _secret_fields(data: Mapping[Any, Any]) -> set[Any]:

@@ -28,7 +28,7 @@ from ai_sdk.core.events import EventHandler
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.ids import is_session_id, new_run_id
 from ai_sdk.core.messages import Message
-from ai_sdk.core.records import MessageReceived
+from ai_sdk.core.records import WITHHELD, MessageReceived
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import checked_text, printable
 from ai_sdk.runtime.decisions import Answer, decisions_for
@@ -121,11 +121,16 @@ class _Turn:
     async def _place(self, session: Session) -> tuple[RunState | None, int]:
         """Find the run that the request follows. Only an edit or a late retry reads the log."""
         asked, state = self._asked, session.state
-        if state.latest and (position := asked.place_after(state.latest)):
-            return state.latest, position
+        latest = state.latest
+        if latest and not _is_blocked_edit(latest) and (position := asked.place_after(latest)):
+            return latest, position
         if any(map(asked.begins_like, state.runs.values())):
             state = await self._store.aread_state(session.id)
-        return asked.place_in(state)
+        runs = [run for run in state.runs.values() if run.parent is None]
+        run, position = asked.place_in(runs)
+        if run and _is_blocked_edit(run) and asked.has_news(position):
+            run, _ = asked.place_in([each for each in runs if not _is_blocked_edit(each)])
+        return run, position
 
     async def _go_on(self, session: Session, latest: RunState, position: int) -> Execution[Any]:
         asked = self._asked
@@ -204,6 +209,11 @@ async def _lines(turn: _Turn) -> AsyncGenerator[str, None]:
         yield ""
     for shown in (*screen.show([]), *ending):
         yield _line(shown)
+
+
+def _is_blocked_edit(run: RunState) -> bool:
+    """A guardrail that blocks a task drops its history too, so no turn can follow such a fork."""
+    return run.started.restarts and run.started.task == WITHHELD
 
 
 def _malformed(error: ValueError) -> HTTPException:

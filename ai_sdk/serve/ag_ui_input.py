@@ -20,7 +20,7 @@ from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import ApprovalRequested, ChatCursor
-from ai_sdk.core.state import RunState, SessionState
+from ai_sdk.core.state import RunState
 from ai_sdk.tools import Tool
 
 _MESSAGES: TypeAdapter[list[ui.Message]] = TypeAdapter(list[ui.Message])
@@ -80,9 +80,8 @@ class ChatRequest:
         cursor = next(reversed(cursors_of(latest)), None)
         return self._positions[cursor.count - 1] + 1 if cursor and self.repeats(cursor) else None
 
-    def place_in(self, state: SessionState) -> tuple[RunState | None, int]:
+    def place_in(self, runs: Sequence[RunState]) -> tuple[RunState | None, int]:
         """The run that the request repeats or follows, and where its new messages begin."""
-        runs = [run for run in state.runs.values() if run.parent is None]
         found: tuple[RunState, int] | None = None
         for run in runs:
             cursors = cursors_of(run)

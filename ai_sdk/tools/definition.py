@@ -264,7 +264,8 @@ class ToolRegistry(Mapping[str, Tool[..., Any]]):
             if not advice and hasattr(item, "__enter__"):
                 advice = " If it holds tools, open it first: `with ... as tools:`."
             raise ConfigurationError(f"{item!r:.80} is neither a Tool nor a function.{advice}")
-        if inspect.isfunction(item) and _TOOL.search(str(inspected(item).return_annotation)):
+        is_function = inspect.isfunction(item) or inspect.ismethod(item)
+        if is_function and _TOOL.search(str(inspected(item).return_annotation)):
             raise ConfigurationError(f"{item.__name__} makes tools: pass what a call of it gives.")
         made = item if isinstance(item, Tool) else tool(item)
         if made._is_unbound:

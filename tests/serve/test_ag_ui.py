@@ -12,6 +12,7 @@ from ai_sdk import (
     AgentBuilder,
     ContextManager,
     Decision,
+    Guardrail,
     InMemoryStateStore,
     JsonlStateStore,
     MemoryManager,
@@ -150,6 +151,18 @@ def test_an_edit_of_the_first_message_keeps_what_the_client_kept():
     site.run("I am Ann", answered("One."), "Hi")
     site.run("I am Bo", answered("One."), "Hi", answered("Two."), "Who am I?")
     assert site.heard == ["I am Bo", "One.", "Hi", "Two.", "Who am I?"]
+
+
+def test_an_edit_that_a_guardrail_blocks_costs_no_earlier_turn():
+    site = Site("One.", "Two.", "Three.")
+    site.http = TestClient(
+        ag_ui_app(site.agent.to_builder().with_guardrails(Guardrail.pattern("bad")).build())
+    )
+    site.run("Hi")
+    site.run("Hi", answered("One."), "Good")
+    assert site.run("Hi", answered("One."), "bad")["code"] == "blocked"
+    site.run("Hi", answered("One."), "bad", "Sorry")
+    assert site.heard == ["Hi", "One.", "Sorry"]
 
 
 def test_a_message_in_another_form_is_no_edit():
