@@ -2,19 +2,22 @@
 
 import ast
 import json
+import random
 import sys
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import product
 
 from ai_sdk import ConfigurationError
 from ai_sdk.programs.sandbox import Finished, ProgramError, Sandbox
-from ai_sdk.programs.signature import signature_of
+from ai_sdk.programs.signature import names_in, signature_of
 from ai_sdk.testing import ScriptedModel
 from benchmarks.office.applications import Office
-from benchmarks.office.data import REWORDED, SYSTEM_PROMPT, legal, tasks, taught
+from benchmarks.office.data import REWORDED, SYSTEM_PROMPT, legal, lines, tasks, taught
 from benchmarks.office.teacher import BUILDER, learn, plain, tools_of, whole_office
 
 DOMAINS = {domain for task in tasks() for domain in task.domains}
+TOOLS = {legal(tool["name"]) for tool in lines("tools.jsonl")}
 OPPOSITES = {ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
 OPPOSITES |= {opposite: test for test, opposite in OPPOSITES.items()}
 
@@ -101,19 +104,25 @@ async def measure(memory):
 
 
 def variants(source, task):
-    """Yield the program with one fault at a time, in its function and not in its helpers."""
+    """Return the program with one fault at a time: up to two of each sort, at seeded places."""
     written = {legal(write["tool"]): write["arguments"] for write in task.wanted}
     fields = sorted({it.slice.value for it in ast.walk(ast.parse(source)) if _is_field(it)})
-    for position in range(len(list(_nodes(ast.parse(source))))):
-        for choice in range(6):  # no node has more variants
-            tree = ast.parse(source)
-            if fault := _spoil(list(_nodes(tree))[position], choice, written, fields):
-                yield fault, ast.unparse(tree)
+    tree, spoilt = ast.parse(source), []
+    places = list(product(range(len(list(_nodes(tree)))), range(6)))  # no node has more variants
+    nodes = list(_nodes(tree))
+    for position, choice in random.Random(0).sample(places, len(places)):
+        if fault := _spoil(nodes[position], choice, written, fields):
+            if sum(fault == other for other, _ in spoilt) < 2:
+                spoilt.append((fault, ast.unparse(tree)))
+            nodes = list(_nodes(tree := ast.parse(source)))
+    return spoilt
 
 
 def _nodes(tree):
+    """Those of the functions that call a tool, and not of the helpers that only read dates."""
     functions = (it for it in tree.body if isinstance(it, ast.FunctionDef))
-    return ast.walk(next(it for it in functions if not it.name.startswith("_")))
+    calling = (it for it in functions if it.name[0] != "_" or names_in(ast.unparse(it)) & TOOLS)
+    return (node for function in calling for node in ast.walk(function))
 
 
 def _is_field(node):
