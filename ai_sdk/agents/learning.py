@@ -113,7 +113,7 @@ async def lessons(
         lesson, kind = await learner.ask(route, episode, waiting)
         waiting = [other for other in waiting if other.id not in kind]
         if lesson.routine is None:
-            _logger.warning("No routine was learnt from the run %s.", episode.id)
+            _logger.warning("No routine was learnt from run %s; ai-sdk learn says why.", episode.id)
         yield lesson
 
 

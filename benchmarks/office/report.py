@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from statistics import fmean
 
 from benchmarks.office.data import results, tasks
 from benchmarks.office.run import OURS, PEERS
@@ -29,12 +28,14 @@ def paired(folder, arms, belongs):
 
 def table(name, by_arm):
     count = len(next(iter(by_arm.values())))
-    yield f"\n| {name}: {count} tasks | {' | '.join(COLUMNS)} | Model calls |"
-    yield "|---" * (len(COLUMNS) + 2) + "|"
+    yield f"\n| {name}: {count} tasks | {' | '.join(COLUMNS)} | Calls per solved | Tokens |"
+    yield "|---" * (len(COLUMNS) + 3) + "|"
     for arm, runs in by_arm.items():
         counts = [str(sum(map(holds, runs))) for holds in COLUMNS.values()]
-        calls = fmean(run["model_calls"] for run in runs if "model_calls" in run)
-        yield f"| {arm} | {' | '.join(counts)} | {calls:.1f} |"
+        solved = sum(run["solved"] for run in runs)
+        spent = (sum(run.get(name, 0) for run in runs) for name in ("model_calls", "tokens"))
+        counts += [f"{total / solved:,.1f}" if solved else "" for total in spent]
+        yield f"| {arm} | {' | '.join(counts)} |"
 
 
 if __name__ == "__main__":

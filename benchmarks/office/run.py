@@ -11,7 +11,7 @@ from benchmarks.office.data import SEED, results, sample
 
 PEERS = ["pydantic-ai", "openai-agents", "pydantic-ai+example", "openai-agents+example"]
 OURS = ["plain", "defaults", "examples", "programs"]
-AT_ONCE = 7  # each may hold two of the server's slots: its own, and its judge's
+AT_ONCE = 4  # each may hold two of the server's slots: its own, and its judge's
 
 
 async def measure(arm, url, folder, tasks):
