@@ -75,7 +75,8 @@ def is_killed(agent, session, boundary):
 def check_replies(server, records, first_request):
     """Once a reply is in the log, its request is never sent again."""
     for record in records:
-        if record.type in ("model_replied", "reflected"):
+        # Of the calls that one request judges, only the first has its usage.
+        if record.type == "model_replied" or (record.type == "reflected" and record.question):
             number = record.usage.output_tokens
             assert number > first_request
             assert server.requests[number - 1] not in server.requests[number:]
@@ -109,8 +110,9 @@ def test_a_run_survives_a_kill_at_every_record(durable_store, server, ledger):
         assert execution.reflections
         unknown += any("outcome is unknown" in (it.observation or "") for it in execution.traces)
     assert unknown, "some kills fell between a tool's start and its result"
+    # The traveller's three writes have a verdict each, and so have two of its steps.
     kinds = Counter(it.type for it in durable_store.read("warm"))
-    assert (kinds["approval_decided"], kinds["reflected"], kinds["run_started"]) == (2, 2, 2)
+    assert (kinds["approval_decided"], kinds["reflected"], kinds["run_started"]) == (2, 5, 2)
 
 
 def test_a_plan_survives_a_kill_at_every_record(durable_store, server, ledger):
