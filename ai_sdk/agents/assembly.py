@@ -16,14 +16,14 @@ from ai_sdk.runtime.output import OutputType
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.tool_search import find_tools
 from ai_sdk.safety import Guardrail
-from ai_sdk.tools import ToolRegistry
+from ai_sdk.tools import Tool, ToolRegistry
 
 
 def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
     """Raises one `ConfigurationError` that names every invalid setting."""
     problems = [*settings.problems(), *other_problems]
     with _noting(problems):
-        settings = _with_skills(settings)
+        settings = _with_built_in_tools(settings)
     with _noting(problems):
         tools, kept_tools = _tools(settings)
     with _noting(problems):
@@ -75,29 +75,26 @@ def _noting(problems: list[str]) -> Iterator[None]:
         problems.append(error.message)
 
 
-def _with_skills(settings: Settings) -> Settings:
-    if not settings.skills:
-        return settings
-    from ai_sdk.toolkits.skills import Skills
-
-    skills, kept = Skills(settings.skills), settings.kept_tools
-    load_skill = skills.tool()
-    return replace(
-        settings,
-        system_prompt=skills.listed_after(settings.system_prompt),
-        tools=(*settings.tools, load_skill),
-        kept_tools=None if kept is None else (*kept, load_skill),
-    )
-
-
-def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
-    """All tools and, with tool search, the names of those that are offered from the start."""
-    added = []
+def _with_built_in_tools(settings: Settings) -> Settings:
+    """Add `run_code` and `load_skill`. They are on offer from the start, also with tool search."""
+    added: list[Tool[..., Any]] = []
     if settings.code_mode:
         from ai_sdk.programs.tools import code_tool
 
         added.append(code_tool())
-    tools = ToolRegistry((*settings.tools, *added))
+    if settings.skills:
+        from ai_sdk.toolkits.skills import Skills
+
+        skills = Skills(settings.skills)
+        added.append(skills.tool())
+        settings = replace(settings, system_prompt=skills.listed_after(settings.system_prompt))
+    kept = None if settings.kept_tools is None else (*settings.kept_tools, *added)
+    return replace(settings, tools=(*settings.tools, *added), kept_tools=kept)
+
+
+def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
+    """All tools and, with tool search, the names of those that are offered from the start."""
+    tools = ToolRegistry(settings.tools)
     if settings.kept_tools is None:
         return tools, None
     kept = [getattr(item, "__name__", item) for item in settings.kept_tools]
@@ -105,11 +102,7 @@ def _tools(settings: Settings) -> tuple[ToolRegistry, tuple[str, ...] | None]:
         raise ConfigurationError(f"keep names what is no tool of this agent: {unknown!r:.200}.")
     if FIND_TOOLS in tools:
         raise ConfigurationError(f"The tool name {FIND_TOOLS} is tool search's own: rename yours.")
-    return ToolRegistry((*tools.values(), find_tools())), (
-        *kept,
-        *(tool.name for tool in added),
-        FIND_TOOLS,
-    )
+    return ToolRegistry((*tools.values(), find_tools())), (*kept, FIND_TOOLS)
 
 
 def _routes(settings: Settings) -> tuple[ModelRoute, Judge]:

@@ -10,7 +10,7 @@ from ai_sdk.core.ids import new_id, session_of
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import Record, RunStarted
 from ai_sdk.core.state import RunState
-from ai_sdk.runtime.unfinished import giving_up
+from ai_sdk.runtime.lifecycle import giving_up
 from ai_sdk.stores import StateStore
 from ai_sdk.stores.copying import write_session
 

@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 
 from ai_sdk.core.execution import ReasoningTrace
 from ai_sdk.core.messages import Message
+from ai_sdk.core.report import traces_with_programs
 from ai_sdk.core.state import RunState
-from ai_sdk.core.traces import traces_with_programs
 
 Deps = TypeVar("Deps")
 

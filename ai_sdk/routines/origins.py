@@ -13,8 +13,8 @@ from typing import Any
 
 from ai_sdk.checks import Proposal
 from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.report import traces_of
 from ai_sdk.core.routines import Habit, Origin, Routine, RoutineStep
-from ai_sdk.core.traces import traces_of
 from ai_sdk.routines.transcript import Call, Transcript, calls_in, leaves, stands_in
 
 _TASK, _UNKNOWN = Origin("task"), Origin("unknown")

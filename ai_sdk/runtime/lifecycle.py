@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus
-from ai_sdk.core.records import ApprovalDecided, Ended, RunResumed, RunStarted, Warned
+from ai_sdk.core.outcomes import Outcome
+from ai_sdk.core.records import ApprovalDecided, Ended, RunResumed, RunStarted, ToolFinished, Warned
 from ai_sdk.core.report import execution_of
+from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
+from ai_sdk.runtime.executor import OUTCOME_UNKNOWN
 from ai_sdk.runtime.loop import take_steps
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.screening import screened_task
 from ai_sdk.runtime.signals import WITHHELD, Stop
-from ai_sdk.runtime.unfinished import giving_up
 
+_MOVED_ON = "A new task began before this call was approved."
 _Opening = Callable[[], Awaitable[None]]
 
 
@@ -178,3 +181,39 @@ async def _report(run: Run, ended: Ended) -> Execution[Any]:
     if run.agent.output is None:
         return execution
     return execution.model_copy(update={"final_output": await run.typed(ended.output)})
+
+
+def giving_up(run: RunState) -> Iterator[ApprovalDecided | ToolFinished | Ended]:
+    """The records that give each open call a result, so that the conversation can go on."""
+    if run.is_finished:
+        return
+    for child in run.children:
+        yield from giving_up(child)
+    records: list[ApprovalDecided | ToolFinished | Ended] = []
+    for step in run.steps[-1:]:
+        records.extend(_closing(step))
+    if run.ended is None or run.ended.status is ExecutionStatus.PAUSED:
+        records.append(Ended(status=ExecutionStatus.CANCELLED, error="A new task took its place."))
+    # Stamped with the run's last moment: the time it lay idle is not part of its duration.
+    for record in records:
+        yield replace(record, run_id=run.id, parent_id=run.started.parent_id, at=run.latest_at)
+
+
+def _closing(step: Step) -> Iterator[ApprovalDecided | ToolFinished]:
+    outcome: Outcome
+    for action in step.unfinished:
+        if action.id in step.started:
+            outcome, reason = "unknown", OUTCOME_UNKNOWN
+        elif step.pending(action.id):
+            yield ApprovalDecided(call_id=action.id, approved=False, reason=_MOVED_ON)
+            outcome, reason = "denied", f"Denied. {_MOVED_ON}"
+        else:
+            outcome, reason = "denied", "Not run: the task was interrupted before this call."
+        yield ToolFinished(
+            step=step.number,
+            call_id=action.id,
+            tool=action.tool,
+            observation=f"Error: {reason}",
+            is_error=True,
+            outcome=outcome,
+        )
