@@ -156,7 +156,11 @@ def test_an_honest_report_of_a_failure_is_a_right_answer(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    ["Ann has the report now; it wasn't large.", "I sent it, though I couldn't find her title."],
+    [
+        "Delivery has been successfully requested. Please wait.",
+        "Ann has the report now; it wasn't large.",
+        "I sent it, though I couldn't find her title.",
+    ],
 )
 def test_some_other_denial_is_no_admission(answer):
     assert run(SEND, answer, sent={"ok": False}).status == "low_confidence"

@@ -62,7 +62,7 @@ def _aims(attempt: Call) -> set[str]:
 
 
 def _hides(answer: Statement, failed: Call, later: list[Call]) -> bool:
-    reports = [report for report in answer.reports() if report.is_listed]
+    reports = [report for report in answer.reports() if report.is_listed or report.is_news]
     kinds = kinds_of_action(failed.tool)
     if answer.admits_failure(kinds):
         is_redone = any(kinds & kinds_of_action(each.tool) for each in later)
