@@ -68,7 +68,7 @@ _SECRET_FIELD = (
     r")s?(?:_?(?:\d++|confirm(?:ation)?|hash|value|new|old))?$"
 )
 _FIELD = (
-    r"(?:(?<![\w-])(?<!\$\{)|(?<=\\[nrt]))(?P<flag>--)?"
+    r"(?:(?<![\w-])(?<!\$\{)(?!(?<=\\)[nrt])|(?<=\\[nrt]))(?P<flag>--)?"
     r"(?P<name>(?:(?i:api|access|secret|private) )?[\w-]{2,64}+)"
     r"(?:(?P<quote>\\{0,3}[\"'])?\*{0,2} {0,9}(?P<sign>=>|[:=\uff1a](?!=))\*{0,2}[ \t]{0,40}+"
     r"|(?P<tag>>)(?=[^<>\n]{1,200}+</)| (?:is|to):? |(?(flag) |(?!)))"
@@ -88,6 +88,13 @@ _CONSTANT = r"(?i:null|nil|none|undefined|true|false|str|string|bytes|secretstr|
 _NO_LITERAL = (  # also a path, a structure, a call, a comment, a YAML tag or an SQL parameter
     rf"(?:{_CONSTANT}|{_PLACEHOLDER})(?![\w@!#$%*-])|\$[{{(]|[<{{\[]|~?\.{{0,2}}/[a-z_.-]++\b"
     r"|[\w.]++[(\[]|\((?:[\s\"'\\]|$)|# |![a-z]++ |(?:\?|:[a-z_]++|\$\d++)(?![^\s,;)\"\\])"
+)
+_IDENTIFIER = r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+"
+_PASSWORD_GOES_ON = r"[!@#$%^&*?+=./:-]++\w"  # as `password!23` does after the word
+_LINE_START = r'\n|(?:\\r)?\\n|": ?"'  # also in a JSON string
+_LINE_OF_CODE = (  # a member, a call or a definition, or the start of a block, but no comment
+    r"(?![#;])(?:.*?(?:\b(?:self|this)\.|\w\()"
+    r"|(?:[)}]|(?:if|elif|else|for|while|try|except|finally|with|case|class)\b).*[:{]$)"
 )
 
 _TABLES = (  # a row, what separates its cells, and what stands between two rows
@@ -253,7 +260,7 @@ def _is_literal(field: re.Match[str], bare: re.Match[str], value: str) -> bool:
     if MASK.startswith(value) or re.match(_NO_LITERAL, text[start : start + 100]):
         return False
     following = text[start + len(value) : bare.end() + 2]
-    if re.fullmatch(r"[A-Za-z_]++(?:\.[A-Za-z_]++)*+", value) and _is_code(field, value, following):
+    if _is_variable(field, value, following):
         return False
     is_assigned = field[0].endswith("=") or field["tag"] or field["flag"]
     ends_line = re.match(r"[.)}\]]*+(?:$|[\r\n\"]|\\n)", following)
@@ -261,20 +268,37 @@ def _is_literal(field: re.Match[str], bare: re.Match[str], value: str) -> bool:
     return bool(is_assigned or not is_word or (field["sign"] and ends_line))
 
 
-def _is_code(field: re.Match[str], identifier: str, following: str) -> bool:
-    """Whether a value that could be a variable's name stands where a program would have one."""
-    name, variable = field["name"].lower().strip("_"), identifier.lower()
-    if variable.rpartition(".")[2].strip("_") == name:
+def _is_variable(field: re.Match[str], value: str, following: str) -> bool:
+    """Whether the value is a variable's name, in a place where a program would have one."""
+    if not (identifier := re.match(_IDENTIFIER, value)):
+        return False
+    name, variable = field["name"].lower().strip("_"), identifier[0].lower()
+    rest = value[identifier.end() :]
+    before = field.string[max(field.start() - 600, 0) : field.start()]
+    lines = re.split(_LINE_START, before.replace("\\t", "\t"))
+    is_in_brackets = re.search(r"\w\([^)]*+$|\{[^}]*+$", lines[-1][-200:])
+    if variable.rpartition(".")[2].strip("_") == name:  # `password=password`
+        return bool(is_in_brackets or not re.match(_PASSWORD_GOES_ON, rest))
+    if re.search(r"\d", variable) or (rest and not (is_in_brackets and rest[0] == ")")):
+        return False
+    is_indented = lines[-1][:1].isspace()
+    if (is_in_brackets or is_indented) and (rest or following).lstrip(" ").startswith(tuple(",)}")):
         return True
-    line = re.split(r"\n|\\n", field.string[max(field.start() - 200, 0) : field.start()])[-1]
-    is_indented = line[:1].isspace()
-    is_argument = re.search(r"\w\([^)]*+$|\{[^}]*+$", line) or is_indented
-    if is_argument and following.lstrip(" ").startswith((",", ")", "}")):
-        return True
-    if field[0].endswith(" = ") and (is_indented or line.endswith(".") or following[:1] == ";"):
+    if field[0].endswith(" = ") and (following[:1] == ";" or _is_in_program(lines)):
         return True
     is_compound = "." in variable or name.rpartition("_")[2] in re.split("[._]", variable)
     return bool(field["sign"]) and field[0].endswith(" ") and is_compound
+
+
+def _is_in_program(lines: list[str]) -> bool:
+    """Tells a program from a config file by the last line's block, up to the line that opens it."""
+    indent = len(lines[-1]) - len(lines[-1].lstrip())
+    for line in reversed(lines[-10:] if indent else lines[-1:]):
+        if re.match(_LINE_OF_CODE, line.strip()):
+            return True
+        if line.strip() and not line[:indent].isspace():
+            break
+    return False
 
 
 def _secret_cells(text: str) -> Iterator[_Span]:
