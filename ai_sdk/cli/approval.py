@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from rich.console import Console
@@ -47,10 +48,10 @@ def _decision(console: Console, call: Approval) -> tuple[str, Any]:
 def _edited(console: Console, name: str, value: Any) -> Any:
     """Text is taken as typed, and any other value as JSON."""
     typed = _prompt(console, f"{_visible(name)} [Enter keeps it]: ")
-    try:
-        return value if not typed else typed if isinstance(value, str) else json.loads(typed)
-    except ValueError:
-        return typed
+    if typed and not isinstance(value, str):
+        with suppress(ValueError):
+            return json.loads(typed)
+    return typed or value
 
 
 def _result(console: Console, call: Approval) -> tuple[str, Any]:
@@ -60,7 +61,7 @@ def _result(console: Console, call: Approval) -> tuple[str, Any]:
 
 
 def _prompt(console: Console, question: str) -> str:
-    """A "y" typed or pasted earlier must not approve a call that nobody has seen."""
+    """Ask, after dropping earlier input, so that a stray "y" approves no unseen call."""
     if sys.platform != "win32":
         import termios
 

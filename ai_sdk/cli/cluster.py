@@ -1,5 +1,6 @@
 """`ai-sdk worker`, `services` and `copy`: the commands for running on several machines."""
 
+import asyncio
 import signal
 import time
 from contextlib import ExitStack, suppress
@@ -9,9 +10,11 @@ from typing import Annotated
 import typer
 
 from ai_sdk.cli import signals
+from ai_sdk.cli.loading import load_agent, load_object, open_store
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.text import printable
+from ai_sdk.stores.copying import copy_session
 
 app = typer.Typer()
 
@@ -36,11 +39,8 @@ def worker(
     metrics_host: Annotated[str, typer.Option(help="Serve them here.")] = "127.0.0.1",
 ) -> None:
     """Carry out the runs that a ClusterClient submits, until SIGTERM or Ctrl-C."""
-    import asyncio
-
     from prometheus_client import start_http_server
 
-    from ai_sdk.cli.loading import load_agent, load_object
     from ai_sdk.cluster.worker import serve
 
     agents = [load_agent(reference) for reference in references]
@@ -114,9 +114,6 @@ def copy(
     target: Annotated[str, typer.Argument(help="A postgresql:// URL, or a folder.")],
 ) -> None:
     """Copy every session, whole, into another store. Run it again to copy what is new."""
-    from ai_sdk.cli.loading import open_store
-    from ai_sdk.stores.copying import copy_session
-
     origin, destination = open_store(source), open_store(target)
     sessions = origin.list_sessions()
     if not sessions:

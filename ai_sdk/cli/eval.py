@@ -1,19 +1,18 @@
 """`ai-sdk eval`: measure agents on tasks."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
 
+from ai_sdk.agents import Agent, ReactAgentBuilder
 from ai_sdk.cli import options
+from ai_sdk.cli.loading import load_agent, model_name
 from ai_sdk.core.errors import ConfigurationError
-
-if TYPE_CHECKING:
-    from ai_sdk.agents import Agent
-    from ai_sdk.evals import Report, Task
-    from ai_sdk.llm import Model
+from ai_sdk.evals import Report, Task, evaluate, hard, load_tasks, smoke
+from ai_sdk.evals.results import BREAKDOWNS
+from ai_sdk.llm import Model
 
 app = typer.Typer()
 
@@ -51,11 +50,6 @@ def eval_(
     min_pass_rate: MinPassRate = None,
 ) -> None:
     """Run agents on tasks with known answers, and report how they did."""
-    from rich.console import Console
-
-    from ai_sdk.evals import evaluate
-    from ai_sdk.llm import Model
-
     for path in reports or ():
         _check_report(path)
     report = evaluate(
@@ -85,10 +79,10 @@ def _check_report(path: Path) -> None:
 
 
 def _tasks(source: str, seed: int, judge: Model | None) -> list[Task]:
-    from ai_sdk.evals import hard, load_tasks, smoke
-
-    if source in ("smoke", "hard"):
-        return smoke() if source == "smoke" else hard(seed)
+    if source == "smoke":
+        return smoke()
+    if source == "hard":
+        return hard(seed)
     return load_tasks(source, judge_model=judge)
 
 
@@ -96,10 +90,6 @@ def _configurations(
     agents: list[str], models: list[str], base_url: str | None
 ) -> dict[str, Agent[Any]]:
     """Each agent on each model. The built-in agent has only the tools that the tasks bring."""
-    from ai_sdk.agents import ReactAgentBuilder
-    from ai_sdk.cli.loading import load_agent, model_name
-    from ai_sdk.llm import Model
-
     if base_url and not models:
         raise ConfigurationError("--base-url needs --model, the model's name on that server.")
     if agents and not models:
@@ -113,14 +103,10 @@ def _configurations(
 
 
 def _faults(report: Report, least: float) -> list[str]:
-    from ai_sdk.evals.results import BREAKDOWNS
-
-    broken = sum(it.failure in BREAKDOWNS for it in report.results)
-    return [
-        *([f"{broken} of {len(report.results)} runs broke down."] if broken else []),
-        *(
-            f"{name} passed {it.pass_rate:.1%}, below {least:.1%}."
-            for name, it in report.summaries.items()
-            if it.pass_rate < least - 1e-9
-        ),
-    ]
+    faults = []
+    if broken := sum(result.failure in BREAKDOWNS for result in report.results):
+        faults.append(f"{broken} of {len(report.results)} runs broke down.")
+    for name, summary in report.summaries.items():
+        if summary.pass_rate < least - 1e-9:
+            faults.append(f"{name} passed {summary.pass_rate:.1%}, below {least:.1%}.")
+    return faults

@@ -1,6 +1,4 @@
-"""Turns command-line words into agents, stores and memories."""
-
-from __future__ import annotations
+"""Turns command-line words into models, agents and stores."""
 
 import os
 import sys

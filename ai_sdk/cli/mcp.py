@@ -1,9 +1,12 @@
 """`ai-sdk mcp`: serve an agent as an MCP tool."""
 
+import asyncio
 import shlex
 from typing import Annotated
 
 import typer
+
+from ai_sdk.cli.loading import load_agent
 
 app = typer.Typer()
 
@@ -18,9 +21,6 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve an agent as an MCP tool, over stdio or HTTP."""
-    import asyncio
-
-    from ai_sdk.cli.loading import load_agent
     from ai_sdk.serve.mcp import agent_server, claim_stdout, serve_http, serve_stdio
 
     wire = claim_stdout()  # before the agent's module is imported, which may print

@@ -19,25 +19,42 @@ from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import printable
 from ai_sdk.core.usage import Usage
+from ai_sdk.display import words
 
 _QUIET_SECONDS = 15
+_DOING = {"step": "Thinking", "reflection": "Reflecting", "summary": "Summarising"}
 
 
 class Activity:
-    """A spinner in a terminal; elsewhere, a line now and then."""
+    """Shows what a run waits for: as a spinner in a terminal, and elsewhere now and then."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
         self._spinner = Spinner("dots", style="cyan")
         self._stack = ExitStack()
-        self.begin("Starting")
+        self._begin("Starting")
 
-    def begin(self, what: str) -> None:
+    def _begin(self, what: str) -> None:
         self._what, self._since = printable(what), time.monotonic()
         self.detail = ""  # shown beneath: the answer so far, or a library's progress bar
 
+    def hear(self, event: e.Event) -> None:
+        match event:
+            case r.RunStarted():
+                self._begin("Getting the model ready")
+            case e.ModelStarted():
+                self._begin(_DOING[event.purpose])
+            case r.ToolStarted():
+                self._begin(f"Running {event.tool}")
+            case e.TextDelta() | e.ThinkingDelta():
+                self.detail += event.text
+            case e.ToolProgress():
+                self.detail = event.text
+            case e.TextRetracted() | r.ModelReplied():
+                self.detail = ""
+
     def __enter__(self) -> Self:
-        self.begin("Starting")
+        self._begin("Starting")
         if self._console.is_interactive:
             live = Live(console=self._console, get_renderable=self._render, transient=True)
             self._stack.enter_context(live)
@@ -91,7 +108,6 @@ class _BarCatcher(io.StringIO):
 _LABEL_WIDTH = 14
 _MOST_CHARACTERS = 600
 _MOST_LINES = 8
-_DOING = {"step": "Thinking", "reflection": "Reflecting", "summary": "Summarising"}
 _COLOURS = {"completed": "green", "failed": "red", "blocked": "red"}
 
 
@@ -123,7 +139,7 @@ class StepPrinter:
         depth = self._depths.get(event.parent_id, 0) + 1 if event.parent_id else 0
         self._depths[event.run_id] = depth
         self._margin = "  │ " * depth
-        self._show_activity(event)
+        self._activity.hear(event)
         match event:
             case r.RunStarted():
                 self._started(event)
@@ -136,7 +152,7 @@ class StepPrinter:
             case r.CallChecked():
                 self._row("Doubt", "\n".join(doubt.reason for doubt in event.doubts), "yellow")
             case r.ApprovalDecided() if event.arguments is not None:
-                self._row("Edited", _as_json(event.arguments), "cyan")
+                self._row("Edited", words.as_json(event.arguments), "cyan")
             case r.HandedOff():
                 self._thresholds[event.run_id] = event.confidence_threshold
                 self._row("Handoff", f"to {event.agent_name}", "bold")
@@ -146,8 +162,10 @@ class StepPrinter:
                 self._scored(event.run_id, event.confidence, *event.doubts)
             case r.Reflected():
                 self._reflected(event)
+            case r.Advised() if (event.run_id, event.step) in self._reviewed:  # shown just now
+                self._row("Advice", "The review goes to the model, which goes on.", "dim")
             case r.Advised():
-                self._advised(event)
+                self._row("Advice", event.text, "dim")
             case r.Planned():
                 self._row("Plan", "\n".join(f"{step.id}: {step.task}" for step in event.steps))
             case r.Compacted():
@@ -170,9 +188,13 @@ class StepPrinter:
         if execution.final_output is not None:
             self.say("\nAnswer" if completed else "\nBest attempt, not accepted", "bold")
             output = execution.model_dump(mode="json", include={"final_output"})["final_output"]
-            self.say(output if isinstance(output, str) else _as_json(output, indent=2))
+            self.say(
+                output
+                if isinstance(output, str)
+                else json.dumps(output, ensure_ascii=False, indent=2)
+            )
         steps = max((trace.step for trace in execution.traces), default=0)
-        facts = [f"{steps} step{'s' * (steps != 1)}", _spent(execution.usage, execution.duration)]
+        facts = [words.count(steps, "step"), _spent(execution.usage, execution.duration)]
         if execution.final_output is not None:
             facts.insert(0, f"confidence {execution.confidence:.2f}")
         colour = _COLOURS.get(execution.status, "yellow")
@@ -180,21 +202,6 @@ class StepPrinter:
         self.console.print(
             Text.assemble(status, (" · " + " · ".join(facts), "dim")), soft_wrap=True
         )
-
-    def _show_activity(self, event: e.Event) -> None:
-        match event:
-            case r.RunStarted():
-                self._activity.begin("Getting the model ready")
-            case e.ModelStarted():
-                self._activity.begin(_DOING[event.purpose])
-            case r.ToolStarted():
-                self._activity.begin(f"Running {event.tool}")
-            case e.TextDelta() | e.ThinkingDelta():
-                self._activity.detail += event.text
-            case e.ToolProgress():
-                self._activity.detail = event.text
-            case e.TextRetracted() | r.ModelReplied():
-                self._activity.detail = ""
 
     def _started(self, event: r.RunStarted) -> None:
         self._thresholds[event.run_id] = event.confidence_threshold
@@ -217,7 +224,7 @@ class StepPrinter:
         self.console.print(Text.assemble(*heading))
         self._row("Thought", reply.thought, "italic")
         for action in reply.actions:
-            self._row("Action", f"{action.tool} {_as_json(action.arguments)}", "cyan")
+            self._row("Action", f"{action.tool} {words.as_json(action.arguments)}", "cyan")
             if len(reply.actions) > 1:
                 self._parallel.add((reply.run_id, action.id))
         self._proposed[reply.run_id] = reply.answer or ""
@@ -238,22 +245,13 @@ class StepPrinter:
         reasons = "\n      ".join(doubts)
         self._row("Confidence", f"{confidence:.2f}  {reasons}", "yellow" if is_low else "green")
 
-    def _advised(self, event: r.Advised) -> None:
-        if (event.run_id, event.step) in self._reviewed:  # its words were shown just now
-            self._row("Advice", "The review goes to the model, which goes on.", "dim")
-        else:
-            self._row("Advice", event.text, "dim")
-
     def _reflected(self, event: r.Reflected) -> None:
         review = event.reflection
         if review.readable:
             self._reviewed.add((event.run_id, review.step))
         self._row("Proposes", self._proposed.pop(event.run_id, ""))
-        verdict = (
-            f"{review.quality}, score {review.score:.2f}"
-            if review.readable
-            else "no readable verdict"
-        )
+        grade = f"{review.quality}, score {review.score:.2f}"
+        verdict = grade if review.readable else "no readable verdict"
         lines = [f"{verdict} (trigger: {review.trigger}) · {_spent(event.usage, event.duration)}"]
         lines += [f"issue: {issue}" for issue in review.issues]
         lines += [f"try: {suggestion}" for suggestion in review.suggestions]
@@ -276,10 +274,6 @@ def _excerpt(text: str) -> str:
     return text if start == text else f"{start} … (+{len(text) - len(start):,} characters)"
 
 
-def _as_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent)
-
-
 def _spent(usage: Usage, seconds: float) -> str:
-    cost = f" · ${usage.cost:.4f}" if usage.cost else ""
+    cost = f" · {words.dollars(usage.cost)}" if usage.cost else ""
     return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cost} · {seconds:.1f}s"

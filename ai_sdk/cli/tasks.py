@@ -1,76 +1,50 @@
 """`ai-sdk run`, `chat` and `resume`: the commands that give an agent work."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from pydantic_core import from_json
 
-from ai_sdk.cli import options
+from ai_sdk.cli.opening import open_terminal
+from ai_sdk.cli.options import Options, takes_options
 from ai_sdk.cli.piped import whole_task
+from ai_sdk.cli.terminal import Terminal
 from ai_sdk.core.errors import ConfigurationError
 
 app = typer.Typer()
 
+Session = Annotated[str | None, typer.Option(metavar="ID", help="Begin or continue this session.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only the execution, as JSON, on stdout.")]
+
 
 @app.command()
+@takes_options
 def run(
+    options: Options,
     task: Annotated[
         str | None, typer.Argument(help="What the agent is to do. Piped text is added to it.")
     ] = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    agent: options.Agent = None,
-    workspace: options.Workspace = None,
-    state: options.State = None,
-    session: options.Session = None,
-    memory: options.Memory = None,
-    interval: options.Interval = None,
-    threshold: options.Threshold = None,
-    timeout: options.Timeout = None,
-    json: options.Json = False,
+    session: Session = None,
+    json: Json = False,
     stdin: Annotated[
         bool | None,
         typer.Option("--stdin/--no-stdin", help="Wait for piped text however long, or read none."),
     ] = None,
 ) -> None:
     """Run a task, showing each step. Exits with 0 only if the run completed."""
-    from ai_sdk.cli.opening import open_terminal
-    from ai_sdk.cli.settings import Settings
-
     task = whole_task(task, stdin)
-    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
-    with open_terminal(settings, state, session, timeout, as_json=json) as terminal:
+    with open_terminal(options, session, as_json=json) as terminal:
         raise typer.Exit(terminal.execute(task))
 
 
-if TYPE_CHECKING:
-    from ai_sdk.cli.terminal import Terminal
-
-
 @app.command()
-def chat(
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    agent: options.Agent = None,
-    workspace: options.Workspace = None,
-    state: options.State = None,
-    session: options.Session = None,
-    memory: options.Memory = None,
-    interval: options.Interval = None,
-    threshold: options.Threshold = None,
-    timeout: options.Timeout = None,
-) -> None:
+@takes_options
+def chat(options: Options, session: Session = None) -> None:
     """Talk with an agent, one task a line, in a session that is kept."""
-    from ai_sdk.cli.opening import open_terminal
-    from ai_sdk.cli.settings import Settings
-
-    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
-    with open_terminal(settings, state, session, timeout) as terminal:
+    with open_terminal(options, session) as terminal:
         if not terminal.can_ask:
             raise typer.Exit(_read_script(terminal))
         _converse(terminal)
@@ -125,7 +99,9 @@ def _take(terminal: Terminal, line: str) -> int:
 
 
 @app.command()
+@takes_options
 def resume(
+    options: Options,
     session: Annotated[
         str | None,
         typer.Argument(help="A session's id, or its last run's. Else the latest begun here."),
@@ -144,29 +120,16 @@ def resume(
         list[str] | None,
         typer.Option(metavar="ID=TEXT", help="Give an external tool's result. Repeatable."),
     ] = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    agent: options.Agent = None,
-    workspace: options.Workspace = None,
-    state: options.State = None,
-    memory: options.Memory = None,
-    interval: options.Interval = None,
-    threshold: options.Threshold = None,
-    timeout: options.Timeout = None,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Go on with a session's last run, with the settings that it had."""
-    from ai_sdk.cli.opening import open_terminal
-    from ai_sdk.cli.settings import Settings
-
     edited = {id: _arguments(text) for id, text in _by_id(edit, "--edit ID=JSON").items()}
     answers: dict[str, dict[str, Any]] = {
         "approve": dict.fromkeys(approve or ()) | edited,
         "deny": dict.fromkeys(deny or (), ""),
         "results": _by_id(result, "--result ID=TEXT"),
     }
-    settings = Settings(agent, model, base_url, workspace, memory, interval, threshold)
-    with open_terminal(settings, state, session, timeout, as_json=json, is_new=False) as terminal:
+    with open_terminal(options, session, as_json=json, is_new=False) as terminal:
         raise typer.Exit(terminal.resume(answers))
 
 

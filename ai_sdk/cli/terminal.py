@@ -4,16 +4,14 @@ import shlex
 import sys
 import time
 import traceback
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, TextIO
 
 from rich.console import Console
 
 from ai_sdk.agents import Agent
 from ai_sdk.cli import approval
-from ai_sdk.cli import settings as config
+from ai_sdk.cli.options import RECORD, Options, stored_options
 from ai_sdk.cli.steps import StepPrinter
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.events import Event, RunEnded
@@ -24,19 +22,16 @@ from ai_sdk.stores import StateStore
 
 _EXIT_CODES = {"completed": 0, "paused": 3, "cancelled": 130}
 
-Start = Callable[..., Execution[Any]]
-
 
 @dataclass
 class Terminal:
-    """`execute` and `resume` return the exit code."""
+    """A session in the terminal. `execute` and `resume` return the exit code."""
 
     agent: Agent[Any]
     store: StateStore
     session_id: str
-    settings: config.Settings
-    finders: list[str]  # the options with which another process finds this session
-    timeout: float | None
+    options: Options
+    store_flags: list[str]  # With these, another process finds the session's store.
     printer: StepPrinter
     json_output: TextIO | None
 
@@ -50,34 +45,23 @@ class Terminal:
     def execute(self, task: str) -> int:
         if not task.strip():
             raise ConfigurationError("The task is empty: say what the agent is to do.")
-        self._remember_settings()
-        return self._drive(partial(self.agent.execute, task, session_id=self.session_id))
+        return self._drive(task, {})
 
     def resume(self, answers: approval.Answers) -> int:
-        self._remember_settings()
         if run := self.latest_run():
             doing = "Nothing is left to do for" if run.is_finished else "Going on with"
             self.printer.say(f"{doing}: {line(run.started.task)}", "dim")
-        return self._drive(self._resuming(answers))
+        return self._drive(None, answers)
 
-    def _remember_settings(self) -> None:
-        settings = self.settings.storable()
-        if settings != config.stored_settings(self.store.read(self.session_id)):
-            self.store.append(self.session_id, config.RECORD, asdict(settings))
-
-    def _resuming(self, answers: approval.Answers) -> Start:
-        run = self.latest_run()
-        scope = run.started.scope if run else None  # who holds the store may act for any user
-        options: dict[str, Any] = {**answers, "scope": scope}
-        return partial(self.agent.resume, self.session_id, **options)
-
-    def _drive(self, start: Start) -> int:
+    def _drive(self, task: str | None, answers: approval.Answers) -> int:
         """Run, and go on after each round of approvals. Time at the prompt is not counted."""
-        left, execution = self.timeout, None
+        if self.options.to_store() != stored_options(self.store.read(self.session_id)):
+            self.store.append(self.session_id, RECORD, self.options.to_store())
+        left, execution = self.options.timeout, None
         while True:
             began = time.monotonic()
             try:
-                execution = self._watch(start, left)
+                execution = self._run(task, timeout=left, **answers)
             except ConfigurationError as error:
                 if execution is None:
                     raise
@@ -86,11 +70,12 @@ class Terminal:
             if execution.status != "paused" or not self.can_ask:
                 return self._report(execution)
             try:
-                start = self._resuming(approval.ask(Console(stderr=True), execution.pending))
+                task, answers = None, approval.ask(Console(stderr=True), execution.pending)
             except (EOFError, KeyboardInterrupt):
                 return self._report(execution, calls_are_shown=True)
 
-    def _watch(self, start: Start, timeout: float | None) -> Execution[Any]:
+    def _run(self, task: str | None, **options: Any) -> Execution[Any]:
+        """Begin the task, or else resume, and return the execution however the run ends."""
         ended: list[Execution[Any]] = []
 
         def hear(event: Event) -> None:
@@ -100,7 +85,12 @@ class Terminal:
 
         try:
             with self.printer:
-                return start(timeout=timeout, on_event=hear)
+                if task:
+                    options["session_id"] = self.session_id
+                    return self.agent.execute(task, on_event=hear, **options)
+                run = self.latest_run()
+                scope = run.started.scope if run else None  # the store's holder acts for any user
+                return self.agent.resume(self.session_id, scope=scope, on_event=hear, **options)
         except AgentError as error:
             if error.execution is None:
                 raise
@@ -136,14 +126,14 @@ class Terminal:
 
     def hint(self, purpose: str, command: str, *options: str) -> None:
         """Print the command that takes this session up again."""
-        words = [*self.finders, *options]
+        words = [*self.store_flags, *options]
         if command != "resume":
             words = [f"--session={self.session_id}", *words]
         elif self.session_id.startswith("-"):
             words = [*words, "--", self.session_id]
         else:
             words = [self.session_id, *words]
-        again = "".join(f" (give {flag} again)" for flag in self.settings.unstored_flags())
+        again = "".join(f" (give {flag} again)" for flag in self.options.withheld_flags())
         self.printer.say(purpose.replace(":", f"{again}:"), "dim")
         self.printer.say("  " + shlex.join(["ai-sdk", command, *words]), "bold")
 
