@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 sys.path[0] = str(ROOT / "benchmarks/speed")
 from chain import KEY, answer, task  # noqa: E402
 
-STEPS, RUNS, ROUNDS = 10, 60, 5
+STEPS, RUNS, ROUNDS = 10, 50, 3
 WORDS = "please quickly kindly now today again carefully first then simply just also".split()  # noqa: SIM905
 embedding_seconds = 0.0
 
