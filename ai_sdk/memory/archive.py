@@ -11,9 +11,9 @@ from dataclasses import replace
 from types import EllipsisType
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.memory.catalog import Catalog, Scopes, key_of
+from ai_sdk.memory.catalog import Catalog
 from ai_sdk.memory.embedding import Embedder
-from ai_sdk.memory.episode import Episode, Feedback, Mark, Match
+from ai_sdk.memory.episode import Episode, Feedback, Mark, Match, Scopes, key_of
 from ai_sdk.memory.index import SHELVES, Header, Index, agent_ids, shelf_of
 from ai_sdk.memory.notes.book import Notebook
 from ai_sdk.memory.notes.note import Note, is_note_id
@@ -72,7 +72,7 @@ class Archive:
         self._generation()
         vectors = task_vectors(self._embedder, [run])
         with self.store.transaction():
-            copies = list(self._catalog.read(self._catalog.keys_for(run.id)))
+            copies = list(self._catalog.read(self._catalog.keys(id=run.id)))
             latest = max(copies, key=lambda it: (it.scope == run.scope, it.marked_at), default=run)
             if feedback := latest.feedback:
                 if latest.scope != run.scope:  # one user's rule must not become everyone's
@@ -145,7 +145,7 @@ class Archive:
             for episode in episodes:
                 index.remove(episode)
                 self.routines.forget_run(episode)
-            keys = [key_of(episode.id, episode.scope) for episode in episodes]
+            keys = [episode.key for episode in episodes]
             programs = 0 if keys else self.routines.forget(id, scope)
             return self._delete(keys, besides=programs) or self.forget_note(id, scope)
 
@@ -164,7 +164,7 @@ class Archive:
 
     def forget_scope(self, scope: str | None) -> int:
         with self.store.transaction():
-            keys = self.catalog.keys_in(scope)
+            keys = self.catalog.keys(scope)
             self._index().drop([scope])
             others = self.notebook.forget_scope(scope) + self.routines.forget_scope(scope)
             return self._delete(keys, besides=others)
@@ -197,12 +197,12 @@ class Archive:
         found = (entry for scope in scopes for entry in index.nearest(scope, query.vectors, counts))
         vectors = {entry.id: entry.vector for entry in found}
         episodes = self._catalog.read(list(vectors))
-        return query.matches([(it, vectors[key_of(it.id, it.scope)]) for it in episodes])
+        return query.matches([(it, vectors[it.key]) for it in episodes])
 
     def _write(self, episodes: Sequence[Episode], vectors: Sequence[object]) -> Index:
         index = Index(self.store, self._agent_id, self._generation())
         known = self._catalog.write(episodes, index.place(episodes, vectors))
-        changed = [key_of(it.id, it.scope) for it in (*known, *episodes) if it.marked_at]
+        changed = [it.key for it in (*known, *episodes) if it.marked_at]
         for episode in known:
             self._settle(episode, index, placed=None)
         for episode in self._catalog.read(list(dict.fromkeys(changed))):
@@ -224,15 +224,14 @@ class Archive:
 
     def _settle(self, episode: Episode, index: Index, placed: str | None) -> None:
         """Reshelve until a fresh read agrees, as another worker may mark it meanwhile."""
-        key = key_of(episode.id, episode.scope)
-        while (fresh := next(self._catalog.read([key]), None)) and shelf_of(fresh) != placed:
+        while (fresh := next(self._catalog.read([episode.key]), None)) and shelf_of(
+            fresh
+        ) != placed:
             index.reshelve(fresh)
             placed = shelf_of(fresh)
 
     def _episodes_of(self, id: str, scope: Scopes) -> list[Episode]:
-        catalog = self.catalog
-        keys = catalog.keys_for(id) if isinstance(scope, EllipsisType) else [key_of(id, scope)]
-        return list(catalog.read(keys))
+        return list(self.catalog.read(self._catalog.keys(scope, id)))
 
     def _delete(self, keys: Sequence[str], besides: int = 0) -> int:
         """Delete episodes with their rules, and erase them with whatever went `besides`."""

@@ -9,11 +9,11 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from types import EllipsisType
+from typing import Any
 
 from pydantic import TypeAdapter
 
-from ai_sdk.memory.episode import Episode, Feedback, Mark, Use
+from ai_sdk.memory.episode import Episode, Feedback, Mark, Scopes, Use, key_of
 from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import Entry, VectorStore, batches, digest, document
 
@@ -23,17 +23,11 @@ _PAGE = 200
 _COMPLETE = "complete"  # an entry among the marks, once they are all there
 
 Fields = Mapping[str, str | None]
-Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 
 
 def collection_of(agent_id: str) -> str:
     """Holds episodes and loose vectors, so that a run is stored by one write."""
     return f"episodes-{digest(agent_id)}"
-
-
-def key_of(id: str, scope: str | None) -> str:
-    """Where an episode is stored. One run may be taught to several scopes."""
-    return digest(id, scope)
 
 
 class Catalog:
@@ -42,15 +36,15 @@ class Catalog:
         self._name = collection_of(agent_id)
         self._marks = f"marks-{digest(agent_id)}"
 
-    def keys(self) -> Sequence[str]:
-        """Oldest first, like the two below."""
+    def keys(self, scope: Scopes = ..., id: str | None = None) -> Sequence[str]:
+        """A scope's keys, oldest first. With `id`, only that run's, which need not exist."""
+        if id is not None and scope is not ...:
+            return [key_of(id, scope)]
+        if id is not None:
+            return self._store.ids(self._name, ("id", digest(id)))
+        if scope is not ...:
+            return self._store.ids(self._name, ("scope", digest(scope)))
         return [key for key in self._store.ids(self._name) if "/" not in key]
-
-    def keys_in(self, scope: str | None) -> Sequence[str]:
-        return self._store.ids(self._name, ("scope", digest(scope)))
-
-    def keys_for(self, id: str) -> Sequence[str]:
-        return self._store.ids(self._name, ("id", digest(id)))
 
     def scopes(self) -> dict[str | None, int]:
         """How many episodes each scope has. Those of a large scope are counted without reading."""
@@ -64,7 +58,7 @@ class Catalog:
                     names[fields["scope"]] = json.loads(fields["episode"] or "")["scope"]
             for scope, count in Counter(names[fields["scope"]] for fields in found).items():
                 counts[scope] += count
-                if count > 2 and (rest := unseen.intersection(self.keys_in(scope))):
+                if count > 2 and (rest := unseen.intersection(self.keys(scope))):
                     counts[scope] += len(rest)
                     unseen -= rest
         return dict(counts)
@@ -89,27 +83,17 @@ class Catalog:
         for episode in episodes:
             scope, note = digest(episode.scope), episode.feedback and episode.feedback.note.strip()
             fields = {"scope": scope, "mark": Mark.of(episode).model_dump_json()}
-            key = key_of(episode.id, episode.scope)
-            entries.append(document(key, fields | {"noted": scope if note else ""}))
+            entries.append(document(episode.key, fields | {"noted": scope if note else ""}))
         self._store.put(self._marks, entries)
 
     def query(
-        self,
-        wanted: Mapping[str, object],
-        scope: Scopes,
-        offset: int,
-        limit: int | None,
+        self, wanted: Mapping[str, Any], scope: Scopes, offset: int, limit: int | None
     ) -> list[Episode]:
-        """The episodes with these attributes in a scope, or with `...` in any, the latest first."""
-        if isinstance(id := wanted.get("id"), str):
-            keys = self.keys_for(id)
-        else:
-            keys = self.keys() if isinstance(scope, EllipsisType) else self.keys_in(scope)
+        """The episodes with these attributes, the latest first."""
         skipped = 0 if wanted else offset  # without a filter these need not be read
         found = (
             episode
-            for episode in self.read(keys[::-1][skipped:])
-            if scope in (..., episode.scope)
+            for episode in self.read(self.keys(scope, wanted.get("id"))[::-1][skipped:])
             if all(getattr(episode, name) == value for name, value in wanted.items())
         )
         page = islice(islice(found, offset - skipped, None), limit)
@@ -117,8 +101,8 @@ class Catalog:
 
     def write(self, episodes: Sequence[Episode], beside: Sequence[Entry] = ()) -> list[Episode]:
         """Store episodes, and give those that were there before. They keep their marks."""
-        keyed = {key_of(episode.id, episode.scope): episode for episode in episodes}
-        known = {key_of(old.id, old.scope): old for old in self.read(list(keyed))}
+        keyed = {episode.key: episode for episode in episodes}
+        known = {old.key: old for old in self.read(list(keyed))}
         entries = [document(key, _fields(new, known.get(key))) for key, new in keyed.items()]
         self._store.put(self._name, [*beside, *entries])
         return list(known.values())
@@ -127,7 +111,7 @@ class Catalog:
         fields = {"feedback": None, "withdrawn_at": repr(episode.withdrawn_at)}
         if episode.feedback:
             fields = {"feedback": episode.feedback.model_dump_json(), "withdrawn_at": None}
-        self._store.put(self._name, [document(key_of(episode.id, episode.scope), fields)])
+        self._store.put(self._name, [document(episode.key, fields)])
 
     def delete(self, keys: Sequence[str]) -> None:
         self._store.delete(self._name, keys)
@@ -139,9 +123,8 @@ class Catalog:
         Chroma slows down with each name of a field, so a use takes one of a few slots. The
         search for a free one begins at its id's hash, which keeps two workers apart.
         """
-        key = key_of(episode.id, episode.scope)
         use = {run.id: Use(success=run.outcome == "success", at=run.created_at.timestamp())}
-        for fields in self._fields([key]):
+        for fields in self._fields([episode.key]):
             taken = _uses_by_field(fields)
             kept = _latest(_episode(fields).uses | use).keys()
             stale = (name for name, uses in taken.items() if kept.isdisjoint(uses.keys() - use))
@@ -149,7 +132,7 @@ class Catalog:
             slots = (f"uses{(first + number) % _SLOTS}" for number in range(_SLOTS))
             free = next(slot for slot in slots if run.id in taken.get(slot, use))
             changes = dict.fromkeys(stale) | {free: _uses_type().dump_json(use).decode()}
-            self._store.put(self._name, [document(key, changes)])
+            self._store.put(self._name, [document(episode.key, changes)])
 
     def _fields(self, keys: Sequence[str]) -> Iterator[Fields]:
         for page in batches(keys, _PAGE):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from types import EllipsisType
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
@@ -12,12 +13,13 @@ from pydantic_core import to_json
 
 from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.text import shorten
 from ai_sdk.memory.rules import is_rule
 from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import digest
 
+Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 Reach = Literal["run", "scope", "shared"]
 
 FORMAT = 1
@@ -98,6 +100,10 @@ class Episode(BaseModel):
     uses: dict[str, Use] = {}
 
     @property
+    def key(self) -> str:
+        return key_of(self.id, self.scope)
+
+    @property
     def marked_at(self) -> float:
         """When feedback was last given or withdrawn, or 0 if it never was."""
         return self.feedback.at if self.feedback else self.withdrawn_at
@@ -173,9 +179,9 @@ class Match:
     similarity: float
 
 
-def teaches_something(execution: Execution[Any]) -> bool:
-    """An outage, a pause or a guardrail says nothing about the work."""
-    return execution.status not in INTERRUPTED | {ExecutionStatus.BLOCKED}
+def key_of(id: str, scope: str | None) -> str:
+    """Where an episode is stored. One run may be taught to several scopes."""
+    return digest(id, scope)
 
 
 def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode:

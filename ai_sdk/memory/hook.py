@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import describe
-from ai_sdk.core.execution import Execution, RecalledEpisode
+from ai_sdk.core.execution import Execution, ExecutionStatus, RecalledEpisode
 from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.records import Program, Recalled, Warned
 from ai_sdk.core.state import RunState
@@ -67,7 +67,9 @@ class MemoryHook(Hook):
 
     async def end(self, run: Run, execution: Execution[Any]) -> None:
         try:
-            await self._manager._remember_ended(execution)
+            # The loop passes a failed run only if that was no outage.
+            if execution.status is not ExecutionStatus.BLOCKED:
+                await self._manager._store(execution, ...)
         except Exception as error:
             await run.record(Warned(message=f"This run was not remembered. {describe(error)}"))
 

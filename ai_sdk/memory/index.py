@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ai_sdk.core.errors import AgentError
-from ai_sdk.memory.catalog import collection_of, key_of
+from ai_sdk.memory.catalog import collection_of
 from ai_sdk.memory.embedding import Embedder, cosines, packed, unpacked
 from ai_sdk.memory.episode import FORMAT, Episode, check_format
 from ai_sdk.memory.store import Entry, VectorStore, digest, document
@@ -96,7 +96,7 @@ class Index:
         """Like `add`, but loose entries are given back, to be written with the episodes."""
         shelves = defaultdict(list)
         for episode, vector in zip(episodes, vectors, strict=True):
-            entry = Entry(key_of(episode.id, episode.scope), vector)
+            entry = Entry(episode.key, vector)
             shelves[self._tag(episode.scope), shelf_of(episode)].append(entry)
         return [
             loose for (tag, shelf), new in shelves.items() for loose in self._place(tag, shelf, new)
@@ -117,14 +117,14 @@ class Index:
     def reshelve(self, episode: Episode) -> None:
         """Move an episode's vector to where it now belongs, copying before removing."""
         for shelf in set(SHELVES) - {shelf_of(episode)}:
-            name, key = f"{shelf}-{self._tag(episode.scope)}", key_of(episode.id, episode.scope)
+            name, key = f"{shelf}-{self._tag(episode.scope)}", episode.key
             for entry in self._read_loose([f"{name}/{key}"]) or self._store.get(name, [key]):
                 self.add([episode], [entry.vector])
                 self.remove(episode, [shelf])
 
     def remove(self, episode: Episode, shelves: Iterable[str] = SHELVES) -> None:
         for shelf in shelves:
-            name, key = f"{shelf}-{self._tag(episode.scope)}", key_of(episode.id, episode.scope)
+            name, key = f"{shelf}-{self._tag(episode.scope)}", episode.key
             for collection, id in ((self._host, f"{name}/{key}"), (name, key)):
                 if self._store._get_without_vectors(collection, [id]):  # a write costs ten reads
                     self._store.delete(collection, [id])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 import weakref
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
 from ai_sdk.core.extras import require
 from ai_sdk.core.routines import Routine
 from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
@@ -25,9 +25,9 @@ from ai_sdk.memory.episode import (
     Mark,
     Match,
     Reach,
+    Scopes,
     episode_of,
     from_lines,
-    teaches_something,
 )
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.programs import programs_in
@@ -43,6 +43,8 @@ T = TypeVar("T")
 _DEFAULT_PATH = ".ai-sdk/memory"
 _RELEVANT = 0.3
 _THREADS = 4
+# An outage, a pause or a guardrail says nothing about the work.
+_SAYS_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}
 
 
 class MemoryManager:
@@ -113,13 +115,11 @@ class MemoryManager:
         """Close the store."""
         await in_thread(self._release)
 
-    async def aremember(
-        self, execution: Execution[Any], scope: str | EllipsisType | None = ...
-    ) -> bool:
+    async def aremember(self, execution: Execution[Any], scope: Scopes = ...) -> bool:
         """Store a run, by default in the scope that it ran in. False if it teaches nothing."""
         check_type("execution", execution, Execution)
         check_scope(scope)
-        return teaches_something(execution) and await self._store(execution, scope)
+        return execution.status not in _SAYS_NOTHING and await self._store(execution, scope)
 
     async def afeedback(
         self,
@@ -127,7 +127,7 @@ class MemoryManager:
         success: bool,
         note: str = "",
         *,
-        scope: str | EllipsisType | None = ...,
+        scope: Scopes = ...,
         reach: Reach | None = None,
         if_marked_at: float | None = None,
     ) -> bool:
@@ -151,11 +151,7 @@ class MemoryManager:
         )
 
     async def awithdraw_feedback(
-        self,
-        execution_id: str,
-        *,
-        scope: str | EllipsisType | None = ...,
-        if_marked_at: float | None = None,
+        self, execution_id: str, *, scope: Scopes = ..., if_marked_at: float | None = None
     ) -> bool:
         """Take back a run's feedback and its note. False if the run is not known."""
         check_type("execution_id", execution_id, str)
@@ -232,7 +228,8 @@ class MemoryManager:
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
         """How many episodes there are."""
         check_scope(scope)
-        return await self._run(lambda archive: len(_keys(archive, scope, all_scopes)))
+        within = ... if all_scopes else scope
+        return len(await self._run(lambda archive: archive.catalog.keys(within)))
 
     async def ascopes(self) -> dict[str | None, int]:
         """Each scope that has episodes or notes, with its number of episodes."""
@@ -242,9 +239,7 @@ class MemoryManager:
         """Every agent that keeps its memory in the same place."""
         return await self._run(lambda archive: archive.agent_ids())
 
-    async def aforget(
-        self, id: str | None = None, *, scope: str | EllipsisType | None = ...
-    ) -> int:
+    async def aforget(self, id: str | None = None, *, scope: Scopes = ...) -> int:
         """Delete an episode or a note, or all that a scope has, and say how many went."""
         check_scope(scope)
         if id is not None:
@@ -276,11 +271,12 @@ class MemoryManager:
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
         check_scope(scope)
+        within = ... if all_scopes else scope
 
         def work(archive: Archive) -> str:
-            episodes = archive.catalog.read(_keys(archive, scope, all_scopes))
+            episodes = archive.catalog.read(archive.catalog.keys(within))
             lines = "".join(f"{episode.model_dump_json()}\n" for episode in episodes)
-            return lines + archive.routines.export(... if all_scopes else scope)
+            return lines + archive.routines.export(within)
 
         return await self._run(work)
 
@@ -315,12 +311,7 @@ class MemoryManager:
     export_episodes = blocking(aexport_episodes)
     import_episodes = blocking(aimport_episodes)
 
-    async def _remember_ended(self, execution: Execution[Any]) -> None:
-        """Store a run at its end. The loop passes a failed one only if that was no outage."""
-        if execution.status is not ExecutionStatus.BLOCKED:
-            await self._store(execution, ...)
-
-    async def _store(self, execution: Execution[Any], scope: str | EllipsisType | None) -> bool:
+    async def _store(self, execution: Execution[Any], scope: Scopes) -> bool:
         into = execution.scope if isinstance(scope, EllipsisType) else scope
         if has_task := bool(execution.task.strip()):
             await self._run(
@@ -365,7 +356,3 @@ class MemoryManager:
 
     def _readable(self, scope: str | None) -> list[str | None]:
         return [scope] if self.shared_scope in (None, scope) else [scope, self.shared_scope]
-
-
-def _keys(archive: Archive, scope: str | None, all_scopes: bool) -> Sequence[str]:
-    return archive.catalog.keys() if all_scopes else archive.catalog.keys_in(scope)

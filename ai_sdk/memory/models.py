@@ -4,6 +4,7 @@ The two defaults give the vectors of sentence-transformers, without the seconds 
 """
 
 import functools
+import json
 import os
 import threading
 from collections import defaultdict
@@ -24,11 +25,11 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 _ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = {_ONNX_EXPORT: 256, MULTILINGUAL_MODEL: 128}  # as sentence-transformers has them
 # By process, as a forked child would wait for a thread that it does not have.
-_loading = defaultdict[tuple[int, str], threading.Lock](threading.Lock)
+_locks = defaultdict[tuple[int, str], threading.Lock](threading.Lock)
 
 
 def load(name: str) -> EmbedFunction:
-    with _loading[os.getpid(), name]:
+    with _locks[os.getpid(), name]:
         return _load(name)
 
 
@@ -60,8 +61,6 @@ def _load(name: str) -> EmbedFunction:
     if DEFAULT_MODEL in (name, f"sentence-transformers/{name}"):
         return functools.partial(_embed, _tokenizer(_ONNX_EXPORT), _onnx_encoder())
     if MULTILINGUAL_MODEL in (name, f"sentence-transformers/{name}"):
-        from ai_sdk.memory.bert import Bert
-
         files = (
             _download(MULTILINGUAL_MODEL, file) for file in ("model.safetensors", "config.json")
         )
@@ -120,3 +119,71 @@ def _download(repository: str, file: str) -> str:
     from huggingface_hub import hf_hub_download
 
     return str(hf_hub_download(repository, file))
+
+
+class Bert:
+    """A BERT encoder in numpy. Through torch it would take ten seconds and 700 MB to start.
+
+    Its `model.safetensors` has 32-bit floats, and is mapped and not read.
+    """
+
+    def __init__(self, weights: str, config: str) -> None:
+        settings = json.loads(Path(config).read_text())
+        self._layers, self._heads = settings["num_hidden_layers"], settings["num_attention_heads"]
+        self._epsilon = settings["layer_norm_eps"]
+        from threadpoolctl import ThreadpoolController
+
+        self._pools = ThreadpoolController()
+        file = np.asarray(np.memmap(weights, np.uint8, mode="r"))
+        start = 8 + int(file[:8].view("<u8")[0])
+        self._weights = {
+            name: file[start:][slice(*tensor["data_offsets"])].view("<f4").reshape(tensor["shape"])
+            for name, tensor in json.loads(file[8:start].tobytes()).items()
+            if tensor.get("dtype") == "F32"
+        }
+
+    def __call__(self, ids: Any, mask: Any) -> Any:
+        # On a busy machine, BLAS's threads spin while they wait for each other: 25 times slower.
+        with _locks[os.getpid(), "BLAS"], self._pools.limit(limits=1, user_api="blas"):
+            return self._encode(ids, mask)
+
+    def _encode(self, ids: Any, mask: Any) -> Any:
+        x = (
+            self._weights["embeddings.word_embeddings.weight"][ids]
+            + self._weights["embeddings.position_embeddings.weight"][: ids.shape[1]]
+            + self._weights["embeddings.token_type_embeddings.weight"][0]
+        )
+        x = self._normed("embeddings", x)
+        for number in range(self._layers):
+            layer = f"encoder.layer.{number}"
+            attended = self._attend(f"{layer}.attention.self", x, mask)
+            x = self._added(f"{layer}.attention.output", attended, x)
+            wide = self._linear(f"{layer}.intermediate.dense", x)
+            gelu = 0.5 * wide * (1 + np.tanh(0.7978846 * wide * (1 + 0.044715 * wide * wide)))
+            x = self._added(f"{layer}.output", gelu, x)
+        return x
+
+    def _attend(self, name: str, x: Any, mask: Any) -> Any:
+        query, key, value = (
+            self._linear(f"{name}.{part}", x).reshape(*mask.shape, self._heads, -1).swapaxes(1, 2)
+            for part in ("query", "key", "value")
+        )
+        scores = query @ key.swapaxes(2, 3) / query.shape[-1] ** 0.5
+        scores = np.where(mask[:, None, None, :], scores, np.float32(-1e9))
+        shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        return (shares / shares.sum(axis=-1, keepdims=True) @ value).swapaxes(1, 2).reshape(x.shape)
+
+    def _added(self, name: str, x: Any, residual: Any) -> Any:
+        return self._normed(name, self._linear(f"{name}.dense", x) + residual)
+
+    def _linear(self, name: str, x: Any) -> Any:
+        # For a short text, BLAS is quicker with the weights on the left.
+        rows = (self._weights[f"{name}.weight"] @ x.reshape(-1, x.shape[-1]).T).T
+        return rows.reshape(*x.shape[:-1], -1) + self._weights[f"{name}.bias"]
+
+    def _normed(self, name: str, x: Any) -> Any:
+        x = x - x.mean(axis=-1, keepdims=True)
+        x = x / np.sqrt((x * x).mean(axis=-1, keepdims=True) + self._epsilon)
+        return (
+            x * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
+        )

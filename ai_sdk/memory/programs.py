@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from types import EllipsisType
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.episode import Episode, Scopes
 from ai_sdk.memory.selection import is_marked
 from ai_sdk.memory.store import VectorStore, digest, document
 from ai_sdk.programs.signature import Signature, signature_of
@@ -17,8 +16,6 @@ from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import Tool
 
 _EXPORTED = '{"routine":'
-
-Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 
 
 class TaughtRun(BaseModel):
@@ -91,7 +88,7 @@ class RoutineBook:
         self._name = f"routines-{digest(agent_id)}"
 
     def programs(self, scope: Scopes) -> list[StoredProgram]:
-        return self._read(None if isinstance(scope, EllipsisType) else ("scope", digest(scope)))
+        return self._read(None if scope is ... else ("scope", digest(scope)))
 
     def scopes(self) -> set[str | None]:
         return {program.scope for program in self.programs(...)}

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
@@ -11,9 +12,8 @@ from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.text import shorten
 from ai_sdk.core.vocabulary import common_words
 from ai_sdk.memory.episode import Episode
-from ai_sdk.memory.excerpt import excerpt, words_in
 from ai_sdk.memory.selection import is_marked, transcript_of
-from ai_sdk.routines.transcript import Call, Transcript
+from ai_sdk.routines.transcript import Call, Transcript, leaves
 
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
@@ -27,6 +27,8 @@ _PROGRAMS = (
     "If one does just what the next task asks, call it first, with the values as the task gives "
     "them. Otherwise use the other tools.)"
 )
+_PIECE = re.compile(r"[^\n]{1,80}(?:\s|$)|[^\n]{1,80}\n?|\n")
+_LONGEST_FIELD = 100
 _ENDINGS = {
     ExecutionStatus.LOW_CONFIDENCE: "gave an answer that its evidence did not support",
     ExecutionStatus.MAX_ITERATIONS: "ran out of steps",
@@ -53,7 +55,7 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
         calls = tuple(ToolCall(id, call.tool, _json(call.arguments)) for id, call in step.items())
         turns.append(Message("assistant", thoughts.get(number, ""), calls, tag="recalled"))
         for id, call in step.items():
-            result = excerpt(call, run, text_limit)
+            result = _excerpt(call, run, text_limit)
             turns.append(Message("tool", result, tool_call_id=id, tag="recalled"))
     reasoning = "".join(thoughts[trace.step] for trace in episode.traces[-1:] if not trace.action)
     answer = _answer(episode.answer or "", text_limit)
@@ -137,8 +139,8 @@ def _unanswered(text: str, failure: Episode) -> str:
     """`text` without the wrong answer's values, which a small model would copy."""
     answers = " ".join(filter(None, (failure.answer, *(trace.answer for trace in failure.traces))))
     values = " ".join(word for word in re.findall(r"\w+", answers) if not word.islower())
-    hidden = words_in(values) - words_in(failure.task) - common_words()
-    return re.sub(r"\w+", lambda word: "..." if hidden & words_in(word[0]) else word[0], text)
+    hidden = _words_in(values) - _words_in(failure.task) - common_words()
+    return re.sub(r"\w+", lambda word: "..." if hidden & _words_in(word[0]) else word[0], text)
 
 
 def _answer(text: str, limit: int) -> str:
@@ -162,3 +164,58 @@ def _quote(text: str, limit: int) -> str:
 def _line(text: str, limit: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else f"{line[:limit]}..."
+
+
+def _excerpt(call: Call, run: Transcript, limit: int) -> str:
+    """Shorten a call's result to about `limit` characters that the run went on to use."""
+    if len(call.result) <= limit:
+        return call.result
+    later = run.calls[run.calls.index(call) + 1 :]
+    sent = {value.casefold() for other in later for _, value in leaves(other.arguments)}
+    used = _words_in(" ".join([run.answer, *sent])) - _words_in(run.task) - common_words()
+    is_table = isinstance(call.data, list) and all(isinstance(row, dict) for row in call.data)
+    return (is_table and _rows(call, sent, used, limit)) or _pieces(call.result, used, limit)
+
+
+def _words_in(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+def _rows(call: Call, sent: set[str], used: set[str], limit: int) -> str:
+    """Whole rows, in their order: first those that the run used, then others to choose among."""
+
+    def use(row: dict[str, Any]) -> float:
+        """1 or more if a value of this row alone was sent on."""
+        values = {value.casefold() for _, value in leaves(row)}
+        in_common = len(used & _words_in(" ".join(values)))
+        return sum(1 / len(call.fields[value]) for value in values & sent) + in_common / 100
+
+    uses = list(map(use, call.data))
+    chosen: dict[int, str] = {}
+    for position in sorted(range(len(uses)), key=lambda position: -uses[position]):
+        text = _shortened(call.data[position])
+        room = 2 * limit if uses[position] >= 1 else limit
+        if sum(map(len, chosen.values())) + len(text) <= room:
+            chosen[position] = text
+    shown = ", ".join(chosen[position] for position in sorted(chosen))
+    return shown and f"[{shown}{', ...' if len(chosen) < len(uses) else ''}]"
+
+
+def _shortened(row: dict[str, Any]) -> str:
+    long = (name for name, value in row.items() if len(str(value)) > _LONGEST_FIELD)
+    cut = {name: f"{str(row[name])[:_LONGEST_FIELD]}..." for name in long}
+    return json.dumps(row | cut, ensure_ascii=False)
+
+
+def _pieces(text: str, used: set[str], limit: int) -> str:
+    """The start of a text, and the pieces of it that hold the `used` words."""
+    pieces = _PIECE.findall(text)
+    unchosen = {at: used & _words_in(piece) for at, piece in enumerate(pieces)}
+    chosen: set[int] = set()
+    covered: set[str] = set()
+    while unchosen and sum(len(pieces[at]) for at in chosen) < limit:
+        best = max(unchosen, key=lambda at: len(unchosen[at] - covered))
+        covered |= unchosen.pop(best)
+        chosen.add(best)
+    runs = groupby(range(len(pieces)), key=chosen.__contains__)
+    return "".join("".join(pieces[at] for at in run) if keep else "[...] " for keep, run in runs)

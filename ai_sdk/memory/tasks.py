@@ -6,7 +6,7 @@ salary". A task's vector is therefore mostly that of its text without the values
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +16,8 @@ from ai_sdk.memory.embedding import Embedder, Vectors, cosines, unit
 from ai_sdk.memory.episode import Episode, Match
 from ai_sdk.memory.language import is_barely_read
 from ai_sdk.memory.models import MULTILINGUAL_MODEL
-from ai_sdk.tools.search import UNSPACED, words_of
+from ai_sdk.routines.transcript import leaves
+from ai_sdk.tools.search import words_of
 
 _WITH_ARGUMENTS = 0.2  # one may also be what is asked for, such as a field's name
 _WITH_WORDS = 0.15  # which orders the tasks of one kind by whom they are about
@@ -28,7 +29,7 @@ _QUOTED_OR_ID = re.compile(
     r"|(?a:(?<![\w#$@.-])[\w#$.:/-]*[\d@][\w@.:/-]*(?<![.:]))"
 )
 _NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-Z][\w-]*")
-_LETTER = rf"[^\W{UNSPACED}]"
+_LETTER = "[a-z0-9_]"
 
 
 def task_vectors(embedder: Embedder, episodes: Sequence[Episode]) -> list[Vectors]:
@@ -107,7 +108,9 @@ def _forms(embedder: Embedder, task: str, values: Iterable[str]) -> tuple[str, s
     """The task without any values, and without only those that show by their shape."""
     asked = task = shorten(task, _MAX_CHARACTERS)
     for value in sorted(values, key=lambda it: (-len(it), it)):
-        asked = _without(asked, value)
+        # A script without spaces has no word boundary to look for.
+        edge = _LETTER if value.isascii() else "(?!)"
+        asked = re.sub(f"(?i)(?<!{edge}){re.escape(value)}(?!{edge})", "", asked)
     return _by_shape(embedder, asked) or task, _by_shape(embedder, task) or task
 
 
@@ -121,22 +124,6 @@ def _by_shape(embedder: Embedder, text: str) -> str:
 
 def _copied(task: str, runs: Iterable[Episode]) -> set[str]:
     """Arguments that stand in the task. One that repeats most of it is the question itself."""
-    arguments = _leaves([trace.action_input for run in runs for trace in run.traces])
+    arguments = leaves([trace.action_input for run in runs for trace in run.traces])
     folded, longest = task.casefold(), len(task) * 2 / 3
-    return {it for it in arguments if 1 < len(it) <= longest and it.casefold() in folded}
-
-
-def _without(text: str, value: str) -> str:
-    def unless_in_a_word(found: re.Match[str]) -> str:
-        around = text[max(found.start() - 1, 0) : found.start()] + text[found.end() :][:1]
-        return found[0] if re.search(_LETTER, around) and value.isascii() else ""
-
-    return re.sub(re.escape(value), unless_in_a_word, text, flags=re.IGNORECASE)
-
-
-def _leaves(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+    return {it for _, it in arguments if 1 < len(it) <= longest and it.casefold() in folded}

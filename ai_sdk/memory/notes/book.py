@@ -10,9 +10,9 @@ import numpy as np
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.ids import new_id
-from ai_sdk.memory.catalog import Scopes, collection_of, key_of
+from ai_sdk.memory.catalog import collection_of
 from ai_sdk.memory.embedding import Embedder, Vectors, cosines, packed, unpacked
-from ai_sdk.memory.episode import Episode
+from ai_sdk.memory.episode import Episode, Scopes
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.notes.relevance import RELEVANT, relevance
 from ai_sdk.memory.rules import holds_always
@@ -76,7 +76,7 @@ class Notebook:
 
     def follow_feedback(self, episode: Episode, shared_scope: str | None) -> None:
         """Keep a rule for as long as the episode's feedback states one."""
-        key, feedback = key_of(episode.id, episode.scope), episode.feedback
+        key, feedback = episode.key, episode.feedback
         is_rule = feedback is not None and feedback.reaches != "run"
         text = feedback.note.strip()[:MAX_TEXT] if feedback and is_rule else ""
         is_shared = feedback and feedback.reach == "shared" and shared_scope is not None
