@@ -70,7 +70,7 @@ class Episode(BaseModel):
         error: Why the run did not complete.
         today: The date that the run's system prompt stated.
         writing_tools: Those of its tools that are known to change something.
-        programs: The programs that it started.
+        programs: The programs that it started, and then those of its sub-agents and plan steps.
         childrens_tools: The tools that its programs, sub-agents and plan steps called.
         recalled: The episodes that this run was shown.
         uses: The latest runs that this episode was shown to, by their ids.
@@ -185,7 +185,8 @@ def key_of(id: str, scope: str | None) -> str:
 
 
 def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> Episode:
-    programs = [child for child in execution.children if child.program]
+    descendants = list(_descendants(execution))
+    programs = [run for run in descendants if run.program]
     texts = storable(
         {
             "task": execution.task,
@@ -217,7 +218,9 @@ def episode_of(execution: Execution[Any], agent_id: str, scope: str | None) -> E
         writing_tools=sorted(
             {it for run in (execution, *programs) for it in run._background.writing_tools}
         ),
-        childrens_tools=sorted(set(_tools_of(execution.children))),
+        childrens_tools=sorted(
+            {it.action for run in descendants for it in run.traces if it.action}
+        ),
         **texts,
     )
 
@@ -226,10 +229,10 @@ def _dumped(traces: Iterable[ReasoningTrace]) -> list[dict[str, Any]]:
     return [trace.model_dump(exclude_defaults=True) for trace in traces]
 
 
-def _tools_of(runs: Iterable[Execution[Any]]) -> Iterator[str]:
-    for run in runs:
-        yield from (trace.action for trace in run.traces if trace.action)
-        yield from _tools_of(run.children)
+def _descendants(run: Execution[Any]) -> Iterator[Execution[Any]]:
+    yield from run.children
+    for child in run.children:
+        yield from _descendants(child)
 
 
 def from_lines(text: str, agent_id: str) -> list[Episode]:
