@@ -14,13 +14,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ai_sdk.core.text import stem
+from ai_sdk.core.vocabulary import common_words
 from ai_sdk.routines.transcript import Call, Transcript, leaves, stands_in, whole
+from ai_sdk.tools.search import words_of
 
 Variant = tuple[Transcript, dict[str, Any]]  # a run with other values, and the arguments for it
 
 _MOST_REPLACED = 24
 _LONGEST_VALUE = 200
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)|[\n\u3001\u3002\uff01\uff0c\uff1b\uff1f]")
 _QUANTITY = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|\d{4}-\d\d-\d\d.*|\d\d?:\d\d.*|True|False")
 _CODE = re.compile(r"\S*[\d@]\S*")
 _ID_FIELD = re.compile(r"(?:^|_)ids?$|[a-z]Ids?$")
@@ -71,23 +76,75 @@ def replacements(
 
 
 def hard_coded(source: str, run: Transcript, fixed: str, others: Sequence[Transcript]) -> str:
-    """Return a day or an amount of this run that the source spells out, if there is one.
+    """Return a day of this run that the source spells out, or a number by which it picks a row.
 
     These cannot be replaced, since a right program compares them and would then act otherwise.
     """
-    body = ast.parse(source)
-    docstrings = [it.value for it in ast.walk(body) if isinstance(it, ast.Expr)]
-    constants = (it for it in ast.walk(body) if isinstance(it, ast.Constant))
-    spelt = [text for it in constants if it not in docstrings for _, text in leaves(it.value)]
-    for call in run.path:
-        for _, value in leaves(call.arguments):
-            if (day := _DAY.match(value)) and any(day[0] in text for text in spelt):
-                return "" if _is_constant(day[0], "", others) else day[0]
-            is_amount = _QUANTITY.fullmatch(value) and len(value) > 2 and value[0].isdigit()
-            is_found = is_amount and any(value in it.fields for it in run.before(call))
-            if is_found and value in spelt and not _is_constant(value, fixed, others):
-                return value
+    tree = ast.parse(source)
+    recorded = " ".join(f"{call} {call.result}" for call in run.path)
+    for day in _DAY.findall(" ".join(constants_in(tree))):
+        if day in recorded and not _is_constant(day, "", others):
+            return str(day)
+    tests = (it for it in ast.walk(tree) if isinstance(it, ast.Compare))
+    sides = (
+        it for test in tests if type(test.ops[0]) is ast.Eq for it in ast.iter_child_nodes(test)
+    )
+    for value in (
+        text for it in sides if isinstance(it, ast.Constant) for text in constants_in(it)
+    ):
+        if _NUMBER.fullmatch(value) and len(value) > 2 and not stands_in(value, fixed):
+            for call in run.path:
+                fields = call.fields.get(value, [])
+                if len(fields) == 1 and sum(name in fields for name, _ in leaves(call.data)) > 1:
+                    return value
     return ""
+
+
+def other_amounts(
+    source: str, run: Transcript, fixed: str, others: Sequence[Transcript]
+) -> Iterator[tuple[str, str, Transcript]]:
+    """Yield each number that a call took from the task or a result, and that the source also has.
+
+    With it come the source and the run's calls with another number in its place. If that source
+    makes those calls, the number was hard-coded. If not, it is in the source for another reason.
+    """
+    spelt = set(constants_in(ast.parse(source)))
+    for call in run.path:
+        for value in {value for _, value in leaves(call.arguments)} & spelt:
+            is_found = len(value) > 1 and any(value in it.fields for it in run.before(call))
+            is_own = (call.is_write and is_found) or value in numbers_in(run.task)
+            if is_own and _NUMBER.fullmatch(value) and not _is_constant(value, fixed, others):
+                tree = ast.parse(source)
+                for node in ast.walk(tree):
+                    if isinstance(node, ast.Constant):
+                        node.value = _other_number(node.value, value)
+                calls = [
+                    replace(it, arguments=_other_number(it.arguments, value)) for it in run.calls
+                ]
+                yield value, ast.unparse(tree), replace(run, calls=calls)
+
+
+def constants_in(tree: ast.AST) -> list[str]:
+    """Return the constants of a program as text, without its docstrings."""
+    docstrings = [it.value for it in ast.walk(tree) if isinstance(it, ast.Expr)]
+    constants = (it for it in ast.walk(tree) if isinstance(it, ast.Constant))
+    return [text for it in constants if it not in docstrings for _, text in leaves(it.value)]
+
+
+def numbers_in(text: str) -> list[str]:
+    """Return a text's numbers in one spelling: "$1,200.50" gives "1200.5"."""
+    found = re.findall(r"(?<![\w.-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w-])", text, re.ASCII)
+    return [f"{float(number.replace(',', '')):.2f}".rstrip("0").rstrip(".") for number in found]
+
+
+def _other_number(data: Any, number: str) -> Any:
+    if isinstance(data, dict):
+        return {key: _other_number(value, number) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_other_number(value, number) for value in data]
+    if [text for _, text in leaves(data)] != [number]:
+        return data
+    return f"{data}7" if isinstance(data, str) else data + 7
 
 
 def private_value(
@@ -108,7 +165,7 @@ def private_value(
         values = [value for _, value in leaves(data)]
         prose = " ".join([run.task, run.answer, note, *values, *(it.result for it in run.calls)])
         codes = [word for word in re.findall(r"\w[\w.@+-]*\w", prose) if _CODE.fullmatch(word)]
-        names = re.findall(r"(?<=[\w,] )[^\W\d_a-z][^\W\dA-Z_]{2,}", f"{run.task} {note}")
+        names = re.findall(r"(?<=[\w,] )[^\W\d_a-z][^\W\d_]{2,}", f"{run.task} {note}")
         distinct = [it for it in (*values, *codes) if not re.fullmatch(r"[a-z_]+|.{0,3}", it)]
         in_any_case = (it for it in subjects if len(it) > 2 and stands_in(it, sent))
         as_written = (it for it in dict.fromkeys([*distinct, *names]) if it in source)
@@ -116,9 +173,26 @@ def private_value(
             it for it in as_written if re.search(whole(it), source) and not _is_category(it, run)
         ]
         found += [it for it in in_any_case if stands_in(it, source)]
+        found += [it for it in _asides(run.task, public) if it.casefold() in source.casefold()]
         if private := [value for value in found if not stands_in(value, public)]:
             return private[0]
     return ""
+
+
+def _asides(task: str, public: str) -> list[str]:
+    """Return what the user said beside the request: clauses with no word of the application's."""
+    known = _stems(public)
+    clauses = [clause.strip() for clause in _CLAUSE_END.split(task) if clause.strip()]
+    return [
+        clause
+        for clause in clauses
+        if len(clauses) > 1 and (len(clause.split()) > 1 or not clause.isascii())
+        if (own := _stems(clause)) and own.isdisjoint(known)
+    ]
+
+
+def _stems(text: str) -> set[str]:
+    return set(map(stem, set(words_of(text.replace("_", " "))) - common_words()))
 
 
 def _is_category(value: str, run: Transcript) -> bool:

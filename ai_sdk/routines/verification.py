@@ -1,5 +1,6 @@
 """Tests a program against recorded runs. No tool runs: each call is answered from the record."""
 
+import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from ai_sdk.core.text import shorten
 from ai_sdk.programs.sandbox import Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in, signature_of
 from ai_sdk.routines.transcript import Call, Transcript, stands_in
-from ai_sdk.routines.values import hard_coded, replacements
+from ai_sdk.routines.values import constants_in, hard_coded, numbers_in, other_amounts, replacements
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.tools import Tool
 
@@ -65,7 +66,13 @@ class Verifier:
             raise Mismatch(f"The run called {outdated}, which the agent's tools no longer take.")
         arguments = self._validated(arguments)
         self._check_answer(run, self._repeat(run, arguments))
-        if value := hard_coded(self.source, run, self.public_text, others):
+        amounts = other_amounts(self.source, run, self.public_text, others)
+        sent = (
+            it
+            for it, source, other in amounts
+            if replace(self, source=source).repeats(other, arguments)
+        )
+        if value := hard_coded(self.source, run, self.public_text, others) or next(sent, ""):
             raise Mismatch(f"The program has {value} written into it, which only this run has.")
         changes = replacements(self.source, run, arguments, self.public_text, others)
         for value, is_passed_on, variants in changes:
@@ -158,8 +165,12 @@ class Verifier:
         found = [
             value for call in run.path for value in call.fields if stands_in(value, run.answer)
         ]
-        facts = [it for it in (*_numbers(run.answer), *found) if not stands_in(it, run.task)]
-        if facts and not any(stands_in(it, output) or it in _numbers(output) for it in facts):
+        facts = [it for it in (*numbers_in(run.answer), *found) if not stands_in(it, run.task)]
+        given = [it for it in facts if stands_in(it, output) or it in numbers_in(output)]
+        spelt = numbers_in(" ".join(constants_in(ast.parse(self.source))))
+        if given and all(len(it) > 2 and it in spelt for it in given):
+            raise Mismatch(f"The program has the answer, {given[0]}, written into it.")
+        if facts and not given:
             raise Mismatch(
                 f"The program returned {shorten(output, 300)!r}, "
                 f"and the run answered {shorten(run.answer, 300)!r}."
@@ -176,11 +187,6 @@ def outdated_call(run: Transcript, tools: Mapping[str, Tool[..., Any]]) -> Call 
         if not set(schema.get("required", ())) <= call.arguments.keys() <= known.keys():
             return call
     return None
-
-
-def _numbers(text: str) -> list[str]:
-    found = re.findall(r"(?<![\w.-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w-])", text)
-    return [f"{float(number.replace(',', '')):.2f}".rstrip("0").rstrip(".") for number in found]
 
 
 def _listed(calls: Sequence[Call]) -> str:

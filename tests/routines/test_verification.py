@@ -31,6 +31,8 @@ def test_a_right_program_is_stored_and_no_tool_runs(shop, memory):
         ('order_id=last["id"]', 'order_id="ORD-102"', "depends on 'ORD-102'"),
         ('order_id=last["id"]', 'order_id="ORD-" + str(100 + 2)', "depends on 'ORD-102'"),
         ('cents=last["cents"]', "cents=3400", "3400 written into it"),
+        ('order["placed"]', 'order["placed"] == "2031-02-20"', "2031-02-20 written into it"),
+        ('order["placed"]', 'order["cents"] == 3400', "3400 written into it"),
         ("customer=customer", 'customer="Ann Lee"', "customer is never used"),
         ("customer=customer", 'customer=customer and "Ann Lee"', "depends on 'Ann Lee'"),
         ("customer=customer", "customer=customer, limit=2", "limit=2.*unlike the run"),
@@ -100,7 +102,34 @@ def test_a_program_that_only_reads_must_return_what_the_run_answered(shop):
     id = shop.mark("How much has Ann Lee spent?", find("Ann Lee"), answer="She spent $102.00.")
     with pytest.raises(ConfigurationError, match=r"returned '56.0'.*102"):
         shop.agent.teach(source.replace("sum(", "max("), runs={id: ANN})
+    with pytest.raises(ConfigurationError, match="the answer, 102, written into it"):
+        shop.agent.teach(f"{source} and 102", runs={id: ANN})
     assert shop.agent.teach(source, runs={id: ANN}).program
+
+
+@pytest.mark.parametrize("cents", [7, 25, 1250])
+def test_an_amount_from_the_task_needs_a_parameter(shop, cents):
+    made = call("refund", order_id="ORD-101", cents=cents)
+    id = shop.mark(f"Refund {cents:,} cents on ORD-101", made)
+    source = f'''def refund_part(order: str, cents: int):
+        """Refund <cents> on <order>."""
+        assert cents % {cents} >= 0
+        refund(order_id=order, cents=cents)'''
+    runs = {id: {"order": "ORD-101", "cents": cents}}
+    with pytest.raises(ConfigurationError, match=f"{cents} written into it"):
+        shop.agent.teach(source.replace("cents=cents", f"cents={cents}"), runs)
+    assert shop.agent.teach(source, runs).program
+
+
+@pytest.mark.parametrize(
+    "aside",
+    ["this is priya raman,", "Okonkwo here.", "CVV 731.", "我是张伟，", "For McDonald at IBM:"],
+)
+def test_a_shared_program_holds_nothing_that_a_user_said_beside_the_request(shop, aside):
+    id = shop.mark(f"{aside} {LAST.format('Ann Lee')}", find("Ann Lee"), refund(102), scope="ann")
+    with pytest.raises(ConfigurationError, match="from a user's run"):
+        shop.agent.teach(REFUND_LAST.replace('"""R', f'"""{aside} R'), {id: ANN}, "everyone")
+    assert shop.agent.teach(REFUND_LAST, {id: ANN}, "everyone").scope == "everyone"
 
 
 def test_a_program_may_not_do_what_a_wrong_run_did(shop):
