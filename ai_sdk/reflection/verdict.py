@@ -71,17 +71,28 @@ class Verdict:
         return confidence_with(standing, (1 - _JUDGE_WEIGHT) * CLEAN + share)
 
     def has_sources(self, values: Collection[str], evidence: Evidence) -> bool:
-        """Whether it gives each value a passage that is in the evidence, and bears on it."""
-        for value in values:
-            quote = self.quotes.get(value, "").strip()
-            if self.saw_attachments and quote.lower() == ATTACHMENT:
-                continue
-            parts = re.findall(r"[^\W\d_]{3,}|\d{2,}", value.lower())
-            if len(quote) < _SHORTEST_QUOTE or not any(part in quote.lower() for part in parts):
-                return False
-            if value in quote or not any(quote in source.text for source in evidence.sources()):
-                return False  # if the value itself stood there, it was only an echo
-        return True
+        """Whether it gives each value a passage of the evidence from which the value may follow."""
+        quotes = {value: self.quotes.get(value, "").strip() for value in values}
+        return all(
+            (self.saw_attachments and quote.lower() == ATTACHMENT)
+            or _follows(value, quote, evidence)
+            for value, quote in quotes.items()
+        )
+
+
+def _follows(value: str, quote: str, evidence: Evidence) -> bool:
+    """The quote must be real and hold a part of the value, and the evidence most of its parts.
+
+    So "account 7731" gives ACC-7731, but "Write to Mara" does not give mara@example.com.
+    """
+    # Where the value itself stands, it is only an echo: the checks found no source.
+    texts = [source.text for source in evidence.sources() if value not in source.text]
+    if len(quote) < _SHORTEST_QUOTE or not any(quote in text for text in texts):
+        return False
+    parts = re.findall(r"[^\W\d_]{3,}|[1-9]\d+", value.lower())
+    known = "\n".join(texts).lower()
+    is_mostly_known = 2 * sum(part in known for part in parts) > len(parts)
+    return is_mostly_known and any(part in quote.lower() for part in parts)
 
 
 def verdict_schema(with_sources: bool) -> dict[str, Any]:

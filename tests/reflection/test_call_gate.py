@@ -113,6 +113,12 @@ def test_the_judge_lifts_an_identifier_only_by_naming_its_source(refund, quote, 
     assert outcomes(execution) == [outcome]
 
 
+def test_a_quote_that_only_shares_a_prefix_lifts_nothing(refund):
+    sources = [{"value": "ACC-7731", "quote": TASK}]
+    judge = ScriptedModel(json.dumps({**json.loads(verdict()), "sources": sources}))
+    assert outcomes(judged(refund(), judge, INVENTED, GAVE_UP).build().execute(TASK)) == ["held"]
+
+
 @pytest.mark.parametrize("error", [AgentError("Down.", code="provider"), RuntimeError("Down.")])
 def test_a_judge_whose_provider_fails_leaves_it_to_the_evidence(refund, error):
     judge = ScriptedModel(error, error)
