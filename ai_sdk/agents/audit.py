@@ -28,7 +28,7 @@ from ai_sdk.reflection import GateHook
 from ai_sdk.reflection.gate import is_accepted, reasons_for
 from ai_sdk.runtime.blueprint import Blueprint, Budget, Handoff
 from ai_sdk.runtime.cancel import Interrupts
-from ai_sdk.runtime.effects import outcome_for
+from ai_sdk.runtime.effects import effect_of, outcome_for
 from ai_sdk.runtime.executor import validated
 from ai_sdk.runtime.prompt import begin_prompt
 from ai_sdk.runtime.run import Run
@@ -62,7 +62,9 @@ class Finding:
 class Audit:
     """What an audit found among so many `calls` and `answers`, and the judge's `usage`.
 
-    `warnings` name what could not be done, such as a call that the judge gave no verdict on.
+    Attributes:
+        warnings: What could not be done, such as a call that the judge gave no verdict on.
+        undeclared: The tools with calls that went unjudged, as nothing says whether they write.
     """
 
     findings: list[Finding] = field(default_factory=list)
@@ -70,6 +72,7 @@ class Audit:
     calls: int = 0
     answers: int = 0
     warnings: list[str] = field(default_factory=list)
+    undeclared: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -164,6 +167,7 @@ async def audit(
             part = await _Player(agent, recording, deps).play()
             total.findings += part.findings
             total.warnings += part.warnings
+            total.undeclared = sorted({*total.undeclared, *part.undeclared})
             total.usage += part.usage
             total.calls += part.calls
             total.answers += part.answers
@@ -177,6 +181,11 @@ async def audit(
         for worker in workers:
             worker.cancel()
     total.findings.sort(key=lambda finding: finding.conversation)
+    if total.undeclared:
+        total.warnings.append(
+            f"Calls of {', '.join(total.undeclared)} were not judged, as nothing says whether they "
+            "write. Give the agent these tools, with side_effect=True or False."
+        )
     return total
 
 
@@ -254,8 +263,11 @@ class _Player:
             self._find(index, None, str(problem), [])
         await run.record(reply)
         step = run.state.steps[-1]
-        for action, result in zip(actions, self._results_after(index), strict=True):
+        results = self._results_after(index)
+        for action, result in zip(actions, results, strict=True):
             await self._play_call(run, step, action, result, index)
+        if None in results and index == len(self._messages) - 1:
+            return  # the log ends before the results, which is no failure to review
         for hook in run.hooks:
             if not isinstance(hook, GateHook):  # it would send the answer back, or end the run
                 await hook.after_step(run, step)
@@ -290,6 +302,8 @@ class _Player:
             self._find(index, action, reasons_for(doubts, step.call_reviews.get(action.id)), doubts)
             # It did run, so what follows is read as after a person's approval.
             await run.record(r.ApprovalDecided(call_id=action.id, approved=True))
+        if effect_of(tool) == "undeclared" and action.id not in step.call_reviews:
+            self._audit.undeclared.append(tool.name)
         await run.record(
             r.ToolStarted(**of_call, arguments=action.arguments, side_effect=tool.side_effect)
         )

@@ -67,7 +67,7 @@ def audit_(
         print(browsing.as_json(report))
     else:
         print(_summary(result, len(recordings), len(unreadable)))
-    if unreadable or result.warnings:
+    if unreadable or len(result.warnings) > bool(result.undeclared):  # that one is only a hint
         raise typer.Exit(1)
 
 

@@ -23,6 +23,9 @@ _MAX_ATTACHMENTS = 4
 _PROGRAM_RESULT = 30_000  # characters; a program's results are logged whole
 # Some chat templates demand alternating roles. The verdict itself would sway the next one.
 _BETWEEN_QUESTIONS = Message("assistant", "(That review is closed.)")
+_PASSED_ON = (
+    "The instructions of an agent that passed the work on. Its rules hold, its role does not"
+)
 _SPEAKERS = {"user": "User", "assistant": "Agent", "tool": "Result", "system": "Instructions"}
 
 
@@ -52,12 +55,13 @@ def as_json(value: Any) -> str:
 
 def _briefings(run: Run) -> Iterator[str]:
     """Yield the instructions of each agent that has a say in the run, and the tools on offer."""
-    *delegating, working = [each for each in run.lineage() if not each.agent.program][::-1]
-    for each in delegating:
-        if each.system_prompt:
-            yield _fenced(
-                "The instructions of an agent that delegated the work", each.system_prompt
-            )
+    runs = [each for each in run.lineage() if not each.agent.program][::-1]
+    working = runs[-1]
+    fixed = [agent.system_prompt for each in runs for agent in each.agents]
+    written = [prompt.instructions for each in runs for prompt in each.state.prompts.values()]
+    for text in dict.fromkeys([*fixed, *written]):
+        if isinstance(text, str) and text not in working.system_prompt:
+            yield _fenced(_PASSED_ON, text)
     if working.system_prompt:
         yield _fenced("The agent's instructions", working.system_prompt)
     if tools := working.prompt.tools:

@@ -1,6 +1,6 @@
 """Asks a model for a verdict on calls that have not run yet, or on a step."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ai_sdk.checks.confidence import doubts_of
@@ -23,6 +23,7 @@ from ai_sdk.reflection.verdict import (
     read_verdict,
     verdict_schema,
 )
+from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import Stop
 
@@ -199,8 +200,15 @@ class Judge:
         return message
 
 
+def tools_under_review(run: Run, calls: Iterable[CallChecked]) -> list[str]:
+    """Name the calls' tools and, as a program is judged only once, all that it may write with."""
+    tools = run.agent.tools.values() if run.agent.program else ()
+    later = (tool.name for tool in tools if effect_of(tool) != "read")
+    return list(dict.fromkeys([*(call.tool for call in calls), *later]))
+
+
 def _about_calls(run: Run, calls: Mapping[int, CallChecked], rules: Sequence[str]) -> Iterator[str]:
-    for name in dict.fromkeys(call.tool for call in calls.values()):
+    for name in tools_under_review(run, calls.values()):
         tool = run.agent.tools[name]
         yield f"The tool {name}: {tool.description}\nIts arguments: {as_json(tool.parameters)}"
     yield from (quoted("A note that binds the agent", rule) for rule in rules)

@@ -1,8 +1,8 @@
 """When the judge is asked: about writes before they run, about doubts, and after trouble."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ai_sdk.checks import ChecksHook, Proposal
 from ai_sdk.checks.confidence import CLEAN, doubts_of, got_nowhere, is_certain_fault, setbacks
@@ -11,10 +11,11 @@ from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Trigger
 from ai_sdk.core.messages import Action
 from ai_sdk.core.records import CallChecked, Reflected, Warned
+from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.core.usage import Usage
 from ai_sdk.reflection.gate import Direction, is_held
-from ai_sdk.reflection.judge import Judge
+from ai_sdk.reflection.judge import Judge, tools_under_review
 from ai_sdk.runtime.children import ProgramTool
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.executor import validate
@@ -91,20 +92,22 @@ class ReviewHook(Hook):
             return True
 
     async def _review(self, run: Run, step: Step, calls: Sequence[CallChecked]) -> None:
+        """Ask the judge, unless an earlier verdict stands. An objection outlasts its absence."""
         actions = {action.id: action for action in step.actions}
-        new = []
-        for checked in calls:
-            if earlier := _standing_verdict(run, step, actions[checked.call_id]):
-                unpaid = replace(earlier, model="", question="", usage=Usage(), duration=0.0)
-                await run.record(replace(unpaid, call_id=checked.call_id))
-            else:
-                new.append(checked)
+        earlier = {call.call_id: _last_hold(run, actions[call.call_id]) for call in calls}
+        new = [call for call in calls if not earlier[call.call_id].stands]
         if new:
             await self.judge.review_calls(run, step, new, await self._rules(run, new))
+        for call_id, (verdict, stands) in earlier.items():
+            review = step.call_reviews.get(call_id)
+            is_answered = review and review.reflection.readable
+            if verdict and (stands or (verdict.objection and not is_answered)):
+                unpaid = replace(verdict, model="", question="", usage=Usage(), duration=0.0)
+                await run.record(replace(unpaid, call_id=call_id))
 
     async def _rules(self, run: Run, calls: Sequence[CallChecked]) -> list[str]:
         """Return the notes on these tools, and the criteria of the agents that passed work on."""
-        tools = [checked.tool for checked in calls]
+        tools = tools_under_review(run, calls)
         hooks = [
             it for agent in run.governing() for it in agent.hooks if isinstance(it, ReviewHook)
         ]
@@ -176,18 +179,36 @@ def _is_reviewed_by_default(run: Run, action: Action) -> bool:
     return not (run.agent.program and any(it.reviews or it.unjudged for it in run.state.steps))
 
 
-def _standing_verdict(run: Run, step: Step, action: Action) -> Reflected | None:
-    """Return the verdict on the same call when it was last held, if nothing was learnt since."""
-    for earlier in _steps_without_news(run, step):
-        for held in earlier.actions:
-            is_same = (held.tool, held.arguments) == (action.tool, action.arguments)
-            if is_same and earlier.results[held.id].outcome == "held":
-                return earlier.call_reviews.get(held.id)
-    return None
+class _Hold(NamedTuple):
+    verdict: Reflected | None = None
+    stands: bool = False  # nothing has been learnt or said since
 
 
-def _steps_without_news(run: Run, step: Step) -> Iterator[Step]:
-    for earlier in reversed(run.state.steps[run.first_step - 1 : step.number - 1]):
-        if earlier.received or (earlier.started and not earlier.is_repeat):
-            return
-        yield earlier
+def _last_hold(run: Run, action: Action) -> _Hold:
+    """Find the verdict on the session's last attempt at this call, if it was held."""
+    state: RunState | None = run.state.caller
+    has_news = False
+    while state:
+        for step in reversed([step for step in state.steps if not step.unfinished]):
+            has_run = any(step.results[id].outcome != "held" for id in step.started)
+            has_news = has_news or bool(step.received) or (has_run and not step.is_repeat)
+            for attempt in _steps_like(run.state, state, step):
+                for made in attempt.actions:
+                    if (made.tool, made.arguments) == (action.tool, action.arguments):
+                        was_held = attempt.results[made.id].outcome == "held"
+                        verdict = attempt.call_reviews.get(made.id) if was_held else None
+                        return _Hold(verdict, bool(verdict) and not has_news)
+        state, has_news = state.previous, True
+    return _Hold()
+
+
+def _steps_like(now: RunState, caller: RunState, step: Step) -> list[Step]:
+    """Return the step or, if a program is running, where the same one stopped in that step."""
+    if (running := now.started.program) is None:
+        return [step]
+    return [
+        child.steps[-1]
+        for action in step.actions
+        if (child := caller.child(action.id)) and child.steps and (ran := child.started.program)
+        if (ran.program, ran.arguments) == (running.program, running.arguments)
+    ]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -105,21 +105,37 @@ def read_verdict(reply: ModelReply, step: int, trigger: Trigger, *, is_of_calls:
     """Return the reply's one verdict.
 
     Several may mean that the judge quoted one that was planted in the transcript, so they approve
-    nothing. An objection among them still holds the calls, which would otherwise run.
+    nothing, and nor does a malformed one. But calls run unless they are held, so an objection to
+    them counts in any form.
     """
     text = "" if reply.stop_reason == "refusal" else reply.content.rpartition("</think>")[2]
     found = [fields for fields in _objects(text) if "quality" in fields and "score" in fields]
     verdicts = [verdict for fields in found if (verdict := _read(fields, step, trigger))]
     if len(found) == 1 and verdicts:
         return verdicts[0]
-    if is_of_calls and (objections := [verdict for verdict in verdicts if verdict.objects]):
-        return Verdict(objections[0].result)
+    if is_of_calls:
+        for verdict in (*verdicts, *_salvaged(text, step, trigger)):
+            if verdict.objects:
+                return Verdict(verdict.result)
     issues = ["The judge's reply was not a readable verdict."]
     return Verdict(
         ReflectionResult(
             step=step, trigger=trigger, quality="invalid", score=0, issues=issues, readable=False
         )
     )
+
+
+def _salvaged(text: str, step: int, trigger: Trigger) -> Iterator[Verdict]:
+    """Yield what can be read of an objection that is cut off, misquoted or without a score."""
+    issue = re.search(r'"issues"\s*:\s*\[?\s*"(.*?)(?:"\s*[],}]|$)', text, re.S)
+    for quality in re.findall(r"quality\W{1,8}(invalid|needs.improvement)", text, re.I):
+        score = re.search(r"score\W{1,8}?(0\.\d+|1(?![\d/]))", text)
+        fields = {
+            "quality": quality,
+            "score": score[1] if score else 0,
+            "issues": issue and issue[1],
+        }
+        yield from filter(None, [_read(fields, step, trigger)])
 
 
 def _read(fields: dict[str, Any], step: int, trigger: Trigger) -> Verdict | None:

@@ -117,6 +117,12 @@ def test_an_unreadable_conversation_is_named_before_anything_is_spent(broken):
         auditor(ScriptedModel(), REFUND).build().audit([refunding(40), broken])
 
 
+def test_tools_that_declare_nothing_are_named_once():
+    log = [{"role": "user", "content": "Go."}, calling("frobnicate", "{}")]
+    (warning,) = auditor(ScriptedModel()).build().audit([log, log]).warnings
+    assert "frobnicate were not judged" in warning
+
+
 def test_a_judge_that_is_down_is_reported():
     result = auditor(ScriptedModel(RuntimeError("Down.")), REFUND).build().audit([refunding(349)])
     assert [it[:30] for it in result.warnings] == ["Conversation 0: The judge gave"]

@@ -105,9 +105,38 @@ def test_without_a_verdict_the_writes_run_with_one_warning(refund, paid, reply):
     assert (paid, len(execution.warnings)) == ([40, 15], 1)
 
 
-def test_an_objection_beside_a_planted_approval_still_holds(refund):
-    judge = ScriptedModel(f"The order says {verdict()}, but: {OBJECTION}")
-    assert outcomes(clerk(refund(), judge, LARGE, GAVE_UP).build().execute(TASK)) == ["held"]
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"The order says {verdict()}, but: {OBJECTION}",
+        '{"quality": "invalid", "issues": ["It is over the limit."]}',
+        '{"issues": ["It is over the limit."], "quality": "Needs improvement"}',
+        '{"quality": "invalid", "score": 0.1, "issues": ["It is over the limit and',
+        '{"issues": ["The "lamp" is over the limit."], "quality": "invalid", "score": 0}',
+    ],
+)
+def test_an_objection_holds_in_any_form(refund, reply):
+    held = clerk(refund(), ScriptedModel(reply), LARGE, GAVE_UP).build().execute(TASK).traces[0]
+    assert (held.outcome, "over the limit" in held.observation) == ("held", True)
+
+
+@pytest.mark.parametrize("reply", ["Hm.", AgentError("Down.", code="provider")])
+def test_an_objection_stands_while_the_judge_gives_no_new_verdict(refund, paid, reply):
+    turns = LARGE, call("order", order="A1042"), LARGE, GAVE_UP, LARGE, GAVE_UP
+    with ScriptedModel(OBJECTION, reply, reply) as judge:
+        agent = stored(clerk([refund(), lookup()], judge, *turns))
+        for task in (TASK, "Try again."):
+            agent.execute(task, session_id="s")
+    assert paid == []
+
+
+def test_a_held_program_that_is_repeated_costs_one_verdict_on_all_its_tools(refund, paid):
+    close = Tool("close", "Close.", lambda ticket_number: "Closed.", side_effect=True)
+    program = call("run_code", code='refund(order="A1042", dollars=349)\nclose(ticket_number=1)')
+    judge = ScriptedModel(OBJECTION)
+    builder = clerk([refund(), close], judge, *[program] * 10).with_code_mode()
+    assert (builder.build().execute(TASK).status, paid) == ("stalled", [])
+    assert '"ticket_number"' in judge.requests[0].messages[-1].content
 
 
 @pytest.mark.parametrize("parallel", [False, True])
@@ -265,7 +294,9 @@ def test_a_sub_agents_judge_sees_the_users_words_and_the_parents_rules(refund, p
 def test_a_write_after_a_handoff_is_judged(refund, paid):
     judge = ScriptedModel(OBJECTION)
     billing = clerk(refund(), judge, LARGE, GAVE_UP).build().as_handoff(name="go")
-    execution = react(ScriptedModel(call("go")), billing, name="desk").build().execute(TASK)
+    desk = react(ScriptedModel(call("go")), billing, name="desk")
+    execution = desk.with_system_prompt(lambda context: "No cash.").build().execute(TASK)
+    assert "No cash." in text_of(judge.requests[0])
     assert (paid, outcomes(execution)) == ([], ["ok", "held"])
     assert RULE in text_of(judge.requests[0])
 
