@@ -104,3 +104,12 @@ def test_it_is_exported_and_imported_with_the_memory(memory, routine, tmp_path):
         assert other.count() == 0
         other.import_episodes(exported)
         assert other.routines() == [routine] and Shop(other).offered(TASK) == [NAME]
+
+
+def test_a_wrong_mark_withdraws_one_that_a_sub_agent_used(shop, memory, routine):
+    child = shop.builder(USE, "Refunded ORD-201.").build().as_tool(name="refunds")
+    parent = shop.builder(ScriptedModel.call("refunds", task=TASK), "Refunded ORD-201.")
+    execution = parent.with_tools(child).build().execute(TASK)
+    assert shop.writes == ["ORD-201"]
+    memory.feedback(execution.id, False)
+    assert shop.offered(TASK) == []
