@@ -132,7 +132,7 @@ def admits_no_answer() -> Check:
 
 
 def label_of(check: object) -> str:
-    """A name that stays the same from one process to the next."""
+    """Name a check in a way that stays the same from one process to the next."""
     if isinstance(check, _Check):
         return check.label
     return getattr(check, "__name__", type(check).__name__)

@@ -55,7 +55,7 @@ class Report:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """The report of a results file, also while it is being written."""
+        """Read a results file, also while it is being written."""
         return cls(read_results(Path(path)).values())
 
     def markdown(self) -> str:
@@ -69,7 +69,7 @@ class Report:
         )
 
     def html(self) -> str:
-        """One page that loads nothing and runs no script."""
+        """Return one page that loads nothing and runs no script."""
         require("display")
         from jinja2 import Environment, PackageLoader
 
@@ -120,39 +120,41 @@ class Report:
         """Yield a configuration's rows, each with the title of its table."""
         results, summary = self._groups[name], self.summaries[name]
         baseline = next(iter(self._groups.values()))
-        yield "Pass rate", {
+        row: _Row = {
             "Passed": f"{summary.pass_rate:.0%}",
             "95% interval": "{:.0%} to {:.0%}".format(*summary.interval),
             "Tasks": summary.tasks,
             "Runs": summary.runs,
             "Failures": ", ".join(f"{count} {why}" for why, count in summary.failures.items()),
-        }  # fmt: skip
+        }
+        yield "Pass rate", row
         if results is not baseline and (change := difference(results, baseline)):
-            yield "Paired differences", {
+            row = {
                 "Points": f"{change.mean * 100:+.0f}",
                 "95% interval": " to ".join(f"{end * 100:+.0f}" for end in change.interval),
                 "Better on": change.better,
                 "Worse on": change.worse,
                 "p": f"{change.p_value:.2g}",
-            }  # fmt: skip
-        yield "Effort", {
+            }
+            yield "Paired differences", row
+        row = {
             "Steps": f"{summary.steps:.1f}",
             "Model calls": f"{summary.model_calls:.1f}",
             "Tokens": f"{summary.tokens:,.0f}",
             "Cost": _optional("${:.4f}", summary.cost),
             "Seconds": f"{summary.seconds:.1f}",
-        }  # fmt: skip
-        yield "Confidence", {
+        }
+        yield "Effort", row
+        row = {
             "Confidently wrong": f"{summary.confidently_wrong:.0%}",
             "Right, turned away": _optional("{:.0%}", summary.turned_away),
             "AUROC": _optional("{:.2f}", summary.auroc),
             "Best threshold": _optional("{:.2f}", summary.threshold),
-        }  # fmt: skip
-        for mean, right, n in calibration(results):
-            yield (
-                "Calibration",
-                {"Confidence": f"{mean:.2f}", "Right": f"{right:.0%}", "Answers": n},
-            )
+        }
+        yield "Confidence", row
+        for mean, right, count in calibration(results):
+            row = {"Confidence": f"{mean:.2f}", "Right": f"{right:.0%}", "Answers": count}
+            yield "Calibration", row
         for runs, rate in learning_curve(results):
             yield "Learning curve", {"Up to run": runs, "Passed": f"{rate:.0%}"}
         for run in [result for result in results if result.failure][:_FAILURES_SHOWN]:

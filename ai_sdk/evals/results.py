@@ -1,11 +1,9 @@
 """One graded run, and the file that keeps them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -62,14 +60,14 @@ class Result(BaseModel):
     def key(self) -> Key:
         return self.configuration, self.task, self.repeat
 
-    def changed(self, **fields: object) -> Result:
+    def changed(self, **fields: object) -> Self:
         """Return a copy with these fields. Texts are shortened, and lose their secrets."""
         for name, value in fields.items():
             if isinstance(value, str) and value:
                 fields[name] = well_formed(shorten(redact_keys(value), _MAX_TEXT))
         return self.model_copy(update=fields)
 
-    def measured(self, run: Execution[Any]) -> Result:
+    def measured(self, run: Execution[Any]) -> Self:
         """Return a copy with the run's answer and figures."""
         has_answer = run.final_output is not None or run.status is ExecutionStatus.COMPLETED
         return self.changed(

@@ -176,7 +176,7 @@ def _task_digest(task: Task) -> str:
 
 
 def _agent_digest(agent: Agent[Any]) -> str:
-    """Covers the settings that are data. It cannot see a change in a tool's code."""
+    """Digest the settings that are data. A change in a tool's code goes unseen."""
     settings, blueprint = agent._settings, agent._blueprint
     return _digest(
         type(agent.to_builder()).__name__,

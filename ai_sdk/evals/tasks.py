@@ -75,9 +75,8 @@ def load_tasks(
         judge_model: Grades the tasks that have a `judge` field.
     """
     text = _read(Path(path))
-    is_json = text.lstrip().startswith(("{", "[")) or str(path).lower().endswith(
-        (".json", ".jsonl")
-    )
+    is_named_json = Path(path).suffix.lower() in (".json", ".jsonl")
+    is_json = is_named_json or text.lstrip().startswith(("{", "["))
     tasks = []
     try:
         for line, fields in _json_rows(text) if is_json else _csv_rows(text):
@@ -107,7 +106,7 @@ def _read(path: Path) -> str:
 
 
 def _json_rows(text: str) -> Iterator[_Row]:
-    """Objects that follow one another, or that stand in one array."""
+    """Read objects that follow one another, or that stand in one array."""
     decoder = json.JSONDecoder(object_pairs_hook=tuple)
     in_array = text.lstrip().startswith("[")
     position, line, counted = text.index("[") + 1 if in_array else 0, 1, 0
@@ -149,7 +148,7 @@ def _csv_rows(text: str) -> Iterator[_Row]:
 
 
 def _find_header(text: str) -> tuple[str, int]:
-    """The delimiter, and how many lines stand above the names of the columns."""
+    """Return the delimiter, and how many lines stand above the names of the columns."""
     for above, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]):
         for delimiter in ",;\t|":
             if "input" in [_field(cell.strip().strip('"')) for cell in line.split(delimiter)]:
@@ -163,7 +162,7 @@ def _field(name: str) -> str:
 
 
 def _named(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Other fields are the user's notes, but a misspelt check must not be skipped in silence."""
+    """Key the fields by their standard names. Others are notes, unless they misspell a check."""
     row = [(_field(name), value) for name, value in fields if value not in ("", None, [])]
     for name, count in Counter(name for name, _ in row).items():
         if name in _FIELDS and count > 1:
@@ -174,38 +173,37 @@ def _named(fields: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _task(row: dict[str, Any], shared: Sequence[c.Check], judge_model: ModelLike | None) -> Task:
-    checks = _expected(row) if "expected" in row else []
-    checks += [_check(name, row, judge_model) for name in _CHECKS[1:] if name in row]
+    checks = [it for name in _CHECKS if name in row for it in _checks(name, row, judge_model)]
     if not checks and not shared:
         raise ConfigurationError(f"The task has no check. Give one of {', '.join(_CHECKS)}.")
     input, id, kind = (_text(row.get(name, "")) for name in ("input", "id", "kind"))
     return Task(input, [*checks, *shared], id=id, kind=kind)
 
 
-def _expected(row: dict[str, Any]) -> list[c.Check]:
-    """Numbers are compared as numbers, dates as dates, and the rest as text."""
-    texts = _texts(row["expected"])
-    if len(texts) == 1 and _PLAIN_NUMBER.fullmatch(texts[0]):
-        return [c.number(_number(texts[0]), _number(row.get("tolerance", 0)))]
-    dates = {text: as_date(text) for text in texts}
-    words = [text for text in texts if not dates[text]]
-    checks = [c.contains(*words)] if words else []
-    return checks + [c.on_date(date) for date in dates.values() if date]
-
-
-def _check(name: str, row: dict[str, Any], judge_model: ModelLike | None) -> c.Check:
-    value = row[name]
-    if name == "number":
-        return c.number(_number(value), _number(row.get("tolerance", 0)))
-    if name == "contains":
-        return c.contains(*_texts(value))
-    if name == "tools_used":
-        return c.tools_used(*re.findall(r"[^\s,;|]+", " ".join(_texts(value))))
-    if name != "judge":
-        return (c.exact if name == "exact" else c.regex)(_text(value))
+def _checks(name: str, row: dict[str, Any], judge_model: ModelLike | None) -> list[c.Check]:
+    """Make the checks that one field of a row asks for."""
+    texts = _texts(row[name])
+    match name:
+        case "expected" if len(texts) == 1 and _PLAIN_NUMBER.fullmatch(texts[0]):
+            return [c.number(_number(texts[0]), _number(row.get("tolerance", 0)))]
+        case "expected":
+            dates = {text: as_date(text) for text in texts}
+            words = [text for text in texts if not dates[text]]
+            checks = [c.contains(*words)] if words else []
+            return checks + [c.on_date(date) for date in dates.values() if date]
+        case "number":
+            return [c.number(_number(row[name]), _number(row.get("tolerance", 0)))]
+        case "contains":
+            return [c.contains(*texts)]
+        case "tools_used":
+            return [c.tools_used(*re.findall(r"[^\s,;|]+", " ".join(texts)))]
+        case "exact":
+            return [c.exact(_text(row[name]))]
+        case "regex":
+            return [c.regex(_text(row[name]))]
     if judge_model is None:
         raise ConfigurationError("A judge needs a model: give judge_model, or --judge.")
-    return c.judge(_text(value), judge_model)
+    return [c.judge(_text(row[name]), judge_model)]
 
 
 def _texts(value: object) -> list[str]:

@@ -13,10 +13,10 @@ from typing import IO, Annotated, Any
 
 from pydantic import Field
 
-from ai_sdk.core.bridge import in_thread
+from ai_sdk.core.bridge import start_thread
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.toolkits.environment import checked_texts, inherited_variables
-from ai_sdk.toolkits.output import DEFAULT_OUTPUT, BoundedOutput
+from ai_sdk.toolkits.output import DEFAULT_OUTPUT, MAX_OUTPUT
 from ai_sdk.toolkits.workspace import Workspace
 from ai_sdk.tools import Tool, tool
 
@@ -54,13 +54,11 @@ def bash_tool(
         """
         with workspace.at(cwd) as folder:
             os.scandir(folder).close()  # raises unless it is a folder
-        output, started = BoundedOutput(max_output_bytes), time.monotonic()
+        output, started = _Output(max_output_bytes), time.monotonic()
         process = _start(command, folder, inherited_variables() | given)
         code = await _finish(process, timeout_ms / 1000, output)
         duration = f"{(time.monotonic() - started) * 1000:.0f} ms"
-        text = output.text() or "(no output)"
-        if output.truncated:
-            text += "\n[Output truncated. For the rest, filter it or send it to a file.]"
+        text = output.text()
         if code is None:
             raise ToolError(
                 f"The command timed out after {duration} and was killed. Pass a larger "
@@ -73,13 +71,37 @@ def bash_tool(
     return bash
 
 
-async def _finish(
-    process: subprocess.Popen[bytes], seconds: float, output: BoundedOutput
-) -> int | None:
+class _Output:
+    """Reads a pipe to its end, and keeps only the start and the end of what came."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = min(limit, MAX_OUTPUT)
+        self._head = self._tail = b""
+        self._size = 0
+
+    def drain(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while data := pipe.read(65536):
+                self._size += len(data)
+                room = self._limit // 2 - len(self._head)
+                self._head += data[:room]
+                self._tail = (self._tail + data[room:])[self._limit // 2 - self._limit :]
+
+    def text(self) -> str:
+        if self._size <= self._limit:
+            return (self._head + self._tail).decode(errors="replace") or "(no output)"
+        head, tail = (part.decode(errors="replace") for part in (self._head, self._tail))
+        return (
+            f"{head}\n[... {self._size - self._limit:,} of {self._size:,} bytes cut here ...]\n"
+            f"{tail}\n[Output truncated. For the rest, filter it or send it to a file.]"
+        )
+
+
+async def _finish(process: subprocess.Popen[bytes], seconds: float, output: _Output) -> int | None:
     """Collect the output and end the process group. Return the exit code, or None on a timeout."""
     assert process.stdout
-    reading = asyncio.ensure_future(in_thread(_drain, process.stdout, output))
-    waiting = asyncio.ensure_future(in_thread(process.wait))
+    reading = start_thread(output.drain, process.stdout)
+    waiting = start_thread(process.wait)
     try:
         finished, _ = await asyncio.wait([waiting], timeout=seconds)
     finally:
@@ -109,9 +131,3 @@ def _start(command: str, folder: Path, env: dict[str, str]) -> subprocess.Popen[
         raise ToolError(
             f"Cannot start the command ({error}). Put a long or unusual one in a script file."
         ) from None
-
-
-def _drain(pipe: IO[bytes], output: BoundedOutput) -> None:
-    with pipe:
-        while data := pipe.read(65536):
-            output.add(data)

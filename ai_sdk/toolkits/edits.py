@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate
 from unicodedata import normalize
 
 from ai_sdk.core.errors import ToolError
@@ -14,7 +12,7 @@ _HUNK_HEADER = re.compile(r"@@(?: -(\d{1,12}))?")
 _FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.M)
 
 
-def _replace(file: TextFile, old_text: str, new_text: str) -> int:
+def replace(file: TextFile, old_text: str, new_text: str) -> int:
     if not old_text:
         raise ToolError("old_text is empty. To add text, use mode insert.")
     if old_text == new_text:
@@ -24,10 +22,10 @@ def _replace(file: TextFile, old_text: str, new_text: str) -> int:
     return file.line_at(start)
 
 
-def _insert(file: TextFile, line: int, position: str, text: str) -> int:
+def insert(file: TextFile, line: int, position: str, text: str) -> int:
     if not text:
         raise ToolError('text is empty. For a blank line, pass "\\n".')
-    starts = _line_starts(file.text)
+    starts = file.line_starts()
     count = len(starts) - 1
     index = line if position == "after" else line - 1
     if not 0 <= index <= count:
@@ -42,12 +40,12 @@ def _insert(file: TextFile, line: int, position: str, text: str) -> int:
     return index + 1
 
 
-def _patch(file: TextFile, patch: str) -> int:
+def apply_patch(file: TextFile, patch: str) -> int:
     hunks = _parse(patch)
     final_newline = file.text.endswith("\n") or not file.text
     if not final_newline:
         file.splice(len(file.text), len(file.text), "\n")
-    text, starts = file.text, _line_starts(file.text)
+    text, starts = file.text, file.line_starts()
     placed = sorted(((hunk.locate(text, starts), hunk) for hunk in hunks), key=lambda part: part[0])
     end = len(text)
     for start, hunk in reversed(placed):
@@ -60,9 +58,6 @@ def _patch(file: TextFile, patch: str) -> int:
     if not final_newline and file.text:
         file.splice(len(file.text) - 1, len(file.text), "")
     return file.line_at(end)
-
-
-MODES: Mapping[str, Callable[..., int]] = {"replace": _replace, "insert": _insert, "patch": _patch}
 
 
 @dataclass
@@ -81,7 +76,7 @@ class _Hunk:
         return "".join(line[1:] + "\n" for line in self.lines if line[0] != "-")
 
     def locate(self, text: str, starts: list[int]) -> int:
-        """Models miscount, so a hunk that is not at its line may be in one other place."""
+        """Find the hunk at its stated line or, since models miscount, in one other place."""
         if self.line is not None:
             index = self.line - 1 if self.old else self.line
             if 0 <= index < len(starts) and text.startswith(self.old, starts[index]):
@@ -115,12 +110,6 @@ def _parse(patch: str) -> list[_Hunk]:
             "then lines that start with a space (keep), - (remove) or + (add)."
         )
     return hunks
-
-
-def _line_starts(text: str) -> list[int]:
-    """The offset of each line, and of the line that would follow the last."""
-    lines = text.removesuffix("\n").split("\n") if text else []
-    return list(accumulate((len(line) + 1 for line in lines), initial=0))
 
 
 def _only_place(text: str, wanted: str, what: str, *, whole_lines: bool = False) -> int:

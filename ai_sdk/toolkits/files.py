@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -15,22 +15,14 @@ from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
 from ai_sdk.core.extras import require
 from ai_sdk.core.text import MAX_CHARACTERS
-from ai_sdk.toolkits import edits
+from ai_sdk.toolkits import edits, textfile
 from ai_sdk.toolkits.finding import SEARCH_SECONDS, Finder
 from ai_sdk.toolkits.output import DEFAULT_OUTPUT, is_for_program, room_for
-from ai_sdk.toolkits.saving import exclusive, save
-from ai_sdk.toolkits.textfile import (
-    HASH_LENGTH,
-    MIB,
-    TextFile,
-    check_hash,
-    check_regular,
-    file_hash,
-    open_text,
-    plain_newlines,
-)
+from ai_sdk.toolkits.textfile import MIB, TextFile, check_hash, file_hash, plain_newlines
 from ai_sdk.toolkits.workspace import Workspace
 from ai_sdk.tools import Tool, tool
+
+_HASH_LENGTH = 16
 
 
 def file_tools(
@@ -86,7 +78,7 @@ class _Files:
         """
         if end_line is not None and end_line < start_line:
             raise ToolError("end_line is before start_line. Leave it out to read to the end.")
-        with self._workspace.at(path) as file, open_text(file) as stream:
+        with self._workspace.at(path) as file, textfile.open_text(file) as stream:
             # Hashed first: a change during the read then makes the hash stale, not the text.
             status, digest = file.stat(), file_hash(file)
             check_hash(digest, expected_hash)
@@ -107,7 +99,7 @@ class _Files:
             notes += f"[For the rest, call read with start_line={last + 1}.]"
         return (
             f"[{path}: {shown}, {status.st_size} bytes, modified {modified:%Y-%m-%d %H:%M:%S} UTC, "
-            f"hash {digest[:HASH_LENGTH]}]\n{content}" + ("\n" if cut else "") + notes
+            f"hash {digest[:_HASH_LENGTH]}]\n{content}" + ("\n" if cut else "") + notes
         )
 
     def write(
@@ -129,20 +121,20 @@ class _Files:
         data = content.encode()
         with self._workspace.at(path) as file:
             if file.exists():
-                check_regular(file)
+                textfile.check_regular(file)
             elif expected_hash:
                 raise ToolError(f"{path} does not exist. To create it, leave out expected_hash.")
             elif create_parents:
                 file.parent.mkdir(parents=True, exist_ok=True)
             elif not file.parent.exists():
                 raise ToolError(f"The folder of {path} does not exist. Pass create_parents=true.")
-            with exclusive(file):
+            with textfile.exclusive(file):
                 old_hash = file_hash(file) if file.exists() else ""
                 check_hash(old_hash, expected_hash)
                 if old_hash and "\r" not in content:
                     with suppress(ToolError):  # what is not text has no form to keep
                         data = _in_form_of(file, content)
-                save(file, data)
+                textfile.save(file, data)
         return f"Wrote {len(data)} bytes to {path}. {_hashes(old_hash, data)}"
 
     def edit(
@@ -168,31 +160,28 @@ class _Files:
             patch: A unified diff of this file.
             expected_hash: The hash from read. Nothing is changed if the file has changed since.
         """
-        by_mode: dict[str, dict[str, object]] = {
-            "replace": {"old_text": old_text, "new_text": new_text},
-            "insert": {"line": line, "position": position, "text": text},
-            "patch": {"patch": patch},
+        modes: dict[str, tuple[Callable[..., int], dict[str, object]]] = {
+            "replace": (edits.replace, {"old_text": old_text, "new_text": new_text}),
+            "insert": (edits.insert, {"line": line, "position": position, "text": text}),
+            "patch": (edits.apply_patch, {"patch": patch}),
         }
-        arguments = by_mode[mode]
+        change, arguments = modes[mode]
         if missing := [name for name, value in arguments.items() if value is None]:
             raise ToolError(f"Mode {mode} needs {' and '.join(missing)}. Add that, or change mode.")
-        plain = (
-            plain_newlines(value) if isinstance(value, str) else value
-            for value in arguments.values()
-        )
+        plain = [plain_newlines(it) if isinstance(it, str) else it for it in arguments.values()]
         with self._workspace.at(path) as file:
-            check_regular(file)
-            with exclusive(file):
+            textfile.check_regular(file)
+            with textfile.exclusive(file):
                 document, old_hash = TextFile.load(file), file_hash(file)
                 check_hash(old_hash, expected_hash)
-                changed_line = edits.MODES[mode](document, *plain)
+                changed_line = change(document, *plain)
                 data = document.encode()
-                save(file, data)
+                textfile.save(file, data)
         return f"Edited {path} at line {changed_line}. {_hashes(old_hash, data)}"
 
 
 def _take_lines(stream: TextIO, wanted: int | None, limit: int) -> tuple[str, bool, int]:
-    """The whole lines that fit, whether even the first had to be cut, and how many follow."""
+    """Return the lines that fit, whether even the first had to be cut, and how many follow."""
     ahead = stream.read(limit + 1)
     content = ahead.encode()[:limit].decode(errors="ignore")
     cut = content != ahead and "\n" not in content
@@ -230,4 +219,4 @@ def _in_form_of(file: Path, content: str) -> bytes:
 
 def _hashes(old_hash: str, data: bytes) -> str:
     new_hash = hashlib.sha256(data).hexdigest()
-    return f"Old hash {old_hash[:HASH_LENGTH] or 'none'}, new hash {new_hash[:HASH_LENGTH]}."
+    return f"Old hash {old_hash[:_HASH_LENGTH] or 'none'}, new hash {new_hash[:_HASH_LENGTH]}."

@@ -123,7 +123,7 @@ class _Search:
         return time.monotonic() > self._deadline
 
     def lines(self, file: Path, name: str) -> Iterator[str]:
-        """The matching lines. Searching by blocks is many times faster than line by line."""
+        """Yield the matching lines. Searching by blocks is many times faster than by lines."""
         with open_text(file) as stream:
             number = 1
             while not self.is_late() and (text := stream.read(_BLOCK) + stream.readline()):
@@ -137,7 +137,7 @@ class _Search:
                 number += block.count(b"\n") + 1
 
     def _next_match(self, block: bytes, position: int) -> Any:
-        """Overlapping windows, so that the deadline also holds within one huge line."""
+        """Search in overlapping windows, so that the deadline also holds within a huge line."""
         for start in range(position, len(block) + 1, _WINDOW - _BLOCK):
             if (match := self._regex.search(block, start, start + _WINDOW)) or self.is_late():
                 return match
@@ -170,7 +170,7 @@ def _around(line: bytes, match: int) -> str:
 
 
 def _all_of(lines: Iterator[str]) -> list[str]:
-    """A program would not notice that a list is cut short, so too long a one is an error."""
+    """Return every line, or fail: a program would not notice that a list was cut short."""
     kept = [*islice(lines, _MAX_FOR_PROGRAM + 1)]
     if len(kept) > _MAX_FOR_PROGRAM:
         raise ToolError(f"There are over {_MAX_FOR_PROGRAM:,} results. Narrow the path or glob.")
@@ -178,7 +178,7 @@ def _all_of(lines: Iterator[str]) -> list[str]:
 
 
 def _fit(lines: Iterator[str], most: int) -> tuple[list[str], bool]:
-    """The lines that fit in one result, and whether there are more."""
+    """Return the lines that fit in one result, and whether there are more."""
     kept: list[str] = []
     room = DEFAULT_OUTPUT
     for line in lines:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import threading
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from ai_sdk.core.bridge import wait
+from ai_sdk.core.bridge import in_thread, wait
 from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
 from ai_sdk.core.extras import require
 from ai_sdk.toolkits.mcp_results import read_result
@@ -72,10 +72,10 @@ class _Connection:
     async def __aenter__(self) -> list[Tool[..., Any]]:
         tools: Future[list[Tool[..., Any]]] = Future()
         self._closing: Future[None] = Future()
-        self._closed: Future[None] = Future()
-        for future in (tools, self._closing, self._closed):
+        for future in (tools, self._closing):
             future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel it
-        threading.Thread(target=self._run, args=[tools], name="ai-sdk-mcp", daemon=True).start()
+        self._thread = Thread(target=self._run, args=[tools], name="ai-sdk-mcp", daemon=True)
+        self._thread.start()
         try:
             return await asyncio.wrap_future(tools)
         except BaseException:
@@ -84,18 +84,17 @@ class _Connection:
 
     async def __aexit__(self, *_: object) -> None:
         self._closing.set_result(None)
-        await asyncio.wrap_future(self._closed)
+        await in_thread(self._thread.join)
 
     def _run(self, tools: Future[list[Tool[..., Any]]]) -> None:
         try:
             asyncio.run(self._serve(tools))
         except Exception as error:
             if not tools.done():  # later, each call reports the lost connection itself
-                tools.set_exception(self._start_failure(error))
+                tools.set_exception(self._endpoint.start_failure(error))
         finally:
             if not tools.done():  # else whoever is entering the block would wait for ever
                 tools.set_exception(AgentError("The MCP client stopped.", code="mcp_unavailable"))
-            self._closed.set_result(None)
 
     async def _serve(self, tools: Future[list[Tool[..., Any]]]) -> None:
         """Connect, hand over the tools, and stay connected until the block ends."""
@@ -108,11 +107,11 @@ class _Connection:
             asyncio.wrap_future(self._closing).add_done_callback(lambda _: cancel())
             with anyio.fail_after(max(self._timeout, _SHORTEST_START_SECONDS)):
                 self._client, self._scope = await self._sessions.start(self._hold_session)
-                listed = self._choose(await _list_tools(self._client))
+                listed = await _list_tools(self._client)
             tools.set_result(list(self._usable(listed)))
 
     async def _hold_session(self, *, task_status: TaskStatus[tuple[Client, CancelScope]]) -> None:
-        """A client must be entered and left in one task, so each session has a task."""
+        """Keep one session open. It has its own task, since a client must end where it began."""
         import anyio
         from mcp import Client
 
@@ -137,25 +136,22 @@ class _Connection:
                 with anyio.fail_after(self._timeout):
                     self._client, self._scope = await self._sessions.start(self._hold_session)
             except Exception as error:
-                reason = self._start_failure(error).message
+                reason = self._endpoint.start_failure(error).message
                 raise ToolError(
                     f"The session expired, and the call was not made. {reason}"
                 ) from None
             old.deadline = anyio.current_time() + self._timeout  # calls may still be waiting on it
 
-    def _choose(self, listed: list[types.Tool]) -> list[types.Tool]:
-        if self._include is None:
-            return listed
+    def _usable(self, listed: list[types.Tool]) -> Iterator[Tool[..., Any]]:
+        """Yield the wanted tools. A faulty one is left out, unless it was asked for by name."""
         names = [remote.name for remote in listed]
-        if unknown := [name for name in self._include if name not in names]:
+        if unknown := [name for name in self._include or () if name not in names]:
             raise ConfigurationError(
                 f"The MCP server has no tool named {', '.join(unknown)}; it has {', '.join(names)}."
             )
-        return [remote for remote in listed if remote.name in self._include]
-
-    def _usable(self, listed: list[types.Tool]) -> Iterator[Tool[..., Any]]:
-        """One faulty tool does not take the others with it, unless it was asked for by name."""
         for remote in listed:
+            if self._include is not None and remote.name not in self._include:
+                continue
             try:
                 yield self._as_tool(remote)
             except ConfigurationError as error:
@@ -164,10 +160,10 @@ class _Connection:
                 warnings.warn(f"An MCP tool is left out. {error}", stacklevel=1)
 
     def _as_tool(self, remote: types.Tool) -> Tool[..., Any]:
-        loop, closed = asyncio.get_running_loop(), self._closed
+        loop = asyncio.get_running_loop()
 
         async def call(**arguments: Any) -> object:
-            if closed.done():
+            if loop.is_closed():
                 raise ToolError("The connection to this tool's MCP server is closed. Report this.")
             request = self._call(remote.name, arguments)
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(request, loop))
@@ -209,13 +205,6 @@ class _Connection:
         except SessionNotFoundError:  # the server refused the call, so it is safe to send again
             await self._renew(client)
         return await self._client.call_tool(name, arguments, self._timeout)
-
-    def _start_failure(self, error: BaseException) -> AgentError:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, AgentError):
-            return error
-        return AgentError(self._endpoint.start_failure(error), code="mcp_unavailable")
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ai_sdk.core.attachments import MAX_ATTACHMENT_BYTES
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.secrets import is_secret_name, redact_keys
 from ai_sdk.toolkits.environment import checked_texts
 
@@ -45,7 +45,7 @@ class Endpoint:
         self._detail = ""  # what the server last said about a failure
 
     def open(self) -> AbstractAsyncContextManager[Any]:
-        """Yields a transport for `mcp.Client`."""
+        """Open a transport for `mcp.Client`."""
         if isinstance(self._target, str):
             return self._over_http(self._target)
         return self._over_stdio([str(word) for word in self._target])
@@ -87,17 +87,22 @@ class Endpoint:
                 self._detail = errors.read()
 
     def explain(self, error: BaseException) -> str:
-        """The error, and what the server said, without the secrets that it was given."""
+        """Give the error and what the server said, without the secrets that it was given."""
         secrets = [value for name, value in self._env.items() if is_secret_name(name)]
         secrets += [word for value in self._headers.values() for word in value.split()]
         reason = redact_keys(str(error.__cause__ or error), *secrets) or "no answer in time"
         said = " ".join(redact_keys(self._detail, *secrets).split())[-_MAX_DETAIL:]
         return f"{reason} (the server said: {said})" if said else reason
 
-    def start_failure(self, error: BaseException) -> str:
+    def start_failure(self, error: BaseException) -> AgentError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, AgentError):
+            return error
         if isinstance(self._target, str):
             url = urlsplit(self._target)  # its user and query may hold a key
             name, advice = url.netloc.rpartition("@")[2] + url.path, "Check the URL and headers."
         else:
             name, advice = str(self._target[0]), "Check the command and env."
-        return f"Cannot connect to the MCP server {name}: {self.explain(error)}. {advice}"
+        message = f"Cannot connect to the MCP server {name}: {self.explain(error)}. {advice}"
+        return AgentError(message, code="mcp_unavailable")

@@ -102,17 +102,18 @@ class Skills:
         else:
             found = (workspace.name(it.path) for it in workspace.walk(skill.folder) if it.is_file())
             others = [*islice((path for path in found if path != _FILE), _MAX_LISTED_FILES)]
-            note = f"\n\n[Its other files, in {skill.folder}: {', '.join(others)}]"
-            text = skill.body + note * bool(others)
+            text = skill.body
+            if others:
+                text += f"\n\n[Its other files, in {skill.folder}: {', '.join(others)}]"
         size = room_for(context)
-        rest = f"\n[For the rest, call load_skill with part={part + 1}.]" * (
-            len(text) > part * size
-        )
-        return text[(part - 1) * size : part * size] + rest or "(no text)"
+        shown = text[(part - 1) * size : part * size]
+        if len(text) > part * size:
+            return f"{shown}\n[For the rest, call load_skill with part={part + 1}.]"
+        return shown or "(no text)"
 
 
 def _skills_in(given: object) -> list[_Skill]:
-    """One faulty skill does not take the others with it, unless there are no others."""
+    """Read a folder's skills. A faulty one is a warning, or an error if none is usable."""
     if not isinstance(given, str | os.PathLike) or not Path(given).expanduser().is_dir():
         raise ConfigurationError(f"with_skills takes folders, and {given!r:.200} is none.")
     skills, faults = [], []
@@ -154,7 +155,7 @@ def _read_skill(folder: Path) -> _Skill:
 
 
 def _parse_yaml(source: str) -> dict[str, object]:
-    """Many published skills have `description: Use when: ...`, which strict YAML refuses."""
+    """Parse front matter, also with the common `description: Use when: ...` that YAML refuses."""
     import yaml
 
     try:

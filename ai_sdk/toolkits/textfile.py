@@ -1,4 +1,4 @@
-"""Text files, read with plain newlines and written back in the form that they had."""
+"""Reads text files with plain newlines, and saves them safely in the form that they had."""
 
 from __future__ import annotations
 
@@ -7,23 +7,27 @@ import io
 import os
 import re
 import stat
+import sys
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from ai_sdk.core.errors import ToolError
+from ai_sdk.core.ids import new_id
 
 MIB = 1024 * 1024
 _MAX_READ_SIZE = 256 * MIB
 MAX_WHOLE_SIZE = 32 * MIB
-HASH_LENGTH = 16
 
 _BOM = "\ufeff"
 _MARKED_ENCODINGS = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _LINE_ENDING = re.compile(r"\r\n?|\n")
 _SAVE_AS_UTF8 = 'It has to be saved as UTF-8 (in Excel, "CSV UTF-8") or converted with iconv first.'
+_process_lock = threading.Lock()
 
 
 def check_regular(file: Path) -> os.stat_result:
@@ -114,6 +118,11 @@ class TextFile:
     def line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
 
+    def line_starts(self) -> list[int]:
+        """Return the offset of each line, and of the line that would follow the last."""
+        lines = self.text.removesuffix("\n").split("\n") if self.text else []
+        return list(accumulate((len(line) + 1 for line in lines), initial=0))
+
     def splice(self, start: int, end: int, new: str) -> None:
         """Put `new` in place of `text[start:end]`. Lines that stay keep their own endings."""
         old_lines, new_lines = self.text[start:end].split("\n")[:-1], new.split("\n")[:-1]
@@ -134,3 +143,42 @@ class TextFile:
     def encode(self) -> bytes:
         lines = map(str.__add__, self.text.split("\n"), [*self.endings, ""])
         return (self.bom + "".join(lines)).encode(self.encoding)
+
+
+@contextmanager
+def exclusive(file: Path) -> Iterator[None]:
+    """Hold off other writers. The lock is on the folder, since saving replaces the file."""
+    if sys.platform == "win32":
+        with _process_lock:
+            yield
+        return
+    import fcntl
+
+    folder = os.open(file.parent, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def save(file: Path, data: bytes) -> None:
+    """Replace the file in one step, keeping its permissions and, if allowed, its owner."""
+    old = file.stat() if file.exists() else None
+    if old and not os.access(file, os.W_OK):
+        raise ToolError(f"{file.name} is read-only. Write to another file, or report this.")
+    draft = file.with_name(f".{new_id()}.tmp")
+    mode = 0o600 if old else 0o666
+    try:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if old:
+            if sys.platform != "win32":
+                with suppress(PermissionError):
+                    os.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(stat.S_IMODE(old.st_mode))
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -51,8 +51,8 @@ class Workspace:
         self._excluded, self._private = _any_of(names), _any_of(_PRIVATE)
         self._allowed = _any_of([*_TEMPLATES, *allowed])
 
-    def resolve(self, path: str) -> Path:
-        """Where `path` really leads, which need not exist."""
+    def _resolve(self, path: str) -> Path:
+        """Return where `path` really leads, which need not exist, or refuse it."""
         if "\0" in path or len(path) > _MAX_PATH:
             raise ToolError("That is not a path. Give one such as notes/todo.txt.")
         real = os.path.realpath(self.root / path)
@@ -62,10 +62,8 @@ class Workspace:
                 f"{path} leads outside the workspace. Give a path relative to its root, "
                 "such as one that list_files shows."
             )
-        places = (real, os.path.abspath(self.root / path))
-        if any(map(self._is_excluded, places)) or any(
-            map(self._is_closed_session, (real, *map(str, Path(real).parents)))
-        ):
+        is_excluded = any(map(self._is_excluded, (real, os.path.abspath(self.root / path))))
+        if is_excluded or any(map(self._is_closed_session, (real, *map(str, Path(real).parents)))):
             raise ToolError(f"{path} is excluded from these tools. Go on without it.")
         return Path(real)
 
@@ -73,7 +71,7 @@ class Workspace:
     def at(self, path: str) -> Iterator[Path]:
         """Resolve `path`, and put the system's errors about it into words for the model."""
         try:
-            yield self.resolve(path)
+            yield self._resolve(path)
         except FileNotFoundError:
             raise ToolError(f"{path} does not exist. {self._near(path)}") from None
         except OSError as error:
@@ -85,7 +83,7 @@ class Workspace:
         return Path(path).relative_to(self.root).as_posix()
 
     def walk(self, folder: Path, glob: str | None = None) -> Iterator[os.DirEntry[str]]:
-        """All that is under `folder`, shallowest first, without following links."""
+        """Yield all that is under `folder`, shallowest first, without following links."""
         waiting, patterns = deque([_entries(folder)]), _patterns(glob or "")
         while waiting:
             for entry in waiting.popleft():
@@ -109,7 +107,7 @@ class Workspace:
         )
 
     def _is_closed_session(self, folder: str) -> bool:
-        """A state store may have any name, so its sessions are known by their logs."""
+        """Whether this is a stored session, known by its log since a store may have any name."""
         log = os.path.join(folder, "records.jsonl")
         if not os.path.isfile(log) or not os.access(log, os.R_OK):
             return False
@@ -132,7 +130,7 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def _folded(path: str | Path) -> str:
-    """A path to compare by prefix, and without case, as macOS and Windows do."""
+    """Make a path comparable by prefix, and without case, as on macOS and Windows."""
     return os.path.join(path, "").casefold()
 
 
@@ -148,7 +146,7 @@ def _entries_if_allowed(folder: str) -> Iterator[os.DirEntry[str]]:
 
 
 def _patterns(glob: str) -> set[str]:
-    """A glob as `fnmatch` takes it, which knows no {a,b}, nor that ** may be no folder at all."""
+    """Expand a glob for `fnmatch`, which knows neither {a,b} nor that ** may be no folder."""
     parts = _CHOICE.split(glob.removeprefix("./"))
     choices = product(
         *(part.split(",") if index % 2 else [part] for index, part in enumerate(parts))

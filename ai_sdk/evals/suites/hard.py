@@ -51,7 +51,7 @@ def cases(
 
 
 class _World:
-    """Every task has a chain of records to itself, and no value occurs twice."""
+    """A domain's invented records and tools. No two tasks share a record or a value."""
 
     def __init__(self, domain: Domain, seed: int) -> None:
         self.domain = domain

@@ -97,7 +97,7 @@ def _split_around_tables(text: str, size: int) -> Iterator[_Part]:
 
 
 def _split_csv(text: str, size: int) -> Iterator[_Part]:
-    """The headings are the first row of the usual width, with any title above it."""
+    """Split by rows. The headings are the first row of the usual width, and any title above."""
     if not (rows := [*_CSV_ROW.finditer(text)]):
         return
     sample = [re.sub(r'"[^"]+"', "x", row[0]) for row in rows[:_ROWS_TO_SAMPLE]]
@@ -117,12 +117,15 @@ def _split_rows(rows: list[re.Match[str]], header: str, body: int, size: int) ->
     room = max(size - len(header.encode()), size // 2)
     text, start, used = rows[0].string, rows[0].start(), 0
     for row, following in zip(rows, [*rows[1:], None], strict=True):
-        used += len(row[0].encode()) * (row.start() >= body)
+        if row.start() >= body:
+            used += len(row[0].encode())
         if following and (not used or used + len(following[0].encode()) <= room):
             continue
         group = text[start : row.end()].rstrip("\n")
         parts = _split(group, room, start) if len(group) > 2 * size else [(start, "", group)]
-        yield from ((at, header * (at >= body), part) for at, _, part in parts if part.strip())
+        for offset, _, part in parts:
+            if part.strip():
+                yield offset, header if offset >= body else "", part
         start, used = following.start() if following else 0, 0
 
 
@@ -139,7 +142,7 @@ def _split(text: str, size: int, start: int = 0) -> Iterator[_Part]:
 
 
 def _sections(markdown: str) -> Iterator[tuple[int, int, str]]:
-    """Where each section starts and ends, and its headings. An empty one joins its subsection."""
+    """Yield each section's start, end and headings. An empty one joins its subsection."""
     trail: dict[int, str] = {}
     start, body, fence = 0, 0, ""
     for mark in _HEADING_OR_FENCE.finditer(markdown):

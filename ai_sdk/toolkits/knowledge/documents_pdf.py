@@ -45,17 +45,17 @@ def read_pdf(file: Path) -> tuple[list[str], str]:
     if not any(map(str.strip, pages)):
         raise ToolError("it has no text, as a scan has none. Run OCR on it first.")
     which = f"{'pages' if scans[1:] else 'page'} {shorten(', '.join(scans), 200)}"
-    return pages, f"{which}: a picture without text, such as a scan. Run OCR on it." * bool(scans)
+    unread = f"{which}: a picture without text, such as a scan. Run OCR on it."
+    return pages, unread if scans else ""
 
 
 def _page_text(page: Any, text: Any, form: Any) -> str:
     parts, position, count = [], 0, text.count_chars()
     insertions = sorted([*_superscripts(text), *_entries(page, text, form)], key=lambda it: it[0])
     for index, insertion in [*insertions, (count, "")]:
-        parts += [
-            text.get_text_range(position, index - position) if index > position else "",
-            insertion,
-        ]
+        if index > position:
+            parts.append(text.get_text_range(position, index - position))
+        parts.append(insertion)
         position = index
     # PDFium leaves this mark where it joined a word that a hyphen had broken over two lines.
     return plain_newlines(well_formed("".join(parts))).replace("\ufffe", "")
@@ -70,7 +70,7 @@ def _is_scan(page: Any, text: str) -> bool:
 
 
 def _characters(text: Any) -> str:
-    """One character for each of PDFium's indexes, which its running text does not promise."""
+    """Return one character for each of PDFium's indexes, which its running text may not do."""
     handle = text.raw
     return "".join(chr(pdfium.FPDFText_GetUnicode(handle, n)) for n in range(text.count_chars()))
 
