@@ -41,7 +41,7 @@ def existing_store(place: str) -> Iterator[StateStore]:
 
 
 def as_json(data: object, indent: int | None = 2) -> str:
-    """In ASCII, so that no control character is left in it."""
+    """Write JSON in ASCII, so that no control character is left in it."""
     return json.dumps(data, indent=indent, default=words.plain)
 
 
@@ -58,7 +58,7 @@ def write(content: str, output: Path | None) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """One line a row. A terminal cuts it at the end, so that ids can be copied."""
+    """Print each row as one line, which a terminal cuts at the end so that ids can be copied."""
     table = [[Text(it, "bold") for it in headings]]
     table += [[text(it) if isinstance(it, str) else it for it in row] for row in rows]
     for column in list(zip(*table, strict=True))[:-1]:

@@ -1,8 +1,9 @@
-"""Reads what is piped into `ai-sdk run`."""
+"""Reads what is piped into `ai-sdk run` and `chat`."""
 
 import codecs
 import select
 import sys
+from collections.abc import Iterator
 
 from ai_sdk.core.errors import ConfigurationError
 
@@ -11,7 +12,7 @@ _PATIENCE = 3  # seconds: a caller may have left a pipe open that it never write
 
 
 def whole_task(task: str | None, reads_stdin: bool | None) -> str:
-    """The task, and under it the piped text. Without a task, or with "-", that text is the task."""
+    """Put the piped text under the task. Without a task, or with "-", that text is the task."""
     if task in (None, "-"):
         if reads_stdin is False or (task is None and _is_keyboard()):
             raise ConfigurationError("Say what the agent is to do, or pipe that in.")
@@ -19,6 +20,17 @@ def whole_task(task: str | None, reads_stdin: bool | None) -> str:
     if reads_stdin is None:
         reads_stdin = not _is_keyboard() and _has_begun()
     return "\n\n".join(filter(None, [task, _read() if reads_stdin else ""]))
+
+
+def lines() -> Iterator[str]:
+    """Yield each line as soon as it comes."""
+    for number, raw in enumerate(sys.stdin.buffer, 1):
+        try:
+            yield from map(str.strip, raw.decode("utf-8-sig").splitlines())
+        except UnicodeDecodeError:
+            raise ConfigurationError(
+                f"Line {number} of the input is not UTF-8 text: save it as UTF-8."
+            ) from None
 
 
 def _is_keyboard() -> bool:

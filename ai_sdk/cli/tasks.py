@@ -1,6 +1,5 @@
 """`ai-sdk run`, `chat` and `resume`: the commands that give an agent work."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
@@ -8,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from pydantic_core import from_json
 
+from ai_sdk.cli import piped
 from ai_sdk.cli.opening import open_terminal
 from ai_sdk.cli.options import Options, takes_options
-from ai_sdk.cli.piped import whole_task
 from ai_sdk.cli.terminal import Terminal
 from ai_sdk.core.errors import ConfigurationError
 
@@ -35,7 +34,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a task, showing each step. Exits with 0 only if the run completed."""
-    task = whole_task(task, stdin)
+    task = piped.whole_task(task, stdin)
     with open_terminal(options, session, as_json=json) as terminal:
         raise typer.Exit(terminal.execute(task))
 
@@ -45,48 +44,25 @@ def run(
 def chat(options: Options, session: Session = None) -> None:
     """Talk with an agent, one task a line, in a session that is kept."""
     with open_terminal(options, session) as terminal:
-        if not terminal.can_ask:
-            raise typer.Exit(_read_script(terminal))
-        _converse(terminal)
+        for line in _typed_lines(terminal) if terminal.can_ask else piped.lines():
+            if line in ("/exit", "/quit"):
+                break
+            code = _take(terminal, line)
+            if code and not terminal.can_ask:  # a script's next task may build on this one
+                raise typer.Exit(code)
+        if terminal.can_ask and terminal.latest_run():
+            terminal.hint("\nTo come back:", "chat")
 
 
-def _converse(terminal: Terminal) -> None:
+def _typed_lines(terminal: Terminal) -> Iterator[str]:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() line editing and history)
     terminal.printer.say("Ctrl-C stops a task. Ctrl-D or /exit leaves.", "dim")
-    while True:
-        run = terminal.latest_run()
-        if run and not run.is_finished:
-            terminal.printer.say("The last task is unfinished: /resume goes on with it.", "dim")
-        try:
-            line = input("\n> ").strip()
-        except (EOFError, KeyboardInterrupt):
-            break
-        if line in ("/exit", "/quit"):
-            break
-        _take(terminal, line)
-    if run:
-        terminal.hint("\nTo come back:", "chat")
-
-
-def _read_script(terminal: Terminal) -> int:
-    """Stop at the first task that does not complete: the next may build on it."""
-    for line in _piped_lines():
-        if line in ("/exit", "/quit"):
-            break
-        if code := _take(terminal, line):
-            return code
-    return 0
-
-
-def _piped_lines() -> Iterator[str]:
-    for number, raw in enumerate(sys.stdin.buffer, 1):
-        try:
-            yield from map(str.strip, raw.decode("utf-8-sig").splitlines())
-        except UnicodeDecodeError:
-            raise ConfigurationError(
-                f"Line {number} of the input is not UTF-8 text: save it as UTF-8."
-            ) from None
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            if (run := terminal.latest_run()) and not run.is_finished:
+                terminal.printer.say("The last task is unfinished: /resume goes on with it.", "dim")
+            yield input("\n> ").strip()
 
 
 def _take(terminal: Terminal, line: str) -> int:
