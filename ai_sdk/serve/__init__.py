@@ -32,6 +32,6 @@ def ag_ui_app(
         deps: From the HTTP request to the run's `deps`.
     """
     require("ag-ui")
-    from ai_sdk.serve.ag_ui import Endpoint
+    from ai_sdk.serve.ag_ui import application
 
-    return Endpoint(agent, scope, deps).application()
+    return application(agent, scope, deps)

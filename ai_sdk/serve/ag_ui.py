@@ -1,10 +1,10 @@
 """The AG-UI endpoint: finds the user and the thread, takes the turn, and streams its events."""
 
 import contextlib
-import hashlib
 import logging
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from pydantic import ValidationError
@@ -46,24 +46,18 @@ _LOG = logging.getLogger("ai_sdk.serve")
 _FromRequest = Callable[[Request], Any] | None
 
 
-class Endpoint:
-    def __init__(self, agent: Agent[Any], scope: _FromRequest, deps: _FromRequest) -> None:
-        if not isinstance(agent, Agent):
-            raise ConfigurationError(f"Pass a built agent, not a {type(agent).__name__}.")
-        for name, given in {"scope": scope, "deps": deps}.items():
-            if given is not None and not callable(given):
-                raise ConfigurationError(f"{name} is a function of the request, not {given!r:.80}.")
-        self._store = agent.state_store or InMemoryStateStore()
-        self._agent, self._scope, self._deps = agent, scope, deps
+def application(agent: Agent[Any], scope: _FromRequest, deps: _FromRequest) -> Starlette:
+    if not isinstance(agent, Agent):
+        raise ConfigurationError(f"Pass a built agent, not a {type(agent).__name__}.")
+    for name, given in {"scope": scope, "deps": deps}.items():
+        if given is not None and not callable(given):
+            raise ConfigurationError(f"{name} is a function of the request, not {given!r:.80}.")
+    store = agent.state_store or InMemoryStateStore()
 
-    def application(self) -> Starlette:
-        routes = [Route("/", self._respond, methods=["POST"])]
-        return Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES)
-
-    async def _respond(self, request: Request) -> Response:
+    async def respond(request: Request) -> Response:
         body = await request.body()  # first, so that `scope` and `deps` may read it too
-        user = await call(self._scope, request) if self._scope else None
-        if self._scope and not user:
+        user = await call(scope, request) if scope else None
+        if scope and not user:
             raise HTTPException(401, "The request names no user.")
         # Another site's form can post any text with the user's cookies, but not as JSON.
         if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
@@ -74,14 +68,17 @@ class Endpoint:
             raise _malformed(error) from None
         if not asked.input.thread_id:
             raise HTTPException(422, "The threadId is empty.")
-        deps = await call(self._deps, request) if self._deps else None
-        lines = _lines(_Turn(self._agent, self._store, asked, {"scope": user, "deps": deps}))
+        options: RunOptions = {"scope": user, "deps": await call(deps, request) if deps else None}
+        lines = _lines(_Turn(agent, store, asked, options))
         await anext(lines)
 
         async def close() -> None:  # A client that leaves stops the iteration. This ends the run.
             await lines.aclose()
 
         return EventSourceResponse(lines, sep="\n", background=BackgroundTask(close))
+
+    routes = [Route("/", respond, methods=["POST"])]
+    return Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES)
 
 
 class _Turn:
@@ -92,7 +89,7 @@ class _Turn:
     ) -> None:
         self._agent, self._store, self._asked, self._options = agent, store, asked, options
         thread = asked.input.thread_id
-        self.session_id = thread if is_session_id(thread) else _hashed(thread)
+        self.session_id = thread if is_session_id(thread) else sha256(thread.encode()).hexdigest()
         self._tools: list[Tool[..., Any]] = []
         self.screen = Screen(asked, agent)
 
@@ -100,8 +97,8 @@ class _Turn:
         asked, options = self._asked, self._options.copy()
         options["on_event"] = on_event
         check_options(options, RunOptions)
-        if tools := asked.tools():  # through the builder, so that a planner's steps get them
-            self._tools = tools
+        self._tools = asked.tools()
+        if self._tools:  # through the builder, so that a planner's steps get them
             self._agent = self._agent.to_builder().with_tools(*self._tools).build()
         async with open_session(self._store, self.session_id, options) as session:
             latest = session.state.latest
@@ -133,6 +130,7 @@ class _Turn:
         return run, position
 
     async def _go_on(self, session: Session, latest: RunState, position: int) -> Execution[Any]:
+        """Resume the latest run or, if the user has said something new, begin the next one."""
         asked = self._asked
         answers = answers_in(asked.answers(latest))
         if not asked.has_news(position):
@@ -222,10 +220,6 @@ def _malformed(error: ValueError) -> HTTPException:
         first = error.errors()[0]
         fault = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
     return HTTPException(422, f"This is no AG-UI request: {fault}.")
-
-
-def _hashed(thread_id: str) -> str:
-    return hashlib.sha256(thread_id.encode()).hexdigest()
 
 
 def _line(event: object) -> str:

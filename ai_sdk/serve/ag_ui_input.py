@@ -27,9 +27,9 @@ _MESSAGES: TypeAdapter[list[ui.Message]] = TypeAdapter(list[ui.Message])
 
 
 class ChatRequest:
-    """A client sends the whole conversation each time, so a message is validated only when used.
+    """The body of an AG-UI request. An invalid one raises `ValueError`.
 
-    What is no AG-UI request raises `ValueError`.
+    A client sends the whole conversation each time, so a message is validated only when used.
     """
 
     def __init__(self, body: bytes) -> None:
@@ -73,6 +73,7 @@ class ChatRequest:
         return is_possible and _digest(said) == cursor.digest
 
     def begins_like(self, run: RunState) -> bool:
+        """Whether its first user message has the same id as that of the run's request."""
         return any(id == each.first_id for id, _ in self._said[:1] for each in cursors_of(run))
 
     def place_after(self, latest: RunState) -> int | None:

@@ -28,7 +28,10 @@ _DECISION = {
 
 
 class Screen:
-    """Keeps a copy of what the front end shows, since text is taken back by restating the rest."""
+    """Translates one request's events, and keeps a copy of what the front end shows.
+
+    It needs that copy because AG-UI takes text back only by sending all other messages again.
+    """
 
     def __init__(self, asked: ChatRequest, agent: Agent[Any]) -> None:
         self._asked = asked

@@ -86,7 +86,13 @@ class StateStore(ABC):
         """All sessions, or those of one scope, with the latest change first."""
         if not isinstance(scope, str | EllipsisType | None):  # it would just match nothing
             raise ConfigurationError(f"scope must be a str, not {scope!r:.80}.")
-        return await self._off_loop(lambda: self._list(scope))
+
+        def read() -> list[SessionSummary]:
+            every = self._summaries(scope)
+            found = [it for it in every if scope in (..., it.scope) and (it.records or it.error)]
+            return sorted(found, key=lambda it: (it.updated_at, it.id), reverse=True)
+
+        return await self._off_loop(read)
 
     async def ais_running(self, session_id: str) -> bool:
         """Whether a run in a live process holds the session."""
@@ -99,7 +105,13 @@ class StateStore(ABC):
 
         This also works while a run in this process holds the session.
         """
-        record = _application_record(name, data)
+        if not isinstance(name, str):
+            raise ConfigurationError(f"A record's name is text, not {type(name).__name__}.")
+        try:
+            data = json.loads(json.dumps(data))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConfigurationError(f"The data of {name!r} must be JSON: {error}.") from None
+        record = r.ApplicationRecord(name=name, data=data, at=time.time())
         await self._with_lock(session_id, lambda lock: lock.append_own(record), writer=False)
 
     async def adelete(
@@ -147,14 +159,6 @@ class StateStore(ABC):
         for log in map(self.log, self.session_ids()):
             yield summary_of(log, log.load_snapshot())
 
-    def _list(self, scope: str | EllipsisType | None) -> list[SessionSummary]:
-        found = [
-            session
-            for session in self._summaries(scope)
-            if scope in (..., session.scope) and (session.records or session.error)
-        ]
-        return sorted(found, key=lambda session: (session.updated_at, session.id), reverse=True)
-
     def _new_lock(self, session_id: str) -> SessionLock:
         return SessionLock(self._location, check_session_id(session_id), self.log)
 
@@ -173,12 +177,3 @@ class StateStore(ABC):
 
     async def _off_loop(self, step: Callable[[], T]) -> T:
         return await in_thread(StoreCalls(self).run, step)
-
-
-def _application_record(name: str, data: Any) -> r.ApplicationRecord:
-    if not isinstance(name, str):
-        raise ConfigurationError(f"A record's name is text, not {type(name).__name__}.")
-    try:
-        return r.ApplicationRecord(name=name, data=json.loads(json.dumps(data)), at=time.time())
-    except (TypeError, ValueError, RecursionError) as error:
-        raise ConfigurationError(f"The data of {name!r} must be JSON: {error}.") from None

@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -28,46 +28,38 @@ class NewerFormat(ValueError):
     """The line was written by a later version."""
 
 
-class _Encoder(json.JSONEncoder):
-    """Leaves out the fields that have their defaults, and sets the bytes of attachments aside."""
-
-    item_separator, key_separator = ",", ":"
-
-    def __init__(self, attachments: dict[str, bytes]) -> None:
-        super().__init__(check_circular=False)
-        self._attachments = attachments
-
-    def default(self, value: Any) -> Any:
-        if defaults := _defaults(value.__class__):
-            return {
-                name: field
-                for name, default in defaults
-                if (field := getattr(value, name)) is not default and field != default
-            }
-        if isinstance(value, Attachment):
-            self._attachments[value.sha256] = value.data
-            return {"sha256": value.sha256, "media_type": value.media_type, "name": value.name}
-        if isinstance(value, BaseModel):
-            return value.model_dump(exclude_defaults=True)
-        if isinstance(value, datetime):
-            return value.isoformat()
-        raise TypeError(f"a {type(value).__name__} is not JSON")
-
-
 def encode(record: Record, attachments: dict[str, bytes], session_id: str | None = None) -> bytes:
     """The record's line. Its attachments' bytes go into `attachments`, by their hash.
 
     A session's first line also carries `session_id`.
     """
-    encoder = _Encoder(attachments)
     fields: dict[str, Any] = {"format": FORMAT, "type": record.type}
     if session_id is not None:
         fields["session"] = session_id
-    return encoder.encode(fields | encoder.default(record)).encode()
+    return to_json(fields | _plain(attachments, record), attachments).encode()
 
 
-def to_json(value: object) -> str:
-    return _Encoder({}).encode(value)
+def to_json(value: object, attachments: dict[str, bytes] | None = None) -> str:
+    plain = partial(_plain, {} if attachments is None else attachments)
+    return json.dumps(value, default=plain, separators=(",", ":"), check_circular=False)
+
+
+def _plain(attachments: dict[str, bytes], value: Any) -> Any:
+    """Leave out the fields that have their defaults, and set the bytes of attachments aside."""
+    if defaults := _defaults(value.__class__):
+        return {
+            name: field
+            for name, default in defaults
+            if (field := getattr(value, name)) is not default and field != default
+        }
+    if isinstance(value, Attachment):
+        attachments[value.sha256] = value.data
+        return {"sha256": value.sha256, "media_type": value.media_type, "name": value.name}
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_defaults=True)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"a {type(value).__name__} is not JSON")
 
 
 @cache

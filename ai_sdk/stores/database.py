@@ -74,6 +74,11 @@ _IS_TAKEN = """
 
 
 class Database:
+    """One process's pool for queries, and one more connection that holds all of its locks.
+
+    A thread keeps that connection, or the leases, alive.
+    """
+
     def __init__(self, dsn: str, lease: float) -> None:
         self._settings: dict[str, Any] = {
             "connect_timeout": 5,
@@ -122,7 +127,7 @@ class Database:
             with self._pool.connection() as connection:
                 return _rows(connection, statement, values)
 
-        return self._patiently(attempt)
+        return self._with_retries(attempt)
 
     def take(self, session_id: str, fence: str) -> int | None:
         """Lock a session and set its fence. Return its size, or `None` if it is locked already."""
@@ -140,7 +145,7 @@ class Database:
                     self._on_locks("SELECT pg_advisory_unlock(%s)", key)
                 return None if size is None else int(size)
 
-        return self._patiently(attempt)
+        return self._with_retries(attempt)
 
     def release(self, session_id: str) -> None:
         with self._mutex, contextlib.suppress(psycopg.Error):  # which ends the lock as well
@@ -190,7 +195,7 @@ class Database:
         with self._mutex:
             self._locks.close()
 
-    def _patiently(self, attempt: Callable[[], T]) -> T:
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
         deadline = time.monotonic() + self._lease
         while not self._is_closing:
             try:

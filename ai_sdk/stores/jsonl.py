@@ -123,20 +123,16 @@ class SessionFolder(SessionLog):
 
     def check(self) -> None:
         """Raise if the path is a file, a link, or another session's folder."""
-        if not os.path.lexists(self._path):
-            return
         for path in (self._path, self._attachments):
             if os.path.islink(path) or os.path.isfile(path):
                 message = f"{path} is a file or a link, not a folder. Move it, or use another id."
                 raise AgentError(message, code="store")
-        with contextlib.suppress(FileNotFoundError):
-            named = _session_named_in(self._log)
-            if named not in (None, self.session_id):
-                raise AgentError(
-                    f"{self._path} holds the session {named!r}: the folder was renamed, or this "
-                    "file system ignores the difference between the two ids. Use another id.",
-                    code="store",
-                )
+        if (named := _session_named_in(self._log)) not in (None, self.session_id):
+            raise AgentError(
+                f"{self._path} holds the session {named!r}: the folder was renamed, or this "
+                "file system ignores the difference between the two ids. Use another id.",
+                code="store",
+            )
 
     def stamp(self) -> Stamp:
         try:
@@ -179,7 +175,7 @@ class SessionFolder(SessionLog):
 
     def _repair_end(self) -> bytes:
         """Cut off a torn last line. One that lacks only its line break is given that."""
-        tail = self._may_be_torn and self._size and _read_end(self._log, 1)
+        tail = self._may_be_torn and self._size and _read_end(self._log, 1).rpartition(b"\n")[2]
         if tail and _is_whole(tail):
             return b"\n"
         if tail:
@@ -211,8 +207,7 @@ class SessionFolder(SessionLog):
         if os.path.lexists(self._attachments):
             shutil.rmtree(self._attachments)
         for path in (f"{self._snapshot}.tmp", self._snapshot, self._log, self._id_file):
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+            Path(path).unlink(missing_ok=True)
         self._size = 0
 
     def lock(self) -> bool:
@@ -286,25 +281,22 @@ def _read_file(path: str) -> bytes:
 
 
 def _session_named_in(log: str) -> str | None:
-    with (
-        _open(log) as file,
-        contextlib.suppress(ValueError, LookupError, TypeError, RecursionError),
-    ):
-        return str(json.loads(file.readline())["session"])
-    return None
+    """The session id in a log's first line, unless the log is missing or that line is damaged."""
+    try:
+        with _open(log) as file:
+            return str(json.loads(file.readline())["session"])
+    except (FileNotFoundError, ValueError, LookupError, TypeError, RecursionError):
+        return None
 
 
 def _read_end(path: str, line_breaks: int) -> bytes:
-    """Read what follows the file's n-th last line break, or all of it if it has fewer."""
+    """Read an end of the file that has at least so many line breaks, or else all of it."""
     with _open(path) as file:
-        blocks: list[bytes] = []
-        end, found = file.seek(0, os.SEEK_END), 0
-        while end and found < line_breaks:
-            start = file.seek(max(end - (4096 << min(len(blocks), 6)), 0))
-            blocks.append(file.read(end - start))
-            end, found = start, found + blocks[-1].count(b"\n")
-    data = b"".join(reversed(blocks))
-    return data.split(b"\n", found - line_breaks + 1)[-1] if found >= line_breaks else data
+        start, data = file.seek(0, os.SEEK_END), b""
+        while start and data.count(b"\n") < line_breaks:
+            start = file.seek(max(start - len(data) - 4096, 0))
+            data = file.read()
+    return data
 
 
 def _write_file(path: str, data: bytes, *, append: bool = False, sync: bool = False) -> None:

@@ -64,7 +64,8 @@ class LoadedSession:
         if not isinstance(record, r.ApplicationRecord):
             self._changed.add(record.run_id)
             self._sizes[record.run_id] += size
-        snapshot.count(record)
+        snapshot.records += 1
+        snapshot.updated_at = record.at
 
     def continue_from(self, saved: Snapshot) -> None:
         """Take over the snapshot of a log whose last runs are the ones that were read."""
@@ -106,8 +107,8 @@ def _root(run: RunState) -> RunState:
 
 
 def read_whole(log: SessionLog) -> tuple[LoadedSession, list[r.Record]]:
-    loaded, attachments = LoadedSession(Snapshot(log.session_id)), _Attachments(log)
-    return loaded, _fold(loaded, log.read(), attachments)
+    loaded = LoadedSession(Snapshot(log.session_id))
+    return loaded, _fold(loaded, log.read(), _Attachments(log))
 
 
 def read_recent(log: SessionLog, saved: Snapshot | None) -> LoadedSession | None:
@@ -121,9 +122,8 @@ def read_recent(log: SessionLog, saved: Snapshot | None) -> LoadedSession | None
     except AgentError:
         return None
     first = next(iter(loaded.state.runs.values()), None)
-    if not first or loaded.snapshot.records != saved.records:
-        return None
-    if saved.recent_run not in (None, first.id):
+    is_whole = loaded.snapshot.records == saved.records
+    if not (first and is_whole and saved.recent_run in (None, first.id)):
         return None
     loaded.continue_from(saved)
     conversation = first.conversation

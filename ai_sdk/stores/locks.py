@@ -43,8 +43,6 @@ class SessionLock:
         self.is_in_sync = True  # false once a write may have arrived that the state lacks
         self._log: SessionLog | None = None
         self._loaded: LoadedSession | None = None
-        self._snapshot: Snapshot | None = None
-        self._is_saved = False
         self._is_reusable = False  # whoever reads a session whole may keep its state
 
     def _locked(self) -> SessionLog:
@@ -53,15 +51,14 @@ class SessionLock:
             if not log.lock():
                 raise busy(self.session_id)
             self._log = log
-            self._snapshot = Snapshot.parse(log.load_snapshot(), self.session_id)
-            self._is_saved = self._snapshot is not None
+            saved = Snapshot.parse(log.load_snapshot(), self.session_id)
+            self._loaded = LoadedSession(saved) if saved else None  # without any run so far
         return self._log
 
     def read_whole(self) -> tuple[LoadedSession, list[Record]]:
         with self.mutex:
             loaded, records = read_whole(self._locked())
-            self._loaded, self._snapshot, self.is_in_sync = loaded, loaded.snapshot, True
-            self._is_saved = self._is_reusable = False
+            self._loaded, self.is_in_sync, self._is_reusable = loaded, True, False
             return loaded, records
 
     def read_recent(self, run_id: str | None = None) -> LoadedSession:
@@ -78,21 +75,18 @@ class SessionLock:
             return loaded
 
     def _current_snapshot(self) -> Snapshot | None:
-        if not self.is_in_sync:
-            return None
-        return self._loaded.update_snapshot() if self._loaded else self._snapshot
+        return self._loaded.update_snapshot() if self._loaded and self.is_in_sync else None
 
     def append(self, records: Sequence[Record], sync: bool) -> None:
         """Write and count records that were checked. The caller applies them to the state."""
         with self.mutex:
-            log, snapshot = self._locked(), self._snapshot
-            assert snapshot, "the log is read before it is written"
+            log, loaded = self._locked(), self._loaded
+            assert loaded, "the log is read before it is written"
             attachments: dict[str, bytes] = {}
             lines = [
-                encode(record, attachments, None if snapshot.records + n else self.session_id)
-                for n, record in enumerate(records)
+                encode(record, attachments, None if position else self.session_id)
+                for position, record in enumerate(records, loaded.snapshot.records)
             ]
-            self._is_saved = False
             try:
                 log.append(lines, attachments, sync)
             except BaseException:
@@ -100,24 +94,21 @@ class SessionLock:
                 raise
             attached = sum(map(len, attachments.values()))
             for record, line in zip(records, lines, strict=True):
-                if self._loaded:
-                    self._loaded.count(record, len(line) + attached)
-                else:
-                    snapshot.count(record)
+                loaded.count(record, len(line) + attached)
 
     def append_own(self, record: ApplicationRecord) -> None:
         """Add an application's record. It depends on no other, so a snapshot is all it needs."""
         with self.mutex:
             self._locked()
-            if self._snapshot is None:
+            if self._loaded is None:
                 self.read_whole()
             self.append([record], sync=True)
 
     def erase(self) -> bool:
         with self.mutex:
             log = self._locked()
-            LOCKS.recent.take(self.key, None)
-            self._loaded = self._snapshot = None
+            LOCKS.recent.take(self.key)
+            self._loaded = None
             existed = bool(log.read(last=1))
             log.erase()
             return existed
@@ -127,53 +118,43 @@ class SessionLock:
         if self._log is None:
             return
         with contextlib.suppress(Exception):
-            self._save(self._log)
+            if (snapshot := self._current_snapshot()) and snapshot.records:
+                self._log.save_snapshot(snapshot.text())
+                if self._loaded and self._is_reusable:
+                    LOCKS.recent.keep(self.key, self._loaded)
         with contextlib.suppress(Exception):
             self._log.unlock()
         self._reset()
-
-    def _save(self, log: SessionLog) -> None:
-        snapshot = self._current_snapshot()
-        if snapshot is None or not snapshot.records:
-            return
-        if not self._is_saved:
-            log.save_snapshot(snapshot.text())
-        if self._loaded and self._is_reusable:
-            self._loaded.drop_old_runs()
-            LOCKS.recent.keep(self.key, self._loaded)
 
 
 class RecentSessions:
     """An LRU cache of the sessions that this process ran, so that a next turn reads nothing."""
 
     def __init__(self) -> None:
-        self._mutex = threading.Lock()
-        self._kept: dict[Hashable, tuple[LoadedSession, str]] = {}  # the least recent first
+        self._mutex = threading.RLock()
+        self._kept: dict[Hashable, LoadedSession] = {}  # the least recent first
         self._size = 0
 
-    def take(self, key: Hashable, saved: Snapshot | None) -> LoadedSession | None:
-        """Remove a session from the cache, and return it if no run has changed since."""
+    def take(self, key: Hashable, saved: Snapshot | None = None) -> LoadedSession | None:
+        """Remove a session from the cache, and return it if `saved` shows no run has changed."""
         with self._mutex:
-            loaded, version = self._remove(key) if key in self._kept else (None, None)
-        if loaded is None or saved is None or version != saved.version:
+            loaded = self._kept.pop(key, None)
+            self._size -= loaded.size if loaded else 0
+        if loaded is None or saved is None or loaded.snapshot.version != saved.version:
             return None
         loaded.snapshot = saved
         return loaded
 
     def keep(self, key: Hashable, loaded: LoadedSession) -> None:
+        loaded.drop_old_runs()
         if len(loaded.snapshot.runs) < 2 or loaded.size > _MAX_CACHED_BYTES:
             return  # most sessions never get a second turn, and a first is quickly read
-        self.take(key, None)
         with self._mutex:
-            self._kept[key] = loaded, loaded.snapshot.version
+            self.take(key)
+            self._kept[key] = loaded
             self._size += loaded.size
             while len(self._kept) > _MAX_CACHED or self._size > _MAX_CACHED_BYTES:
-                self._remove(next(iter(self._kept)))
-
-    def _remove(self, key: Hashable) -> tuple[LoadedSession, str]:
-        loaded, version = self._kept.pop(key)
-        self._size -= loaded.size
-        return loaded, version
+                self.take(next(iter(self._kept)))
 
 
 class Locks:
@@ -192,6 +173,7 @@ class Locks:
         return lock is not None and lock.has_writer
 
     def join(self, new: SessionLock, *, writer: bool) -> SessionLock:
+        """Start using the session's lock: the one that others here use already, or else `new`."""
         with self._mutex:
             lock = self._locks.setdefault(new.key, new)
             if writer and lock.has_writer:

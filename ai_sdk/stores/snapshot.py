@@ -13,7 +13,6 @@ from pydantic import TypeAdapter
 
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
-from ai_sdk.core.records import Record
 from ai_sdk.core.state import RunState
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
@@ -111,7 +110,7 @@ def _with_descendants(run: RunState) -> Iterator[RunState]:
 
 
 def _effects(run: RunState) -> list[str]:
-    """The tools that it wrote with. In place of a call that began a child, the child's count."""
+    """The tool of each call with a side effect, except calls that only began a child run."""
     delegating = {child.started.call_id for child in run.children}
     calls = (call for step in run.steps for call in step.effects)
     return [call.tool for call in calls if call.call_id not in delegating]
@@ -140,10 +139,6 @@ class Snapshot:
     prompt: str | None = None
     window: int | None = None
     runs: list[str] = field(default_factory=list)
-
-    def count(self, record: Record) -> None:
-        self.records += 1
-        self.updated_at = record.at
 
     def summary(self, error: str | None = None) -> SessionSummary:
         runs = _run_summaries().validate_python(json.loads(f"[{','.join(self.runs)}]"))

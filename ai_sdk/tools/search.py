@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -44,17 +44,17 @@ def search_tools(query: str, tools: Iterable[_Tool], limit: int = 5) -> list[_To
 
 
 def _terms_of(tool: _Tool) -> dict[str, float]:
-    if (weights := _TERMS.get(tool)) is None:
-        weights = {}
+    if tool not in _TERMS:
+        weights: dict[str, float] = defaultdict(float)
         for text, weight in (
             (tool.name, _NAME_WEIGHT),
             (tool.description, _DESCRIPTION_WEIGHT),
             (" ".join(_argument_texts(tool.parameters)), _ARGUMENT_WEIGHT),
         ):
-            for term, count in Counter(_terms(text)).items():
-                weights[term] = weights.get(term, 0) + weight * count
+            for term in _terms(text):
+                weights[term] += weight
         _TERMS[tool] = weights
-    return weights
+    return _TERMS[tool]
 
 
 def _argument_texts(schema: dict[str, Any]) -> Iterator[str]:
