@@ -83,9 +83,8 @@ class ClusterClient(Generic[T]):
         }
         session_id = new_id() if session_id is None else session_id
         await self._workflows.connected()  # a wrong address leaves no session behind
-        if await Commands(self._agent, session_id, scope).submit(
-            fields, key, self._workflows.is_open
-        ):
+        commands = Commands(self._agent, session_id, scope)
+        if await commands.submit(fields, key, self._workflows.is_open):
             await self._workflows.wake(session_id)
         return session_id
 

@@ -14,13 +14,12 @@ from typing import Any
 
 from ai_sdk.agents import Agent
 from ai_sdk.agents.options import RunOptions
-from ai_sdk.agents.sessions import latest_run, open_session
+from ai_sdk.agents.sessions import check_scope, latest_run, open_session
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_run_id
 from ai_sdk.core.records import Ended, Record, RunResumed, RunStarted
-from ai_sdk.core.state import RunState, SessionState
-from ai_sdk.core.store import SessionWriter
+from ai_sdk.core.state import RunState
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.decisions import Answer, decisions_for
 from ai_sdk.runtime.lifecycle import record_start
@@ -45,14 +44,6 @@ def _is_cancelled_by_client(run: RunState) -> bool:
 def is_over(run: RunState) -> bool:
     """Whether no worker may take the run up."""
     return run.is_finished or _is_cancelled_by_client(run)
-
-
-def session_from(
-    id: str, state: SessionState, writer: SessionWriter | None = None, deps: Any = None
-) -> Session:
-    """Make a `Session` of a stored state, in the scope in which it began."""
-    scope = state.latest.started.scope if state.latest else None
-    return Session(id, state, writer, scope, deps, None, Interrupts(None, None))
 
 
 def shared_store(agent: Agent[Any]) -> StateStore:
@@ -92,19 +83,17 @@ class Commands:
         run = Run(self._run_id(key), self._agent, await self._read())
         started = replace(run.starting(""), **fields)
 
-        async def is_recorded(session: Session) -> bool:
-            if key is not None or session.state.latest is None:
-                return run.id in session.state.runs
-            return await _is_repeat(run, started, session.state.latest.started)
-
-        async def write(session: Session) -> None:
-            earlier = session.state.latest
-            is_unfinished = earlier and not earlier.is_finished
-            if earlier and is_unfinished and (not earlier.ended or await is_queued(session.id)):
+        async def missing(session: Session) -> list[Record]:
+            last = session.state.latest
+            if run.id in session.state.runs:
+                return []
+            if last and key is None and await _is_repeat(run, started, last.started):
+                return []
+            if last and not last.is_finished and (not last.ended or await is_queued(session.id)):
                 raise busy(session.id)
-            await _start(Run(run.id, self._agent, session), started)
+            return [run.stamp(started)]
 
-        latest = (await self._write_once(run.session, is_recorded, write)).state.latest
+        latest = (await self._add(missing, BUSY_SECONDS)).state.latest
         return latest is not None and latest.ended is None
 
     async def decide(self, answers: Mapping[str, Answer], named: str) -> bool:
@@ -134,47 +123,38 @@ class Commands:
     async def _add(
         self, missing: Callable[[Session], Awaitable[list[Record]]], seconds: float
     ) -> Session:
-        async def is_recorded(session: Session) -> bool:
-            return not await missing(session)
-
-        async def write(session: Session) -> None:
-            for record in await missing(session):
-                await session.append(record)
-
-        return await self._write_once(await self._read(), is_recorded, write, seconds)
-
-    async def _write_once(
-        self,
-        seen: Session,
-        is_recorded: Callable[[Session], Awaitable[bool]],
-        write: Callable[[Session], Awaitable[None]],
-        seconds: float = BUSY_SECONDS,
-    ) -> Session:
-        """Call `write` under the session's lock, unless the log already has what it would write."""
+        """Append the records that `missing` gives, trying for `seconds` if the session is busy."""
         deadline = time.monotonic() + seconds
-        while not await is_recorded(seen):
+        while True:
             try:
+                if not await missing(session := await self._read()):
+                    return session
                 options: RunOptions = {"scope": self._scope}
-                async with open_session(self._store, seen.id, options, recent=False) as session:
-                    if not await is_recorded(session):
-                        await write(session)
+                async with open_session(self._store, session.id, options, recent=False) as session:
+                    for record in await missing(session):
+                        await self._append(session, record)
                     return session
             except AgentError as error:
                 if error.code != "session_busy" or time.monotonic() > deadline:
                     raise
             await asyncio.sleep(0.1)
-            seen = await self._read()
-        return seen
+
+    async def _append(self, session: Session, record: Record) -> None:
+        if not isinstance(record, RunStarted):
+            return await session.append(record)
+        run = Run(record.run_id, self._agent, session)
+        run.observers = ()  # logs, metrics and spans are the worker's
+        try:
+            await record_start(run, record)
+        except Stop as stop:
+            await session.append(run.stamp(Ended(status=stop.status, error=stop.reason)))
 
     async def _read(self) -> Session:
-        session = session_from(self._session_id, await self._store.aread_state(self._session_id))
-        if session.state.latest and session.scope != self._scope:
-            raise AgentError(
-                f"The session {self._session_id} belongs to another scope: pass the one that "
-                "began it.",
-                code="scope_mismatch",
-            )
-        return replace(session, scope=self._scope)
+        state = await self._store.aread_state(self._session_id)
+        if state.latest:
+            check_scope(state.latest.started, self._scope)
+        never = Interrupts(None, None)
+        return Session(self._session_id, state, None, self._scope, None, None, never)
 
     def _run_id(self, key: str | None) -> str:
         if key is None:
@@ -188,11 +168,3 @@ async def _is_repeat(run: Run, new: RunStarted, last: RunStarted) -> bool:
     with contextlib.suppress(Stop):  # the log has the task as the guardrails left it
         return last.task == new.task or last.task == await run.screen("input", new.task)
     return False
-
-
-async def _start(run: Run, started: RunStarted) -> None:
-    run.observers = ()  # logs, metrics and spans are the worker's
-    try:
-        await record_start(run, started)
-    except Stop as stop:
-        await run.session.append(run.stamp(Ended(status=stop.status, error=stop.reason)))

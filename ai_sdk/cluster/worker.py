@@ -1,9 +1,8 @@
 """A worker: resumes the sessions that Temporal hands it."""
 
 import asyncio
-import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -15,11 +14,13 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from ai_sdk.agents import Agent
 from ai_sdk.agents.sessions import latest_run
-from ai_sdk.cluster.commands import is_over, session_from, shared_store
+from ai_sdk.cluster.commands import is_over, shared_store
 from ai_sdk.cluster.temporal import RESUME, SessionWorkflow, connect, task_queue
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
+from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.lifecycle import resume
+from ai_sdk.runtime.session import Session
 
 _LOG = logging.getLogger("ai_sdk.worker")
 _BEATS_PER_TIMEOUT = 5  # a cancel arrives as the reply to one
@@ -67,9 +68,12 @@ def _worker(
 
     @activity.defn(name=RESUME)
     async def resume_session(session_id: str) -> None:
-        with active.track_inprogress():
-            async with _heartbeats():
+        beating = asyncio.create_task(_send_heartbeats())
+        try:
+            with active.track_inprogress():
                 await _resume(agent, session_id, deps)
+        finally:
+            beating.cancel()
 
     return Worker(
         client,
@@ -80,7 +84,7 @@ def _worker(
         activity_task_poller_behavior=_POLLS,
         workflow_task_poller_behavior=_POLLS,
         graceful_shutdown_timeout=timedelta(seconds=drain),
-        max_heartbeat_throttle_interval=timedelta(seconds=0.1),  # `_heartbeats` sets the pace
+        max_heartbeat_throttle_interval=timedelta(seconds=0.1),  # `_send_heartbeats` sets the pace
         max_cached_workflows=0,  # else a workflow waits for its last worker, which may be dead
     )
 
@@ -88,8 +92,9 @@ def _worker(
 async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
     try:
         async with shared_store(agent).open(session_id, recent=True) as writer:
-            session = session_from(session_id, writer.state, writer, deps)
-            if session.state.latest and not is_over(session.state.latest):
+            if (latest := writer.state.latest) and not is_over(latest):
+                scope, never = latest.started.scope, Interrupts(None, None)
+                session = Session(session_id, writer.state, writer, scope, deps, None, never)
                 await resume(latest_run(agent._blueprint, session))
     except asyncio.CancelledError:  # by a client, by the end of a drain, or for a missed heartbeat
         raise ApplicationError("Its worker let go of it", category=_NO_TRACEBACK) from None
@@ -108,15 +113,8 @@ def _for_temporal(error: Exception) -> ApplicationError:
     return ApplicationError(message, type=code, non_retryable=not retryable, category=_NO_TRACEBACK)
 
 
-@contextlib.asynccontextmanager
-async def _heartbeats() -> AsyncIterator[None]:
-    async def beat(timeout: timedelta) -> None:
-        while True:
-            await asyncio.sleep(timeout.total_seconds() / _BEATS_PER_TIMEOUT)
-            activity.heartbeat()
-
-    beating = asyncio.create_task(beat(activity.info().heartbeat_timeout or timedelta.max))
-    try:
-        yield
-    finally:
-        beating.cancel()
+async def _send_heartbeats() -> None:
+    timeout = activity.info().heartbeat_timeout or timedelta.max
+    while True:
+        await asyncio.sleep(timeout.total_seconds() / _BEATS_PER_TIMEOUT)
+        activity.heartbeat()
