@@ -1,18 +1,20 @@
 """What a run has been told, by whom, and what it has done.
 
 A recalled episode, the SDK's own advice and an answer that was turned back are no evidence.
-Nothing is indexed: sources are searched for a value, the likeliest first.
+Sources are searched for a value, the likeliest first. An earlier turn is read only once.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, islice
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from ai_sdk.checks.arguments import leaves, role_of
 from ai_sdk.checks.calls import Call, calls_in, calls_of
-from ai_sdk.checks.matching import Span, is_free_text, unescaped
+from ai_sdk.checks.matching import Span, is_free_text, plain, plain_spellings, unescaped
 from ai_sdk.checks.sources import (
     Source,
     accepted_answer,
@@ -27,15 +29,17 @@ from ai_sdk.checks.sources import (
 from ai_sdk.checks.statements import Statement, without_examples
 from ai_sdk.checks.values import Value, values_in
 from ai_sdk.core.doubts import Place
-from ai_sdk.core.messages import Message
 from ai_sdk.core.outcomes import Effect
+from ai_sdk.core.records import Recalled
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.run import Run
+from ai_sdk.tools import Tool, ToolRegistry
 
 _CSV_HEADER = re.compile(r"\w[\w ]{0,60}(?:,\w[\w ]{0,60})+\r?\n")
 _MAX_EARLIER_RUNS = 200
 _MAX_PARSED_CHARACTERS = 64_000
 _MAX_PARSED_SOURCES = 24
+_USER, _GIVEN, _OWN_WORDS = ("user",), ("user", "system", "note", "result"), ("derived",)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,24 @@ class Match:
         return self.source.origin == "result" and is_free_text(self.source.text, self.span)
 
 
+class _Turn:
+    """An earlier run of the conversation. It has ended, so what it holds is kept."""
+
+    def __init__(self, state: RunState, tools: ToolRegistry) -> None:
+        answer, place = without_examples(accepted_answer(state)), Place("answer", state.id, start=0)
+        self.sources = [*sources_of(state), Source(answer, "derived", place, invented_in(state))]
+        self.sources += inner_findings_of(state)
+        self.calls = [*calls_of(state, tools), *calls_in(state.history, tools)]
+        self.inherited = state.inherited
+        self.texts = {
+            origins: plain("\n".join(it.text for it in self.sources if it.origin in origins))
+            for origins in (_USER, _GIVEN, _OWN_WORDS)
+        }
+
+
+_TURNS: WeakKeyDictionary[RunState, _Turn] = WeakKeyDictionary()
+
+
 class Evidence:
     """What the model knew when it wrote the run's latest step. Every check is given one.
 
@@ -58,20 +80,11 @@ class Evidence:
 
     def __init__(self, run: Run, effect: Effect | None = None) -> None:
         self._run, self._effect = run, effect
+        self._root = [*run.lineage()][-1].state
 
     def sources(self) -> Iterator[Source]:
-        for run in self._run.lineage():
-            state = run.state
-            yield from sources_of(state)
-            if not state.started.program:
-                yield _instructions(run)
-            for earlier in _runs_before(state):
-                yield from sources_of(earlier)
-                answer, place = accepted_answer(earlier), Place("answer", earlier.id, start=0)
-                yield Source(without_examples(answer), "derived", place, invented_in(earlier))
-        for state in self._states():
-            yield from inner_findings_of(state)
-        yield self._tools
+        """Yield every source, newest first."""
+        return self._sources(self._earlier_turns())
 
     def find(self, value: Value, reach: int | None = None) -> Match | None:
         """Return where the value stands. The model's own words count only if nothing else has it.
@@ -79,17 +92,17 @@ class Evidence:
         For a call it matters who has a say, so the user's words are searched first, and then up
         to `reach` sources. For a write, a result's free text counts only if no field has the value.
         """
+        if self._effect and (said := next(self._matches(value, _USER), None)):
+            return said
         in_prose = repeated = None
-        for source in chain(self._said() if self._effect else (), islice(self.sources(), reach)):
-            for span in source.spans(value):
-                match = Match(source, span)
-                if source.origin == "derived" or (self._effect and source.is_secondhand):
-                    repeated = repeated or match
-                elif self._effect not in (None, "read") and match.in_free_text:
-                    in_prose = in_prose or match
-                else:
-                    return match
-        return in_prose or repeated
+        for match in self._matches(value, _GIVEN, reach):
+            if self._effect and match.source.is_secondhand:
+                repeated = repeated or match
+            elif self._effect not in (None, "read") and match.in_free_text:
+                in_prose = in_prose or match
+            else:
+                return match
+        return in_prose or repeated or next(self._matches(value, _OWN_WORDS, reach), None)
 
     def has(self, text: str) -> bool:
         """Whether a word or a code stands in the evidence."""
@@ -97,7 +110,8 @@ class Evidence:
 
     def find_written(self, value: Value) -> Match | None:
         """Return where an earlier write has the value, unless it was doubted there."""
-        for state in self._states():
+        states = (run.state for run in self._run.lineage())
+        for state in chain(states, _runs_before(self._root)):
             for step in reversed(state.steps):
                 for action in step.actions:
                     checked, result = step.checks.get(action.id), step.results.get(action.id)
@@ -116,13 +130,14 @@ class Evidence:
 
     def all_calls(self) -> Iterator[Call]:
         """Yield the finished calls of the whole conversation, newest first."""
-        root, tools = [*self._run.lineage()][-1].state, self._run.agent.tools
-        for state in chain([root], _runs_before(root)):
-            yield from chain(calls_of(state, tools), calls_in(state.history, tools))
+        tools = self._run.agent.tools
+        yield from chain(calls_of(self._root, tools), calls_in(self._root.history, tools))
+        for state in _runs_before(self._root):
+            yield from self._turn(state).calls
 
     def has_user_spoken_since(self, call: Call) -> bool:
         """Whether the call is of an earlier turn, or the user said something more after it."""
-        root = [*self._run.lineage()][-1].state
+        root = self._root
         return call.at < max([root.started.at, *(message.at for message in root.received)])
 
     @cached_property
@@ -141,10 +156,25 @@ class Evidence:
     def instructions(self) -> str:
         return self._run.system_prompt
 
+    @cached_property
+    def tools(self) -> dict[str, Tool[..., Any]]:
+        """The tools that the model was offered."""
+        tools = self._run.agent.tools
+        return {name: tools[name] for name in self._run.offered_tools if name in tools}
+
     @property
-    def examples(self) -> tuple[Message, ...]:
-        """The recalled episodes, which the model saw although they are no evidence."""
-        return self._run.state.recalled.messages if self._run.state.recalled else ()
+    def own_task(self) -> str:
+        """The task, without the background that a step of a plan is also told."""
+        return self._run.state.own_task
+
+    @property
+    def protocol(self) -> str:
+        return self._run.prompt.protocol
+
+    @property
+    def recalled(self) -> Recalled | None:
+        """What memory gave the run. The model saw it, although it is no evidence."""
+        return self._run.state.recalled
 
     @cached_property
     def has_attachments(self) -> bool:
@@ -177,14 +207,50 @@ class Evidence:
         asked = (each for each in self.recent if each.origin == "user" or each.place.kind == "task")
         return "\n".join(source.text for source in asked)[:4_000]
 
-    def _states(self) -> Iterator[RunState]:
+    def _sources(self, turns: Iterable[_Turn]) -> Iterator[Source]:
         for run in self._run.lineage():
-            yield from chain([run.state], _runs_before(run.state))
+            yield from sources_of(run.state)
+            if not run.state.started.program:
+                yield _instructions(run)
+        for run in self._run.lineage():
+            yield from inner_findings_of(run.state)
+        for turn in turns:
+            yield from turn.sources
+        yield self._tools
 
-    def _said(self) -> Iterator[Source]:
-        for state in self._states():
-            history = history_of(state) if state.history else ()
-            yield from (it for it in chain(words_of_user(state), history) if it.origin == "user")
+    def _matches(
+        self, value: Value, origins: tuple[str, ...], reach: int | None = None
+    ) -> Iterator[Match]:
+        if origins is _USER:  # A long run has few of these among many results.
+            said = (
+                chain(words_of_user(it.state), history_of(it.state)) for it in self._run.lineage()
+            )
+            turns = (turn.sources for turn in self._turns_with(value, origins))
+            sources: Iterable[Source] = chain.from_iterable(chain(said, turns))
+        else:
+            sources = islice(self._sources(self._turns_with(value, origins)), reach)
+        for source in sources:
+            if source.origin in origins:
+                yield from (Match(source, span) for span in source.spans(value))
+
+    def _turns_with(self, value: Value, origins: tuple[str, ...]) -> Iterator[_Turn]:
+        """Yield the earlier turns that may hold the value, going by a quick look at their text."""
+        spellings = plain_spellings(value)
+        found = (turn for turn in self._all_turns for it in spellings if it in turn.texts[origins])
+        yield from dict.fromkeys(found)
+
+    @cached_property
+    def _all_turns(self) -> list[_Turn]:
+        return list(self._earlier_turns())
+
+    def _earlier_turns(self) -> Iterator[_Turn]:
+        return map(self._turn, _runs_before(self._root))
+
+    def _turn(self, state: RunState) -> _Turn:
+        turn = _TURNS.get(state)
+        if turn is None or turn.inherited is not state.inherited:  # Older runs were dropped.
+            turn = _TURNS[state] = _Turn(state, self._run.agent.tools)
+        return turn
 
     @cached_property
     def _tools(self) -> Source:

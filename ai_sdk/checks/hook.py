@@ -160,7 +160,8 @@ async def _proposed_call(
             names = [each for each in names_in(action.arguments) if each.text not in seen]
     sources = [each.record(run.id, is_argument=True) for each in traced]
     return Proposal(
-        **_context(run, step, evidence),
+        **run.context_fields(step.number),
+        evidence=evidence,
         tool=tool.name,
         arguments=_defaults(run, tool.name) | as_the_tool_reads(action.arguments, validated),
         side_effect=tool.side_effect,
@@ -189,7 +190,8 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
     passed = (str(leaf) for action in step.actions for _, leaf in leaves(action.arguments))
     is_own = step.reply.answer is not None or any(" " in it and it in answer for it in passed)
     return Proposal(
-        **_context(run, step, evidence),
+        **run.context_fields(step.number),
+        evidence=evidence,
         answer=answer,
         output=await run.typed(answer),
         statement=Statement(answer) if is_own else None,
@@ -197,11 +199,6 @@ async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:
         sources=tuple(each.record(run.id, is_argument=False) for each in traced),
         has_untraced_values=is_partial,
     )
-
-
-def _context(run: Run, step: Step, evidence: Evidence) -> dict[str, Any]:
-    tools = {name: run.agent.tools[name] for name in run.offered_tools if name in run.agent.tools}
-    return run.context_fields(step.number) | {"tools": tools, "evidence": evidence}
 
 
 async def _trace(

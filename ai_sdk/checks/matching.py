@@ -35,6 +35,16 @@ def holds(text: str, value: Value) -> bool:
     return any(spans_of(text, value))
 
 
+def plain(text: str) -> str:
+    """Return the text without letter case and separators."""
+    return _squeezed(text.replace("İ", "I").casefold())
+
+
+def plain_spellings(value: Value) -> set[str]:
+    """Return strings of which a `plain` text must have one, if it holds the value."""
+    return set(map(plain, [_bare(value.text)] if value.kind == "identifier" else _needles(value)))
+
+
 def is_free_text(result: str, span: Span) -> bool:
     """Whether the span is part of some prose, and not a field's value.
 
@@ -147,9 +157,7 @@ def _identifier_spans(text: str, identifier: str) -> list[Span]:
     if spans := list(islice(_token_spans(text, identifier), _MAX_HITS)):
         return spans
     text = text.replace("İ", "I").lower()  # No other letter changes its length.
-    identifier = identifier.replace("İ", "I").lower().lstrip("#+").removesuffix("/")
-    if "://" in identifier:
-        identifier = identifier.partition("://")[2].removeprefix("www.")
+    identifier = _bare(identifier)
     spans, key = list(islice(_token_spans(text, identifier), _MAX_HITS)), _squeezed(identifier)
     if spans or not key or "@" in key or "/" in key or key not in _squeezed(text):
         return spans
@@ -157,6 +165,11 @@ def _identifier_spans(text: str, identifier: str) -> list[Span]:
     spaced = r"[ \-_.()]{0,2}".join(map(re.escape, key))
     whole = rf"(?<![a-z\d]){spaced}" + ("" if is_hash else r"(?![a-z\d])")
     return [match.span() for match in islice(re.finditer(whole, text), _MAX_HITS)]
+
+
+def _bare(identifier: str) -> str:
+    identifier = identifier.replace("İ", "I").lower().lstrip("#+").removesuffix("/")
+    return identifier.partition("://")[2].removeprefix("www.") or identifier
 
 
 def _token_spans(text: str, token: str) -> Iterator[Span]:

@@ -23,7 +23,6 @@ class Proposal(RunContext[Deps]):
         answer: The answer's text; `None` for a call.
         output: The answer as the agent's output type.
         statement: What the answer says, unless it is a tool's words and not the model's.
-        tools: The tools that the model was offered.
         evidence: What the run has been told, and the calls that it has made.
         traced: The values that need a source, each with the one that was found.
         sources: Those as they are recorded, and the names in a write that have a source too.
@@ -36,11 +35,15 @@ class Proposal(RunContext[Deps]):
     answer: str | None = None
     output: Any = None
     statement: Statement | None = field(default=None, repr=False)
-    tools: Mapping[str, Tool[..., Any]] = field(repr=False)
     evidence: Evidence = field(repr=False)
     traced: tuple[Traced, ...] = field(default=(), repr=False)
     sources: tuple[ValueSource, ...] = ()
     has_untraced_values: bool = False
+
+    @property
+    def tools(self) -> Mapping[str, Tool[..., Any]]:
+        """The tools that the model was offered."""
+        return self.evidence.tools
 
 
 Findings = Doubt | Iterable[Doubt] | None

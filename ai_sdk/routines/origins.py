@@ -13,7 +13,6 @@ from typing import Any
 
 from ai_sdk.checks import Proposal
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.report import traces_of
 from ai_sdk.core.routines import Habit, Origin, Routine, RoutineStep
 from ai_sdk.routines.transcript import Call, Transcript, calls_in, leaves, stands_in
 
@@ -27,12 +26,12 @@ _Origins = dict[tuple[str, str], list[Origin]]  # by tool and argument
 
 def routine_departure(proposal: Proposal[Any]) -> Iterator[Doubt]:
     """Doubt a write whose argument is from another tool or field than in the confirmed runs."""
-    recalled = proposal._state.recalled
+    recalled = proposal.evidence.recalled
     habits = recalled.routine.habits if recalled and recalled.routine else ()
     for habit in habits:
         if habit.tool != proposal.tool or habit.confirmed + bool(habit.failed) < _ENOUGH:
             continue
-        calls = calls_in(traces_of(proposal._state), ())
+        calls = calls_in(proposal.traces, ())
         origins = origins_of(proposal.arguments.get(habit.argument), proposal.task, calls)
         if _departs(origins, habit.origins):
             usual = f"In {habit.confirmed} confirmed runs `{habit.argument}` was {habit.origins[0]}"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.checks import Check, Proposal
+from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
@@ -53,17 +53,17 @@ class Steering:
 
     def early_answer(self, proposal: Proposal[Any]) -> Doubt | None:
         """Doubt "The order is A17", when the task asks which city the order is in."""
-        answer, state = proposal.answer, proposal._state
-        if answer is None or len(answer) > _BRIEF_ANSWER or not self._applies(state):
+        answer, evidence = proposal.answer, proposal.evidence
+        if answer is None or len(answer) > _BRIEF_ANSWER or not self._applies(evidence):
             return None
-        is_early = LookUps(state, proposal.tools).stops_short(answer)
+        is_early = LookUps(evidence, proposal.run_id).stops_short(answer)
         return Doubt("early_answer", _EARLY, 0.6) if is_early else None
 
     def direction(self, run: Run, step: Step) -> str:
         """Return what the model should do after this step, or nothing if it can be left alone."""
-        if not self._applies(run.state):
+        if not self._applies(evidence := Evidence(run)):
             return ""
-        look_ups = LookUps(run.state, run.agent.tools)
+        look_ups = LookUps(evidence, run.id)
         if refused := look_ups.refused_in(step):
             return _RETRY.format(refused)
         is_work = any(effect_of(it) == "write" for it in run.agent.tools.values())
@@ -80,11 +80,11 @@ class Steering:
             return _ANSWER.format(run.state.own_task) + _ANSWER_FORM[run.prompt.protocol]
         return ""
 
-    def _applies(self, state: RunState) -> bool:
-        has_routines = state.recalled and state.recalled.programs  # which do the look-ups
-        if state.prompt is None or has_routines or len(state.own_task) > _LONGEST_TASK:
+    def _applies(self, evidence: Evidence) -> bool:
+        has_routines = evidence.recalled and evidence.recalled.programs  # which do the look-ups
+        if has_routines or len(evidence.own_task) > _LONGEST_TASK:
             return False
-        return state.prompt.protocol != "native" if self.enabled is None else self.enabled
+        return evidence.protocol != "native" if self.enabled is None else self.enabled
 
 
 def _went_astray(step: Step, look_ups: LookUps) -> bool:

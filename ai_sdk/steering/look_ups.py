@@ -5,12 +5,13 @@ A value labelled "order" fits a parameter `order_id`, and a tool whose descripti
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ai_sdk.checks.calls import Call
+from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.messages import Action
-from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import stem
 from ai_sdk.core.vocabulary import common_words, fold, has, name_words
@@ -46,19 +47,18 @@ class _LookUp:
 class LookUps:
     """A run's look-up tools, which of all tools have given a result, and the values at hand."""
 
-    def __init__(self, state: RunState, tools: Mapping[str, Tool[..., Any]]) -> None:
-        self.tools = dict(_look_ups(state, tools))
-        steps, task = state.steps, state.own_task
-        calls = [(call, step.results[call.id]) for step in steps for call in step.actions]
-        self._tried = [self._aim(call) for call, _ in calls]
-        self.used = {call.tool for call, result in calls if result.outcome == "ok"}
+    def __init__(self, evidence: Evidence, run_id: str) -> None:
+        self.tools, task = dict(_look_ups(evidence.tools.values())), evidence.own_task
+        calls = [call for call in evidence.calls if call.run_id == run_id]
+        self._tried = [self._aim(call) for call in calls]
+        self.used = {call.tool for call in calls if call.outcome == "ok"}
         self._values = dict(_values_in(task, reach=1))
         self._given = set(self._values)
         self._asked = self._wanted = _stems(task) - _stems(" ".join(self._values))
         self._is_answered = False
-        for call, result in calls:
-            if result.outcome == "ok":
-                self._read(call, result.observation[:_READ])
+        for call in calls:
+            if call.outcome == "ok":
+                self._read(call, call.observation[:_READ])
 
     def next_call(self) -> tuple[str, dict[str, str | int]] | None:
         """Return the most promising call, unless the results seem to hold what the task asks."""
@@ -95,7 +95,7 @@ class LookUps:
                 return call.tool
         return None
 
-    def _read(self, call: Action, result: str) -> None:
+    def _read(self, call: Call, result: str) -> None:
         """Note a result's new values. One that no tool claims is what its own tool speaks of."""
         tool = self.tools.get(call.tool)
         new = [(value, label) for value, label in _values_in(result) if value not in self._values]
@@ -144,17 +144,16 @@ class LookUps:
             distance += 1
         return distances
 
-    def _aim(self, call: Action) -> tuple[str, str]:
+    def _aim(self, call: Action | Call) -> tuple[str, str]:
         tool = self.tools.get(call.tool)
         return call.tool, str(call.arguments.get(tool.parameter, "") if tool else "").casefold()
 
 
-def _look_ups(
-    state: RunState, tools: Mapping[str, Tool[..., Any]]
-) -> Iterator[tuple[str, _LookUp]]:
-    for spec in state.prompt.tools if state.prompt else ():
-        tool, required = tools.get(spec.name), spec.parameters.get("required") or []
-        if tool and effect_of(tool) == "read" and not tool.terminate and len(required) == 1:
+def _look_ups(tools: Iterable[Tool[..., Any]]) -> Iterator[tuple[str, _LookUp]]:
+    for tool in tools:
+        spec = tool.spec
+        required = spec.parameters.get("required") or []
+        if effect_of(tool) == "read" and not tool.terminate and len(required) == 1:
             schema = spec.parameters.get("properties", {}).get(required[0])
             if isinstance(schema, dict) and schema.get("type") in ("string", "integer"):
                 takes = _stems(required[0]) or _stems(spec.name)

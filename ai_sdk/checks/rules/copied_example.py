@@ -24,7 +24,7 @@ _SHORT_RESULT = 200
 
 
 def copied_example(proposal: Proposal[Any]) -> Doubt | None:
-    example = proposal.evidence.examples
+    example = recalled.messages if (recalled := proposal.evidence.recalled) else ()
     if not example:
         return None
     if proposal.tool:
