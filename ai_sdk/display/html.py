@@ -65,10 +65,8 @@ def environment() -> Environment:
     return templates
 
 
-def _render(template: str, run: RunView) -> str:
+def _render(name: str, run: RunView) -> str:
     style_hash = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
-    return (
-        environment()
-        .get_template(template)
-        .render(run=run, links=Links(run), style=Markup(stylesheet()), style_hash=style_hash)
-    )
+    template = environment().get_template(name)
+    links = Links(run, is_served=False)
+    return template.render(run=run, links=links, style=Markup(stylesheet()), style_hash=style_hash)

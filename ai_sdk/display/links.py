@@ -1,14 +1,14 @@
 """Where the links in a rendered run point, and which of its texts they point into."""
 
-from __future__ import annotations
-
 import base64
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import quote
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.doubts import Place, ValueSource
@@ -18,6 +18,8 @@ from ai_sdk.display.view import RunView
 # In an <img>, none of these can run script or load anything.
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"})
 
+_STEPS_A_PAGE = 100
+_SPAN_ID = re.compile(r"(.+)-(\d{1,9})-(\d{1,9})", re.ASCII)
 _IN_A_STEP = ("result", "provider_result", "edit", "call")
 _NOT_SHOWN = ("summary", "tools")
 
@@ -48,32 +50,37 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Links:
-    """The links of a page that shows the run `root` and stands alone, such as an export.
+    """The links of a page that shows the run `root`. A method returns `None` for no link.
 
-    The viewer's subclass also links to other pages. A method returns `None` for no link.
+    Attributes:
+        is_served: The page is the viewer's. Any other, such as an export, stands alone.
+        at_step: The viewer shows the page of steps that has this one.
+        asked: The id that another page linked to, so that this one gives that span an element.
     """
 
     root: RunView | None = None
+    is_served: bool = True
+    at_step: int = 1
+    asked: str = ""
 
     def run(self, run_id: str) -> str | None:
-        return None
+        return run_path(run_id) if self.is_served else None
 
     def request(self, run_id: str, number: int) -> str | None:
-        return None
+        return f"{run_path(run_id)}/requests/{number}" if self.is_served else None
 
     def doubt(self, code: str) -> str | None:
-        return None
-
-    def elsewhere(self, run_id: str, step: int | None, id: str) -> str | None:
-        """Link to the element `id` on the page of another run, or of other steps."""
-        return None
+        return f"/?doubt={quote(code, safe='')}" if self.is_served else None
 
     def file(self, run_id: str, attachment: Attachment) -> str:
+        if self.is_served:
+            return f"{run_path(run_id)}/files/{attachment.sha256}"
         return f"data:{served_type(attachment)};base64,{base64.b64encode(attachment.data).decode()}"
 
     def shown(self, run: RunView) -> list[StepView]:
         """Return those of a run's steps that are on this page."""
-        return run.steps
+        page = (self.at_step - 1) // _STEPS_A_PAGE if run is self.root else 0
+        return run.steps[page * _STEPS_A_PAGE :][:_STEPS_A_PAGE] if self.is_served else run.steps
 
     def step(self, run_id: str, number: int) -> str | None:
         return self._to(run_id, number, anchor(run_id, number))
@@ -104,6 +111,9 @@ class Links:
             for place in (each.place for trace in run.execution.traces for each in trace.sources):
                 if place and place.start is not None and place.end is not None:
                     spans[_id_of(run, place)].add((place.start, place.end))
+        if asked := _SPAN_ID.fullmatch(self.asked):
+            start, end = sorted((int(asked[2]), int(asked[3])))
+            spans[asked[1]].add((start, end))
         return spans
 
     @cached_property
@@ -119,7 +129,14 @@ class Links:
         return found
 
     def _to(self, run_id: str, step: int | None, id: str) -> str | None:
-        return f"#{id}" if (run_id, step) in self._on_page else self.elsewhere(run_id, step, id)
+        if (run_id, step) in self._on_page:
+            return f"#{id}"
+        cite = f"&cite={id}" if _SPAN_ID.fullmatch(id) else ""
+        return f"{run_path(run_id)}?step={step or 1}{cite}#{id}" if self.is_served else None
+
+
+def run_path(run_id: str) -> str:
+    return f"/runs/{quote(run_id, safe='')}"
 
 
 def anchor(run_id: str, part: int | str) -> str:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.records import FeedbackGiven
-from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
 from ai_sdk.display import endings, words
 from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
@@ -60,10 +59,6 @@ class RunView:
     turns: Sequence[str] = ()
     mark: Mark | None = None
     parent: RunView | None = None
-
-    @classmethod
-    def of(cls, run: RunState, **facts: Any) -> RunView:
-        return cls(execution_of(run), run, mark=Mark.of(run.feedback), **facts)
 
     @property
     def status(self) -> str:

@@ -1,25 +1,24 @@
 """Finds runs in a store, for the viewer and for `ai-sdk runs`."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from ai_sdk.core.bridge import in_thread
-from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.ids import session_of
+from ai_sdk.core.errors import AgentError
+from ai_sdk.core.ids import is_session_id, session_of
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import ApplicationRecord, ModelReplied, Record
+from ai_sdk.core.report import execution_of
 from ai_sdk.core.secrets import MASK, redact_keys
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.display.endings import RUNNING, UNFINISHED, UNSCORED
-from ai_sdk.display.view import RunView
+from ai_sdk.display.view import Mark, RunView
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.stores import JsonlStateStore, RunSummary, SessionSummary, StateStore
 
@@ -27,7 +26,7 @@ NOT_FOUND = "not_found"
 NOT_COMPLETED = "not_completed"  # A filter for every run that is over and did not complete.
 CLI_SETTINGS = "ai_sdk.cli"  # The record in which the command line names a session's agent.
 
-_MARKS = {"right": True, "wrong": False, "none": None}
+_MARKS = {True: "right", False: "wrong", None: "none"}
 
 
 class Row(NamedTuple):
@@ -49,8 +48,7 @@ class Row(NamedTuple):
     def duration(self) -> float:
         if self.status != RUNNING:
             return self.run.duration
-        since_last_record = (datetime.now(UTC) - self.session.updated_at).total_seconds()
-        return self.run.duration + max(0.0, since_last_record)
+        return self.run.duration + max(0.0, time.time() - self.session.updated_at.timestamp())
 
 
 @dataclass(frozen=True)
@@ -69,38 +67,25 @@ class Filter:
     mark: Literal["right", "wrong", "none"] | None = None
 
     def select(self, rows: list[Row]) -> list[Row]:
-        for passes in self._conditions():
-            rows = list(filter(passes, rows))
-        return rows
+        return list(filter(self._passes, rows))
 
-    def _conditions(self) -> Iterator[Callable[[Row], bool]]:
-        if self.agent is not None:
-            yield lambda row: row.run.agent_name == self.agent
-        if self.scope is not None:
-            yield lambda row: row.session.scope == self.scope
-        if self.status == NOT_COMPLETED:
-            yield lambda row: row.status not in ("completed", RUNNING)
-        elif self.status:
-            yield lambda row: row.status == self.status
-        if self.doubt:
-            yield lambda row: self.doubt in row.run.doubt_codes
-        if self.effects:
-            yield lambda row: bool(row.run.effects)
-        if mark := self.mark:
-            yield lambda row: row.run.feedback is _MARKS[mark]
-        if (lowest := self.min_confidence) is not None:
-            yield lambda row: row.confidence is not None and row.confidence >= lowest
-        if (highest := self.max_confidence) is not None:
-            yield lambda row: row.confidence is not None and row.confidence <= highest
-        if (seconds := self.within) is not None:
-            now = datetime.now(UTC)
-            yield lambda row: (now - row.run.started_at).total_seconds() <= seconds
-        if words := self.search.casefold().split():
-            yield lambda row: all(map(_searched(row).__contains__, words))
-
-
-def _searched(row: Row) -> str:
-    return f"{row.run.task} {row.run.agent_name} {row.session.scope or ''} {row.run.id}".casefold()
+    def _passes(self, row: Row) -> bool:
+        run, scope, confidence = row.run, row.session.scope, row.confidence
+        outcome = row.status if row.status in ("completed", RUNNING) else NOT_COMPLETED
+        lowest, highest = self.min_confidence, self.max_confidence
+        searched = f"{run.task} {run.agent_name} {scope or ''} {run.id}".casefold()
+        return (
+            self.agent in (None, run.agent_name)
+            and self.scope in (None, scope)
+            and self.status in (None, row.status, outcome)
+            and self.doubt in (None, *run.doubt_codes)
+            and self.mark in (None, _MARKS[run.feedback])
+            and (bool(run.effects) or not self.effects)
+            and (lowest is None or (confidence is not None and confidence >= lowest))
+            and (highest is None or (confidence is not None and confidence <= highest))
+            and (self.within is None or time.time() - run.started_at.timestamp() <= self.within)
+            and all(word in searched for word in self.search.casefold().split())
+        )
 
 
 class Catalog:
@@ -130,29 +115,42 @@ class Catalog:
         rows.sort(key=lambda row: row.run.started_at, reverse=True)
         return rows, [session for session in sessions if session.error]
 
-    async def find(self, id: str) -> tuple[RunView, SessionState]:
+    async def get(self, run_id: str) -> RunView | None:
+        """Load the run with this id, if there is one."""
+        return await self._view(session_of(run_id), run_id)
+
+    async def load(self, id: str) -> RunView:
         """Load the run with this id, or else the latest run of the session with this id."""
-        for session_id in (session_of(id), id):
-            with suppress(ConfigurationError):  # No session can have that id.
-                was_locked = await self.store.ais_running(session_id)
-                records = await self.store.aread(session_id)
-                session = await in_thread(SessionState, records)
-                if run := session.latest if session_id == id else session.runs.get(id):
-                    is_locked = was_locked or await self.store.ais_running(session_id)
-                    view = RunView.of(
-                        run,
-                        is_live=is_locked and _is_current(run, session),
-                        replaced_by=_replacement(run, session),
-                        turns=[turn.id for turn in session.runs.values() if turn.parent is None],
-                        resume_options=self._resume_options(records),
-                    )
-                    return view, session
+        if run := await self.get(id) or await self._view(id):
+            return run
         raise AgentError(f"There is no run or session {id!r} in this store.", code=NOT_FOUND)
+
+    async def find(self, id: str) -> tuple[RunView, None]:
+        return await self.load(id), None
 
     async def request(self, run_id: str, step: int) -> ModelRequest:
         """Rebuild what the model was sent for a step, from the records before its reply."""
         records = await self.store.aread(session_of(run_id))
         return await in_thread(_request_in, records, run_id, step)
+
+    async def _view(self, session_id: str, run_id: str | None = None) -> RunView | None:
+        if not is_session_id(session_id):
+            return None
+        was_locked = await self.store.ais_running(session_id)
+        records = await self.store.aread(session_id)
+        session = await in_thread(SessionState, records)
+        if (run := session.latest if run_id is None else session.runs.get(run_id)) is None:
+            return None
+        is_locked = was_locked or await self.store.ais_running(session_id)
+        return RunView(
+            execution_of(run),
+            run,
+            is_live=is_locked and _is_current(run, session),
+            replaced_by=_replacement(run, session),
+            resume_options=self._resume_options(records),
+            turns=[turn.id for turn in session.runs.values() if turn.parent is None],
+            mark=Mark.of(run.feedback),
+        )
 
     async def _is_locked(self, session_id: str) -> bool:
         with suppress(AgentError):  # One damaged session must not fail the whole list.

@@ -5,15 +5,12 @@ application may tell only its memory, and a busy session's log cannot be written
 mark counts, and one that only the log has is carried over to memory, where it teaches.
 """
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from types import EllipsisType
-from typing import TYPE_CHECKING
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import session_of
@@ -21,17 +18,16 @@ from ai_sdk.core.records import FeedbackGiven, FeedbackWithdrawn
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.state import RunState
 from ai_sdk.display.view import Mark, RunView
+from ai_sdk.memory import MemoryManager
+from ai_sdk.memory.episode import Episode
 from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
-from ai_sdk.viewer.memories import Memories
-
-if TYPE_CHECKING:
-    from ai_sdk.memory import MemoryManager
-    from ai_sdk.memory.episode import Episode
+from ai_sdk.viewer.memories import Memories, episodes_of
 
 MARK_CHANGED = "mark_changed"
 
 # A run's own scope and its memory's shared scope, in which the note on its mark can be a rule.
 Audience = tuple[str | None, str | None]
+Scope = str | EllipsisType | None  # `...` is the run's own.
 
 
 @dataclass
@@ -39,8 +35,8 @@ class Places:
     """Where a run's mark is kept within one scope. `failure` says why memory is left out."""
 
     run_id: str
-    scope: str | None = None
-    log: RunState | None = None
+    scope: str | None
+    log: RunState | None
     episodes: dict[MemoryManager, Episode] = field(default_factory=dict)
     failure: AgentError | None = None
 
@@ -103,28 +99,22 @@ class Marks:
 
     async def attach(self, run: RunView) -> Audience | None:
         """Give a run its newest mark. Return whom a note can reach, if a memory has the run."""
-        async with self._places(run.execution.id, run.log) as places:
+        async with self._places(run.execution.id, run.log, ...) as places:
             run.mark = places.mark
             for memory in places.episodes:
                 return places.scope, await memory.ashared_scope()
         return None
 
-    async def set(self, run_id: str, scope: str | EllipsisType | None, mark: Mark | None) -> Change:
+    async def set(self, run_id: str, scope: Scope, mark: Mark | None) -> Change:
         """Mark a run, by default in its own scope. A mark without a note keeps the earlier note."""
-        async with (
-            self._one_at_a_time,
-            self._places(run_id, await self._ended(run_id), scope) as places,
-        ):
+        async with self._editing(run_id, scope) as places:
             if mark:
                 mark = mark._replace(note=redact_keys(mark.note.strip()))
             return await self._save(places, _keeping_note(mark, places.mark))
 
     async def undo(self, change: Change) -> None:
         """Put the earlier mark back, unless someone has marked the run since."""
-        async with (
-            self._one_at_a_time,
-            self._places(change.run_id, await self._ended(change.run_id), change.scope) as places,
-        ):
+        async with self._editing(change.run_id, change.scope) as places:
             if places.failure and change.agents:
                 raise places.failure
             if places.mark != change.after:
@@ -132,39 +122,30 @@ class Marks:
                 raise AgentError(message, code=MARK_CHANGED)
             await self._save(places, change.before)
 
-    async def _ended(self, run_id: str) -> RunState | None:
-        try:
-            view, _ = await self._catalog.find(run_id)
-        except AgentError as error:
-            if error.code == NOT_FOUND:
-                return None
-            raise
-        if view.execution.id != run_id:
-            return None
-        if not view.can_be_marked:
-            raise ConfigurationError("A run can be marked only when it has ended.")
-        return view.log
+    @asynccontextmanager
+    async def _editing(self, run_id: str, scope: Scope) -> AsyncIterator[Places]:
+        """Give one request at a time the places of a run that has ended, or has only episodes."""
+        async with self._one_at_a_time:
+            view = await self._catalog.get(run_id)
+            if view and not view.can_be_marked:
+                raise ConfigurationError("A run can be marked only when it has ended.")
+            async with self._places(run_id, view.log if view else None, scope) as places:
+                yield places
 
     @asynccontextmanager
-    async def _places(
-        self, run_id: str, log: RunState | None, scope: str | EllipsisType | None = ...
-    ) -> AsyncIterator[Places]:
-        places = Places(run_id)
-        found: list[tuple[MemoryManager, Episode]] = []
+    async def _places(self, id: str, log: RunState | None, scope: Scope) -> AsyncIterator[Places]:
+        own_scope = log.started.scope if log else None
+        within = own_scope if isinstance(scope, EllipsisType) else scope
+        places = Places(id, within, log if within == own_scope else None)
         self._memories.look_in([log.started.memory] if log else [])
         async with AsyncExitStack() as stack:
             try:
                 if self._memories.places:
-                    for memory in await stack.enter_async_context(self._memories.managers()):
-                        episodes = await memory.aquery({"id": run_id}, all_scopes=True)
-                        found += [(memory, episode) for episode in episodes]
+                    managers = await stack.enter_async_context(self._memories.managers())
+                    found = await episodes_of(id, managers)
+                    places.episodes = {memory: it for memory, it in found if it.scope == within}
             except AgentError as error:
                 places.failure = error
-            if isinstance(scope, EllipsisType):
-                scope = log.started.scope if log else None
-            places.scope = scope
-            places.log = log if log and log.started.scope == scope else None
-            places.episodes = {memory: it for memory, it in found if it.scope == scope}
             yield places
 
     async def _save(self, places: Places, mark: Mark | None) -> Change:
@@ -200,14 +181,13 @@ class Marks:
         return change
 
     async def _carry_over(self, run_id: str, managers: list[MemoryManager]) -> None:
-        for memory in managers:
-            for episode in await memory.aquery({"id": run_id}, all_scopes=True):
-                session = await self._catalog.store.aread_state(session_of(run_id), run_id)
-                log = session.runs.get(run_id)
-                if log and log.started.scope == episode.scope and _is_missing(log, episode):
-                    with suppress(ConfigurationError):  # Such as a shared scope that is gone.
-                        mark = _keeping_note(Mark.of(log.feedback), Mark.of(episode.feedback))
-                        await _put(memory, episode, mark)
+        for memory, episode in await episodes_of(run_id, managers):
+            session = await self._catalog.store.aread_state(session_of(run_id), run_id)
+            log = session.runs.get(run_id)
+            if log and log.started.scope == episode.scope and _is_missing(log, episode):
+                with suppress(ConfigurationError):  # Such as a shared scope that is gone.
+                    mark = _keeping_note(Mark.of(log.feedback), Mark.of(episode.feedback))
+                    await _put(memory, episode, mark)
 
 
 def _keeping_note(mark: Mark | None, earlier: Mark | None) -> Mark | None:

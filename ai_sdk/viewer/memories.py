@@ -73,6 +73,12 @@ class Memories:
                 raise ConfigurationError(f"No agent {agent!r} has memory here; these do: {names}.")
             yield [await stack.enter_async_context(self.manager(*each)) for each in chosen]
 
+    async def holds(self, run_id: str) -> bool:
+        with suppress(AgentError):
+            async with self.managers() as managers:
+                return bool(await episodes_of(run_id, managers))
+        return False
+
     async def latest(
         self, agent: str | None, scope: str | None, limit: int | None = None, unscoped: bool = False
     ) -> list[Episode]:
@@ -104,10 +110,9 @@ class Memories:
         return count
 
 
-async def episodes_of(run_id: str, managers: list[MemoryManager]) -> list[Episode]:
-    """Return a run's episodes, in every agent's memory and every scope."""
-    found = [await memory.aquery({"id": run_id}, all_scopes=True) for memory in managers]
-    return [episode for episodes in found for episode in episodes]
+async def episodes_of(id: str, among: list[MemoryManager]) -> list[tuple[MemoryManager, Episode]]:
+    """Return a run's episodes in every scope, each with the memory that holds it."""
+    return [(it, each) for it in among for each in await it.aquery({"id": id}, all_scopes=True)]
 
 
 def _holds_memory(folder: str) -> bool:

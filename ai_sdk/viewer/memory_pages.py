@@ -1,99 +1,101 @@
 """The Memory and Learnt pages: a memory's episodes, and its notes and routines."""
 
-from __future__ import annotations
-
 from collections import Counter
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aiohttp import web
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.memory import MemoryManager
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import Row
-from ai_sdk.viewer.forms import ItemForm, MemoryQuery, NoteForm, Scoped
 from ai_sdk.viewer.memories import episodes_of
-from ai_sdk.viewer.site import Notice, Site, address_of, parse
+from ai_sdk.viewer.site import ItemForm, Notice, Query, Site, address_of, parse
 
-if TYPE_CHECKING:
-    from ai_sdk.memory import MemoryManager
+_EPISODES_A_PAGE = 20
 
 
-class MemoryPages:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._memories = site.memories
+class NoteForm(Query):
+    text: str
+    always: bool = False
 
-    async def episodes(self, request: web.Request) -> web.Response:
-        query = parse(MemoryQuery, request.query)
-        await self._site.rows()
-        wanted = (query.agent, query.scope, query.end + 1, query.unscoped)
-        found: list[tuple[object, float | None]]
-        async with self._memories.managers() as managers:
-            chosen = [memory for memory in managers if query.agent in (None, memory.agent_id)]
-            if query.id:
-                found = [(episode, None) for episode in await episodes_of(query.id, managers)]
-            elif query.search:
-                matches = await self._memories.search(query.search, *wanted)
-                found = [(match.episode, match.similarity) for match in matches]
-            else:
-                found = [(episode, None) for episode in await self._memories.latest(*wanted)]
-            return await self._site.render(
-                request,
-                "memory.html",
-                query=query,
-                shared_scopes={it.agent_id: await it.ashared_scope() for it in managers},
-                scopes=await _scopes(chosen),
-                episodes=query.shown(found),
-                has_more=len(found) > query.end,
-            )
 
-    async def forget(self, request: web.Request) -> web.Response:
-        form = parse(ItemForm, await request.post())
-        async with self._memories.managers(form.agent) as managers:
-            gone = sum([await memory.aforget(form.id, scope=form.scope) for memory in managers])
-        text = f"The episode is forgotten{_within(form.scope)}." if gone else "It was already gone."
-        self._site.confirm(Notice(text), address_of(request, "/memory"))
-
-    async def learnt(self, request: web.Request) -> web.Response:
-        query = parse(Scoped, request.query)
-        rows, _ = await self._site.rows()
-        shown: dict[str, Any] = {"query": query, "agent": None, "failure": None}
-        marks = [(it.run.started_at, it.session.scope, it.run.feedback) for it in rows]
-        try:
-            async with self._memories.managers() as managers:
-                if agents := _by_name(managers):
-                    agent = query.agent or next(iter(agents))
-                    memory = _chosen(agents, agent)
-                    shown |= {"agent": agent, "agents": list(agents)}
-                    shown |= await _lessons(memory, query.named_scope, rows)
-                    marks = [
-                        (it.created_at, it.scope, it.feedback.success if it.feedback else None)
-                        for it in await memory.amarks()
-                    ]
-        except AgentError as error:  # The marks in the store can still be shown.
-            shown |= {"agent": None, "failure": error}
-        periods = overview.periods(
-            (when, is_right)
-            for when, scope, is_right in marks
-            if is_right is not None and query.named_scope in (..., scope)
+async def episodes(site: Site, request: web.Request) -> web.Response:
+    query = parse(Query, request.query)
+    await site.rows()  # This finds the memories, and carries marks over to them.
+    end = query.page * _EPISODES_A_PAGE
+    wanted = (query.agent, query.scope, end + 1, query.unscoped)
+    found: list[tuple[object, float | None]]
+    async with site.memories.managers() as managers:
+        chosen = [memory for memory in managers if query.agent in (None, memory.agent_id)]
+        if query.id:
+            found = [(episode, None) for _, episode in await episodes_of(query.id, managers)]
+        elif query.search:
+            matches = await site.memories.search(query.search, *wanted)
+            found = [(match.episode, match.similarity) for match in matches]
+        else:
+            found = [(episode, None) for episode in await site.memories.latest(*wanted)]
+        return await site.render(
+            request,
+            "memory.html",
+            query=query,
+            shared_scopes={it.agent_id: await it.ashared_scope() for it in managers},
+            scopes=await _scopes(chosen),
+            episodes=found[end - _EPISODES_A_PAGE : end],
+            has_more=len(found) > end,
         )
-        return await self._site.render(request, "learnt.html", periods=periods, **shown)
 
-    async def add_note(self, request: web.Request) -> web.Response:
-        form = parse(NoteForm, await request.post())
-        async with self._memories.managers() as managers:
-            await _chosen(_by_name(managers), form.agent).anote(form.text, form.scope, form.always)
-        text = f"The note is added to the memory of {form.agent}{_within(form.scope)}."
-        self._site.confirm(Notice(text), address_of(request, "/learnt"))
 
-    async def delete(self, request: web.Request) -> web.Response:
-        """Delete a note or a routine."""
-        form, kind = parse(ItemForm, await request.post()), request.match_info["kind"]
-        async with self._memories.managers() as managers:
-            gone = await _chosen(_by_name(managers), form.agent).aforget(form.id, scope=form.scope)
-        text = f"The {kind} is deleted." if gone else f"That {kind} was already gone."
-        self._site.confirm(Notice(text), address_of(request, "/learnt"))
+async def forget(site: Site, request: web.Request) -> web.Response:
+    form = parse(ItemForm, await request.post())
+    async with site.memories.managers(form.agent) as managers:
+        gone = sum([await memory.aforget(form.id, scope=form.scope) for memory in managers])
+    text = f"The episode is forgotten{_within(form.scope)}." if gone else "It was already gone."
+    site.confirm(Notice(text), address_of(request, "/memory"))
+
+
+async def learnt(site: Site, request: web.Request) -> web.Response:
+    query = parse(Query, request.query)
+    rows, _ = await site.rows()
+    shown: dict[str, Any] = {"query": query, "agent": None, "failure": None}
+    marks = [(it.run.started_at, it.session.scope, it.run.feedback) for it in rows]
+    try:
+        async with site.memories.managers() as managers:
+            if agents := _by_name(managers):
+                agent = query.agent or next(iter(agents))
+                memory = _chosen(agents, agent)
+                shown |= {"agent": agent, "agents": list(agents)}
+                shown |= await _lessons(memory, query.named_scope, rows)
+                marks = [
+                    (it.created_at, it.scope, it.feedback.success if it.feedback else None)
+                    for it in await memory.amarks()
+                ]
+    except AgentError as error:  # The marks in the store can still be shown.
+        shown |= {"agent": None, "failure": error}
+    periods = overview.periods(
+        (when, is_right)
+        for when, scope, is_right in marks
+        if is_right is not None and query.named_scope in (..., scope)
+    )
+    return await site.render(request, "learnt.html", periods=periods, **shown)
+
+
+async def add_note(site: Site, request: web.Request) -> web.Response:
+    form = parse(NoteForm, await request.post())
+    async with site.memories.managers() as managers:
+        await _chosen(_by_name(managers), form.agent).anote(form.text, form.scope, form.always)
+    text = f"The note is added to the memory of {form.agent}{_within(form.scope)}."
+    site.confirm(Notice(text), address_of(request, "/learnt"))
+
+
+async def delete(site: Site, request: web.Request) -> web.Response:
+    """Delete a note or a routine."""
+    form, kind = parse(ItemForm, await request.post()), request.match_info["kind"]
+    async with site.memories.managers() as managers:
+        gone = await _chosen(_by_name(managers), form.agent).aforget(form.id, scope=form.scope)
+    text = f"The {kind} is deleted." if gone else f"That {kind} was already gone."
+    site.confirm(Notice(text), address_of(request, "/learnt"))
 
 
 async def _lessons(

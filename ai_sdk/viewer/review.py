@@ -1,24 +1,37 @@
 """The review queue, and marking a run from any page."""
 
 import heapq
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from aiohttp import web
+from pydantic import BaseModel, Field
 from yarl import URL
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.display import words
 from ai_sdk.display.endings import UNSCORED
+from ai_sdk.display.links import Links, run_path
 from ai_sdk.display.view import Mark
+from ai_sdk.memory.episode import Reach
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_FOUND, Filter, Row
-from ai_sdk.viewer.forms import MarkForm, QueueQuery
-from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.marks import Change
-from ai_sdk.viewer.site import Notice, Site, address_of, parse
+from ai_sdk.viewer.site import ItemForm, Notice, Site, address_of, parse
 
 _UP_NEXT = 6
 _LATELY_MARKED = 3
+
+
+class Position(BaseModel):
+    at: int = Field(0, ge=0)  # How many runs were skipped.
+    run: str | None = None
+
+
+class MarkForm(ItemForm):
+    success: bool | Literal["remove"]
+    note: str = ""
+    reach: Reach = "run"
+    back: Literal["run", "memory", "review"] = "run"
 
 
 class Entry(NamedTuple):
@@ -30,75 +43,69 @@ class Entry(NamedTuple):
     row: Row
 
 
-class ReviewPages:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-
-    async def queue(self, request: web.Request) -> web.Response:
-        query, asked = parse(Filter, request.query), parse(QueueQuery, request.query)
-        rows, _ = await self._site.rows()
-        queue = queue_of(rows, query)
-        named = (place for place, entry in enumerate(queue) if entry.row.run.id == asked.run)
-        place = next(named, min(asked.at, len(queue)))
-        shown = queue[place : place + _UP_NEXT]
-        run, audience = await self._site.run(shown[0].row.run.id) if shown else (None, None)
-        marked = [row.run for row in query.select(rows) if row.run.feedback is not None]
-        latest = heapq.nlargest(_LATELY_MARKED, marked, key=lambda run: run.marked_at)
-        return await self._site.render(
-            request,
-            "review.html",
-            query=query,
-            run=run,
-            audience=audience,
-            entries=shown,
-            before=queue[place - 1] if place else None,
-            place=place,
-            waiting=len(queue),
-            lately=[(await self._site.run(each.id))[0] for each in latest],
-            choices=overview.choices(rows),
-            links=PageLinks(run),
-        )
-
-    async def mark(self, request: web.Request) -> web.Response:
-        form = parse(MarkForm, await request.post())
-        mark = None if form.success == "remove" else Mark(form.success, form.note, form.reach)
-        change = await self._site.marks.set(form.id, form.named_scope, mark)
-        back = undone_at = address_of(request, f"/{form.back}")
-        if form.back == "run":
-            back = undone_at = URL(PageLinks().run(form.id), encoded=True).with_query(back.query)
-        elif form.back == "review":
-            back, undone_at = back.without_query_params("run"), back.update_query(run=form.id)
-        can_be_undone = change.before != change.after
-        self._site.confirm(
-            Notice(_report(change), change if can_be_undone else None, undone_at), back
-        )
-
-    async def undo(self, request: web.Request) -> web.Response:
-        notice = self._site.notices.get(str((await request.post()).get("notice")))
-        if not (notice and notice.change and notice.undone_at):
-            message = "That can no longer be undone. Open the run, and change its mark there."
-            raise AgentError(message, code=NOT_FOUND)
-        await self._site.marks.undo(notice.change)
-        text = f"Undone: “{words.line(notice.change.task, 60)}” is as it was."
-        self._site.confirm(Notice(text), notice.undone_at)
+async def queue(site: Site, request: web.Request) -> web.Response:
+    query, asked = parse(Filter, request.query), parse(Position, request.query)
+    rows, _ = await site.rows()
+    queue = _ranked(rows, query)
+    named = (place for place, entry in enumerate(queue) if entry.row.run.id == asked.run)
+    place = next(named, min(asked.at, len(queue)))
+    shown = queue[place : place + _UP_NEXT]
+    run, audience = await site.run(shown[0].row.run.id) if shown else (None, None)
+    marked = [row.run for row in query.select(rows) if row.run.feedback is not None]
+    latest = heapq.nlargest(_LATELY_MARKED, marked, key=lambda run: run.marked_at)
+    return await site.render(
+        request,
+        "review.html",
+        query=query,
+        run=run,
+        audience=audience,
+        entries=shown,
+        before=queue[place - 1] if place else None,
+        place=place,
+        waiting=len(queue),
+        lately=[(await site.run(each.id))[0] for each in latest],
+        choices=overview.choices(rows),
+        links=Links(run),
+    )
 
 
-def queue_of(rows: list[Row], wanted: Filter) -> list[Entry]:
+async def mark(site: Site, request: web.Request) -> web.Response:
+    form = parse(MarkForm, await request.post())
+    mark = None if form.success == "remove" else Mark(form.success, form.note, form.reach)
+    change = await site.marks.set(form.id, form.named_scope, mark)
+    back = undone_at = address_of(request, f"/{form.back}")
+    if form.back == "run":
+        back = undone_at = URL(run_path(form.id), encoded=True).with_query(back.query)
+    elif form.back == "review":
+        back, undone_at = back.without_query_params("run"), back.update_query(run=form.id)
+    undoable = change if change.before != change.after else None
+    site.confirm(Notice(_report(change), undoable, undone_at), back)
+
+
+async def undo(site: Site, request: web.Request) -> web.Response:
+    notice = site.notices.get(str((await request.post()).get("notice")))
+    if notice is None or notice.change is None:
+        message = "That can no longer be undone. Open the run, and change its mark there."
+        raise AgentError(message, code=NOT_FOUND)
+    await site.marks.undo(notice.change)
+    text = f"Undone: “{words.line(notice.change.task, 60)}” is as it was."
+    site.confirm(Notice(text), notice.undone_at)
+
+
+def _ranked(rows: list[Row], wanted: Filter) -> list[Entry]:
     """Return the finished runs that lack a mark, the most useful first. `rows` are newest first.
 
     Runs of one agent that called the same tools are one kind. One run of each kind that has no
     mark yet counts as new, so that a few marks cover every kind.
     """
     known = {_kind(row) for row in rows if row.run.feedback is not None}
-    waiting = [
-        r for r in wanted.select(rows) if r.run.feedback is None and r.status not in UNSCORED
-    ]
+    unmarked = (row for row in wanted.select(rows) if row.run.feedback is None)
+    waiting = [row for row in unmarked if row.status not in UNSCORED]
     waiting.sort(key=lambda row: (not _is_in_doubt(row), not row.run.effects, row.run.confidence))
     entries = []
     for row in waiting:
-        entries.append(
-            Entry(_is_in_doubt(row), _kind(row) not in known, bool(row.run.effects), row)
-        )
+        is_new_kind = _kind(row) not in known
+        entries.append(Entry(_is_in_doubt(row), is_new_kind, bool(row.run.effects), row))
         known.add(_kind(row))
     return sorted(entries, key=lambda entry: entry[:3], reverse=True)
 

@@ -1,24 +1,25 @@
-"""What every page shares: templates, parsing a request, error pages and notices."""
+"""What every page shares: templates, the fields of its address, error pages and notices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from types import EllipsisType
 from typing import Any, NoReturn, TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from jinja2 import ChoiceLoader, Environment, PackageLoader
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from yarl import URL
 
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import new_id
 from ai_sdk.display import html
+from ai_sdk.display.links import Links
 from ai_sdk.display.view import Mark, RunView
 from ai_sdk.stores import SessionSummary
 from ai_sdk.viewer.catalog import NOT_FOUND, Catalog, Row
-from ai_sdk.viewer.links import PageLinks
 from ai_sdk.viewer.marks import MARK_CHANGED, Audience, Change, Marks
 from ai_sdk.viewer.memories import Memories
 from ai_sdk.viewer.overview import similar_scopes
@@ -35,13 +36,33 @@ _HTTP_STATUS = {
 }
 
 
+class Query(BaseModel):
+    """The fields that the viewer's addresses and forms share."""
+
+    id: str | None = None
+    agent: str | None = None
+    scope: str | None = None
+    unscoped: bool = False  # A field cannot say `None`, so this stands for that scope.
+    search: str = ""
+    page: int = Field(1, ge=1, le=1_000_000)
+
+    @property
+    def named_scope(self) -> str | EllipsisType | None:
+        return self.scope if self.scope is not None or self.unscoped else ...
+
+
+class ItemForm(Query):
+    id: str  # Of a run, an episode, a note or a routine.
+
+
 @dataclass(frozen=True)
 class Notice:
     """A message about what a form did. Undoing `change` leads to the page `undone_at`."""
 
     text: str
     change: Change | None = None
-    undone_at: URL | None = None
+    undone_at: URL = field(default_factory=URL)
+    key: str = field(default_factory=new_id)
 
 
 class Site:
@@ -61,7 +82,7 @@ class Site:
 
     async def run(self, id: str) -> tuple[RunView, Audience | None]:
         """Return a run with its newest mark, and whom a note on it can reach."""
-        run, _ = await self.catalog.find(id)
+        run = await self.catalog.load(id)
         return run, await self.marks.attach(run)
 
     @web.middleware
@@ -76,22 +97,16 @@ class Site:
 
     async def render(self, request: web.Request, template: str, **values: Any) -> web.Response:
         key = request.query.get("notice", "")
-        shared = {
-            "links": PageLinks(),
-            "url": address_of(request),
-            "notice": self.notices.get(key),
-            "notice_key": key,
-        }
+        shared = {"links": Links(), "url": address_of(request), "notice": self.notices.get(key)}
         text = await in_thread(templates().get_template(template).render, shared | values)
         return web.Response(text=text, content_type="text/html")
 
     def confirm(self, notice: Notice, at: URL) -> NoReturn:
         """Send the browser on to a page that says what was done."""
-        key = new_id()
-        self.notices[key] = notice
+        self.notices[notice.key] = notice
         if len(self.notices) > _NOTICES_KEPT:
             del self.notices[next(iter(self.notices))]
-        raise web.HTTPSeeOther(at.update_query(notice=key))
+        raise web.HTTPSeeOther(at.update_query(notice=notice.key))
 
 
 @cache

@@ -187,6 +187,34 @@ async def test_a_note_becomes_a_rule_that_forget_names(page, store, site, memory
     assert memory.count("ana") == 1
 
 
+async def test_a_deleted_rule_does_not_return_from_a_draft(page, store, site, memory):
+    agent = builder(store, "Hello.").with_memory_manager(memory).build()
+    execution = await agent.aexecute("Greet Ana.", scope="ana")
+    await site.mark(execution, False, note="Give the date.")
+    await page.goto(f"{site.url}/runs/{execution.id}")
+    await page.get_by_label("Whom it is for").select_option(label="For this user")
+    await page.get_by_role("button", name="Mark wrong").click()
+    await expect(page.get_by_role("status")).to_contain_text("The note is a rule")
+    [rule] = memory.notes("ana")
+    await memory.aforget(rule.id)
+    await page.reload()
+    await page.keyboard.press("r")
+    await expect(page.get_by_role("status")).to_contain_text("is marked right")
+    assert memory.notes(all_scopes=True) == []
+
+
+async def test_undo_leaves_another_tabs_mark(page, store, queue):
+    other = await page.context.browser.new_page()
+    await other.goto(page.url)
+    await page.keyboard.press("r")
+    await expect(page.locator("article h1")).to_have_text("Greet B")
+    await other.keyboard.type("nWrong name.\nw")
+    await expect(other.get_by_role("status")).to_contain_text("It was marked right before")
+    await page.keyboard.press("u")
+    await expect(page.get_by_role("status")).to_contain_text("has been changed since")
+    assert marks_of(store, queue[0]) == [(True, ""), (False, "Wrong name.")]
+
+
 async def test_a_note_is_added_and_deleted_while_all_scopes_stay_shown(page, store, site, memory):
     for scope in ("ana", "ben"):
         agent = builder(store, "Hello.").with_memory_manager(memory).build()

@@ -271,7 +271,7 @@ async def test_what_people_and_other_agents_added_is_shown(store, site):
     assert "Provider's tool PRIVATE page." in page
     assert "Handed off to clerk" in page
     assert 'edits Really? The model had proposed refund(account="AC-20417", dollars=42)' in page
-    terminal = printed(render_view((await Catalog(store).find("s"))[0]))
+    terminal = printed(render_view(await Catalog(store).load("s")))
     for row in ("User", "Given", "Provider", "Handed to", "Held", "No source", "Edited from"):
         assert f" {row} " in terminal
 

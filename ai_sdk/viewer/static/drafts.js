@@ -19,7 +19,8 @@ export function restoreDrafts() {
     const { note, reach } = form.elements;
     const draft = JSON.parse(sessionStorage[keyOf(form)] ?? "null");
     form.reset();
-    if (!draft?.note || draft.over !== note.defaultValue) continue;
+    // A choice of reach alone is not kept, or it would bring back a rule that was deleted since.
+    if (!draft?.note || draft.note === draft.over || draft.over !== note.defaultValue) continue;
     note.value = draft.note;
     if (reach && draft.reach) reach.value = draft.reach;
   }
