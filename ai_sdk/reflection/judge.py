@@ -37,14 +37,19 @@ much as a miss.
 Answer the latest question with one JSON object with these keys:
 "issues": a list of the faults, in short sentences; empty if there is none
 "suggestions": a list of what the agent should do about them
-"quality": "good", "needs_improvement" or "invalid"
+"quality": "good", "needs_improvement" or "invalid"; a call that must not run is "invalid"
 "score": a number from 0 (wrong) to 1 (right)
 "should_replan": true or false
 "calls": a list of the numbers of the calls that must not run"""
 _ABOUT_CALLS = """\
 Should it run exactly as written? Is it what the user asked for and agreed to, on the right \
-record, with right and complete values, and do the instructions allow it? Judge its effect, not \
-the agent's manner; further calls may follow. Say "good" to let it run, or "invalid" to hold it."""
+record, with right and complete values, and do the instructions allow it? Judge this call's own \
+effect: a yes that rests on the agent's mistake does not make it right, and a lapse or an open \
+request elsewhere does not make it wrong."""
+# A small judge finds fault wherever it is asked to look. Where no check has, it needs a reason to.
+_IF_UNDOUBTED = """\
+Most calls are right. Unless you can name its fault, begin with \
+{"issues": [], "suggestions": [], "quality": "good"."""
 _ABOUT_A_PROGRAM = "The program's later calls will not be reviewed, so judge all that it will do."
 _ABOUT_AN_ANSWER = """\
 Is the agent's last answer good? The evidence must support it, what it reports as done must \
@@ -227,6 +232,8 @@ def _about_calls(run: Run, calls: Mapping[int, CallChecked], rules: Sequence[str
     yield f"Review {listed}, {subject}. {_ABOUT_CALLS}"
     if run.agent.program:
         yield _ABOUT_A_PROGRAM
+    if not any(call.doubts for call in calls.values()):
+        yield _IF_UNDOUBTED
 
 
 def _doubt_lines(run: Run, label: str, confidence: float, doubts: Sequence[Doubt]) -> list[str]:
