@@ -75,7 +75,7 @@ def export(id: Id, state: State = DEFAULT_STATE, output: Output = None, json: Js
 
 def _find(id: str, state: str) -> RunView:
     with browsing.existing_store(state) as store:
-        run, _ = wait(Catalog(store).find(id))
+        run = wait(Catalog(store).load(id))
     if run.execution.id != id and run.log and run.log.previous:
         browsing.note("This is the session's latest run; `ai-sdk runs list` has the earlier ones.")
     return run
