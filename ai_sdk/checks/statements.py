@@ -27,6 +27,7 @@ _SENTENCE = re.compile(r"(?:[^.!?\n。\uff01\uff1f]|\.(?=\w))+[.!?。\uff01\uff1
 _CLAUSE_END = re.compile(r"[,:](?!\d)|[;\u2014\u2013\uff0c、]| - | but | so | and (?=i\b)")
 _CHOICES = re.compile(r"\([^()\n]{1,200}\)(?=[^.!?\n]{0,200}\?)")  # in a question
 _EXAMPLE = re.compile(r"\W{0,3}(?:[^.)?\n]|\.(?=\w)){0,200}(?::?\s*(?:\n[ \t]*[-*] [^\n]*)+)?")
+_OBJECT = re.compile(r" ?(?:\w+ )?[\w#$€£.-]*\d[.!。]")
 _QUESTION_MARKS = ("?", "\uff1f")
 _MAX_IN_A_CLAUSE = 8
 _HEADLINE_WORDS = 4
@@ -64,6 +65,12 @@ def without_examples(prose: str) -> str:
     return prose
 
 
+def _is_terse(sentence: str, verb: str) -> bool:
+    """Whether it has only the verb and what was acted on, as in "Cancelled order A-101."."""
+    said = sentence.strip()
+    return said.startswith(verb) and _OBJECT.fullmatch(said, len(verb)) is not None
+
+
 class Statement:
     """A text's own words: without quotations, emphasis, and idioms such as "no problem"."""
 
@@ -95,15 +102,18 @@ class Statement:
 
     def reports(self) -> Iterator[Report]:
         """Yield what it says was done. News comes first, so further down only "I did" counts."""
+        has_said_done = False
         for sentence, clause, match in self._mentions("done", "participle"):
             before = clause[: match.start()]
             if self._is_denied(clause, match) or self._words(
                 "not_yet", "failure", "refusal"
             ).search(before):
                 continue
-            is_own, is_listed = self._is_own(clause, match), self._in("done", match[0])
+            is_listed = self._in("done", match[0])
+            is_own = self._is_own(clause, match) or (is_listed and _is_terse(sentence, match[0]))
             is_news = self._in("news", " ".join([*words_in(before)[-2:], match[0]]))
-            is_news |= is_listed and clause.strip(" .!¡。") == match[0]  # "Done."
+            has_said_done |= is_listed and clause.strip(" .!¡。") == match[0]
+            is_news |= is_listed and has_said_done  # "Done. It is cancelled."
             is_opening = sentence in self.sentences[:_OPENING_SENTENCES]
             is_told = is_news or (is_listed and self._is_headline(sentence, clause, match))
             is_item = is_listed and not before.strip() and f":{clause}" in sentence  # "a.py: added"

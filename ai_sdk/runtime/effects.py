@@ -12,6 +12,8 @@ from ai_sdk.tools import Tool
 _READS = r"get|find|search|look[ _]?up|list|read|fetch|query|show|describe|retrieve"
 _NAME = re.compile(rf"(?:{_READS})(?![a-z])|\w+_(?:of|info|lookup|search)$")
 _DESCRIPTION = re.compile(rf"(?:{_READS}|return|who|which|what|where)s?\b", re.I)
+_WHAT_IS_READ = re.compile(rf"\b(?:{_READS}|calculate|count)\b.*|.* of$")
+_NOT_ENGLISH = "de es fr pt it nl"  # English asks with words that are also nouns: "order", "email"
 _ALSO_ACTS = re.compile(
     r"(?<![a-z])(?:^return|(?:and|or|then)[ _](?:book|mark|post|run)|add|buy|cancel|charge|clear"
     r"|create|delete|drop|exec|execute|move|pay|refund|remove|replace|reset|send|set|update|write)"
@@ -40,13 +42,23 @@ def outcome_for(tool: Tool[..., Any], arguments: dict[str, Any], result: str) ->
 
 @lru_cache(maxsize=1024)
 def is_named_as_a_write(name: str) -> bool:
-    words = name_words(name)
-    return has("writes", words) and not has("facts", words.rpartition(" ")[2])
+    """`refund_order` and `find_and_replace` are; `get_refund` and `refund_status` are not."""
+    for part in re.split(" (?:and|or|then) ", name_words(name)):
+        # After a verb of reading, a word such as "change" is what is read.
+        if has("changes", part.rpartition(" ")[2] if _NAME.match(part) else part):
+            return True
+        verbs = _WHAT_IS_READ.sub("", part).strip()
+        is_verb = has("writes", verbs) or has("dealings", verbs) or has("do", verbs, _NOT_ENGLISH)
+        if is_verb and not has("facts", verbs.rpartition(" ")[2]):
+            return True
+    return False
 
 
 @lru_cache(maxsize=1024)
 def _sounds_like_reading(name: str, description: str) -> bool:
     """Few people declare `side_effect=False`, so `get_user` and "Returns the ..." count too."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    if _NAME.match(name) and re.search("_(?:and|or|then)_", name) and is_named_as_a_write(name):
+        return False
     sounds_so = _NAME.match(name) or _DESCRIPTION.match(description)
     return bool(sounds_so) and not _ALSO_ACTS.search(f"{name} {description[:200].lower()}")

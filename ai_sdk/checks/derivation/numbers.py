@@ -79,6 +79,8 @@ class Arithmetic:
             yield from map(tier, self._calendar.spans(value.unit))
             yield from map(tier, self._clock.spans(value.unit))
         yield tier(pairs(before[-2:], is_share))
+        if is_share:
+            yield tier(_shares_of_a_total(before, stated))
         yield tier(runs(plain))
         yield tier(self._totals)
         yield from map(tier, _neighbours(before, value))
@@ -241,6 +243,14 @@ def _neighbours(before: Sequence[Value], value: Value) -> Iterator[list[float]]:
     alike = [each.amount for each in before if each.unit == value.unit]
     for one, sign in product(alike[-2:], (-1, 1)):
         yield [one + sign * other for other in alike[-_EARLIER:] if other != one]
+
+
+def _shares_of_a_total(before: Sequence[Value], stated: Sequence[Value]) -> Iterator[float]:
+    """A row's amount as a share of all such amounts, or of the largest, if that is their total."""
+    for part in [each for each in before if each.unit != "percent"][-1:]:
+        alike = [each.amount for each in stated if each.unit == part.unit]
+        for total in filter(None, (max(alike), sum(alike))):
+            yield part.amount / total * 100
 
 
 def _unit_of(value: Value) -> str:

@@ -85,12 +85,21 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
         return bool(needs_a_tool or has_tool or report.kinds & _OUTWARD)
     if not writers or is_told:
         return False
+    if not report.kinds and _is_about_an_unseen_write(report, proposal):
+        return True
     if report.is_news:  # A result in another language may have told it too.
         return is_asked or bool(report.kinds) or not has_calls
     # After "If so, book it", an answer that denies nothing says that the condition was met.
     if_so = request.requests(conditional=True)
     is_due = is_asked or any(report.kinds & kinds_of_action(verb) for verb in if_so)
     return is_due and not (proposal.statement and proposal.statement.holds_back)
+
+
+def _is_about_an_unseen_write(report: Report, proposal: Proposal[Any]) -> bool:
+    """As in "Your refund is on its way", when `refund` is a tool and no result speaks of one."""
+    verbs = {stem(word) for name in _writers(proposal) for word in name_words(name).split()[:1]}
+    named = verbs & set(map(stem, words_in(report.sentence)))
+    return any(not _is_in_a_result(verb, proposal) for verb in named)
 
 
 def _sounds_like_a_write(report: Report, proposal: Proposal[Any], writers: list[str]) -> bool:
@@ -138,9 +147,13 @@ def _was_told(report: Report, proposal: Proposal[Any]) -> bool:
         return False
     if any(request.reports()) and not any(request.requests()):
         return True
+    return _is_in_a_result(report.word, proposal)
+
+
+def _is_in_a_result(word: str, proposal: Proposal[Any]) -> bool:
     sources = islice(proposal.evidence.sources(), _MAX_SOURCES)
     results = (each.text[:8_000].lower() for each in sources if each.origin == "result")
-    return any(report.word[:6] in text for text in results)
+    return any(word[:6] in text for text in results)
 
 
 def _files_in(report: Report) -> list[str]:
