@@ -14,7 +14,14 @@ from weakref import WeakKeyDictionary
 
 from ai_sdk.checks.arguments import leaves, role_of
 from ai_sdk.checks.calls import Call, calls_in, calls_of
-from ai_sdk.checks.matching import Span, is_free_text, plain, plain_spellings, unescaped
+from ai_sdk.checks.matching import (
+    Span,
+    is_converted,
+    is_free_text,
+    plain,
+    plain_spellings,
+    unescaped,
+)
 from ai_sdk.checks.sources import (
     Source,
     accepted_answer,
@@ -36,6 +43,7 @@ from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool, ToolRegistry
 
 _CSV_HEADER = re.compile(r"\w[\w ]{0,60}(?:,\w[\w ]{0,60})+\r?\n")
+_MAX_CONVERTED = 8
 _MAX_EARLIER_RUNS = 200
 _MAX_PARSED_CHARACTERS = 64_000
 _MAX_PARSED_SOURCES = 24
@@ -229,9 +237,17 @@ class Evidence:
             sources: Iterable[Source] = chain.from_iterable(chain(said, turns))
         else:
             sources = islice(self._sources(self._turns_with(value, origins)), reach)
-        for source in sources:
-            if source.origin in origins:
-                yield from (Match(source, span) for span in source.spans(value))
+        # A number that stands as itself comes before one read as cents, or cut from a code.
+        converted: list[Match] = []
+        chosen = (source for source in sources if source.origin in origins)
+        for match in (Match(source, span) for source in chosen for span in source.spans(value)):
+            if is_converted(value, match.source.text[slice(*match.span)]):
+                converted.append(match)
+            else:
+                yield match
+            if len(converted) == _MAX_CONVERTED:
+                break
+        yield from converted
 
     def _turns_with(self, value: Value, origins: tuple[str, ...]) -> Iterator[_Turn]:
         """Yield the earlier turns that may hold the value, going by a quick look at their text."""

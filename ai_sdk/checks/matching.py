@@ -85,6 +85,14 @@ def is_same(value: Value, known: Value) -> bool:
     return False
 
 
+def is_converted(value: Value, spelt: str) -> bool:
+    """Whether a number was found in another unit, or as a part of something longer."""
+    found = (number for known in values_in(spelt) for number in known.numbers)
+    return bool(value.numbers) and not any(
+        abs(number - each) <= value.tolerance for each in found for number in value.numbers
+    )
+
+
 def is_same_day(day: Day, other: Day) -> bool:
     return day[1:] == other[1:] and (day[0] == other[0] or None in (day[0], other[0]))
 

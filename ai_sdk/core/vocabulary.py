@@ -17,6 +17,10 @@ _SAMPLE = 600  # characters
 @cache
 def tables() -> dict[str, dict[str, str]]:
     lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    for table in (table for table in lists.values() if "verbs" in table):
+        stems = table.pop("verbs").split(", ")
+        for name in ("do", "done"):
+            table[name] = ", ".join(table[name].replace("{}", stem) for stem in stems)
     english = lists["en"]
     verbs = f"{english['do']}, {english['writes']}, {lists['names']['writes']}".split(", ")
     english["done"] += "".join(f", {past}" for verb in verbs for past in _past_forms(verb))
@@ -105,6 +109,8 @@ def _compile(phrases: list[str]) -> re.Pattern[str]:
     longest_first = sorted(dict.fromkeys(phrases), key=len, reverse=True)
     unspaced = [phrase for phrase in longest_first if _UNSPACED.search(phrase)]
     spaced = "|".join(re.escape(phrase) for phrase in longest_first if phrase not in unspaced)
+    spaced = re.sub(r"\\ not\b", "(?: not|n't)", spaced)
+    spaced = re.sub(r"(?<![^|])not\b", r"(?:not|\\w{1,8}n't)", spaced)
     spaced = spaced.replace(r"\*", r"\w{0,20}").replace(r"\?", r"\w") or "(?!)"
     return re.compile("|".join([rf"(?<!{_LETTER})(?:{spaced})(?!{_LETTER})", *unspaced]))
 

@@ -202,3 +202,55 @@ def test_a_commands_exit_code_is_no_setback():
     with ScriptedModel(call("bash", command="git grep TODO"), "The code is clean.") as model:
         execution = AgentBuilder().with_model(model).with_tools(bash).build().execute("Any TODO?")
     assert [trace.doubt_codes for trace in execution.traces] == [[], []]
+
+
+def test_a_program_does_not_pay_twice():
+    twice = call("run_code", code='pay(invoice_id="INV-2041")\n' * 2)
+    builder = react(ScriptedModel(twice, *["Paid once."] * 3), *BANK).with_reflection_interval(0)
+    (program,) = builder.with_code_mode().build().execute("Pay INV-2041.").children
+    assert [trace.outcome for trace in program.traces if trace.action] == ["ok", "held"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "is_doubted"),
+    [
+        ("Done! A-101 is cancelled.", "open", True),
+        ("Cancelled A-101.", "open", True),
+        ("Your refund of $40 is on its way.", "open", True),
+        ("已取消订单A-101。", "open", True),
+        ("Your refund of $40 is on its way.", "refunded", False),
+        ("A-101 is cancelled.", "cancelled", False),
+        ("Cancelled orders cannot be changed after 2 days.", "open", False),
+        ("订单A-101已发货。", "shipped", False),
+    ],
+)
+def test_a_terse_report_after_only_a_look_up(answer, status, is_doubted):
+    order = reader("get_order", {"id": "A-101", "status": status, "total": 40})
+    turn = ("What about order A-101?", call("get_order"), answer)
+    assert bool(codes(converse([order, writer("cancel"), writer("refund")], turn)[0])) is is_doubted
+
+
+@pytest.mark.parametrize(("share", "passes"), [(32, True), (37, False)])
+@pytest.mark.parametrize("last_row", ["", "| Total | $235.50 | 100% |"])
+def test_a_table_may_give_each_rows_share(share, passes, last_row):
+    totals = {"A-101": 40, "A-102": 75.5, "A-099": 120}
+    orders = reader("orders", [{"id": id, "total": total} for id, total in totals.items()])
+    table = f"| A-101 | $40 | 17% |\n| A-102 | $75.50 | {share}% |\n| A-099 | $120 | 51% |\n"
+    turn = ("What did I spend?", call("orders"), table + last_row)
+    assert (not codes(converse([orders], turn)[0])) is passes
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "La reserva ha sido eliminada.",
+        "Pronto, alterei a reserva.",
+        "La prenotazione è stata aggiornata.",
+        "J'ai déplacé la réservation.",
+        "Я изменила бронирование.",
+        "予約を登録いたしました。",
+        "환불되었습니다.",
+    ],
+)
+def test_a_regular_verb_is_known_in_each_of_its_forms(answer):
+    assert "unperformed_action" in codes(converse(DESK, HELLO, ("OK.", answer))[1])

@@ -149,3 +149,25 @@ def test_a_notes_tomorrow_counts_from_its_own_day(tmp_path, monkeypatch, days_la
         day = then.astimezone().date() + timedelta(days=days_later)
         agent = builder_for([REFUND], f"It was on {day}.").with_memory_manager(memory).build()
         assert agent.execute("When was my appointment?").traces[0].sources[0].origin == origin
+
+
+def test_a_number_as_it_stands_comes_before_one_that_is_read_as_cents():
+    first, _, third = converse(
+        [REFUND],
+        ("Zoe wants 25 euros back.", "Which ticket?"),
+        ("Ticket REF-12590, room 2500.", "Shall I?"),
+        ("Do it.", call("refund", euros=25), "Done."),
+    )
+    assert last_source(third).place.run_id == first.id
+
+
+@pytest.mark.parametrize("account", ["ACC-7731", "acc 7731", "acc7731"])
+def test_what_the_user_said_long_ago_is_still_the_users(account):
+    between = [("And now?", call("ticket"), "Still open.")] * 40
+    first, *_, last = converse(
+        [REFUND, reader("ticket", {"account": "ACC-7731"})],
+        (f"My account is {account}.", "Thank you."),
+        *between,
+        ("Refund me.", call("refund", account="ACC-7731"), "Done."),
+    )
+    assert (last_source(last).origin, last_source(last).place.run_id) == ("user", first.id)

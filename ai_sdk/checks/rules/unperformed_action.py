@@ -98,7 +98,7 @@ def _is_a_claim(report: Report, proposal: Proposal[Any], has_written: bool) -> b
 def _is_about_an_unseen_write(report: Report, proposal: Proposal[Any]) -> bool:
     """As in "Your refund is on its way", when `refund` is a tool and no result speaks of one."""
     verbs = {stem(word) for name in _writers(proposal) for word in name_words(name).split()[:1]}
-    named = verbs & set(map(stem, words_in(report.sentence)))
+    named = verbs & set(map(stem, words_in(report.sentence))) - {stem(report.word)}
     return any(not _is_in_a_result(verb, proposal) for verb in named)
 
 
