@@ -27,17 +27,30 @@ _BOM = "\ufeff"
 _MARKED_ENCODINGS = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _LINE_ENDING = re.compile(r"\r\n?|\n")
 _SAVE_AS_UTF8 = 'It has to be saved as UTF-8 (in Excel, "CSV UTF-8") or converted with iconv first.'
+_SQLITE_NAME = re.compile(r"\.sqlite3?(-journal|\.copied)?$", re.I)
 _process_lock = threading.Lock()
 
 
 def check_regular(file: Path) -> os.stat_result:
-    """Refuse a folder, and a pipe or device, which could block for ever if it were opened."""
+    """Refuse what must not be opened: a folder, a database, or a pipe or device that may block."""
     status = file.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{file.name} is a folder. Name a file in it; list_files shows them.")
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{file.name} is a pipe, socket or device. Name a regular file.")
+    if _is_database(os.path.realpath(file)):
+        raise ToolError(f"{file.name} is part of a database, which these tools never open.")
     return status
+
+
+def _is_database(path: str) -> bool:
+    """Know SQLite's files, such as a memory's, by their names alone.
+
+    Closing one would drop every lock that this process has on it, and committed data would be lost.
+    """
+    database = re.sub(r"-(wal|shm)$", "", path)
+    is_in_use = os.path.isfile(f"{database}-wal") and os.path.isfile(database)
+    return is_in_use or bool(_SQLITE_NAME.search(database))
 
 
 def file_hash(file: Path) -> str:

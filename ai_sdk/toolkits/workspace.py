@@ -19,6 +19,7 @@ _PRIVATE = (
     *(".ai-sdk", ".env", ".env[._-]*", ".env~", "*.env", ".envrc", ".dev.vars", "secrets.toml"),
     *(".ssh", ".aws", ".azure", ".gnupg", ".kube", "id_rsa", "id_ecdsa", "id_ed25519", "*.pem"),
     *("*.key", ".netrc", ".pgpass", ".my.cnf", ".npmrc", ".pypirc", ".git-credentials"),
+    ".flaskenv",
 )
 _TEMPLATES = (".env*example", ".env*sample", ".env*template")
 _FIRST_RECORD = re.compile(rb'\{"format":\d+,"type":"')

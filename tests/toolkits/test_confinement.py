@@ -1,9 +1,15 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
 import pytest
 
 from ai_sdk import AgentBuilder, ToolError
 from ai_sdk.stores import JsonlStateStore
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.toolkits import bash_tool, file_tools, python_tool, web_search_tool
+from ai_sdk.toolkits.knowledge.documents import read_document
 from tests.support.tool_calls import call
 
 
@@ -42,6 +48,7 @@ def secrets(root):
         "sub/.env.local",
         "alias",
         "prod.env",
+        ".flaskenv",
         ".ssh/config",
         ".ai-sdk/memory/notes",
         "sub/shop.db",
@@ -87,6 +94,25 @@ def test_no_user_reads_anothers_session(root, place):
         call(read, path=f"{place}/ann/records.jsonl")
     *_, grep = file_tools(root, allow=[".ai-sdk", "chats"])
     assert "71,000" in call(grep, pattern="earn")
+
+
+@pytest.mark.parametrize("name", ["memory.sqlite3", "shop.data"])
+def test_a_database_keeps_its_locks(root, files, name):
+    with closing(sqlite3.connect(root / name, isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
+        (root / "notes.txt").symlink_to(name)
+        files.grep(pattern="notes")
+        for path in (name, f"{name}-wal", f"{name}-shm", "notes.txt"):
+            for tool, arguments in [(files.read, {}), (files.write, {"content": "x"})]:
+                with pytest.raises(ToolError, match="database"):
+                    tool(path=path, **arguments)
+            with pytest.raises(ToolError, match="database"):
+                read_document(root / path)
+        # A process that finds no other's lock deletes the write-ahead log when it closes.
+        visit = "import sqlite3, sys; it = sqlite3.connect(sys.argv[1]); "
+        visit += "it.execute('SELECT * FROM notes').fetchall(); it.close()"
+        subprocess.run([sys.executable, "-c", visit, root / name], check=True)
+        assert (root / f"{name}-wal").exists()
 
 
 def test_templates_are_open_and_the_application_opens_more(root):

@@ -33,11 +33,14 @@ def pdf(*pages, fields=()):
     """A PDF with these content streams, and with `fields` on its first page."""
     listed = " ".join(f"{100 + n} 0 R" for n in range(len(fields)))
     kids = " ".join(f"{10 + 2 * n} 0 R" for n in range(len(pages)))
-    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
+    font += "/XObject<</X 4 0 R>>>>"
+    form = PICTURE.format("1 0 0 1")
     objects = {
         1: f"<</Type/Catalog/Pages 2 0 R{f'/AcroForm<</Fields[{listed}]>>' * bool(fields)}>>",
         2: f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 600 800]>>",
         3: "<</Length 0>>stream\n\nendstream",
+        4: f"<</Subtype/Form/BBox[0 0 1 1]/Length {len(form)}>>stream\n{form}\nendstream",
         **dict(enumerate(fields, 100)),
     }
     for n, stream in enumerate(pages):
@@ -52,6 +55,10 @@ def pdf(*pages, fields=()):
     ("html", "meant"),
     [
         ("$49<sup>1</sup> for 10<sup>-3</sup> of 101<sub>2</sub>", "$49^1^ for 10^-3^ of 101~2~"),
+        ('$30<span style="vertical-align: super">4</span>', "$30^4"),
+        ('$19<span class="note sup">2</span> or $5<small>99</small>', "$19^2 or $5^99"),
+        ("<style>.c3{vertical-align:super}</style>$7<span class=c3>1</span>", "$7^1"),
+        ('In 20<span class="supplier">26</span>', "In 2026"),
         ("<s>$59</s> $49", "~~$59~~ $49"),
         ('<ol start="4"><li>Rinse</ol>', "4. Rinse"),
         ('Refunds: <img src="/tick.png" alt="included">', "Refunds: included"),
@@ -76,6 +83,11 @@ def test_merged_cells_stand_in_each_place_that_they_cover(read, around):
     ) in text_of(read("plans.html", around.format(table)))
 
 
+def test_a_rowspan_of_zero_reaches_the_last_row(read):
+    table = "<table><tr><th>Plan<th>Price<tr><td rowspan=0>Pro<td>10<tr><td>12</table>"
+    assert text_of(read("plans.html", table)).endswith("| Pro | 10 |\n| Pro | 12 |")
+
+
 def test_what_is_nested_too_deeply_is_reported(read):
     assert "depth" in read("deep.html", "<div>Text" * 3000).unread
 
@@ -90,6 +102,8 @@ def lines(pattern):
         ("a.csv", "", "Code,Name,Price\n", "{},{},{}\n"),
         ("a.csv", "", ",Name,Price\n", '{},"{}\nin brass",{}\n'),
         ("a.csv", ";;\n", "Prices in euros, net;;\nCode;Name;Price\n", "{};{}, brass;{}\n"),
+        ("a.csv", "", "Name;Price\n", "{}, {}, brass;{},50\n"),
+        ("a.tsv", "", "Code\tTags\n", "{}\t{},{},brass\n"),
         ("a.tsv", "", "Note\tCode\tName\tPrice\n", "\t{}\t{}\t{}\n"),
         ("a.md", "# Valves\nText.\n\n", "Code | Name | Price\n:-- | --- | --:\n", "{} | {} | {}\n"),
     ],
@@ -110,6 +124,24 @@ def test_a_long_html_table_repeats_its_headings(read):
     ).passages
     assert last.text.startswith("| Code | Name | Price |\n") and last.text.endswith("| 299.50 |")
     assert after.text == "Net."
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.md"])
+def test_the_headings_under_a_title_are_repeated(read, name):
+    top = "<table><tr><th colspan=3>Valves<tr><td>Code<td>Name<td>Price"
+    last = read(name, f"{top}{lines('<tr><td>{}<td>{}<td>{}')}</table>").passages[-1].text
+    assert last.startswith("| Valves: Code | Valves: Name | Valves: Price |\n")
+    assert last.endswith("| 299.50 |")
+
+
+def test_an_html_table_in_markdown_moves_no_line_and_code_stays_code(read):
+    table = "<table>\n<tr><th>Price\n<tr><td>$49<sup>1</sup>\n</table>"
+    passages = read("a.md", f"```\n{table}\n```\n{table}\n\nNet.").passages
+    assert [(it.place, it.text) for it in passages] == [
+        ("lines 1-6", f"```\n{table}\n```"),
+        ("line 7", "| Price |\n| --- |\n| $49^1^ |"),
+        ("line 12", "Net."),
+    ]
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "Code", '5" pipe,1\n' + "x," * 5000 + "end"])
@@ -154,3 +186,9 @@ def test_scanned_pages_are_named_and_the_rest_is_read(read):
     assert [passage.place for passage in contents.passages] == ["page 1", "page 4"]
     with pytest.raises(ToolError, match="OCR"):
         read("scan.pdf", pdf(SCAN))
+
+
+@pytest.mark.parametrize(("size", "unread"), [("600 0 0 800", "page 2"), ("50 0 0 50", "")])
+def test_a_picture_inside_a_form_counts_at_its_size_on_the_page(read, size, unread):
+    page = f"q {size} 0 0 cm /X Do Q " + at(20, 20, "Page 2")
+    assert read("deed.pdf", pdf(at(20, 700, "Deed"), page)).unread.partition(":")[0] == unread

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ai_sdk.core.errors import ToolError
 from ai_sdk.core.text import shorten, well_formed
-from ai_sdk.toolkits.knowledge.documents_html import read_html
+from ai_sdk.toolkits.knowledge.documents_html import read_html, to_markdown
 from ai_sdk.toolkits.textfile import MAX_WHOLE_SIZE, MIB, check_regular, read_text
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -24,6 +24,9 @@ _HEADING_OR_FENCE = re.compile(r"^ {0,3}(?:(#{1,6})[ \t]++(.++)|(`{3,}+|~{3,}+)[
 _BLOCK = re.compile(r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000} |.{16000}", re.S)
 _LINK = re.compile(r"\[([^][]*+)\]\([^()]*+\)")
 _TABLE = re.compile(r"^(.*+\n(?=.*\|)[ >|:]*+-[ \t|:-]*+\n)(?:(?=.*\|).++\n?)++", re.M)
+_FENCE_OR_HTML_TABLE = re.compile(
+    r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|^ {0,3}<table\b.*?(?:(</table>)|\Z)", re.M | re.S | re.I
+)
 _TABLE_ROW = re.compile(r".++\n?")
 _CSV_ROW = re.compile(r'(?:"[^"]*+"|[^"\n]++|")++\n?')  # a quoted cell may have several lines
 _ROWS_TO_SAMPLE = 50
@@ -71,6 +74,7 @@ def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
         return Contents([Passage(text, f"page {n}", title) for n, text in parts], unread)
     text, unread = read_html(file) if suffix in _HTML else (read_text(file), "")
     split = _split_csv if suffix in _CSV else _split_around_tables
+    split = _split_markdown if suffix in _MARKDOWN else split
     passages, line, counted = [], 1, 0
     has_headings = suffix in (*_MARKDOWN, *_HTML)
     for start, end, headings in _sections(text) if has_headings else [(0, len(text), "")]:
@@ -84,16 +88,30 @@ def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
     return Contents(passages, unread)
 
 
-def _split_around_tables(text: str, size: int) -> Iterator[_Part]:
+def _split_markdown(text: str, size: int) -> Iterator[_Part]:
+    """Read an HTML table as a page's is. Its passages are placed at the table's first line."""
+    position = 0
+    for block in _FENCE_OR_HTML_TABLE.finditer(text):
+        table, unread = to_markdown(block[0]) if block[2] else ("", "")
+        if table and not unread:
+            yield from _split_around_tables(text[position : block.start()], size, position)
+            for _, header, part in _split_around_tables(table, size):
+                yield block.start(), header + part, ""
+            position = block.end()
+    yield from _split_around_tables(text[position:], size, position)
+
+
+def _split_around_tables(text: str, size: int, start: int = 0) -> Iterator[_Part]:
     """Split a long Markdown table by rows. A short one stays with the text around it."""
     position = 0
     for table in _TABLE.finditer(text):
         if len(table[0].encode()) > size * 3 // 4:
-            yield from _split(text[position : table.start()], size, position)
+            yield from _split(text[position : table.start()], size, start + position)
             rows = _TABLE_ROW.finditer(text, *table.span())
-            yield from _split_rows([*rows], table[1], table.end(1), size)
+            for offset, header, part in _split_rows([*rows], table[1], table.end(1), size):
+                yield start + offset, header, part
             position = table.end()
-    yield from _split(text[position:], size, position)
+    yield from _split(text[position:], size, start + position)
 
 
 def _split_csv(text: str, size: int) -> Iterator[_Part]:
@@ -101,14 +119,18 @@ def _split_csv(text: str, size: int) -> Iterator[_Part]:
     if not (rows := [*_CSV_ROW.finditer(text)]):
         return
     sample = [re.sub(r'"[^"]+"', "x", row[0]) for row in rows[:_ROWS_TO_SAMPLE]]
-    widths = max(
-        ([row.rstrip(f'{mark}" \n').count(mark) for row in sample] for mark in "\t;|,"),
-        key=statistics.median_low,
-    )
+    mark = max("\t;|,", key=lambda mark: _regularity([row.count(mark) for row in sample]))
+    widths = [row.rstrip(f'{mark}" \n').count(mark) for row in sample]
     last = next(n for n, width in enumerate(widths) if width >= statistics.median_low(widths))
     header = "".join(row[0] for row in rows[: last + 1] if row[0].strip('\t;|," \n'))
     header = header if len(header) < size // 2 else rows[last][0]
     yield from _split_rows(rows, header, rows[last].end(), size)
+
+
+def _regularity(counts: list[int]) -> int:
+    """Count the rows that have a mark as often as most do. A delimiter is in the headings too."""
+    usual = statistics.median_low(counts)
+    return counts.count(usual) if usual else 0
 
 
 def _split_rows(rows: list[re.Match[str]], header: str, body: int, size: int) -> Iterator[_Part]:

@@ -64,9 +64,14 @@ def _page_text(page: Any, text: Any, form: Any) -> str:
 def _is_scan(page: Any, text: str) -> bool:
     if len(text) > _STAMP_CHARS:
         return False
-    boxes = [_Box(*it.get_bounds()) for it in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])]
-    area = sum((box.right - box.left) * (box.top - box.bottom) for box in boxes)
+    area = sum(map(_scale, page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])))
     return bool(area > (page.get_width() * page.get_height() / 2 if text.strip() else 0))
+
+
+def _scale(item: Any) -> float:
+    """Return the area that an object's unit square, which an image fills, has on the page."""
+    a, b, c, d, _, _ = item.get_matrix().get()
+    return float(abs(a * d - b * c)) * (_scale(item.container) if item.container else 1)
 
 
 def _characters(text: Any) -> str:
