@@ -79,6 +79,10 @@ _QUOTED_VALUE = (
 _BARE_VALUE = (
     r"(?:(?:Basic|Bearer|Token) )?((?:[^\s\"'\\&;,<]|[&;,](?![\w-]{1,40}=|[\s\"'\\]|$))++)"
 )
+_COLUMN = r"\[|\{(?=(?:\\n|\s)*+\\?[\"']?\d++\\?[\"']?:)"  # as a list, or by row number
+_ITEM = rf"(?:\\n|[\s,])*+(?:\\?[\"']?\d++\\?[\"']?:\s*+)?(?:{_QUOTED_VALUE}|(\d++)|\w++(?![(\[]))"
+_LABELS = ("name", "key", "field", "label", "selector")  # which name the `value` beside them
+_LABEL_BEFORE = rf"(?i)\b(?:{'|'.join(_LABELS)})\W{{1,8}}([\w.-]++)(?:\\[nrt]|[^\w{{}}])++$"
 # These names have everyday meanings too, so their value must look like a secret.
 _EVERYDAY_FIELD = (
     r"(?i)^(?!.*(?:access|auth|api|refresh|session).?token)"
@@ -184,15 +188,17 @@ def _holds_secret(name: str, value: object) -> bool:
         return False
     if text != str(value) or not re.search(_EVERYDAY_FIELD, name):
         return True
-    if name.lower().endswith("pin") and text.isdigit():
-        return len(text) >= 4
+    if name.lower().endswith("pin") and (number := re.fullmatch(r"[A-Z_]*+(\d++)", text)):
+        return len(number[1]) >= 4  # which `13` and `GPIO17` do not have
+    if re.fullmatch(r"[a-z_]++\d?", text) and name.lower() in text.split("_"):
+        return False  # a variable, such as `token_v2`
     return re.match(r"(?!0x[\da-fA-F]{40}$)(?:\S{16}|(?=\S{6})\S*?[\d_=+/])", text) is not None
 
 
 def _secret_fields(data: Mapping[Any, Any]) -> set[Any]:
     """Also the value in a pair such as `{"field": "password", "value": "hunter2"}`."""
     names = {name for name, value in data.items() if _holds_secret(str(name), value)}
-    labels = (data.get(key) for key in ("name", "key", "field", "label", "selector"))
+    labels = (data.get(key) for key in _LABELS)
     if "value" in data and any(_holds_secret(str(label), data["value"]) for label in labels):
         names.add("value")
     return names
@@ -237,9 +243,14 @@ def _named_secrets(text: str) -> Iterator[_Span]:
     position = 0
     for field in re.finditer(_FIELD, text):
         name = field["name"]
+        if name.lower() == "value":  # as in {"name": "DB_PASSWORD", "value": "hunter2"}
+            label = re.search(_LABEL_BEFORE, text[max(field.start() - 150, 0) : field.start()])
+            name = label[1] if label else name
         if field.start() < position or not is_secret_field(name):
             continue
-        if quoted := re.compile(_QUOTED_VALUE).match(text, field.end()):
+        if field["quote"] and (column := re.compile(_COLUMN).match(text, field.end())):
+            yield from _secret_items(field, name, column.end())
+        elif quoted := re.compile(_QUOTED_VALUE).match(text, field.end()):
             start, end = quoted.span(quoted.lastindex or 0)
             if _holds_secret(name, text[start:end]):
                 position = end
@@ -252,6 +263,15 @@ def _named_secrets(text: str) -> Iterator[_Span]:
                 yield bare.start(1), position, f"{quote}{MASK}{quote}"  # JSON stays JSON
             else:
                 position = min(position, max(field.end(), position - 200))
+
+
+def _secret_items(field: re.Match[str], name: str, position: int) -> Iterator[_Span]:
+    """Find the values of a column that starts here, but no sentence, such as a form's error."""
+    while item := re.compile(_ITEM).match(field.string, position):
+        position, group = item.end(), item.lastindex
+        if group and item[group].count(" ") < 2 and _holds_secret(name, item[group]):
+            quote = field["quote"] if item[4] else ""  # JSON stays JSON
+            yield *item.span(group), f"{quote}{MASK}{quote}"
 
 
 def _is_literal(field: re.Match[str], bare: re.Match[str], value: str) -> bool:
@@ -303,13 +323,35 @@ def _is_in_program(lines: list[str]) -> bool:
 
 def _secret_cells(text: str) -> Iterator[_Span]:
     """Find the cells under a heading such as `password`, also in a table inside a JSON string."""
-    yield from (cell for table in _TABLES for cell in _cells_under_headings(text, *table))
+    yield from _cells_in_tables(text)
     for string in re.finditer(r'"((?:[^"\\\n]|\\.)*+)"?', text):
         if "\\" in string[1]:  # Each escape is replaced by as many characters, so places hold.
             plain = re.sub(r"\\.", lambda escape: _UNESCAPED.get(escape[0], escape[0]), string[1])
-            for table in _TABLES:
-                for start, end, mask in _cells_under_headings(plain, *table):
-                    yield string.start(1) + start, string.start(1) + end, mask.replace('"', '\\"')
+            for start, end, mask in _cells_in_tables(plain):
+                yield string.start(1) + start, string.start(1) + end, mask.replace('"', '\\"')
+
+
+def _cells_in_tables(text: str) -> Iterator[_Span]:
+    for table in _TABLES:
+        yield from _cells_under_headings(text, *table)
+    yield from _cells_in_frames(text)
+
+
+def _cells_in_frames(text: str) -> Iterator[_Span]:
+    """pandas prints rows of one width, with no heading for the index, and aligns to the right."""
+    width, columns = 0, list[re.Match[str]]()
+    for row in re.finditer(r"[^\r\n]++", text):
+        if not columns or abs(len(row[0]) - width) > 1:
+            width, words = len(row[0]), re.finditer(r"\S++", row[0]) if row[0][0] == " " else ()
+            columns = [word for word in words if is_secret_field(word[0])]
+            continue
+        for heading in columns:
+            edge = heading.end()
+            before, _, cell = row[0][max(edge - 200, 0) : edge].rpartition("  ")
+            is_aligned = before.strip() and not row[0][edge : edge + 1].strip()
+            if is_aligned and _holds_secret(heading[0], cell) and not re.fullmatch(_CONSTANT, cell):
+                end = row.start() + min(edge, len(row[0]))
+                yield end - len(cell), end, MASK
 
 
 def _cells_under_headings(

@@ -34,6 +34,13 @@ PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}==\n-----END RSA PRIVATE 
         ("sql {{\n  login = me\n  password = {}\n}}", "swordfish"),
         ("def f():\n    g()\n[db]\n    password = {}", "swordfish"),
         ("  password = {}", "swordfish"),
+        ('{{"user": ["ann", "bob"], "password": ["{0}", null, "{0}"], "n": ["x"]}}', "a]b"),
+        ('{{"password":{{"0":"{0}","1":"{0}"}},"user":{{"0":"ann"}}}}', "swordfish"),
+        ("{{'password': {{0: '{0}', 1: '{0}'}}}}", "swordfish"),
+        ('[{{"name":"DB_PASSWORD","value":"{}"}}, {{"name":"HOST","value":"db"}}]', "swordfish"),
+        ("- name: API_KEY\n  value: {}\n- name: HOST\n  value: db", "swordfish"),
+        ("  user    password\n0  ann  {0}\n1  bob  {0}", "swordfish1"),
+        ("   id     name    password age\n0   1  Ann Lee  {0}   3", "swordfish1"),
         ("user: me\ntoken: {}", "abc123"),
         ("spring.datasource.password = {}", "swordfish"),
         ("password={}", "password!23"),
@@ -82,6 +89,10 @@ def test_a_secret_is_masked_in_text_and_in_json(template, secret):
         "def log_in(pw):\n\n    user = None\n    password = pw\n    user.secret = other\n",
         "try:\n\tpassword = typed\nexcept Error:\n\tpassword = stored\n",
         "self.password = supplied",
+        "token=token_v2",
+        '{"pin": "GPIO17", "password": ["This field is required."], "secret": {"type": "string"}}',
+        '[{"name": "password"}, {"value": "blue"}]',
+        "    return password\nlog_in(user, other)",
         "user=user\npassword=password\n\tsecret=secret",
         "connect(host=host, password=pw, token=self.token)",
         "client = Client(\n    api_key=settings.openai,\n)",
@@ -131,6 +142,7 @@ def test_a_key_that_was_cut_off_and_a_number_are_masked():
     assert BODY not in redact_keys(PEM[:120])
     assert redact_keys('{"password": "hunt') == '{"password": "[redacted]'
     assert json.loads(redact_keys('{"pin": 4821}')) == {"pin": "[redacted]"}
+    assert json.loads(redact_keys('{"pin": [4821]}')) == {"pin": ["[redacted]"]}
 
 
 def test_data_is_masked_by_name_at_any_depth_and_where_the_value_is_repeated():
