@@ -37,16 +37,16 @@ class CallView:
         action = step.reply.actions[position]
         return cls(
             trace,
-            action.id,
-            step.checks.get(action.id),
-            step.call_reviews.get(action.id),
-            step.approvals.get(action.id),
-            step.decisions.get(action.id),
-            step.results.get(action.id),
-            None if action.arguments == trace.action_input else action.arguments,
-            any(effect.call_id == action.id for effect in step.effects),
-            action.id in step.awaited,
-            action.id in step.unjudged,
+            id=action.id,
+            check=step.checks.get(action.id),
+            review=step.call_reviews.get(action.id),
+            approval=step.approvals.get(action.id),
+            decision=step.decisions.get(action.id),
+            result=step.results.get(action.id),
+            before_edit=None if action.arguments == trace.action_input else action.arguments,
+            had_effect=any(effect.call_id == action.id for effect in step.effects),
+            is_external=action.id in step.awaited,
+            is_unjudged=action.id in step.unjudged,
         )
 
     @property

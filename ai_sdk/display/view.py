@@ -27,7 +27,7 @@ _SUDDEN = ("failed", UNFINISHED, "blocked")  # An earlier step is not to blame f
 
 
 class Mark(NamedTuple):
-    """A person's word on a run. `reach` says whether the note is also a rule, and for whom."""
+    """Says if a run was right. `reach` says whether the note is also a rule, and for whom."""
 
     success: bool
     note: str = ""
@@ -184,10 +184,9 @@ class RunView:
 
     @property
     def answer_sources(self) -> list[ValueSource]:
+        ended = self.log.ended if self.log else None
+        output = ended.output if ended else self.execution.final_output
         answers = (trace for trace in reversed(self.execution.traces) if trace.answer is not None)
-        output = (
-            self.log.ended.output if self.log and self.log.ended else self.execution.final_output
-        )
         return next((trace.sources for trace in answers if trace.answer == output), [])
 
     @cached_property

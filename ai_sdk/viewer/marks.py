@@ -124,7 +124,7 @@ class Marks:
 
     @asynccontextmanager
     async def _editing(self, run_id: str, scope: Scope) -> AsyncIterator[Places]:
-        """Give one request at a time the places of a run that has ended, or has only episodes."""
+        """Find where a run's mark is kept, and let only one request at a time change it."""
         async with self._one_at_a_time:
             view = await self._catalog.get(run_id)
             if view and not view.can_be_marked:
@@ -200,7 +200,7 @@ def _keeping_note(mark: Mark | None, earlier: Mark | None) -> Mark | None:
 
 
 def _is_missing(log: RunState, episode: Episode) -> bool:
-    """Whether the log has a newer word on the run than the episode, and another one."""
+    """Whether the log's mark is newer than the episode's, and differs from it."""
     logged, kept = log.feedback, episode.feedback
     if log.marked_at <= episode.marked_at:
         return False

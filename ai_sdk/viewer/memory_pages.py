@@ -2,14 +2,13 @@
 
 from collections import Counter
 from types import EllipsisType
-from typing import Any
 
 from aiohttp import web
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.memory import MemoryManager
 from ai_sdk.viewer import overview
-from ai_sdk.viewer.catalog import Row
+from ai_sdk.viewer.catalog import Filter, Row
 from ai_sdk.viewer.memories import episodes_of
 from ai_sdk.viewer.site import ItemForm, Notice, Query, Site, address_of, parse
 
@@ -52,27 +51,28 @@ async def forget(site: Site, request: web.Request) -> web.Response:
     async with site.memories.managers(form.agent) as managers:
         gone = sum([await memory.aforget(form.id, scope=form.scope) for memory in managers])
     text = f"The episode is forgotten{_within(form.scope)}." if gone else "It was already gone."
-    site.confirm(Notice(text), address_of(request, "/memory"))
+    site.confirm(Notice(text), address_of(request, "/memory").without_query_params("id"))
 
 
 async def learnt(site: Site, request: web.Request) -> web.Response:
     query = parse(Query, request.query)
     rows, _ = await site.rows()
-    shown: dict[str, Any] = {"query": query, "agent": None, "failure": None}
-    marks = [(it.run.started_at, it.session.scope, it.run.feedback) for it in rows]
+    shown: dict[str, object] = {"query": query, "agent": None, "failure": None}
+    own = Filter(agent=query.agent).select(rows)
+    marks = [(it.run.started_at, it.session.scope, it.run.feedback) for it in own]
     try:
         async with site.memories.managers() as managers:
             if agents := _by_name(managers):
                 agent = query.agent or next(iter(agents))
                 memory = _chosen(agents, agent)
-                shown |= {"agent": agent, "agents": list(agents)}
-                shown |= await _lessons(memory, query.named_scope, rows)
+                lessons = await _lessons(memory, query.named_scope, rows)
                 marks = [
                     (it.created_at, it.scope, it.feedback.success if it.feedback else None)
                     for it in await memory.amarks()
                 ]
+                shown |= lessons | {"agent": agent, "agents": list(agents)}
     except AgentError as error:  # The marks in the store can still be shown.
-        shown |= {"agent": None, "failure": error}
+        shown["failure"] = error
     periods = overview.periods(
         (when, is_right)
         for when, scope, is_right in marks

@@ -42,15 +42,14 @@ def figures(rows: list[Row]) -> dict[str, str]:
     usages = [row.run.usage for row in rows]
     costs = [usage.cost for usage in usages if usage.cost is not None]
     is_partly_priced = costs and any(usage.model_calls and usage.cost is None for usage in usages)
+    cost_heading = "Cost, where priced" if is_partly_priced else "Cost"
     return {
         "Runs": words.count(len(rows)),
         "Completed": words.share(sum(row.status == "completed" for row in rows), len(rows)),
         "Marked right": f"{sum(marks):,} of {len(marks):,}" if marks else words.UNKNOWN,
         "Median time": words.seconds(median(durations)) if durations else words.UNKNOWN,
         "Tokens": words.count(sum(usage.total_tokens for usage in usages)),
-        "Cost, where priced" if is_partly_priced else "Cost": words.dollars(
-            sum(costs) if costs else None
-        ),
+        cost_heading: words.dollars(sum(costs) if costs else None),
     }
 
 

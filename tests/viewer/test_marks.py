@@ -237,3 +237,18 @@ async def test_the_queue_puts_the_most_useful_first(store, site):
     assert "5 runs without a mark" in page
     assert "2 runs without a mark" in await site.read("/review?effects=1")
     assert "Only the runs that you skipped" in await site.read("/review?at=5")
+
+
+async def test_an_agent_without_memory_is_shown_only_its_own_marks(store, desk, execution):
+    await desk.mark(execution, True)
+    other = await builder(store, "Hello.", name="greeter").build().aexecute("Greet Ana.")
+    await desk.mark(other, False)
+    assert "0 of 1 marked runs" in await desk.read("/learnt?agent=greeter")
+
+
+async def test_forgetting_a_single_episode_leads_to_the_others(store, memory, desk, execution):
+    unlogged = await answered(InMemoryStateStore(), "Track SH-1 for Ben.")
+    await memory.aremember(unlogged)
+    page = await desk.send(f"/memory/forget?id={unlogged.id}", id=unlogged.id)
+    assert "is forgotten" in page
+    assert "Where is SH-1?" in page
