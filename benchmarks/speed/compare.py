@@ -23,7 +23,6 @@ STARTS = 4  # in each round: one start is over too soon to even out the noise
 CONTENDERS = {
     "ai_sdk": ("ours:Readme", (*SHARED, *RESPONSES, "blocked_loop", "many_tools")),
     "ai_sdk, read-only tool": ("ours:ReadOnly", ("steps",)),
-    "ai_sdk, with memory": ("ours:Remembering", ("start", "short_steps")),
     "ai_sdk, through litellm": ("ours:Litellm", ("start", "steps", *RESPONSES[:2])),
     "ai_sdk, without a store": ("ours:Storeless", ("start", "steps", "500", "5000", "row")),
     "ai_sdk, small window": ("ours:SmallWindow", ("long_session",)),

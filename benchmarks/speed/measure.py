@@ -82,11 +82,11 @@ def first_answer(make):
     return {"answered_at": time.time(), "start_cpu": time.process_time()}
 
 
-def steps(make, lengths=(10, 100)):
+def steps(make):
     return {
         f"{way}_{length}": cpu_a_step(call, length)
         for way, call in ways(make, solve, asolve)
-        for length in lengths
+        for length in (10, 100)
     }
 
 
@@ -124,7 +124,6 @@ def in_a_row(make):
 MEASURES = {
     "start": first_answer,
     "steps": steps,
-    "short_steps": lambda make: steps(make, [10]),
     "streamed": streamed,
     "chat": chat,
     "500": lambda make: asyncio.run(at_once(make(), 500)),

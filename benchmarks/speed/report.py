@@ -4,7 +4,7 @@ import contextlib
 from importlib.metadata import version
 
 PEERS = ("agno", "langchain", "openai-agents", "pydantic-ai", "smolagents")
-OURS, REMEMBERING = "ai_sdk", "ai_sdk, with memory"
+OURS = "ai_sdk"
 COLUMNS = {
     "A step of 10 (ms)": ("blocking_10", "async_10"),
     "A step of 100 (ms)": ("blocking_100", "async_100"),
@@ -14,15 +14,13 @@ COLUMNS = {
 }
 STEP_10, STEP_100, STREAMED, CHAT, START = COLUMNS.values()
 APIS = {"Chat Completions": "", "Responses": "responses_"}  # with the prefix of their figures
-# Our contender, its figures, and the most that they may be as a share of the best peer's.
+# Our figures, and the most that they may be as a share of the best peer's.
 RATIOS = {
-    "A step of 10": (OURS, STEP_10, 0.5),
-    "A step of 100": (OURS, STEP_100, 0.25),
-    "Start to first answer": (OURS, START, 0.4),
-    "A streamed step": (OURS, STREAMED, 0.5),
-    "Turn 100 of a chat": (OURS, CHAT, 0.5),
-    "With memory, a step of 10": (REMEMBERING, STEP_10, 1.0),
-    "With memory, the start": (REMEMBERING, START, 1.25),
+    "A step of 10": (STEP_10, 0.5),
+    "A step of 100": (STEP_100, 0.25),
+    "Start to first answer": (START, 0.4),
+    "A streamed step": (STREAMED, 0.5),
+    "Turn 100 of a chat": (CHAT, 0.5),
 }
 # A figure of ours in milliseconds, another that it is set against, and the most for the ratio.
 GROWTH = {
@@ -66,11 +64,11 @@ def table(results):
 def _ratios(results, ours):
     """Our dearer call is set against the cheapest call of any peer."""
     for api, prefix in APIS.items():
-        for title, (name, figures, most) in RATIOS.items():
+        for title, (figures, most) in RATIOS.items():
             theirs = [
                 (it, peer) for peer in PEERS for it in _values(results, peer, figures, prefix)
             ]
-            if theirs and (own := _values(results, name, figures, prefix)):
+            if theirs and (own := _values(results, OURS, figures, prefix)):
                 yield f"{api}: {title}", max(own), *min(theirs), most
     for title, (figure, against, base, most) in GROWTH.items():
         with contextlib.suppress(KeyError):  # it was left out of this run

@@ -27,10 +27,10 @@ QUESTION = "What is the capital of France?"
 @pytest.fixture(scope="module")
 def engine():
     """In float32: in bfloat16, rounding alone can tip the choice between two close tokens."""
-    from ai_sdk.llm.local import backend, loading
+    from ai_sdk.llm.local import backend, engine
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "_has_fast_bfloat16", lambda: False)
+        patch.setattr(engine, "_has_fast_bfloat16", lambda: False)
         backend._engine.cache_clear()
         return backend._engine(SOURCE)
 

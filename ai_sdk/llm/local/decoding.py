@@ -5,18 +5,63 @@ reading the weights. Agents repeat much: labels, tool names, ids. So each pass a
 at what follows, and keeps as much of it as the model would have written anyway.
 """
 
+import copy
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import TopPLogitsWarper
+from transformers import DynamicCache, TopPLogitsWarper
+from transformers.cache_utils import DynamicLayer
 
 from ai_sdk.llm.local.sampling import Sampling
 
 _READ_AT_ONCE = 256  # tokens of a prompt; a cancel takes effect between passes
 _GUESS_LENGTHS = {3: 7, 2: 5, 1: 3}  # by how many of the last tokens were seen before
+_MAX_KEPT = 8  # an agent, its judge and a few other runs
+_MAX_KEPT_BYTES = 2 * 1024**3
+
+
+class Caches:
+    """Keeps the KV caches of recent requests, so that a step reads only what is new."""
+
+    def __init__(self, config: Any) -> None:
+        self._config = config
+        self._kept: list[tuple[list[int], Any]] = []  # the most recent last
+        layers = DynamicCache(config=config).layers
+        # Sliding windows and recurrent states forget, so they cannot go back to an earlier token.
+        self.can_rewind = all(type(it) is DynamicLayer for it in layers)
+
+    def begin(self, tokens: list[int]) -> Any:
+        """A cache that holds the longest known beginning of `tokens`, short of the last one."""
+        shared = [_shared_length(known, tokens[:-1]) for known, _ in self._kept]
+        if not any(shared):
+            return DynamicCache(config=self._config)
+        known, original = self._kept[shared.index(max(shared))]
+        cache = copy.copy(original)
+        cache.layers = [copy.copy(it) for it in original.layers]  # tensors are never overwritten
+        cache.crop(max(shared) - len(known))
+        return cache
+
+    def keep(self, tokens: list[int], cache: Any) -> None:
+        """`cache` holds `tokens`, and perhaps guesses after them."""
+        if not self.can_rewind or not (held := tokens[: cache.get_seq_length()]):
+            return
+        cache.crop(len(held) - cache.get_seq_length())
+        self._kept = [it for it in self._kept if it[0] != held[: len(it[0])]]
+        self._kept = [*self._kept, (held, cache)][-_MAX_KEPT:]
+        while len(self._kept) > 1 and sum(_size(it) for _, it in self._kept) > _MAX_KEPT_BYTES:
+            del self._kept[0]
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _size(cache: Any) -> int:
+    return sum(it.keys.nbytes + it.values.nbytes for it in cache.layers if it.is_initialized)
 
 
 class Chooser:

@@ -1,14 +1,18 @@
 """A loaded model. One thread owns it and answers requests in turn."""
 
+import contextlib
 import functools
 import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import llguidance.hf
 import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging as transformers_logging
 
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.messages import Message
@@ -16,9 +20,7 @@ from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm.apis.base import as_text
-from ai_sdk.llm.local.caches import Caches
-from ai_sdk.llm.local.decoding import Chooser, continuation
-from ai_sdk.llm.local.loading import load, pack_weights
+from ai_sdk.llm.local.decoding import Caches, Chooser, continuation
 from ai_sdk.llm.local.sampling import Sampling
 
 Write = Callable[[str], object]
@@ -30,9 +32,8 @@ _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_s
 class Engine:
     def __init__(self, source: str) -> None:
         self._name = f"local/{source}"
-        self._tokenizer, self._model = load(source)
+        self._tokenizer, self._model = _load(source)
         self._thread = ThreadPoolExecutor(1, "ai-sdk-model")
-        self._thread.submit(pack_weights, self._model).result()
         config = self._model.config.get_text_config()
         self.window: int | None = getattr(config, "max_position_embeddings", None)
         self._caches = Caches(self._model.config)
@@ -113,6 +114,48 @@ class Engine:
     @functools.cached_property
     def _vocabulary(self) -> Any:
         return llguidance.hf.from_tokenizer(self._tokenizer, eos_token=self._ends)
+
+
+def _load(source: str) -> tuple[Any, Any]:
+    """The tokenizer and the model. What is on disk loads without a request or a progress bar."""
+    if (folder := Path(source).expanduser()).is_dir():
+        source = str(folder)
+    try:
+        with contextlib.suppress(OSError, ValueError):
+            return _from_disk(source)
+        return _from_hub(source)
+    except (OSError, ValueError) as error:
+        reason = describe(error).splitlines()[0].rstrip(".")
+        raise AgentError(
+            f"Cannot load local/{source}: name a chat model on the Hugging Face hub or a folder "
+            f"that holds one, and check the connection ({reason:.300}).",
+            code="unknown_model",
+        ) from None
+
+
+def _from_disk(source: str) -> tuple[Any, Any]:
+    previous = transformers_logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **{**options, "disable": True})
+    )
+    try:
+        return _from_hub(source, local_files_only=True)
+    finally:
+        transformers_logging.set_tqdm_hook(previous)
+
+
+def _from_hub(source: str, **options: bool) -> tuple[Any, Any]:
+    options["trust_remote_code"] = False
+    tokenizer = AutoTokenizer.from_pretrained(source, **options)
+    if not tokenizer.chat_template:
+        raise ValueError("it has no chat template")
+    device = torch.accelerator.current_accelerator(check_available=True)
+    dtype = "auto" if device else torch.bfloat16 if _has_fast_bfloat16() else torch.float32
+    model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype, **options)
+    return tokenizer, model.to(device or "cpu").requires_grad_(False)
+
+
+def _has_fast_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _settled(text: str, stops: list[str]) -> int:
