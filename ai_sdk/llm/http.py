@@ -119,8 +119,8 @@ def _proxy_for(url: URL) -> URL | None:
         if proxy.scheme in ("http", "https") and proxy.host and not is_misread:
             return proxy
     raise ConfigurationError(  # the value stays out of the message, as it may hold a password
-        f"{url.scheme.upper()}_PROXY or ALL_PROXY must be like http://user:password@host:3128, "
-        "with any / ? or # in the password percent-encoded. SOCKS is not supported."
+        f"{url.scheme.upper()}_PROXY or ALL_PROXY must be an address like http://host:3128, "
+        "with any / ? or # in its login percent-encoded. SOCKS is not supported."
     )
 
 

@@ -38,7 +38,7 @@ def builder(client):
 
 
 class Pinging(AnthropicServer):
-    pings, reason = 12, None
+    pings, reason = 25, None
 
     async def handle(self, request):
         first, *rest = self.events(await self.next_turn(await self.receive(request)))
@@ -52,9 +52,9 @@ class Pinging(AnthropicServer):
         return response
 
 
-def test_a_thought_that_outlasts_the_timeout_is_kept_alive_by_pings(builder, run):
+def test_a_thought_that_outlasts_the_timeout_is_kept_alive_by_pings(builder):
     with Pinging([FINE]) as server:
-        assert run(builder(server, timeout=0.8).build()).final_output == "Fine."
+        assert builder(server, timeout=2).build().execute("Hi").final_output == "Fine."
 
 
 def test_but_not_for_ever(builder, monkeypatch):
@@ -79,7 +79,7 @@ def test_blocks_go_back_in_their_order_also_from_the_store(builder, tmp_path):
 
 
 def test_a_paused_turn_goes_on_with_its_search_results(builder, run):
-    paused = [thinking(1), {"type": "text", "text": "I will search."}, *SEARCHED]
+    paused = [thinking(1), *SEARCHED]
     turns = [Ending(paused, "pause_turn"), [asking("lamp")], [CITED]]
     with AnthropicServer(turns) as server:
         execution = run(builder(server).with_model_params(tools=[SEARCH]).build(), "The lamp?")
@@ -87,6 +87,16 @@ def test_a_paused_turn_goes_on_with_its_search_results(builder, run):
     assert server.requests[1]["messages"][1:] == [{"role": "assistant", "content": paused}]
     assert server.requests[2]["messages"][1]["content"] == [*paused, asking("lamp")]
     assert (execution.usage.input_tokens, execution.usage.cached_tokens) == (3000, 2700)
+
+
+@pytest.mark.parametrize("pause", [None, 3, 5])
+def test_the_answer_is_all_that_follows_the_first_search(pause, builder, run):
+    first, paris, rome = ({"type": "text", "text": it} for it in ("I look.", "Sun. ", "Rain."))
+    blocks = [first, *SEARCHED, paris, *SEARCHED, rome]
+    turns = [Ending(blocks[:pause], "pause_turn"), blocks[pause:]] if pause else [blocks]
+    with AnthropicServer(turns) as server:
+        execution = run(builder(server).build())
+    assert (execution.traces[0].thought, execution.final_output) == ("I look.", "Sun.\n\nRain.")
 
 
 def test_a_turn_that_pauses_for_ever_is_no_answer(builder):

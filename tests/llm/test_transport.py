@@ -251,6 +251,7 @@ def test_no_error_quotes_a_proxys_password(proxy, answer, proxy_at, monkeypatch)
         with pytest.raises((AgentError, ConfigurationError)) as raised:
             agent_at("https://models.test/v1").execute("Hi")
     assert "hunter2x" not in "".join(traceback.format_exception(raised.value))
+    assert proxy == "http://me:hunter2x@{}" or "like http://host:3128, with" in str(raised.value)
 
 
 def test_a_connection_that_went_stale_costs_no_retry():

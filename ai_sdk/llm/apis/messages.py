@@ -103,7 +103,6 @@ class MessagesReader(Reader):
         self.blocks: list[Json] = []
         self._message: Json = {}
         self._arguments: list[str] = []
-        self._blocks_paused = 0
 
     @property
     def is_paused(self) -> bool:
@@ -112,7 +111,7 @@ class MessagesReader(Reader):
     def resume(self) -> Json:
         """Get ready for the next response, and return the options that its request needs."""
         container = self._message.get("container")
-        self._message, self._blocks_paused = {}, len(self.blocks)
+        self._message = {}
         self.is_complete = self.is_last = False
         return {"container": container["id"]} if container else {}
 
@@ -122,6 +121,7 @@ class MessagesReader(Reader):
                 self._extend(self.blocks[-1], body["delta"])
             case "content_block_start":
                 self.blocks.append(body["content_block"])
+                self.chunks.write("\n\n" if _is_own_call(self.blocks[-1]) else "")
             case "content_block_stop" if arguments := "".join(self._arguments):
                 self.blocks[-1]["input"], self._arguments = arguments, []
             case "message_start":
@@ -172,16 +172,21 @@ class MessagesReader(Reader):
     def reply(self) -> ModelReply:
         if not self.is_complete:
             raise ValueError("the reply has no stop_reason")
-        calls = []
+        calls, passages = [], [""]  # the text before, between and after Anthropic's own calls
         for block in self.blocks:
             if block["type"] == "tool_use":
                 given = block.pop("input")
                 arguments = given if isinstance(given, str) else json.dumps(given)
                 calls.append(ToolCall(block["id"], block["name"], arguments))
+            elif block["type"] == "text":
+                passages[-1] += block["text"]
+            elif _is_own_call(block):
+                passages.append("")
             self._note_found(block if block["type"].endswith("_result") else block.get("citations"))
-        # What was said before a pause, such as "I will search", is no part of the answer.
-        last = [] if self.is_paused else self.blocks[self._blocks_paused :]
-        text = "".join(block["text"] for block in last if block["type"] == "text")
+        thoughts = [block.get("thinking") for block in self.blocks]
+        if len(passages) > 1 and not calls:  # as before any call, "I will search" is a thought
+            thoughts.append(passages.pop(0))
+        text = "" if self.is_paused else "\n\n".join(filter(None, map(str.strip, passages)))
         stop_reason = STOP_REASONS.get(self._message["stop_reason"], "end")
         is_plain = all(block["type"] in ("text", "tool_use") for block in self.blocks)
         is_kept = stop_reason == "end" and not is_plain
@@ -190,9 +195,13 @@ class MessagesReader(Reader):
             tuple(calls),
             stop_reason,
             provider_fields=kept_in_order("content", self.content(), text) if is_kept else None,
-            thinking="\n\n".join(filter(None, (block.get("thinking") for block in self.blocks))),
+            thinking="\n\n".join(filter(None, thoughts)),
             provider_results=tuple(self._found),
         )
+
+
+def _is_own_call(block: Json) -> bool:
+    return bool(block["type"].endswith("_tool_use"))
 
 
 MESSAGES = Api("v1/messages", "messages", _tool, _items, _options, MessagesReader)
