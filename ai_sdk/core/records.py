@@ -81,14 +81,17 @@ class ChatCursor:
     """How far a front end's own copy of the conversation went when it sent a message.
 
     `count` is the number of the user's messages in it, and `digest` a hash of their ids and
-    contents. `context` is a hash of what the front end showed.
+    contents. `taken` has the id and the hash of each that was new, and `follows` the id of the run
+    that they came after. `context` is a hash of what the front end showed.
     """
 
     count: int
     digest: str
-    first_id: str
-    last_id: str
+    first_id: str = ""
+    last_id: str = ""
     context: str = ""
+    taken: tuple[tuple[str, str], ...] = ()
+    follows: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
