@@ -39,6 +39,7 @@ _ANSWER_FORM = {
 }
 _EARLY = "It answered before looking up what the task asks."
 _RETRY = "Call {} again, with the value changed as the error says."
+_CALL_AGAIN = "If that is the value that {0} lacked, now call {0} with it."
 _LONGEST_TASK = 400  # characters; a longer one is a piece of work, and no chain of look-ups
 _BRIEF_ANSWER = 200  # characters; a model that explains itself at length needs no steering
 
@@ -68,7 +69,7 @@ class Steering:
             return _RETRY.format(refused)
         is_work = any(effect_of(it) == "write" for it in run.agent.tools.values())
         if is_work and "?" not in run.state.own_task:
-            return ""
+            return _after_a_guess(run, step, look_ups)
         if not any(_went_astray(each, look_ups) for each in run.state.steps):
             return ""
         is_last = step.number + 1 == run.agent.max_iterations
@@ -85,6 +86,23 @@ class Steering:
         if has_routines or len(evidence.own_task) > _LONGEST_TASK:
             return False
         return evidence.protocol != "native" if self.enabled is None else self.enabled
+
+
+def _after_a_guess(run: Run, step: Step, look_ups: LookUps) -> str:
+    """Work with effects is steered only from a made-up value to its look-up, and back."""
+    if _held_for_a_guess(step):
+        return _call(run, *due) if (due := look_ups.next_call()) else ""
+    held = next(filter(None, map(_held_for_a_guess, run.state.steps[-2:-1])), None)
+    has_found = any(
+        it.outcome == "ok" and it.tool in look_ups.tools for it in step.results.values()
+    )
+    return _CALL_AGAIN.format(held) if held and has_found else ""
+
+
+def _held_for_a_guess(step: Step) -> str | None:
+    """Return the tool of a call that was held with a value that has no source."""
+    held = (it for id, it in step.checks.items() if step.results[id].outcome == "held")
+    return next((it.tool for it in held if any(not each.origin for each in it.sources)), None)
 
 
 def _went_astray(step: Step, look_ups: LookUps) -> bool:

@@ -272,3 +272,19 @@ def test_a_piece_of_work_is_not_steered_to_a_look_up():
     builder = react(model, get_plot, sell).with_steering().with_reflection_interval(0)
     builder.with_confidence_threshold(0).build().execute("Sell the plot P17.")
     assert "Now " not in model.requests[1].messages[-1].content
+
+
+def test_a_write_with_a_made_up_value_is_steered_to_its_look_up_and_back():
+    send = Tool("send", "Send the invitation.", lambda address: "Sent.", side_effect=True)
+    book = Tool("book", "Get an address.", lambda name: "m.holt@firm.example", side_effect=False)
+    model = ScriptedModel(
+        call("send", address="mira@example.com"),
+        call("book", name="Mira"),
+        call("send", address="m.holt@firm.example"),
+        "I sent it.",
+    )
+    builder = react(model, send, book).with_steering(True).with_reflection_interval(0)
+    builder.build().execute("Send the invitation to Mira.")
+    _, held, found, sent = (request.messages[-1].content for request in model.requests)
+    assert (held, sent) == ('Now call book with {"name": "Mira"}.', "Sent.")
+    assert found.endswith("now call send with it.")
