@@ -28,8 +28,8 @@ from ai_sdk.core.events import EventHandler
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.ids import is_session_id, new_run_id
 from ai_sdk.core.messages import Message
-from ai_sdk.core.records import WITHHELD, MessageReceived
-from ai_sdk.core.state import RunState
+from ai_sdk.core.records import MessageReceived
+from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text, printable
 from ai_sdk.runtime.decisions import Answer, decisions_for
 from ai_sdk.runtime.inbox import Inbox
@@ -102,45 +102,40 @@ class _Turn:
             self._agent = self._agent.to_builder().with_tools(*self._tools).build()
         async with open_session(self._store, self.session_id, options) as session:
             latest = session.state.latest
-            run, position = await self._place(session)
-            has_news = asked.has_news(position)
+            run = await self._place(session)
             if latest is None and asked.input.resume:
                 raise ConfigurationError("The thread is unknown, so it has no interrupt to answer.")
             if run and latest and run.id == latest.id:
-                return await self._go_on(session, latest, position)
-            if has_news:
-                return await self._start(session, run, position)
+                return await self._go_on(session, latest)
+            if asked.new:
+                return await self._start(session, run)
             if run is None:
                 raise ConfigurationError("The thread is new, so a message must be the user's.")
             self.screen.catch_up(run)
             return self._agent._blueprint.execution_of(run)
 
-    async def _place(self, session: Session) -> tuple[RunState | None, int]:
-        """Find the run that the request follows. Only an edit or a late retry reads the log."""
+    async def _place(self, session: Session) -> RunState | None:
+        """Find the run that the request repeats or follows, in the recent runs if they suffice."""
         asked, state = self._asked, session.state
-        latest = state.latest
-        if latest and not _is_blocked_edit(latest) and (position := asked.place_after(latest)):
-            return latest, position
-        if any(map(asked.begins_like, state.runs.values())):
-            state = await self._store.aread_state(session.id)
-        runs = [run for run in state.runs.values() if run.parent is None]
-        run, position = asked.place_in(runs)
-        if run and _is_blocked_edit(run) and asked.has_news(position):
-            run, _ = asked.place_in([each for each in runs if not _is_blocked_edit(each)])
-        return run, position
+        if state.latest and asked.place_after(state.latest):
+            return state.latest
+        run = asked.place_in(recent := _turns(state))
+        if state.last_compacted and not (run is state.latest and asked.begins_in(recent)):
+            return asked.place_in(_turns(await self._store.aread_state(session.id)))
+        return run
 
-    async def _go_on(self, session: Session, latest: RunState, position: int) -> Execution[Any]:
+    async def _go_on(self, session: Session, latest: RunState) -> Execution[Any]:
         """Resume the latest run or, if the user has said something new, begin the next one."""
         asked = self._asked
         answers = answers_in(asked.answers(latest))
-        if not asked.has_news(position):
+        if not asked.new:
             return await self._resume(session, answers, "")
-        _, text, attachments = asked.news(position)
+        _, text, attachments = asked.news()
         if answers and not latest.is_finished and not attachments:
             return await self._resume(session, answers, checked_text(text, "A message"))
         if not answers and any(item.kind == "approval" for item in latest.pending()):
             raise ConfigurationError("The thread waits for approval: answer it in resume.")
-        return await self._start(session, latest, position)
+        return await self._start(session, latest)
 
     async def _resume(
         self, session: Session, answers: dict[str, Answer], text: str
@@ -148,20 +143,18 @@ class _Turn:
         run = latest_run(self._agent._blueprint, session)
         run.passed_on = self._tools
         if said := "\n\n".join(filter(None, [self._asked.changed_context(run.state), text])):
-            cursor = self._asked.cursor() if text else self._asked.cursor_like(run.state)
+            cursor = self._asked.cursor(run.state) if text else self._asked.cursor_like(run.state)
             run.inbox = Inbox()
             run.inbox._unread.append(MessageReceived(text=said, cursor=cursor))
         decisions = await decisions_for(run, answers)
         self.screen.catch_up(run.state)
         return await resume(run, decisions)
 
-    async def _start(
-        self, session: Session, previous: RunState | None, position: int
-    ) -> Execution[Any]:
+    async def _start(self, session: Session, previous: RunState | None) -> Execution[Any]:
         """Begin a run after `previous`. If that is not the latest one, the thread forks there."""
         asked, run = self._asked, Run(new_run_id(session.id), self._agent._blueprint, session)
         run.passed_on = self._tools
-        history, task, attachments = asked.news(position)
+        history, task, attachments = asked.news()
         # A compaction may have dropped the context. It is no more to be trusted than the user is.
         if context := asked.changed_context(None if previous and previous.compacted else previous):
             history.append(Message("user", context))
@@ -169,7 +162,7 @@ class _Turn:
             run.starting(checked_text(task, "The message", may_be_blank=bool(attachments))),
             attachments=tuple(attachments),
             history=tuple(history),
-            cursor=asked.cursor(),
+            cursor=asked.cursor(previous),
         )
         if session.scope is None:  # what one visitor's runs teach must not reach another's
             started = replace(started, scope=f"thread:{session.id}", is_anonymous=True)
@@ -209,9 +202,8 @@ async def _lines(turn: _Turn) -> AsyncGenerator[str, None]:
         yield _line(shown)
 
 
-def _is_blocked_edit(run: RunState) -> bool:
-    """A guardrail that blocks a task drops its history too, so no turn can follow such a fork."""
-    return run.started.restarts and run.started.task == WITHHELD
+def _turns(state: SessionState) -> list[RunState]:
+    return [run for run in state.runs.values() if run.parent is None]
 
 
 def _malformed(error: ValueError) -> HTTPException:

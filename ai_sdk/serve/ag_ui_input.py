@@ -9,6 +9,7 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ag_ui import core as ui
@@ -19,7 +20,7 @@ from ai_sdk.agents.options import ResumeOptions
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import Message
-from ai_sdk.core.records import ApprovalRequested, ChatCursor
+from ai_sdk.core.records import WITHHELD, ApprovalRequested, ChatCursor
 from ai_sdk.core.state import RunState
 from ai_sdk.tools import Tool
 
@@ -43,88 +44,103 @@ class ChatRequest:
             self._said = [_gist(messages[n]) for n in self._positions]
         except (KeyError, TypeError, AttributeError):
             raise ValueError("each message needs an id, a role and its content") from None
+        # Placing the request sets these two.
+        self.new: list[int] = []  # which of the user's messages no run has taken
+        self._start = 0  # the position from which the log lacks the conversation
 
     def messages(self, start: int) -> list[ui.Message]:
         return _MESSAGES.validate_python(self.raw[start:])
 
     def start_of(self, run: RunState) -> int:
         """The position at which the client shows what this run did."""
-        return self._after(run.started.cursor.last_id) if run.started.cursor else 0
-
-    def _after(self, message_id: str) -> int:
-        """The position after the user's message with this id, or 0 if there is none."""
-        found = (n for n in reversed(self._positions) if str(self.raw[n]["id"]) == message_id)
+        taken = run.started.cursor.taken if run.started.cursor else ()
+        last = {id for id, _ in taken[-1:]}
+        found = (n for n in reversed(self._positions) if str(self.raw[n]["id"]) in last)
         return next(found, -1) + 1
 
-    def cursor(self) -> ChatCursor:
+    def cursor(self, previous: RunState | None) -> ChatCursor:
         """What a run keeps of this request, to know it again."""
-        first, last, context = self._said[0][0], self._said[-1][0], _digest(self.context())
-        return ChatCursor(len(self._said), _digest(self._said), first, last, context)
+        return ChatCursor(
+            count=len(self._said),
+            digest=_digest(self._said),
+            context=_digest(self.context()),
+            taken=tuple(map(self._key, self.new)),
+            follows=previous.id if previous else "",
+        )
 
     def cursor_like(self, run: RunState) -> ChatCursor | None:
         """The run's own cursor, with this request's context."""
         cursors = cursors_of(run)
         return replace(cursors[-1], context=_digest(self.context())) if cursors else None
 
-    def repeats(self, cursor: ChatCursor) -> bool:
-        """Whether it begins with the user's messages of that earlier request, unchanged."""
-        said = self._said[: cursor.count]
-        is_possible = len(said) == cursor.count and said[-1][0] == cursor.last_id
-        return is_possible and _digest(said) == cursor.digest
+    def _key(self, number: int) -> tuple[str, str]:
+        id, content = self._said[number]
+        return id, _digest(content)
 
-    def begins_like(self, run: RunState) -> bool:
-        """Whether its first user message has the same id as that of the run's request."""
-        return any(id == each.first_id for id, _ in self._said[:1] for each in cursors_of(run))
-
-    def place_after(self, latest: RunState) -> int | None:
-        """Where the new messages begin, if the request simply follows the latest run."""
+    def place_after(self, latest: RunState) -> bool:
+        """Place a request that only adds to the latest run's, which needs no older run."""
         cursor = next(reversed(cursors_of(latest)), None)
-        return self._positions[cursor.count - 1] + 1 if cursor and self.repeats(cursor) else None
+        if not cursor or latest.started.restarts:
+            return False
+        self._begin_at(cursor.count)
+        return _digest(self._said[: cursor.count]) == cursor.digest
 
-    def place_in(self, runs: Sequence[RunState]) -> tuple[RunState | None, int]:
-        """The run that the request repeats or follows, and where its new messages begin."""
-        found: tuple[RunState, int] | None = None
-        for run in runs:
-            cursors = cursors_of(run)
-            for cursor in filter(self.repeats, cursors):
-                end = self._positions[cursor.count - 1] + 1
-                is_usable = cursor.count == len(self._said) or cursor.digest == cursors[-1].digest
-                if is_usable and (found is None or end >= found[1]):
-                    found = run, end
-            if found and not cursors and run.previous is found[0] and self.has_news(found[1]):
-                found = run, found[1]  # the application took a turn of its own
-        if found:
-            return found
-        if edited := next(filter(self.begins_like, runs), None):
-            return edited.previous, 0
-        return (runs[-1], self._place_in_excerpt(runs[-1])) if runs else (None, 0)
+    def begins_in(self, runs: Sequence[RunState]) -> bool:
+        """Whether one of these runs took the first of the user's messages."""
+        return bool(self._said) and self._key(0) in _takers(runs)
 
-    def _place_in_excerpt(self, latest: RunState) -> int:
-        """Where the new messages begin, for a client that sends only its last few."""
-        if (cursors := cursors_of(latest)) and (position := self._after(cursors[-1].last_id)):
-            return position
-        position = len(self.raw)
-        while position and self.raw[position - 1]["role"] not in ("assistant", "tool"):
-            position -= 1
-        is_old_retry = not cursors and not latest.is_finished and bool(self._said)
-        return len(self.raw) if is_old_retry and self._said[-1][1] == latest.own_task else position
+    def place_in(self, runs: Sequence[RunState]) -> RunState | None:
+        """Match the user's messages by id, and give the run that the request repeats or follows."""
+        takers, keys = _takers(runs), list(map(self._key, range(len(self._said))))
+        by_id = {id: runs[turn] for (id, _), turn in takers.items()}
+        first = next((n for n, (id, _) in enumerate(keys) if id in by_id), None)
+        if first is None:
+            return self._place_excerpt(runs)
+        known = list(takewhile(takers.__contains__, keys[first:]))
+        self._begin_at(first + len(known))
+        self.new = [number for number in self.new if keys[number] not in takers]
+        if not known:  # its first message was edited
+            return _followed_by(by_id[keys[first][0]], runs)
+        run = runs[max(takers[key] for key in known)]
+        if not self.new:
+            return run
+        taken = run.started.cursor.taken if run.started.cursor else ()
+        if known[-1] in taken[:-1] and self.raw[self._start - 1]["role"] != "user":
+            # The edit is in earlier text that this run took over from the client.
+            self._start = self._positions[next(n for n, key in enumerate(keys) if key in taken)]
+            return _followed_by(run, runs)
+        return _to_follow(run, runs)
 
-    def has_news(self, start: int) -> bool:
-        return any(position >= start for position in self._positions[-1:])
+    def _place_excerpt(self, runs: Sequence[RunState]) -> RunState | None:
+        """With no message known, those after the last reply follow the latest run."""
+        if not runs:
+            self.new, self._start = list(range(len(self._said))), 0
+            return None
+        latest = runs[-1]
+        replies = (n for n, it in enumerate(self.raw) if it["role"] in ("assistant", "tool"))
+        self._begin_at(bisect_left(self._positions, max(replies, default=0)))
+        is_old_retry = not cursors_of(latest) and not latest.is_finished and bool(self._said)
+        if is_old_retry and self._said[-1][1] == latest.own_task:
+            self.new = []
+        return _to_follow(latest, runs) if self.new else latest
 
-    def news(self, start: int) -> tuple[list[Message], str, list[Attachment]]:
-        """The earlier text that the log lacks, then the user's last words and their files.
+    def _begin_at(self, number: int) -> None:
+        self.new = list(range(number, len(self._said)))
+        self._start = self._positions[number] if self.new else len(self.raw)
+
+    def news(self) -> tuple[list[Message], str, list[Attachment]]:
+        """The earlier text that the log lacks, then the user's last new words and their files.
 
         A client's system and tool messages prove nothing, and are left out.
         """
-        if start:  # what stands before the user's next message is a known run's
-            start = self._positions[bisect_left(self._positions, start)]
-        messages = self.messages(start)[: self._positions[-1] + 1 - start]
+        messages = self.messages(self._start)[: self._positions[self.new[-1]] + 1 - self._start]
         earlier = [m for m in messages if isinstance(m, ui.UserMessage | ui.AssistantMessage)]
+        new_ids = {self._said[number][0] for number in self.new}
         said: list[ui.UserMessage] = []
         while earlier and isinstance(last := earlier[-1], ui.UserMessage):
-            said.insert(0, last)
             earlier.pop()
+            if last.id in new_ids:  # one that has run must not run again
+                said.insert(0, last)
         files: list[Attachment] = []
         for message in said[:-1]:  # one that was refused must not fail the thread for good
             with contextlib.suppress(ConfigurationError):
@@ -173,6 +189,28 @@ class ChatRequest:
 
 def cursors_of(run: RunState) -> list[ChatCursor]:
     return list(filter(None, [run.started.cursor, *(each.cursor for each in run.received)]))
+
+
+def _takers(runs: Sequence[RunState]) -> dict[tuple[str, str], int]:
+    """For the id and hash of each message that has run, the number of the run that took it."""
+    return {key: n for n, run in enumerate(runs) for it in cursors_of(run) for key in it.taken}
+
+
+def _followed_by(run: RunState, runs: Sequence[RunState]) -> RunState | None:
+    """The run after which this one began, also if it began a fork."""
+    follows = run.started.cursor.follows if run.started.cursor else ""
+    return run.previous or next((earlier for earlier in runs if earlier.id == follows), None)
+
+
+def _to_follow(run: RunState, runs: Sequence[RunState]) -> RunState | None:
+    """The run after which a new turn goes, if the client's last known message was this one's."""
+    if run.started.restarts and run.started.task == WITHHELD:
+        # A guardrail that blocks a task drops its history too, so no turn can follow such a fork.
+        return _followed_by(run, runs)
+    for later in runs:
+        if later.previous is run and not cursors_of(later):
+            run = later  # the application took a turn of its own
+    return run
 
 
 def shown_id(request: ApprovalRequested) -> str:

@@ -145,6 +145,45 @@ def test_an_edit_forks_the_thread(id):
     assert site.heard == [*paid, "Say red", "Red.", "Back"]
 
 
+@pytest.mark.parametrize(
+    ("requests", "heard"),
+    [
+        (["1a", "2b", "1a - 2b"], "a b"),
+        (["1a", "2b", "1a - 2b 3c"], "a b c"),
+        (["1a", "1a - 2b", "2b - 3c", "1a - 2b - 3c"], "a b c"),
+        (["1a", "1a - 2b", "2b - 3c", "2B", "2B", "2C"], "a C"),
+        (["1a", "1a - 2b", "2b - 3c", "2b - 3C"], "a b C"),
+        (["1a", "1a - 2b", "1a - 3c", "3C"], "a C"),
+        (["1a 2b", "1a 2B"], "a b B"),
+        (["1a", "1a - 2b", "1A - 2b", "1A - 2b", "1A - 2b - 3c"], "A c"),
+        (["1a", "1a - 2b", "1A", "1A - 2b"], "A"),
+        (["1a", "1a - 2b", "1A 2b 3c"], "A c"),
+        (["1a - 2b - 3c", "1a - 2B"], "a B"),
+    ],
+)
+def test_a_message_runs_once_however_much_of_the_conversation_is_sent(requests, heard):
+    """`2b` is the user's message with the id 2 and the text b, and `-` is a reply."""
+    site = Site(*["-"] * len(requests), store=InMemoryStateStore())
+    for request in requests:
+        messages = [answered(it) if it == "-" else said(*it) for it in request.split()]
+        numbered = [{"id": f"reply{n}", **message} for n, message in enumerate(messages)]
+        assert site.run(*numbered)["type"] == "RUN_FINISHED"
+    starts = [it for it in site.agent.state_store.read("t") if it.type == "run_started"]
+    ran = [text for start in starts for text in start.task.split()]
+    assert len(ran) == len(set(ran))
+    assert " ".join(site.heard).replace("-", "").split() == heard.split()
+
+
+def test_a_message_from_before_a_compaction_does_not_run_again(tmp_path):
+    model = ScriptedModel(*["Fine. " * 50] * 20)
+    builder = AgentBuilder("clerk").with_model(model).with_state_store(JsonlStateStore(tmp_path))
+    site = Site()
+    site.http = TestClient(ag_ui_app(builder.with_context_manager(ContextManager(1000)).build()))
+    for number in (*range(20), 0):
+        assert site.run(said(str(number), "Go"))["type"] == "RUN_FINISHED"
+    assert len(model.requests) == 20
+
+
 def test_an_edit_of_the_first_message_keeps_what_the_client_kept():
     site = Site("One.", "Two.", "Three.")
     site.run("I am Ann")
