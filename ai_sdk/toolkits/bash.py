@@ -100,7 +100,7 @@ class _Output:
 async def _finish(process: subprocess.Popen[bytes], seconds: float, output: _Output) -> int | None:
     """Collect the output and end the process group. Return the exit code, or None on a timeout."""
     assert process.stdout
-    reading = start_thread(output.drain, process.stdout)
+    reading: asyncio.Future[Any] = start_thread(output.drain, process.stdout)
     waiting = start_thread(process.wait)
     try:
         finished, _ = await asyncio.wait([waiting], timeout=seconds)
