@@ -87,8 +87,6 @@ class ChatCursor:
 
     count: int
     digest: str
-    first_id: str = ""
-    last_id: str = ""
     context: str = ""
     taken: tuple[tuple[str, str], ...] = ()
     follows: str = ""
