@@ -125,9 +125,6 @@ class Catalog:
             return run
         raise AgentError(f"There is no run or session {id!r} in this store.", code=NOT_FOUND)
 
-    async def find(self, id: str) -> tuple[RunView, None]:
-        return await self.load(id), None
-
     async def request(self, run_id: str, step: int) -> ModelRequest:
         """Rebuild what the model was sent for a step, from the records before its reply."""
         records = await self.store.aread(session_of(run_id))
