@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ai_sdk.checks.identifiers import has_serial
-from ai_sdk.checks.values import Value, values_in
+from ai_sdk.checks.values import Value, has_serial, values_in
 from ai_sdk.core.outcomes import Effect
 from ai_sdk.core.vocabulary import fold, has, name_words, pattern
 from ai_sdk.tools import Tool
@@ -34,6 +34,13 @@ def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def defaults_of(tool: Tool[..., Any]) -> dict[str, Any]:
+    """Return the values with which a tool runs when a call leaves them out."""
+    schemas = tool.spec.parameters.get("properties", {}).items()
+    given = ((name, it) for name, it in schemas if isinstance(it, dict) and "default" in it)
+    return {name: deepcopy(schema["default"]) for name, schema in given}
+
+
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> str:
     """What a parameter is for, going by the last word of its name: `reference`, `money`..."""
@@ -50,7 +57,7 @@ def role_of(name: str) -> str:
 def values_to_check(
     tool: Tool[..., Any], arguments: dict[str, Any], effect: Effect
 ) -> Iterator[Value]:
-    """A look-up may try any date or number, so only its identifiers are checked."""
+    """Yield the values that need a source. A look-up may try any date or number."""
     for name, leaf in leaves(arguments):
         text, role = str(leaf).strip(), role_of(name)
         if not text or len(text) > _LONGEST_VALUE or names_new_thing(tool.name, name):
@@ -74,7 +81,7 @@ def names_in(arguments: dict[str, Any]) -> Iterator[Value]:
 
 @lru_cache(maxsize=4096)
 def names_new_thing(tool: str, parameter: str) -> bool:
-    """As `user_id` does in `create_user`, and does not in `create_refund`."""
+    """Whether the model may make the value up: `user_id` in `create_user`, but not in `refund`."""
     action, words = name_words(tool), name_words(parameter).split()
     last = words[-1] if words else ""
     if words[:1] in (["idempotency"], ["correlation"]) or (last == "key" and has("stores", action)):
@@ -84,7 +91,7 @@ def names_new_thing(tool: str, parameter: str) -> bool:
 
 
 def _values(text: str, role: str) -> list[Value]:
-    """The argument as values, or none if it has other words too."""
+    """Return the values that an argument consists of, or none if it has other words too."""
     if role == "reference" and text.isascii() and text.replace("_", "").isalnum():
         return [Value("identifier", text)]
     if role == "made_up" and not text.startswith("http"):
@@ -122,15 +129,10 @@ def _quantity(value: Value, role: str, name: str, tool: Tool[..., Any]) -> Itera
     if number == 0 or (is_small and role not in ("money", "cents")):
         return
     value = replace(value, tolerance=min(value.tolerance, 0.5001), label=name)
-    if role == "cents" or (
-        role == "money" and has("cents", fold(f"{tool.description} {_described(tool, name)}"))
-    ):
+    schema = tool.parameters.get("properties", {}).get(name, "")
+    if role == "cents" or (role == "money" and has("cents", fold(f"{tool.description} {schema}"))):
         yield replace(value, unit="cents")
     elif role == "money" and re.search("dollar|euro?|usd|gbp", name.lower()):
         yield replace(value, unit="money")
     else:
         yield value
-
-
-def _described(tool: Tool[..., Any], parameter: str) -> object:
-    return tool.parameters.get("properties", {}).get(parameter, "")

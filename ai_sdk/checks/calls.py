@@ -75,7 +75,7 @@ def calls_of(state: RunState, tools: ToolRegistry) -> Iterator[Call]:
 
 
 def _effect(step: Step, action: Action, tools: ToolRegistry) -> Effect:
-    """A clean look-up has no record of a check, and neither has an invalid call."""
+    """Return a call's effect. A clean look-up and an invalid call have no check that records it."""
     checked = step.checks.get(action.id)
     tool = None if action.id in step.started else tools.get(action.tool)
     effect = checked.effect if checked else effect_of(tool) if tool else "read"

@@ -1,4 +1,4 @@
-"""Confidence: a clean proposal's, times the factor of each doubt."""
+"""Works out a step's confidence: 0.95, multiplied by the factor of each doubt."""
 
 from collections.abc import Iterable, Iterator
 from math import prod
@@ -28,7 +28,7 @@ def is_certain_fault(doubts: Iterable[Doubt]) -> bool:
 
 
 def doubts_of(step: Step) -> list[Doubt]:
-    """Those about its calls, and then those about the step."""
+    """Return the doubts about a step's calls, and then those about the step itself."""
     before = [doubt for checked in step.checks.values() for doubt in checked.doubts]
     return [*before, *(step.score.findings if step.score else ())]
 

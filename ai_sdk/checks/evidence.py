@@ -145,8 +145,7 @@ class Evidence:
 
     def has_user_spoken_since(self, call: Call) -> bool:
         """Whether the call is of an earlier turn, or the user said something more after it."""
-        root = self._root
-        return call.at < max([root.started.at, *(message.at for message in root.received)])
+        return any(call.at < each.at for each in (self._root.started, *self._root.received))
 
     @cached_property
     def request(self) -> Statement:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ai_sdk.checks.arguments import leaves, names_in, role_of, values_to_check
+from ai_sdk.checks.arguments import defaults_of, leaves, names_in, role_of, values_to_check
 from ai_sdk.checks.confidence import CLEAN, call_confidence, confidence_with, progress_doubts
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.checks.proposal import Check, Proposal
@@ -163,20 +162,12 @@ async def _proposed_call(
         **run.context_fields(step.number),
         evidence=evidence,
         tool=tool.name,
-        arguments=_defaults(run, tool.name) | as_the_tool_reads(action.arguments, validated),
+        arguments=defaults_of(tool) | as_the_tool_reads(action.arguments, validated),
         side_effect=tool.side_effect,
         traced=tuple(traced),
         sources=(*sources, *await _sources_of_names(run, evidence, names[:_MAX_NAMES])),
         has_untraced_values=is_partial,
     )
-
-
-def _defaults(run: Run, tool: str) -> dict[str, Any]:
-    """The tool runs with its defaults too, so a check must find them."""
-    spec = next(spec for spec in run.agent.tools.specs if spec.name == tool)
-    schemas = spec.parameters.get("properties", {}).items()
-    given = ((name, it) for name, it in schemas if isinstance(it, dict) and "default" in it)
-    return {name: deepcopy(schema["default"]) for name, schema in given}
 
 
 async def _proposed_answer(run: Run, step: Step) -> Proposal[Any] | None:

@@ -161,7 +161,7 @@ def _hits(text: str, needle: str) -> Iterator[int]:
 
 
 def _identifier_spans(text: str, identifier: str) -> list[Span]:
-    """As it is written, or else in any letter case, or else with other separators."""
+    """Find an identifier as it is written, or else in any case, or else with other separators."""
     if spans := list(islice(_token_spans(text, identifier), _MAX_HITS)):
         return spans
     text = text.replace("İ", "I").lower()  # No other letter changes its length.

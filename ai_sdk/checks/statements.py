@@ -160,7 +160,7 @@ class Statement:
                     yield match[0]
 
     def clauses(self) -> Iterator[tuple[str, str]]:
-        """Each with its sentence, less those that are questions."""
+        """Yield each clause that is no question, together with its sentence."""
         for sentence in self.sentences:
             clauses = _CLAUSE_END.split(sentence)
             for clause in clauses[:-1] if sentence.endswith(_QUESTION_MARKS) else clauses:
@@ -172,7 +172,7 @@ class Statement:
                 yield sentence, clause, match
 
     def _is_own(self, clause: str, match: re.Match[str]) -> bool:
-        """ "I have just sent" and "I looked and sent" are. "I found one scheduled" is not."""
+        """Whether the agent is the subject, as in "I have sent it" but not "I found one sent"."""
         before = clause[: match.start()]
         if not self._lists("auxiliary"):  # The verb may stand last, as in German.
             is_last = not words_in(clause[match.end() :])
@@ -182,7 +182,7 @@ class Statement:
         return is_joined or self._ends_in("speaker", before)
 
     def _is_headline(self, sentence: str, clause: str, match: re.Match[str]) -> bool:
-        """ "It was sent" and "Email sent" report, while "a cancelled flight" only describes."""
+        """Whether the word reports, as in "Email sent", or only describes, as in "a sent email"."""
         before = clause[: match.start()]
         if self._ends_in("determiner", before):
             return False

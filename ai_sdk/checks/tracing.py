@@ -11,12 +11,19 @@ from ai_sdk.checks.arguments import SMALL, role_of
 from ai_sdk.checks.derivation.dates import Calendar
 from ai_sdk.checks.derivation.numbers import Arithmetic
 from ai_sdk.checks.derivation.times import Clock
+from ai_sdk.checks.derivation.units import spelt_numbers
 from ai_sdk.checks.evidence import Evidence, Match
-from ai_sdk.checks.identifiers import has_serial, is_firm, is_standard, parts_of, shape_of
 from ai_sdk.checks.matching import holds, is_same, unescaped
-from ai_sdk.checks.spelt import spelt_numbers
 from ai_sdk.checks.statements import without_examples
-from ai_sdk.checks.values import Value, values_in
+from ai_sdk.checks.values import (
+    Value,
+    has_serial,
+    is_firm,
+    is_standard,
+    parts_of,
+    shape_of,
+    values_in,
+)
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.vocabulary import fold, has
 

@@ -21,6 +21,7 @@ _CURRENCY = r"(?:[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD)"
 _LABEL = re.compile(r"([\w-]{1,40})[\"']?\s?[:=]\s?[\"']?$")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])\d[\d.]*,\d\d? ?(?:[€%]|[A-Za-z])")
 _CENTS = re.compile(r"(?:^|[_-])(?:cents?|pence|minor)(?:$|[_-])|[a-z]Cents")
+_LAST_PART = re.compile(r"(.+[^/])(?:[/=#?]|-(?=\d+$))([^/=#?]{3,})")
 _NEXT_WORD = re.compile(r"\**[ -]?(°\s?[CF]|[^\W\d_]{1,15}(?:/[hs]\b)?)")
 
 
@@ -169,7 +170,7 @@ def _is_hedged(before: str) -> bool:
 
 
 def _readings(digits: str) -> Iterator[str]:
-    """With a decimal point, then with a decimal comma, where the grouping allows it."""
+    """Yield the number as read with a decimal point, then with a decimal comma, where each fits."""
     if digits.isdigit():
         yield digits
         return
@@ -217,3 +218,33 @@ def _minutes(match: re.Match[str]) -> tuple[int, ...]:
     if hour > 12 or written[0] == "0" or written.count(":") > 1:
         return (hour % 24 * 60 + minute,)
     return hour * 60 + minute, (hour + 12) % 24 * 60 + minute
+
+
+def is_standard(code: str) -> bool:
+    """Whether the code names a standard or a product, such as "SHA-256"."""
+    openings = (re.split(end, code.lower())[0] for end in (r"[\d_-]", "[_-]"))
+    return any(map(pattern("standards").fullmatch, openings))
+
+
+def has_serial(code: str) -> bool:
+    """Whether the code has a serial number, as "ORD-18" does. "utf8" and "v2" are only words."""
+    is_numbered = sum(map(str.isdigit, code)) > 2 or re.fullmatch(r"[A-Z]+-\d+|\w+\d-\d+", code)
+    return bool(is_numbered) and not is_standard(code)
+
+
+def is_firm(text: str) -> bool:
+    """Whether, in prose, it is an address, a link or a code too long to be general knowledge."""
+    if "@" in text or "://" in text:
+        return True
+    return len(text) >= 6 and has_serial(text) and not re.fullmatch(r"v?[\d.,]+", text)
+
+
+def shape_of(code: str) -> str:
+    """Return a form that codes of one kind share, such as "ORD-9999" for all order numbers."""
+    return "A" * len(code) if code.isalnum() and code.isupper() else re.sub(r"\d", "9", code)
+
+
+def parts_of(identifier: str) -> tuple[str, ...]:
+    """Return the base and the id from which a link or code may be joined: "INV" and "2041"."""
+    match = None if "@" in identifier else _LAST_PART.fullmatch(identifier)
+    return match.groups() if match else ()

@@ -28,7 +28,7 @@ def tables() -> dict[str, dict[str, str]]:
 
 
 def _past_forms(verb: str) -> list[str]:
-    """The regular ones, with the last letter doubled or not: "canceled" and "cancelled"."""
+    """Return a verb's regular past forms, such as "canceled" and "cancelled"."""
     root = re.sub("(?<=[^aeou])y$", "i", verb).removesuffix("e")
     return [f"{root}ed", f"{root}{root[-1]}ed"]
 
@@ -117,6 +117,6 @@ def _compile(phrases: list[str]) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1024)
 def kinds_of_action(words: str) -> frozenset[str]:
-    """Such as `send`, for "emailed" or for a tool's name."""
+    """Return the kinds of action that a verb or a tool's name speaks of: `send` for "emailed"."""
     folded = name_words(words)
     return frozenset(kind for kind in tables()["actions"] if has(kind, folded))

@@ -22,7 +22,7 @@ _ALSO_ACTS = re.compile(
 
 
 def effect_of(tool: Tool[..., Any]) -> Effect:
-    """This shapes how results and values are read. It never lets a call pass a policy or gate."""
+    """Return whether a tool reads or writes. A guess never lets a call pass a policy or gate."""
     if tool.declares_side_effect:
         return "write"
     is_look_up = not tool.terminate and _sounds_like_reading(tool.name, tool.description)

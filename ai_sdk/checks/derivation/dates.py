@@ -41,11 +41,15 @@ def moments_in(values: Iterable[Value]) -> Iterator[datetime]:
 
 
 class Calendar:
-    """Derives the dates of one answer or call. `now` is when the run began."""
+    """Derives the dates of one answer or call. `now` is when the run began.
+
+    `texts` are the answer and the opening of each recent source, which may name durations.
+    """
 
     def __init__(self, evidence: Evidence, text: str, now: float) -> None:
         self._evidence, self._text = evidence, text
         self._now = datetime.fromtimestamp(now, UTC).date()
+        self.texts = [text, *(source.text[:4_000] for source in evidence.recent)]
 
     def derives(self, value: Value, stated: Sequence[Value] = ()) -> bool:
         """`stated` are the other values in the text that have been confirmed."""
@@ -102,7 +106,6 @@ class Calendar:
         zones = (timedelta(hours=hours) for hours in (-8, 0, 9))
         epochs = {(moment + zone).date() for zone in zones for moment in moments_in(values)}
         asked = self._evidence.user_words
-        everything = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
         today, anchors = self.today, [self.today, *self._anchors]
         return [
             epochs | {today, today - _DAY} | set(_named(fold(asked), today)),
@@ -111,8 +114,8 @@ class Calendar:
             {*_named(fold(asked), self._now), *_counted([self._now], [asked])},
             set(self._from_notes()),
             set(_counted(anchors, [asked])),
-            set(_counted([today], everything)),
-            set(_counted(anchors, everything)),
+            set(_counted([today], self.texts)),
+            set(_counted(anchors, self.texts)),
             {each for anchor in self._anchors[:3] for each in _named(fold(asked), anchor)},
         ]
 

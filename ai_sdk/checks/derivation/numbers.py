@@ -93,9 +93,8 @@ class Arithmetic:
         yield tier(subset_sums(plain))
         if is_share not in self._from_evidence:
             self._from_evidence[is_share] = list(map(sorted, self._worked_out(is_share)))
-        yield from (
-            map(tier, self._from_evidence[is_share]) if is_signed else self._from_evidence[is_share]
-        )
+        worked_out = self._from_evidence[is_share]
+        yield from map(tier, worked_out) if is_signed else worked_out
         if not is_share:
             yield tier(triples(nearby))
         operands = distinct([*stated, *self._numbers])[:MAX_FOR_PAIRS]
@@ -119,7 +118,7 @@ class Arithmetic:
                 yield map(abs, triples(distinct(operands)))
 
     def _conversions(self, value: Value, nearby: Sequence[Value]) -> Iterator[list[float]]:
-        """From numbers whose unit is known, and then from those that may be in any."""
+        """Convert to the value's unit: first the numbers with a unit, then those without one."""
         known = [*nearby, *self._numbers[:_MAX_CONVERTED]]
         wanted = _unit_of(value)
         labelled = [(each.amount, unit) for each in known if (unit := _unit_of(each))]
@@ -132,7 +131,7 @@ class Arithmetic:
             ]
 
     def _like_with_like(self, value: Value, before: Sequence[Value]) -> Iterator[float]:
-        """Money less money, or hours less hours. Of many such, one is the number just stated."""
+        """Add and subtract numbers of one unit. Of many, one must have just been stated."""
         unit = _unit_of(value)
         alike = distinct(each for each in self._numbers if unit and unit == _unit_of(each))
         firsts = alike if len(alike) <= _FEW_ALIKE else []
@@ -156,7 +155,7 @@ class Arithmetic:
             yield [total * count for total in sums for count in counts]
 
     def _multiples(self, value: Value, nearby: Sequence[Value]) -> Iterator[float]:
-        """For another period, or for each of a few things that were counted in words."""
+        """Scale nearby numbers to another period, or by a small count such as "both"."""
         around = fold(self._text[max(value.start - 60, 0) : value.end + 40])
         words = fold(f"{around}\n{self._evidence.user_words[:2_000]}")
         spelt = places_in("numbers", words) | ({1} if has("half", words) else set())

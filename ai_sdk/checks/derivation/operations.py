@@ -37,7 +37,7 @@ def pairs(values: Sequence[Value], is_share: bool) -> Iterator[float]:
 
 
 def change_over(series: Sequence[Value], is_share: bool) -> Iterator[float]:
-    """From a series' first number to its last."""
+    """Yield the change from a series' first number to its last."""
     first, last = series[0].amount, series[-1].amount
     if not is_share:
         yield last - first

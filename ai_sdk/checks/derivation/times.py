@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache, cached_property
-from itertools import combinations, pairwise, permutations
+from itertools import chain, combinations, pairwise, permutations
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from ai_sdk.checks.derivation.dates import Calendar, moments_in
@@ -51,12 +51,8 @@ class Clock:
             for hours in (0, -12, 12):
                 day = (moment + timedelta(hours=hours)).date()
                 dated = Value("date", str(day), days=((day.year, day.month, day.day),))
-                is_known = any(
-                    dated.days[0][1:] == each.days[0][1:]
-                    for each in self._evidence.values
-                    if each.days
-                )
-                if is_known or self._calendar.derives(dated):
+                known = (each.days[0][1:] for each in self._evidence.values if each.days)
+                if (day.month, day.day) in known or self._calendar.derives(dated):
                     return True
         return False
 
@@ -88,8 +84,7 @@ class Clock:
             }
         for _, values in self._evidence.known:  # a row's start, and the duration that follows it
             yield set(_ends(values))
-        everything = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
-        durations = list(dict.fromkeys(each for text in everything for each in _minutes(text)))
+        durations = list(dict.fromkeys(chain.from_iterable(map(_minutes, self._calendar.texts))))
         for times in (stated, self._times):
             signed = [sign * each for each in durations[:_MAX_DURATIONS] for sign in (1, -1)]
             yield {(time + each) % _DAY for time in times for each in signed}
@@ -102,18 +97,16 @@ class Clock:
 
     @cached_property
     def _times(self) -> list[int]:
-        return list(
-            dict.fromkeys(each.minutes[0] for each in self._evidence.values if each.minutes)
-        )[:_MAX_TIMES]
+        times = (each.minutes[0] for each in self._evidence.values if each.minutes)
+        return list(dict.fromkeys(times))[:_MAX_TIMES]
 
     @cached_property
     def _shifts(self) -> set[int]:
         """The minutes between the zones that are named. Half a day only swaps AM and PM."""
-        texts = [self._text, *(source.text[:4_000] for source in self._evidence.recent)]
         today = self._calendar.today
         days = [today, *(each.as_date(today) for each in self._evidence.values if each.days)][:4]
         noons = [datetime(day.year, day.month, day.day, 12) for day in days]
-        offsets = {0, *_offsets("\n".join(texts), noons)}
+        offsets = {0, *_offsets("\n".join(self._calendar.texts), noons)}
         return {a - b for a, b in permutations(sorted(offsets)[:8], 2)} - {_DAY // 2, -_DAY // 2}
 
 
@@ -148,11 +141,8 @@ def _ends(values: tuple[Value, ...]) -> Iterator[int]:
     start = None
     for value in values:
         start = value.minutes[0] if value.minutes else start
-        if (
-            start is not None
-            and value.numbers
-            and time_unit(value.label.rpartition("_")[2]) == "minute"
-        ):
+        is_duration = value.numbers and time_unit(value.label.rpartition("_")[2]) == "minute"
+        if start is not None and is_duration:
             yield round(start + value.amount) % _DAY
 
 

@@ -1,10 +1,10 @@
-"""Other units for the same quantity, and the lengths of time that a text names."""
+"""Quantities: their other units, and the durations and numbers that a text spells out."""
 
 import re
 from collections.abc import Iterator
 
 from ai_sdk.checks.values import values_in
-from ai_sdk.core.vocabulary import fold, has, name_words, pattern, places
+from ai_sdk.core.vocabulary import fold, has, name_words, pattern, places, places_in
 
 # Each unit's names, and its size in the smallest common unit of its kind.
 _KINDS: tuple[dict[str, float], ...] = (
@@ -40,6 +40,17 @@ _PERIODS_IN = {
     "week": (7, 52),
     "day": (7, 30, 365),
 }
+_BELOW_TWENTY = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: number for number, word in enumerate(_BELOW_TWENTY.split())}
+_NUMBER_WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+_FACTORS = {"hundred": 100, "thousand": 1000, "grand": 1000, "million": 1_000_000}
+_WORD = "|".join([*_NUMBER_WORDS, *_FACTORS])
+_NUMBER = rf"\b(?:{_WORD})\b(?:[ -](?:and )?(?:{_WORD})\b){{0,9}}"
+_READ_CHARACTERS = 4_000
 
 
 def time_unit(word: str) -> str | None:
@@ -110,3 +121,22 @@ def _readings(count: float, unit: str, context: str) -> Iterator[tuple[float, st
         yield count, "working day"
     if has("half", context):
         yield count + 0.5, unit
+
+
+def spelt_numbers(text: str) -> set[int]:
+    """Return the numbers written as words: any in English, up to twelve in other languages."""
+    folded = fold(text[:_READ_CHARACTERS])
+    small = {place + 1 for place in places_in("numbers", folded)}
+    return small | set(map(_value_of, re.findall(_NUMBER, folded)))
+
+
+def _value_of(words: str) -> int:
+    total = group = 0
+    for word in re.split(r"[ -]", words):
+        if word == "hundred":
+            group = (group or 1) * 100
+        elif word in _FACTORS:
+            total, group = total + (group or 1) * _FACTORS[word], 0
+        else:
+            group += _NUMBER_WORDS.get(word, 0)
+    return total + group

@@ -68,7 +68,7 @@ def _described_fields(row: Row, task: str, written: str) -> set[str]:
 
 
 def _asks_for_the_future(request: Statement) -> bool:
-    """ "The next meeting" does, and "next Friday" is about something else."""
+    """Whether it asks for a coming record, as "the next meeting" does and "next Friday" not."""
     for match in pattern("future", language=request.language).finditer(request.text):
         following = request.text[match.end() :].split()[:1]
         if not any(

@@ -8,7 +8,7 @@ Commands, clicks and other calls that name nothing may well be repeated.
 from itertools import islice
 from typing import Any
 
-from ai_sdk.checks.arguments import leaves, role_of
+from ai_sdk.checks.arguments import defaults_of, leaves, role_of
 from ai_sdk.checks.proposal import Proposal
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.outcomes import is_pending
@@ -26,9 +26,7 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
     is_payment = "pay" in kinds
     if "delete" in kinds or not (proposal.traced or is_payment):
         return None
-    described = tool.parameters.get("properties", {})
-    defaults = {name: it.get("default") for name, it in described.items() if isinstance(it, dict)}
-    wanted = _essence(defaults | proposal.arguments, is_payment)
+    defaults, wanted = defaults_of(tool), _essence(proposal.arguments, is_payment)
     for call in islice(evidence.all_calls(), _MAX_CALLS):
         if call.tool == tool.name and _essence(defaults | call.arguments, is_payment) == wanted:
             # Once the user has heard of the doubt and still asks, the repeat is meant.
@@ -46,7 +44,7 @@ def repeated_action(proposal: Proposal[Any]) -> Doubt | None:
 
 
 def _essence(arguments: dict[str, Any], is_payment: bool) -> set[tuple[str, str]]:
-    """A payment with another memo is still the same payment."""
+    """Return what makes two calls the same. A payment with another memo is the same payment."""
     return {
         (name, str(leaf).removesuffix(".0"))
         for name, leaf in leaves(arguments)

@@ -54,12 +54,8 @@ def _tests_and_edits(call: Call) -> Iterator[bool]:
         elif _TEST_RUN.search(command) and not has("probes", command.split()[0]):
             yield True
     names_a_file = any(has("files", name_words(name)) for name in call.arguments)
+    is_edit = names_a_file and call.effect != "read" and call.worked
     if not call.command and _TEST_RUN.search(fold(call.tool)):
         yield True
-    elif (
-        names_a_file
-        and call.effect != "read"
-        and call.worked
-        and not _TEST_RUN.search(fold(call.command))
-    ):
+    elif is_edit and not _TEST_RUN.search(fold(call.command)):
         yield False
