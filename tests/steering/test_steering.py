@@ -275,8 +275,11 @@ def test_a_piece_of_work_is_not_steered_to_a_look_up():
 
 
 def test_a_write_with_a_made_up_value_is_steered_to_its_look_up_and_back():
+    def address_of(name: str) -> str:
+        return "m.holt@firm.example"
+
     send = Tool("send", "Send the invitation.", lambda address: "Sent.", side_effect=True)
-    book = Tool("book", "Get an address.", lambda name: "m.holt@firm.example", side_effect=False)
+    book = Tool("book", "Get an address.", address_of, side_effect=False)
     model = ScriptedModel(
         call("send", address="mira@example.com"),
         call("book", name="Mira"),
