@@ -63,9 +63,10 @@ def paying(store, dollars, *before):
     return refunding(store).with_model(ScriptedModel(turns))
 
 
-async def test_a_value_links_to_the_turn_that_said_it(store, site):
+@pytest.mark.parametrize("between", ["My ticket is TCK-4409.", "I am in room 4000."])
+async def test_a_value_links_to_the_turn_that_said_it(store, site, between):
     agent = paying(store, 40, "Your ticket?", "Shall I?").build()
-    for task in ("I want 40 dollars back on ac-20417.", "My ticket is TCK-4409.", "Go ahead."):
+    for task in ("I want 40 dollars back on ac-20417.", between, "Go ahead."):
         execution = await agent.aexecute(task, session_id="s")
     assert await cited(site, execution, "40") == {"I want [40 dollars]"}
     assert await cited(site, execution, "AC-20417") == {"back on [ac-20417]"}
