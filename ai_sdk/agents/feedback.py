@@ -43,9 +43,11 @@ async def give_feedback(
         raise ConfigurationError(f"note must be text, not {note!r:.80}.")
     if reach not in (None, "run", "scope", "shared"):
         raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
-    id, note = execution if isinstance(execution, str) else execution.id, redact_keys(note)
+    id = execution if isinstance(execution, str) else execution.id
     # Dated first: the viewer takes a mark that is newer in the log for one that memory missed.
-    record = FeedbackGiven(run_id=id, at=time.time(), success=bool(success), note=note, reach=reach)
+    record = FeedbackGiven(
+        run_id=id, at=time.time(), success=bool(success), note=redact_keys(note), reach=reach
+    )
     is_remembered = bool(memory and await memory.afeedback(id, record.success, note, reach=reach))
     try:
         is_logged = store is not None and await _log(store, record)

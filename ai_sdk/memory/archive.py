@@ -5,7 +5,7 @@ up no other process.
 """
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import EllipsisType
@@ -21,6 +21,7 @@ from ai_sdk.memory.programs import RoutineBook
 from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore, batches
 from ai_sdk.memory.tasks import Query, by_keywords, task_vectors
+from ai_sdk.routines.transcript import leaves
 
 _NEAREST = {"confirmed": 16, "refuted": 16, "success": 8, "failure": 6, "retired": 12}
 _BATCH = 500
@@ -68,12 +69,12 @@ class Archive:
         return len(episodes)
 
     def remember(self, run: Episode) -> None:
-        """Add a run with the mark that it has in any scope, and count it for what it was shown."""
+        """Add a run with its latest mark in any scope, and count it for what it was shown."""
         self._generation()
         vectors = task_vectors(self._embedder, [run])
         with self.store.transaction():
             copies = list(self._catalog.read(self._catalog.keys(id=run.id)))
-            latest = max(copies, key=lambda it: (it.scope == run.scope, it.marked_at), default=run)
+            latest = max(copies, key=lambda it: (it.marked_at, it.scope == run.scope), default=run)
             if feedback := latest.feedback:
                 if latest.scope != run.scope:  # one user's rule must not become everyone's
                     feedback = feedback.model_copy(update={"reach": "run"})
@@ -141,33 +142,39 @@ class Archive:
 
     def forget(self, id: str, scope: Scopes) -> int:
         with self.store.transaction():
-            episodes, index = self._episodes_of(id, scope), self._index()
-            for episode in episodes:
-                index.remove(episode)
-                self.routines.forget_run(episode)
-            keys = [episode.key for episode in episodes]
-            programs = 0 if keys else self.routines.forget(id, scope)
-            return self._delete(keys, besides=programs) or self.forget_note(id, scope)
+            count = self._forget_runs(self._episodes_of(id, scope))
+            count = count or self.routines.forget(id, scope) or self.forget_note(id, scope)
+            self.store.erase_deleted()
+        return count
 
     def forget_note(self, id: str, scope: Scopes) -> int:
-        """A rule's words stay with their run as a note on it, so that no later mark revives it."""
+        """Delete a note, and the unmarked runs in which an agent saved it.
+
+        A rule's words stay with their run as a note on it, so that no later mark revives it.
+        """
         if not is_note_id(id):
             return 0
         with self.store.transaction():
-            count, episode_keys = self.notebook.forget(id, scope)
-            for episode in self._catalog.read(episode_keys):
-                if mark := episode.feedback:
-                    mark = mark.model_copy(update={"reach": "run", "at": time.time()})
-                    self.set_feedback(episode.id, episode.scope, mark)
+            notes = self.notebook.forget(id, scope)
+            for note, episode_key in notes:
+                for episode in self._catalog.read([episode_key] if episode_key else []):
+                    if mark := episode.feedback:
+                        mark = mark.model_copy(update={"reach": "run", "at": time.time()})
+                        self.set_feedback(episode.id, episode.scope, mark)
+                if note.origin != "feedback":
+                    self._forget_runs(list(self._runs_that_saved(note)))
             self.store.erase_deleted()
-        return count
+        return min(len(notes), 1)
 
     def forget_scope(self, scope: str | None) -> int:
         with self.store.transaction():
             keys = self.catalog.keys(scope)
             self._index().drop([scope])
             others = self.notebook.forget_scope(scope) + self.routines.forget_scope(scope)
-            return self._delete(keys, besides=others)
+            self.notebook.forget_rules_of(keys)
+            self._catalog.delete(keys)
+            self.store.erase_deleted()
+        return len(keys) + others
 
     def reindex(self) -> int:
         """Build the next index beside the one in use, and switch to it with a single write."""
@@ -233,13 +240,22 @@ class Archive:
     def _episodes_of(self, id: str, scope: Scopes) -> list[Episode]:
         return list(self.catalog.read(self._catalog.keys(scope, id)))
 
-    def _delete(self, keys: Sequence[str], besides: int = 0) -> int:
-        """Delete episodes with their rules, and erase them with whatever went `besides`."""
-        if keys:
-            self.notebook.forget_rules_of(keys)
-            self._catalog.delete(keys)
-        self.store.erase_deleted()
-        return len(keys) + besides
+    def _forget_runs(self, episodes: Sequence[Episode]) -> int:
+        index = self._index()
+        for episode in episodes:
+            index.remove(episode)
+            self.routines.forget_run(episode)
+            self.notebook.forget_rules_of([episode.key])
+            self._catalog.delete([episode.key])
+        return len(episodes)
+
+    def _runs_that_saved(self, note: Note) -> Iterator[Episode]:
+        """A marked one is left out, or a user could have an agent delete a reviewer's work."""
+        texts = {note.text, storable(note.text)}
+        for episode in self._catalog.that_called("save_note", note.scope):
+            saving = (it.action_input for it in episode.traces if it.action == "save_note")
+            if not episode.feedback and any(text in texts for _, text in leaves(list(saving))):
+                yield episode
 
     def _fill(self, index: Index, keys: Sequence[str]) -> None:
         for batch in batches(keys, _BATCH):

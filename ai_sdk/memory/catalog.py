@@ -67,6 +67,11 @@ class Catalog:
         """The episodes that exist among `keys`, in order. Callers share their traces."""
         return map(_episode, self._fields(keys))
 
+    def that_called(self, tool: str, scope: str | None) -> Iterator[Episode]:
+        """A scope's episodes with a call of this tool. The others are not parsed."""
+        found = self._fields(self.keys(scope))
+        return (_episode(it) for it in found if f'"action":"{tool}"' in (it["episode"] or ""))
+
     def marks(self, scope: Scopes, *, with_note: bool = False) -> list[Mark]:
         """Those of a scope, or with `...` of all, whether or not they were withdrawn."""
         if not self._store._get_without_vectors(self._marks, [_COMPLETE]):

@@ -14,7 +14,8 @@ from pydantic_core import to_json
 from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
-from ai_sdk.core.text import shorten
+from ai_sdk.core.secrets import key_format_in
+from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.memory.rules import is_rule
 from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import digest
@@ -23,7 +24,7 @@ Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
 Reach = Literal["run", "scope", "shared"]
 
 FORMAT = 1
-_TEXTS = {"task", "answer", "error", "traces", "programs", "feedback"}
+_TEXTS = {"task", "answer", "error", "traces", "programs"}
 _MOST_PROGRAM_STEPS = 200
 _RETIRING_LOSSES = {"agent": 3, "feedback": 5}
 
@@ -42,6 +43,12 @@ class Feedback(BaseModel):
     def reaches(self) -> Reach:
         """Who is shown the note. Where nobody chose, its wording decides."""
         return self.reach or ("scope" if is_rule(self.note) else "run")
+
+    def without_secrets(self) -> Feedback:
+        """A rule is a note, and so is stored as given unless it holds a key of a known format."""
+        is_masked = self.reaches == "run" or key_format_in(self.note)
+        note = storable(self.note) if is_masked else shorten(well_formed(self.note), MAX_TEXT)
+        return self.model_copy(update={"note": note})
 
 
 class Use(BaseModel):
@@ -144,7 +151,8 @@ class Episode(BaseModel):
     def without_secrets(self) -> Episode:
         """For an episode that may be from elsewhere, or from a version that knew fewer."""
         texts = self.model_dump(include=_TEXTS, exclude_defaults=True)
-        return Episode(**dict(self) | storable(texts))
+        feedback = self.feedback and self.feedback.without_secrets()
+        return Episode(**dict(self) | storable(texts) | {"feedback": feedback})
 
     def _counted_uses(self) -> list[Use]:
         # Once marked wrong it is a lesson, which is not to blame for its time as an example.

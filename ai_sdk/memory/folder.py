@@ -7,7 +7,6 @@ import json
 import os
 import sqlite3
 import threading
-import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -27,7 +26,6 @@ _WAIT = 30  # seconds, for another process's write
 _BLOCK = 512  # vectors
 _IS_SHORT = "length(value) <= 64"  # only such values are indexed
 _SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
     BEGIN;
     CREATE TABLE entries (
         entry INTEGER PRIMARY KEY, collection TEXT, id TEXT, UNIQUE (collection, id)
@@ -69,7 +67,7 @@ class _Connection:
 
 
 class FolderStore(VectorStore):
-    """Reads have a connection of their own, so that they never wait for anybody's write."""
+    """Reads have a connection of their own, so that they do not queue behind waiting writes."""
 
     _has_cheap_collections = True
 
@@ -191,7 +189,9 @@ class FolderStore(VectorStore):
         )
         with ExitStack() as on_failure:
             on_failure.enter_context(closing(database))
-            database.execute("PRAGMA foreign_keys = ON")
+            # Not a write-ahead log: that needs locks between transactions too, which a process
+            # loses, and commits with them, when any of its code closes the file, as a backup does.
+            database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA foreign_keys = ON")
             if _version(database) == 0 or migration.is_due(self.folder):
                 self._set_up(database)
             if _version(database) > _VERSION:
@@ -282,15 +282,9 @@ def _drop_deleted_vectors(
 
 
 def _erase(database: sqlite3.Connection) -> None:
-    """Deleted text stays in free space and in the write-ahead log, until both are written anew."""
+    """Deleted text stays in the free space of its pages, until they are written anew."""
     if due := database.execute("SELECT max(serial) FROM erasures_due").fetchone()[0]:
         database.execute("VACUUM")
-        deadline = time.monotonic() + _WAIT
-        # This does not wait by itself while another process is at a checkpoint.
-        while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                raise sqlite3.OperationalError("a long read keeps deleted text from being erased")
-            time.sleep(0.05)
         database.execute("DELETE FROM erasures_due WHERE serial <= ?", [due])
 
 

@@ -32,7 +32,6 @@ from ai_sdk.memory.episode import (
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.programs import programs_in
 from ai_sdk.memory.routines import routines_in
-from ai_sdk.memory.storable import storable
 from ai_sdk.memory.store import VectorStore
 
 if TYPE_CHECKING:
@@ -145,7 +144,7 @@ class MemoryManager:
         check_scope(scope)
         if reach not in (None, *get_args(Reach)):
             raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
-        mark = Feedback(success=success, note=storable(note), at=time.time(), reach=reach)
+        mark = Feedback(success=success, note=note, at=time.time(), reach=reach).without_secrets()
         return await self._run(
             lambda archive: archive.set_feedback(execution_id, scope, mark, if_marked_at)
         )

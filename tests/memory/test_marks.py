@@ -99,3 +99,22 @@ async def test_the_judge_gets_the_notes_on_a_tool_in_its_scope(memory):
     assert await notes() == ["by a child", "of ann", "of all"]
     await memory.awithdraw_feedback("ann")
     assert await notes() == ["by a child", "of all"]
+
+
+def test_the_latest_mark_goes_with_a_run_that_is_shared_again(memory):
+    memory.feedback("a", True)
+    memory.remember(wrote("a", scope="ann"), scope="all")
+    memory.feedback("a", False, scope="ann")
+    memory.remember(wrote("a", scope="ann"), scope="all")
+    assert [episode.outcome for episode in memory.query(scope="all")] == ["failure"]
+
+
+def test_a_rule_is_stored_as_given_but_for_a_key(memory):
+    agent = AgentBuilder("a").with_model(ScriptedModel()).with_memory_manager(memory).build()
+    agent.feedback("a", False, "The door PIN is 4411", reach="scope")
+    memory.import_episodes(memory.export_episodes("ann"))
+    assert [note.text for note in memory.notes("ann")] == ["The door PIN is 4411"]
+    agent.feedback("a", False, f"Use sk-{'a' * 30} \ud800", reach="scope")
+    assert [note.text for note in memory.notes("ann")] == ["Use [redacted] \ufffd"]
+    agent.feedback("a", False, "The password is hunter22", reach="run")
+    assert "hunter22" not in memory.export_episodes("ann")

@@ -14,7 +14,7 @@ from ai_sdk import (
 )
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.toolkits import memory_tools
-from tests.memory.runs import wrote
+from tests.memory.runs import on_disk, wrote
 
 ALLERGY = "I am allergic to peanuts."
 RECIPE = "Give me a recipe for dinner tonight."
@@ -253,3 +253,21 @@ def test_a_bad_note_is_refused(memory):
         with pytest.raises(ConfigurationError):
             memory.note(*arguments)
     assert memory.forget("\ud800") == memory.forget("") == 0
+
+
+@pytest.mark.parametrize("by_the_agent", [False, True])
+def test_a_forgotten_note_takes_the_run_that_saved_it_along(tmp_path, by_the_agent):
+    with MemoryManager("a", tmp_path) as memory:
+        for text in ("I am allergic to Quillwort.", "I live in Ulm."):
+            agent_of(memory, call("save_note", text=text), "Noted.")[0].execute(text, scope="ann")
+        id = memory.notes("ann")[0].id
+        if by_the_agent:
+            agent, _ = agent_of(memory, call("forget_note", id=id), "Done.")
+            agent.execute(f"Forget {id}.", scope="ann")
+        else:
+            assert memory.forget(id) == 1
+        assert not on_disk(tmp_path, "Quillwort")
+        [kept] = memory.query({"task": "I live in Ulm."}, "ann")
+        memory.feedback(kept.id, True)
+        assert memory.forget(memory.notes("ann")[0].id) == 1
+        assert memory.query({"id": kept.id}, "ann")

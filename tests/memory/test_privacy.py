@@ -62,14 +62,15 @@ def test_what_is_forgotten_is_gone_from_the_files(tmp_path):
 @pytest.mark.parametrize("by", ["the next process", "another forget"])
 def test_erasing_that_was_cut_short_is_finished(tmp_path, monkeypatch, by):
     with MemoryManager("a", tmp_path, embedder=word_counts) as memory:
-        memory.remember(wrote("a", title="Quillwort"))
+        memory.remember(wrote("a", title="Quillwort", author="Quillwort " * 900))
         assert memory.count() == 1
         with monkeypatch.context() as patch:
             patch.setattr("ai_sdk.memory.folder._erase", lambda _: None)
             memory.forget("a")
-        assert on_disk(tmp_path, "Quillwort")
+        size = (tmp_path / "memory.sqlite3").stat().st_size
         with MemoryManager("a", tmp_path, embedder=word_counts) as following:
             assert (memory.forget("a") if by == "another forget" else following.count()) == 0
+        assert (tmp_path / "memory.sqlite3").stat().st_size < size  # so it was written anew
         assert not on_disk(tmp_path, "Quillwort")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -43,12 +44,21 @@ for number in range(40):
                 marked.add(episode.id)
             memory.remember(wrote("secret", title="Quillwort"), "ann")
             assert memory.forget("secret") == 1
-            # Not here: closing a file drops this process's locks on it, SQLite's too.
-            assert subprocess.run(["grep", "-rqs", "Quillwort", tmp_path]).returncode != 0
+            assert not on_disk(tmp_path, "Quillwort")
         assert [it.communicate()[1] for it in writers] == [""] * 4
         found = [match.episode for match in memory.search("Who wrote Salt?", k=200)]
         assert {it.id for it in found if it.feedback.note == f"On {it.id}."} == marked
         assert (len(marked), len(memory.notes())) == (160, 161)
+
+
+def test_a_process_that_copies_the_folder_loses_no_commit(tmp_path):
+    with MemoryManager("a", tmp_path / "memory", embedder=word_counts) as memory:
+        memory.remember(wrote("before"))
+        shutil.copytree(tmp_path / "memory", tmp_path / "backup")
+        writer = f"{OPEN}memory.remember(wrote(sys.argv[2])); print(memory.count()); memory.close()"
+        assert python(writer, tmp_path / "memory", "other").stdout == "2\n"
+        memory.remember(wrote("after"))
+        assert python(writer, tmp_path / "memory", "last").stdout == "4\n"
 
 
 def test_what_a_killed_writer_was_told_is_stored_stays_stored(tmp_path):

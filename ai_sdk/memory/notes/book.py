@@ -115,18 +115,18 @@ class Notebook:
             later += self._later_on_their_subjects(set(chosen), group, embedder)
         return [page.note for page in (*later, *chosen)]
 
-    def forget(self, id: str, scope: Scopes) -> tuple[int, list[str]]:
-        """Delete a note. Gives how many went, and the keys of the episodes that made them."""
+    def forget(self, id: str, scope: Scopes) -> list[tuple[Note, str | None]]:
+        """Delete a note, and give it with the key of the episode whose feedback made it."""
         pages = [page for page in self._with_id(id) if scope in (..., page.note.scope)]
         self._delete(pages)
-        return min(len(pages), 1), [page.episode_key for page in pages if page.episode_key]
+        return [(page.note, page.episode_key) for page in pages]
 
     def forget_scope(self, scope: str | None) -> int:
         return self._delete(self._pages(scope))
 
     def forget_rules_of(self, episode_keys: Sequence[str]) -> None:
         keys = set(episode_keys)
-        pages = self._pages(...) if len(keys) > 1 else self._where("episode", episode_keys[0])
+        pages = self._pages(...) if len(keys) != 1 else self._where("episode", episode_keys[0])
         self._delete([page for page in pages if page.episode_key in keys])
 
     def _by_embedder(self, task: str, pages: Sequence[_Page]) -> dict[Embedder, list[_Page]]:
