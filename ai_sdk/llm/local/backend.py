@@ -13,7 +13,6 @@ from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
 from ai_sdk.llm.backend import Backend
 from ai_sdk.llm.catalog import kind_of
 from ai_sdk.llm.chunks import Chunks
-from ai_sdk.llm.local.sampling import Sampling
 from ai_sdk.llm.model import Model
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class LocalBackend(Backend):
                 loop.call_soon_threadsafe(chunks.write, text)
 
         try:
-            job = self._engine.submit(request, Sampling.of(request), write, abandoned)
+            job = self._engine.submit(request, write, abandoned)
             return await asyncio.wrap_future(job)
         finally:
             abandoned.set()

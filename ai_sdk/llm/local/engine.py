@@ -2,31 +2,75 @@
 
 import contextlib
 import functools
+import math
 import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import llguidance.hf
+import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from ai_sdk.core.errors import AgentError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm.apis.base import as_text
-from ai_sdk.llm.local.decoding import Caches, Chooser, continuation
-from ai_sdk.llm.local.sampling import Sampling
+from ai_sdk.llm.capabilities import stop_strings
+from ai_sdk.llm.local.caches import Caches
+from ai_sdk.llm.model import is_amount, is_count, require
 
 Write = Callable[[str], object]
 
 # With free white space, a small model can write nothing else until its limit.
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+_READ_AT_ONCE = 256  # tokens of a prompt; a cancel takes effect between passes
+_PARAMETERS = ("max_tokens", "seed", "stop", "temperature", "top_p")
+
+
+@dataclass(frozen=True)
+class Sampling:
+    stop: list[str]
+    max_tokens: int = 1024
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        is_stop = all(it and isinstance(it, str) for it in self.stop)
+        require(is_stop, "stop", "text or a list of it", self.stop)
+        require(is_count(self.max_tokens, 1), "max_tokens", "above 0", self.max_tokens)
+        require(is_amount(self.temperature), "temperature", "0 or more", self.temperature)
+        require(is_amount(self.top_p) and self.top_p <= 1, "top_p", "from 0 to 1", self.top_p)
+        require(self.seed is None or is_count(self.seed, 0), "seed", "0 or more", self.seed)
+
+    @classmethod
+    def of(cls, request: ModelRequest) -> Self:
+        given = {"temperature": request.temperature, **request.params}
+        if "max_completion_tokens" in given:
+            given["max_tokens"] = given.pop("max_completion_tokens")
+        if unknown := sorted(given.keys() - _PARAMETERS):
+            raise ConfigurationError(
+                f"A local model has no parameter {', '.join(unknown)}: "
+                f"it takes {', '.join(_PARAMETERS)}."
+            )
+        given["stop"] = stop_strings(request)
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def begin(self) -> dict[str, Any]:
+        """Seed torch, and return the options of `generate`, which replace the model's own."""
+        if self.seed is not None:
+            torch.manual_seed(self.seed)
+        options = {"do_sample": self.temperature > 0, "repetition_penalty": 1.0}
+        drawn = {"temperature": float(self.temperature), "top_p": self.top_p, "top_k": 0}
+        return options | drawn if self.temperature else options
 
 
 class Engine:
@@ -44,9 +88,9 @@ class Engine:
         self._role_marks = re.compile("|".join(map(re.escape, marks)) or "(?!)")
 
     def submit(
-        self, request: ModelRequest, sampling: Sampling, write: Write, abandoned: threading.Event
+        self, request: ModelRequest, write: Write, abandoned: threading.Event
     ) -> Future[ModelReply]:
-        return self._thread.submit(self._answer, request, sampling, write, abandoned)
+        return self._thread.submit(self._answer, request, Sampling.of(request), write, abandoned)
 
     def _answer(
         self, request: ModelRequest, sampling: Sampling, write: Write, abandoned: threading.Event
@@ -62,23 +106,40 @@ class Engine:
     def _generate(
         self, request: ModelRequest, sampling: Sampling, write: Write, abandoned: threading.Event
     ) -> ModelReply:
-        tokens = self._prompt(request)
+        tokens, schema = self._prompt(request), request.json_schema
         start, cache = len(tokens), self._caches.begin(tokens)
-        limit = min(filter(None, (start + sampling.max_tokens, self.window)))
-        chooser = Chooser(sampling, request.json_schema and self._grammar(request.json_schema))
+        prompt = torch.tensor([tokens], device=self._model.device)
+        for at in range(cache.get_seq_length(), start - _READ_AT_ONCE, _READ_AT_ONCE):
+            if not abandoned.is_set():
+                self._model(prompt[:, at : at + _READ_AT_ONCE], cache=cache, logits_to_keep=1)
         text, written, has_ended = "", 0, False
-        for token in continuation(
-            self._model, cache, tokens, chooser,
-            limit=limit, may_guess=self._caches.can_rewind, abandoned=abandoned,
-        ):  # fmt: skip
-            if has_ended := token in self._ends:
-                break
-            text = self._tokenizer.decode(tokens[start:], skip_special_tokens=True)
-            if stops := [text.index(it) for it in sampling.stop if it in text]:
-                text, has_ended = text[: min(stops)], True
-                break
-            if (settled := _settled(text, sampling.stop)) > written:
-                write(text[written : (written := settled)])
+
+        def is_over(ids: Any, *_: Any, **__: Any) -> Any:
+            nonlocal text, written, has_ended
+            if not has_ended:
+                tokens.append(int(ids[0, -1]))
+                has_ended = tokens[-1] in self._ends
+                said = tokens[start : -1 if has_ended else None]
+                text = self._tokenizer.decode(said, skip_special_tokens=True)
+                if stops := [text.index(it) for it in sampling.stop if it in text]:
+                    text, has_ended = text[: min(stops)], True
+                elif (settled := _settled(text, sampling.stop)) > written:
+                    write(text[written : (written := settled)])
+            return torch.tensor([has_ended or abandoned.is_set()], device=ids.device)
+
+        if not abandoned.is_set():
+            with torch.random.fork_rng(enabled=sampling.seed is not None):
+                self._model.generate(
+                    prompt,
+                    attention_mask=torch.ones_like(prompt),
+                    cache=cache,
+                    max_new_tokens=min(sampling.max_tokens, (self.window or math.inf) - start),
+                    eos_token_id=self._ends,
+                    pad_token_id=self._ends[0],
+                    logits_processor=[self._held_to(schema, start)] if schema else [],
+                    stopping_criteria=[is_over],
+                    **sampling.begin(),
+                )
         self._caches.keep(tokens[:-1], cache)
         write(text[written:])
         usage = Usage(start, len(tokens) - start)
@@ -104,12 +165,21 @@ class Engine:
         text = well_formed("\n\n".join([message.content, *map(as_text, message.attachments)]))
         return self._role_marks.sub(lambda it: f"{it[0][0]}\u200b{it[0][1:]}", text)
 
-    def _grammar(self, schema: dict[str, Any]) -> Any:
+    def _held_to(self, schema: dict[str, Any], start: int) -> Callable[[Any, Any], Any]:
+        """Return a logits processor that allows only the tokens that fit the schema."""
         grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, defaults=_JSON_STYLE)
         matcher = llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
         if matcher.is_error():
             raise ValueError(matcher.get_error())
-        return matcher
+
+        def mask(ids: Any, scores: Any) -> Any:
+            if ids.shape[1] > start:
+                matcher.consume_token(int(ids[0, -1]))
+            bits = np.frombuffer(matcher.compute_bitmask(), np.uint8)
+            allowed = np.unpackbits(bits, count=scores.shape[1], bitorder="little")
+            return scores.masked_fill(torch.from_numpy(allowed == 0).to(scores.device), -torch.inf)
+
+        return mask
 
     @functools.cached_property
     def _vocabulary(self) -> Any:
