@@ -71,7 +71,7 @@ class _Turn:
         self.sources += inner_findings_of(state)
         self.calls = [*calls_of(state, tools), *calls_in(state.history, tools)]
         self.inherited = state.inherited
-        self.texts = {
+        self.texts: dict[tuple[str, ...], str] = {
             origins: plain("\n".join(it.text for it in self.sources if it.origin in origins))
             for origins in (_USER, _GIVEN, _OWN_WORDS)
         }
