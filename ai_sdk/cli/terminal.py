@@ -118,7 +118,7 @@ class Terminal:
             self.printer.say(execution.error)
         if execution.status == "paused":
             words = [word for call in execution.pending for word in _answer_to(call)]
-            self.hint("To go on (or refuse a call with --deny ID):", "resume", *words)
+            self.hint("To go on (each call takes --approve or --deny):", "resume", *words)
         elif execution.status in INTERRUPTED:
             when = "once that is fixed" if execution.status == "failed" else "from here"
             self.hint(f"To go on {when}:", "resume")
@@ -139,4 +139,7 @@ class Terminal:
 
 
 def _answer_to(call: Approval) -> list[str]:
-    return ["--approve", call.id] if call.kind == "approval" else ["--result", f"{call.id}=TEXT"]
+    """A call in doubt is denied, so that pasting the command never runs it."""
+    if call.kind == "result":
+        return ["--result", f"{call.id}=TEXT"]
+    return ["--deny" if call.doubts else "--approve", call.id]
