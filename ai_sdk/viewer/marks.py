@@ -109,7 +109,7 @@ class Marks:
         """Mark a run, by default in its own scope. A mark without a note keeps the earlier note."""
         async with self._editing(run_id, scope) as places:
             if mark:
-                mark = mark._replace(note=redact_keys(mark.note.strip()))
+                mark = mark._replace(note=mark.note.strip())
             return await self._save(places, _keeping_note(mark, places.mark))
 
     async def undo(self, change: Change) -> None:
@@ -155,24 +155,26 @@ class Marks:
         if not tasks:
             missing = AgentError(f"There is no run or episode {run_id!r} here.", code=NOT_FOUND)
             raise places.failure or missing
-        change = Change(run_id, tasks[0], places.scope, places.mark, mark, failure=places.failure)
+        # The log never gets a secret. Memory decides for itself, since a rule is kept as given.
+        masked = mark._replace(note=redact_keys(mark.note)) if mark else None
+        change = Change(run_id, tasks[0], places.scope, places.mark, masked, failure=places.failure)
         at = time.time()  # Taken first, so that the log is newer only than a memory that failed.
         for memory, episode in places.episodes.items():
             try:
                 if Mark.of(episode.feedback) != mark:
                     await _put(memory, episode, mark)
                     change.agents.append(memory.agent_id)
-                    for saved in await memory.aquery({"id": run_id}, places.scope):
-                        change.after = Mark.of(saved.feedback)  # Memory may have masked the note.
+                for saved in await memory.aquery({"id": run_id}, places.scope):
+                    change.after = Mark.of(saved.feedback)
             except AgentError as error:
                 is_refusal = isinstance(error, ConfigurationError) or error.code == MARK_CHANGED
                 if is_refusal and not change.agents:
                     raise
                 change.failure = error
-        if log and (Mark.of(log.feedback) != mark or change.before != mark):
+        if log and (Mark.of(log.feedback) != masked or change.before != change.after):
             try:
                 async with self._catalog.store.open(session_of(run_id), run_id=run_id) as writer:
-                    await writer.append(_record(run_id, at, mark))
+                    await writer.append(_record(run_id, at, masked))
                 change.is_logged = True
             except AgentError as error:
                 change.failure = error
@@ -191,12 +193,17 @@ class Marks:
 
 
 def _keeping_note(mark: Mark | None, earlier: Mark | None) -> Mark | None:
-    """Keep the earlier note if the new one is empty, or is the same without its line breaks."""
-    if mark and earlier and mark.note.split() == earlier.note.split():
+    """Keep the earlier note if the new one is empty, or is the same."""
+    if mark and earlier and _is_same_note(mark.note, earlier.note):
         mark = mark._replace(note=earlier.note)
     if mark is None or mark.note:
         return mark
     return earlier._replace(success=mark.success) if earlier else Mark(mark.success)
+
+
+def _is_same_note(note: str, earlier: str) -> bool:
+    """Whether a note is the earlier one, perhaps as a form joins its lines or a log masks it."""
+    return note.split() in (earlier.split(), redact_keys(earlier).split())
 
 
 def _is_missing(log: RunState, episode: Episode) -> bool:
@@ -206,7 +213,8 @@ def _is_missing(log: RunState, episode: Episode) -> bool:
         return False
     if logged is None or kept is None:
         return logged is not None or kept is not None
-    return logged.success != kept.success or logged.note not in ("", kept.note)
+    has_new_note = bool(logged.note) and not _is_same_note(logged.note, kept.note)
+    return logged.success != kept.success or has_new_note
 
 
 async def _put(memory: MemoryManager, episode: Episode, mark: Mark | None) -> None:

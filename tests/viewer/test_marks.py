@@ -203,6 +203,26 @@ async def test_a_note_that_memory_masks_is_undone(memory, desk, execution):
     assert episode_marks(memory) == {"ana": None}
 
 
+async def test_a_rule_is_kept_as_given_and_logged_masked(
+    store, memory, memory_path, site, open_site, desk, execution
+):
+    rule = "The door PIN is 4411"
+    await desk.mark(execution, False, note=rule, reach="scope")
+    assert "nothing changed" in await desk.mark(execution, False, note=rule, reach="scope")
+    await site.mark(execution, True)  # This viewer has no memory, so the next one carries it over.
+    await open_site(memory_path)
+    assert episode_marks(memory) == {"ana": (True, rule)}
+    assert [note.text for note in memory.notes("ana")] == [rule]
+    assert [note for _, note in marks_of(store, execution)] == ["The door PIN is [redacted]"] * 2
+
+
+async def test_a_masked_note_is_undone_without_a_memory(store, site):
+    execution = await answered(store)
+    await site.mark(execution, False, note="It showed password=Hunter2xyz99")
+    await site.send("/undo", notice=site.notice)
+    assert marks_of(store, execution) == [(False, "It showed password=[redacted]"), None]
+
+
 async def test_undo_refuses_to_erase_a_later_mark(store, memory, desk, execution):
     await desk.mark(execution, True)
     first = desk.notice
