@@ -93,12 +93,12 @@ class ReflectionEngine:
 class _Question:
     lines: Sequence[str]
     trigger: Trigger
-    asks_for_sources: bool
+    unsourced: int  # how many values the judge may name a source for
     call_ids: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
-        return "\n".join([*self.lines, _ASK_FOR_SOURCES] if self.asks_for_sources else self.lines)
+        return "\n".join([*self.lines, _ASK_FOR_SOURCES] if self.unsourced else self.lines)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Judge:
         numbered = {ids.index(call.call_id) + 1: call for call in calls}
         unsourced = {call.call_id: _needing_sources(call.doubts, call.sources) for call in calls}
         lines = list(_about_calls(run, numbered, rules))
-        question = _Question(lines, "write", any(unsourced.values()), tuple(unsourced))
+        question = _Question(lines, "write", sum(map(len, unsourced.values())), tuple(unsourced))
         if not (answer := await self._ask(run, step, question)):
             return
         verdict, record = answer
@@ -140,7 +140,7 @@ class Judge:
             *_doubt_lines(run, "The checks could not confirm this", step.confidence, doubts),
             _ABOUT_A_STEP if step.proposed_output is None else _ABOUT_AN_ANSWER,
         ]
-        if answer := await self._ask(run, step, _Question(lines, trigger, bool(unsourced))):
+        if answer := await self._ask(run, step, _Question(lines, trigger, len(unsourced))):
             verdict, record = answer
             has_sources = verdict.has_sources(unsourced, Evidence(run))
             confidence = verdict.weighed(step.confidence, doubts, has_sources)
@@ -187,7 +187,7 @@ class Judge:
             request = ModelRequest(
                 [self._readable(message) for message in messages],
                 temperature=run.agent.temperature,
-                json_schema=verdict_schema(question.asks_for_sources),
+                json_schema=verdict_schema(question.unsourced),
             )
             try:
                 return request, await run.complete(request, purpose="reflection", model=self.model)

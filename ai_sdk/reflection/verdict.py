@@ -95,10 +95,11 @@ def _follows(value: str, quote: str, evidence: Evidence) -> bool:
     return is_mostly_known and any(part in quote.lower() for part in parts)
 
 
-def verdict_schema(with_sources: bool) -> dict[str, Any]:
+def verdict_schema(unsourced: int) -> dict[str, Any]:
+    """Return the reply's schema, with room for a quote for each of so many values."""
     source = _object_schema({"value": {"type": "string"}, "quote": {"type": "string"}})
-    sources = {"sources": {"type": "array", "items": source, "maxItems": 8}}
-    return _object_schema(_FIELDS | sources if with_sources else _FIELDS)
+    sources = {"sources": {"type": "array", "items": source, "maxItems": unsourced}}
+    return _object_schema(_FIELDS | sources if unsourced else _FIELDS)
 
 
 def read_verdict(reply: ModelReply, step: int, trigger: Trigger, *, is_of_calls: bool) -> Verdict:
