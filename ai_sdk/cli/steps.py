@@ -247,7 +247,7 @@ class StepPrinter:
 
     def _reflected(self, event: r.Reflected) -> None:
         review = event.reflection
-        if review.readable:
+        if review.readable and not event.call_id:
             self._reviewed.add((event.run_id, review.step))
         self._row("Proposes", self._proposed.pop(event.run_id, ""))
         grade = f"{review.quality}, score {review.score:.2f}"
