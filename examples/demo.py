@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from ai_sdk import AgentError, JsonlStateStore, LLMManager, ReactAgentBuilder, tool
+from ai_sdk import AgentError, JsonlStateStore, LLMManager, ReactAgentBuilder, ToolError, tool
 from ai_sdk.cli.steps import StepPrinter
 
 SESSIONS = Path(".ai-sdk/demo")
@@ -27,6 +27,8 @@ sent_to: list[str] = []
 @tool(side_effect=True)
 def send_invitation(email_address: str) -> str:
     """Send the invitation to the party."""
+    if "@" not in email_address:  # as any mail server would
+        raise ToolError(f"{email_address} is not an email address.")
     sent_to.append(email_address)
     return f"The invitation was sent to {email_address}."
 

@@ -43,10 +43,11 @@ Answer the latest question with one JSON object with these keys:
 "calls": a list of the numbers of the calls that must not run"""
 _ABOUT_CALLS = """\
 Should it run exactly as written? Is it what the user asked for and agreed to, on the right \
-record, with right and complete values, and do the instructions allow it? Judge this call's own \
-effect: a yes that rests on the agent's mistake does not make it right, and a lapse or an open \
-request elsewhere does not make it wrong."""
-# A small judge finds fault wherever it is asked to look. Where no check has, it needs a reason to.
+record, with right and complete values, and do the instructions allow it? Hold it only if its own \
+effect is plainly wrong or forbidden: not for how the agent got there or explained it, and not \
+for what is still to be done."""
+# A small judge says what it is told to expect, so it is told to side with the checks.
+_IF_DOUBTED = 'Unless the evidence answers what the checks found in it, a call is "invalid".'
 _IF_UNDOUBTED = """\
 Most calls are right. Unless you can name its fault, begin with \
 {"issues": [], "suggestions": [], "quality": "good"."""
@@ -232,8 +233,8 @@ def _about_calls(run: Run, calls: Mapping[int, CallChecked], rules: Sequence[str
     yield f"Review {listed}, {subject}. {_ABOUT_CALLS}"
     if run.agent.program:
         yield _ABOUT_A_PROGRAM
-    if not any(call.doubts for call in calls.values()):
-        yield _IF_UNDOUBTED
+    is_doubted = any(call.confidence < run.agent.confidence_threshold for call in calls.values())
+    yield _IF_DOUBTED if is_doubted else _IF_UNDOUBTED
 
 
 def _doubt_lines(run: Run, label: str, confidence: float, doubts: Sequence[Doubt]) -> list[str]:
