@@ -40,6 +40,7 @@ _ANSWER_FORM = {
 _EARLY = "It answered before looking up what the task asks."
 _RETRY = "Call {} again, with the value changed as the error says."
 _CALL_AGAIN = "If that is the value that {0} lacked, now call {0} with it."
+_DONE = "That call of {} is done. If nothing else was asked for, tell the user so: "
 _LONGEST_TASK = 400  # characters; a longer one is a piece of work, and no chain of look-ups
 _BRIEF_ANSWER = 200  # characters; a model that explains itself at length needs no steering
 
@@ -89,20 +90,24 @@ class Steering:
 
 
 def _after_a_guess(run: Run, step: Step, look_ups: LookUps) -> str:
-    """Work with effects is steered only from a made-up value to its look-up, and back."""
-    if _held_for_a_guess(step):
+    """Work with effects is steered only from a guessed value to its look-up, and back."""
+    if _guessed_in(step):
         return _call(run, *due) if (due := look_ups.next_call()) else ""
-    held = next(filter(None, map(_held_for_a_guess, run.state.steps[-2:-1])), None)
-    has_found = any(
-        it.outcome == "ok" and it.tool in look_ups.tools for it in step.results.values()
-    )
-    return _CALL_AGAIN.format(held) if held and has_found else ""
+    tool = next(filter(None, map(_guessed_in, run.state.steps[-3:-1])), None)
+    succeeded = {result.tool for result in step.results.values() if result.outcome == "ok"}
+    if tool in succeeded:
+        return _DONE.format(tool) + _ANSWER_FORM[run.prompt.protocol]
+    return _CALL_AGAIN.format(tool) if tool and succeeded & look_ups.tools.keys() else ""
 
 
-def _held_for_a_guess(step: Step) -> str | None:
-    """Return the tool of a call that was held with a value that has no source."""
-    held = (it for id, it in step.checks.items() if step.results[id].outcome == "held")
-    return next((it.tool for it in held if any(not each.origin for each in it.sources)), None)
+def _guessed_in(step: Step) -> str | None:
+    """Name the tool of a call held for a made-up value, or of a write that failed at the outset."""
+    for id, checked in step.checks.items():
+        outcome = step.results[id].outcome
+        is_made_up = outcome == "held" and any(not each.origin for each in checked.sources)
+        if is_made_up or (outcome == "failed" and checked.effect == "write" and step.number == 1):
+            return checked.tool
+    return None
 
 
 def _went_astray(step: Step, look_ups: LookUps) -> bool:

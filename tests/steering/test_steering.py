@@ -274,14 +274,18 @@ def test_a_piece_of_work_is_not_steered_to_a_look_up():
     assert "Now " not in model.requests[1].messages[-1].content
 
 
-def test_a_write_with_a_made_up_value_is_steered_to_its_look_up_and_back():
+@pytest.mark.parametrize("guess", ["mira@example.com", "Mira"])
+def test_a_write_with_a_guessed_value_is_steered_to_its_look_up_and_back(guess):
     def address_of(name: str) -> str:
         return "m.holt@firm.example"
 
-    send = Tool("send", "Send the invitation.", lambda address: "Sent.", side_effect=True)
+    def deliver(address: str) -> str:
+        return "Sent." if "@" in address else "Error: that is no address."
+
+    send = Tool("send", "Send the invitation.", deliver, side_effect=True)
     book = Tool("book", "Get an address.", address_of, side_effect=False)
     model = ScriptedModel(
-        call("send", address="mira@example.com"),
+        call("send", address=guess),
         call("book", name="Mira"),
         call("send", address="m.holt@firm.example"),
         "I sent it.",
@@ -289,5 +293,6 @@ def test_a_write_with_a_made_up_value_is_steered_to_its_look_up_and_back():
     builder = react(model, send, book).with_steering(True).with_reflection_interval(0)
     builder.build().execute("Send the invitation to Mira.")
     _, held, found, sent = (request.messages[-1].content for request in model.requests)
-    assert (held, sent) == ('Now call book with {"name": "Mira"}.', "Sent.")
+    assert held == 'Now call book with {"name": "Mira"}.'
+    assert sent.startswith("That call of send is done.")
     assert found.endswith("now call send with it.")
