@@ -4,16 +4,30 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from ai_sdk.core.bridge import resolve
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import Event, EventHandler, RunEnded
 from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
-from ai_sdk.core.store import SessionWriter
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.signals import Observer
+
+
+class SessionWriter(Protocol):
+    """The sole right to append to a session."""
+
+    @property
+    def state(self) -> SessionState:
+        """The session, with all that was appended."""
+
+    async def append(self, record: Record) -> None:
+        """Return once the record would survive this process.
+
+        If cancelled, wait a moment for the write before raising. Once a write has failed, with an
+        `AgentError`, all later ones do.
+        """
 
 
 class LaggingHandler(ABC):
