@@ -91,7 +91,8 @@ _EVERYDAY_FIELD = (
 _CONSTANT = r"(?i:null|nil|none|undefined|true|false|str|string|bytes|secretstr|required|missing)"
 _NO_LITERAL = (  # also a path, a structure, a call, a comment, a YAML tag or an SQL parameter
     rf"(?:{_CONSTANT}|{_PLACEHOLDER})(?![\w@!#$%*-])|\$[{{(]|[<{{\[]|~?\.{{0,2}}/[a-z_.-]++\b"
-    r"|[\w.]++[(\[]|\((?:[\s\"'\\]|$)|# |![a-z]++ |(?:\?|:[a-z_]++|\$\d++)(?![^\s,;)\"\\])"
+    r"|[\w.]++[(\[](?![\w!#$%&*@^-]++(?:[\r\n]|\\n|$))"
+    r"|\((?:[\s\"'\\]|$)|# |![a-z]++ |(?:\?|:[a-z_]++|\$\d++)(?![^\s,;)\"\\])"
 )
 _IDENTIFIER = r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+"
 _PASSWORD_GOES_ON = r"[!@#$%^&*?+=./:-]++\w"  # as `password!23` does after the word

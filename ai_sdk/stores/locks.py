@@ -1,17 +1,19 @@
 """A session's lock, which all in this process that write to the session share."""
 
 import contextlib
+import logging
 import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
 
-from ai_sdk.core.errors import AgentError
+from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.records import ApplicationRecord, Record
 from ai_sdk.stores.codec import encode
 from ai_sdk.stores.loading import LoadedSession, read_recent, read_whole
 from ai_sdk.stores.log import SessionLog
 from ai_sdk.stores.snapshot import Snapshot
 
+_LOG = logging.getLogger("ai_sdk.stores")
 _MAX_CACHED = 1000
 _MAX_CACHED_BYTES = 32 * 1024 * 1024  # of log; in memory it is a few times that
 
@@ -114,7 +116,7 @@ class SessionLock:
             return existed
 
     def release(self) -> None:
-        """Save the snapshot and unlock. Neither failure matters: a lock ends with its process."""
+        """Save the snapshot and unlock. Neither failure costs the run: a lock ends in time."""
         if self._log is None:
             return
         with contextlib.suppress(Exception):
@@ -122,8 +124,10 @@ class SessionLock:
                 self._log.save_snapshot(snapshot.text())
                 if self._loaded and self._is_reusable:
                     LOCKS.recent.keep(self.key, self._loaded)
-        with contextlib.suppress(Exception):
+        try:
             self._log.unlock()
+        except Exception as error:
+            _LOG.warning("A session could not be unlocked, and may stay busy: %s", describe(error))
         self._reset()
 
 

@@ -44,6 +44,7 @@ PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}==\n-----END RSA PRIVATE 
         ("user: me\ntoken: {}", "abc123"),
         ("spring.datasource.password = {}", "swordfish"),
         ("password={}", "password!23"),
+        ("password={}\nuser=me", "Xk29fjq8z(1"),
         ("db:\n  password: {}", "ab,c)9"),
         ("AWS_SECRET_ACCESS_KEY={}", "/Jal9K7MDeng"),
         ('connect(user="me", password="{}")', "secret"),
