@@ -6,6 +6,7 @@ import json
 import os
 import re
 import threading
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +53,8 @@ def load_litellm() -> Any:
             os.environ.setdefault(name, value)
         import litellm
 
+    # Its logging puts a dict in a typed field of each streamed response, and then dumps it.
+    warnings.filterwarnings("ignore", r"Pydantic serializer warnings:\s+.*`ResponseAPIUsage`")
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     return litellm
@@ -264,12 +267,13 @@ def _translated(error: BaseException, endpoint: Endpoint) -> AgentError:
     if re.search("could not reach the provider|Cannot connect to host", said):  # from Rust
         return endpoint.unreachable(said.partition(". Handle with")[0])
     status = getattr(causes[0], "status_code", 0)
-    if headers := getattr(causes[0], "litellm_response_headers", None) if status >= 400 else None:
-        return endpoint.refusal(status, said, headers)
     if isinstance(causes[0], litellm.ContextWindowExceededError):
         said += " (context window)"
     if getattr(causes[-1], "status_code", 0) == 422 or isinstance(causes[-1], KeyError):
         return endpoint.refusal(500, said, {})  # how it meets an error under status 200
+    headers = getattr(causes[0], "litellm_response_headers", None)
+    if headers and status >= 400:
+        return endpoint.refusal(status, said, headers)
     if status in range(400, 500) or (is_mid_stream and "Stream ended" not in said):
         return endpoint.refusal(status or 500, said, {})
     return endpoint.unreadable(said)

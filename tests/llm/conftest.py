@@ -76,10 +76,12 @@ def run(request):
 
 
 def pytest_collection_modifyitems(items):
-    """litellm silences these itself, but pytest resets the filters for each test."""
+    """These are silenced when litellm is loaded, but pytest resets the filters for each test."""
     for item in items:
         item.add_marker(
             pytest.mark.filterwarnings(
-                "ignore:.*ReadOnly. qualifier", "ignore:Accessing the .model_"
+                "ignore:.*ReadOnly. qualifier",
+                "ignore:Accessing the .model_",
+                "ignore:(?s).*`ResponseAPIUsage`",
             )
         )
