@@ -56,7 +56,7 @@ async def _notes_for_the_judge(
 ) -> list[str]:
     """Return the notes that hold for every user, and what reviewers said of runs with `tools`."""
     shared = [note.text for note in await memory._shared_notes()]
-    given = (mark.feedback for mark in await memory._review_notes(tools, scope))
+    given = [it.feedback for it in await memory._review_notes(tools, scope) if it.feedback]
     return shared + [
         f"A reviewer said of a {'right' if it.success else 'wrong'} run: {it.note}" for it in given
     ]

@@ -38,9 +38,7 @@ def ui(
         asyncio.run(_serve(store, memories, port, state, json))
 
 
-async def _serve(
-    store: StateStore, memories: Memories, port: int, state: str, json: bool
-) -> None:
+async def _serve(store: StateStore, memories: Memories, port: int, state: str, json: bool) -> None:
     require("viewer")
     from ai_sdk.viewer.server import listening
 

@@ -119,7 +119,7 @@ def arguments_for(task: str, known: str, arguments: Mapping[str, Any]) -> dict[s
     if max(len(task), len(known)) > _LONGEST_ALIGNED:
         return None
     found = ((re.search(whole(str(it)), known, re.I), name) for name, it in arguments.items())
-    pattern, end, names = "", 0, []
+    pattern, end, names = "", 0, list[str]()
     for (start, stop), name in sorted((match.span(), name) for match, name in found if match):
         if start > end or not names:
             pattern += re.escape(known[end:start]) + "(.{1,200}?)"

@@ -173,7 +173,9 @@ def test_the_end_of_a_passage_counts_though_the_model_reads_less(tmp_path):
     for number, ending in enumerate(endings):
         (tmp_path / f"{number}.txt").write_text(opening + ending)
     search = knowledge_tool([tmp_path / "0.txt", tmp_path / "1.txt"])
-    for query, ending in zip(["Wo parke ich mein Rad?", "Wann kann ich speisen?"], endings, strict=True):
+    for query, ending in zip(
+        ["Wo parke ich mein Rad?", "Wann kann ich speisen?"], endings, strict=True
+    ):
         assert search(query).split("\n\n[")[0].endswith(opening + ending)
 
 
