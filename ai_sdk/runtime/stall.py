@@ -21,9 +21,7 @@ def stop_if_stuck(run: Run) -> None:
         reason = f"The model learnt nothing new in {_PATIENCE} steps: it repeated earlier calls."
         results = (result for step in recent for result in step.results.values())
         if held := next((result for result in results if result.outcome == "held"), None):
-            reason = (
-                f"The model kept making a held call of {held.tool}. {held.observation}"
-            )
+            reason = f"The model kept making a held call of {held.tool}. {held.observation}"
         raise Stop(ExecutionStatus.STALLED, reason)
     if is_last:
         reason = f"There was no answer after {len(steps)} steps, which is the limit."
