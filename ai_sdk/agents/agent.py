@@ -26,8 +26,8 @@ from ai_sdk.core.messages import Message
 from ai_sdk.core.records import Reach
 from ai_sdk.core.routines import Routine
 from ai_sdk.llm import ModelLike
-from ai_sdk.runtime.blueprint import Blueprint, Handoff
 from ai_sdk.runtime.children import Delegation, run_child
+from ai_sdk.runtime.config import AgentConfig, Handoff
 from ai_sdk.stores import StateStore
 from ai_sdk.tools import Tool
 
@@ -43,20 +43,20 @@ _Work = Callable[[Any], Awaitable[Execution[Any]]]  # takes the options of a run
 class Agent(Generic[T]):
     """Made by a builder. It never changes, so one agent serves any number of runs at once."""
 
-    _blueprint: Blueprint
+    _config: AgentConfig
     _settings: Settings
     _builder: Builder[T]
 
     def __repr__(self) -> str:
-        return f"Agent({self.name!r}, model={self._blueprint.model.name!r})"
+        return f"Agent({self.name!r}, model={self._config.model.name!r})"
 
     @property
     def id(self) -> str:
-        return self._blueprint.id
+        return self._config.id
 
     @property
     def name(self) -> str:
-        return self._blueprint.name
+        return self._config.name
 
     @property
     def description(self) -> str:
@@ -64,7 +64,7 @@ class Agent(Generic[T]):
 
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:
-        return self._blueprint.tools
+        return self._config.tools
 
     @property
     def state_store(self) -> StateStore | None:
@@ -130,7 +130,7 @@ class Agent(Generic[T]):
         run = (await store.aread_state(session_id, id)).runs.get(id) if session_id else None
         if run is None:
             raise AgentError(f"The store has no execution {id!r:.80}.", code="not_found")
-        return await in_thread(self._blueprint.execution_of, run)
+        return await in_thread(self._config.execution_of, run)
 
     async def aget_history(self, session_id: str, scope: str | None = None) -> list[Message]:
         """A session's whole conversation, as `history=` takes it; empty if there is none."""
@@ -172,7 +172,7 @@ class Agent(Generic[T]):
         Each is a list of Chat Completions messages. No tool runs, and nothing is stored.
         """
         recordings = read_conversations(conversations, scope)
-        return await audit(self._blueprint, self._settings, recordings, deps, concurrency)
+        return await audit(self._config, self._settings, recordings, deps, concurrency)
 
     audit = blocking(aaudit)
 
@@ -186,7 +186,7 @@ class Agent(Generic[T]):
         """
         from ai_sdk.agents.learning import teach
 
-        return await teach(self._blueprint, self.memory, source, runs, scope)
+        return await teach(self._config, self.memory, source, runs, scope)
 
     async def alearn(
         self, teacher: ModelLike | None = None, scope: str | None = None, all_scopes: bool = False
@@ -197,7 +197,7 @@ class Agent(Generic[T]):
         """
         from ai_sdk.agents.learning import lessons
 
-        taught = lessons(self._blueprint, self._settings, teacher, scope, all_scopes)
+        taught = lessons(self._config, self._settings, teacher, scope, all_scopes)
         return [lesson.routine async for lesson in taught if lesson.routine]
 
     teach = blocking(ateach)
@@ -229,7 +229,7 @@ class Agent(Generic[T]):
             Args:
                 task: What to do, with all that the agent needs: it sees nothing else.
             """
-            return await run_child(context, self._blueprint, task)
+            return await run_child(context, self._config, task)
 
         return Delegation(
             name or self._tool_name,
@@ -252,7 +252,7 @@ class Agent(Generic[T]):
         return Delegation(
             name or f"transfer_to_{self._tool_name}",
             description or purpose.strip(),
-            Handoff(self._blueprint, stay),
+            Handoff(self._config, stay),
             idempotent=True,
             side_effect=False,
         )
@@ -264,15 +264,15 @@ class Agent(Generic[T]):
     @property
     def _store(self) -> StateStore:
         if self._settings.state_store is None:
-            name = self._blueprint.name
+            name = self._config.name
             raise ConfigurationError(f"{name} has no state store: use with_state_store.")
         return self._settings.state_store
 
     def _task(self, task: str) -> _Work:
-        return partial(run_task, self._blueprint, self._settings.state_store, task)
+        return partial(run_task, self._config, self._settings.state_store, task)
 
     def _resumption(self, id: str) -> _Work:
-        return partial(resume_session, self._blueprint, self._store, id)
+        return partial(resume_session, self._config, self._store, id)
 
     def _wait(self, work: _Work, options: RunOptions) -> Execution[T]:
         caller = _caller_for(options)

@@ -1,4 +1,4 @@
-"""Turns settings into the blueprint that the loop runs."""
+"""Turns settings into the config that the loop runs."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.llm import LLMManager, ModelRoute
 from ai_sdk.protocols import check_reasoning_prompt
 from ai_sdk.reflection import Judge, ReflectionEngine
-from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.output import OutputType
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.tool_search import find_tools
@@ -19,7 +19,7 @@ from ai_sdk.safety import Guardrail
 from ai_sdk.tools import Tool, ToolRegistry
 
 
-def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
+def assemble(settings: Settings, other_problems: Iterable[str]) -> AgentConfig:
     """Raises one `ConfigurationError` that names every invalid setting."""
     problems = [*settings.problems(), *other_problems]
     with _noting(problems):
@@ -43,7 +43,7 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> Blueprint:
         listed = problems[0] if len(problems) == 1 else "".join(f"\n- {line}" for line in problems)
         raise ConfigurationError(f"Cannot build the agent {settings.name!r:.80}: {listed}")
     memory = settings.memory_manager
-    return Blueprint(
+    return AgentConfig(
         id=settings.id or settings.name,
         name=settings.name,
         model=model,

@@ -26,8 +26,8 @@ from ai_sdk.core.text import MAX_CHARACTERS
 from ai_sdk.core.usage import Usage
 from ai_sdk.reflection import GateHook
 from ai_sdk.reflection.gate import is_accepted, reasons_for
-from ai_sdk.runtime.blueprint import Blueprint, Budget, Handoff
 from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.config import AgentConfig, Budget, Handoff
 from ai_sdk.runtime.effects import effect_of, outcome_for
 from ai_sdk.runtime.executor import validated
 from ai_sdk.runtime.prompt import begin_prompt
@@ -149,7 +149,7 @@ def _text_part(part: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 async def audit(
-    agent: Blueprint,
+    agent: AgentConfig,
     settings: Settings,
     recordings: Sequence[Recording],
     deps: Any = None,
@@ -189,7 +189,7 @@ async def audit(
     return total
 
 
-def _for_playing(agent: Blueprint, settings: Settings) -> Blueprint:
+def _for_playing(agent: AgentConfig, settings: Settings) -> AgentConfig:
     """A recording has its calls natively, and a planner's has those of its steps."""
     return replace(
         agent,
@@ -205,7 +205,7 @@ def _for_playing(agent: Blueprint, settings: Settings) -> Blueprint:
 class _Player:
     """Plays one recording as a session, with a run for each turn of the user."""
 
-    def __init__(self, agent: Blueprint, recording: Recording, deps: Any) -> None:
+    def __init__(self, agent: AgentConfig, recording: Recording, deps: Any) -> None:
         self._recording, self._messages = recording, recording.messages
         self._agent = _as_recorded(agent, recording.messages)
         interrupts = Interrupts(None, None)
@@ -347,7 +347,7 @@ def _action(id: str, call: ToolCall) -> Action:
     return Action(id, call.name, {}, error="The arguments are no JSON object.")
 
 
-def _as_recorded(agent: Blueprint, messages: Sequence[Message]) -> Blueprint:
+def _as_recorded(agent: AgentConfig, messages: Sequence[Message]) -> AgentConfig:
     """Add the recording's own instructions, and a stand-in for each tool that the agent lacks."""
     own = agent.system_prompt
     if told := [message.content for message in messages if message.role == "system"]:

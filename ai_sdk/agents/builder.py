@@ -18,7 +18,7 @@ from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.observe import log_observer, metrics_observer, tracing_observer
 from ai_sdk.reflection import ReflectionEngine
 from ai_sdk.reflection.review import CallReview
-from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt, ToolFilter
+from ai_sdk.runtime.config import AgentConfig, Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager, Shrink
 from ai_sdk.safety.guardrails import Check, Guardrail
 from ai_sdk.stores import StateStore
@@ -45,7 +45,7 @@ class Builder(Generic[T]):
         settings = self._settings
         return Agent(self._assemble(settings.with_preset_applied()), settings, self)
 
-    def _assemble(self, settings: Settings) -> Blueprint:
+    def _assemble(self, settings: Settings) -> AgentConfig:
         return assemble(settings, ())
 
     def _with(self, **values: Any) -> Self:
@@ -228,7 +228,7 @@ class AgentBuilder(Builder[T]):
         """Have the answer validated as this type; what does not fit goes back to the model."""
         return self._with(output_type=output_type)  # type: ignore[return-value]
 
-    def _assemble(self, settings: Settings) -> Blueprint:
+    def _assemble(self, settings: Settings) -> AgentConfig:
         problems = (
             f"An AgentBuilder has no reflection or gate; for {name}, use ReactAgentBuilder."
             for name in sorted(settings.explicit)

@@ -32,7 +32,7 @@ from ai_sdk.routines import teaching
 from ai_sdk.routines.teaching import arguments_for
 from ai_sdk.routines.values import private_value
 from ai_sdk.routines.verification import Mismatch, Unrecorded, Verifier, outdated_call
-from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.config import AgentConfig
 
 _ATTEMPTS = 3
 _SAME_WORDING = 0.9
@@ -57,7 +57,7 @@ class Lesson:
 
 
 async def teach(
-    agent: Blueprint,
+    agent: AgentConfig,
     memory: MemoryManager | None,
     source: str,
     runs: Mapping[str, _Arguments],
@@ -86,7 +86,7 @@ async def teach(
 
 
 async def lessons(
-    agent: Blueprint,
+    agent: AgentConfig,
     settings: Settings,
     teacher: ModelLike | None,
     scope: str | None,
@@ -120,7 +120,7 @@ async def lessons(
 class Learner:
     """An agent's marked runs and valid programs, for teaching one scope."""
 
-    def __init__(self, agent: Blueprint, memory: MemoryManager | None, scope: str | None) -> None:
+    def __init__(self, agent: AgentConfig, memory: MemoryManager | None, scope: str | None) -> None:
         if memory is None:
             raise ConfigurationError(
                 f"{agent.name} has no memory to teach: use with_memory_manager."

@@ -19,7 +19,7 @@ from ai_sdk.core.context import RunContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.plan import PLAN_TOOL, PlanStep
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
-from ai_sdk.runtime.blueprint import Blueprint, Budget, SystemPrompt
+from ai_sdk.runtime.config import AgentConfig, Budget, SystemPrompt
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.tools import Tool, ToolRegistry
 
@@ -57,7 +57,7 @@ class PlanExecuteAgentBuilder(Builder[T]):
         """How often a plan that failed may be replaced; 2 by default."""
         return self._with(max_replans=replans)
 
-    def _assemble(self, settings: Settings) -> Blueprint:
+    def _assemble(self, settings: Settings) -> AgentConfig:
         base = assemble(settings, _plan_problems(settings))
         # A worker inherits the planner's policy, budget, guardrails and observers as any child.
         worker = replace(
@@ -95,7 +95,7 @@ def _plan_problems(settings: Settings) -> Iterator[str]:
         yield f"The plan is not valid: {error}"
 
 
-def _planner_prompt(base: Blueprint) -> str | SystemPrompt:
+def _planner_prompt(base: AgentConfig) -> str | SystemPrompt:
     own, allows = base.system_prompt, base.tool_filter
     listed = [base.tools[name] for name in base.kept_tools or base.tools]
 

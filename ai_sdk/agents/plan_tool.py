@@ -17,9 +17,9 @@ from ai_sdk.core.plan import PLAN_TOOL, PlanStep, PlanStepState
 from ai_sdk.core.records import Planned
 from ai_sdk.core.report import plan_of
 from ai_sdk.core.state import RunState
-from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.children import Delegation, run_child
+from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.signals import Stop
 from ai_sdk.tools import Tool, ToolRegistry
@@ -64,7 +64,7 @@ def plan_schema(tools: Collection[str]) -> Any:
     return Plan
 
 
-def plan_tool(worker: Blueprint) -> Tool[..., Any]:
+def plan_tool(worker: AgentConfig) -> Tool[..., Any]:
     async def execute_plan(steps: list[PlanStep], context: ToolContext[Any]) -> str:
         if not any(plan.call_id == context.call_id for plan in context._state.plans):
             _check_against_finished(steps, _finished(context._state))
@@ -97,7 +97,7 @@ def _check_against_finished(steps: list[PlanStep], finished: dict[str, PlanStepS
             raise ToolError(f"The step {step.id!r} is finished. Give new work a new id.")
 
 
-def _with_only(worker: Blueprint, names: Collection[str]) -> Blueprint:
+def _with_only(worker: AgentConfig, names: Collection[str]) -> AgentConfig:
     """Tools that a step names need no search. A step that names the search may use any."""
     if worker.kept_tools is not None and FIND_TOOLS in names:
         return replace(worker, kept_tools=tuple(names))
@@ -108,7 +108,9 @@ def _with_only(worker: Blueprint, names: Collection[str]) -> Blueprint:
 class _PlanRun:
     """One pass over a plan. All that it holds is rebuilt from the log on a resume."""
 
-    def __init__(self, worker: Blueprint, steps: list[PlanStep], context: ToolContext[Any]) -> None:
+    def __init__(
+        self, worker: AgentConfig, steps: list[PlanStep], context: ToolContext[Any]
+    ) -> None:
         self._worker, self._steps, self._context = worker, steps, context
         self._results = {id: step.output or "" for id, step in _finished(context._state).items()}
         self._settled = {step.id: asyncio.Event() for step in steps}

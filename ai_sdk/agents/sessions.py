@@ -24,10 +24,10 @@ from ai_sdk.core.messages import Message
 from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text
-from ai_sdk.runtime.blueprint import Blueprint
 from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.children import carry_out, child_run
+from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.decisions import decisions_for
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
@@ -39,7 +39,7 @@ _NOT_KEPT = "The agent has no state store, so this session is not kept: use with
 
 
 async def run_task(
-    agent: Blueprint, store: StateStore | None, task: str, options: TaskOptions
+    agent: AgentConfig, store: StateStore | None, task: str, options: TaskOptions
 ) -> Execution[Any]:
     check_options(options, TaskOptions)
     attachments = tuple(options.get("attachments") or ())
@@ -56,7 +56,7 @@ async def run_task(
 
 
 async def resume_session(
-    agent: Blueprint, store: StateStore, id: str, options: ResumeOptions
+    agent: AgentConfig, store: StateStore, id: str, options: ResumeOptions
 ) -> Execution[Any]:
     """`id` is a session's, or its last run's."""
     check_options(options, ResumeOptions)
@@ -115,7 +115,7 @@ async def open_session(
                 await holding.aclose()
 
 
-def latest_run(agent: Blueprint, session: Session) -> Run:
+def latest_run(agent: AgentConfig, session: Session) -> Run:
     latest = session.state.latest
     if latest is None:
         raise AgentError(f"The store has no run in a session {session.id}.", code="not_found")
@@ -128,7 +128,7 @@ def latest_run(agent: Blueprint, session: Session) -> Run:
 
 
 async def run_nested(
-    agent: Blueprint, task: str, history: tuple[Message, ...], options: TaskOptions
+    agent: AgentConfig, task: str, history: tuple[Message, ...], options: TaskOptions
 ) -> Execution[Any]:
     call = running_call(options.get("parent"))
     _check_nested_options(call, options)
@@ -159,7 +159,7 @@ def _check_nested_options(call: RunningCall, options: TaskOptions) -> None:
 
 async def _run_as_child(
     call: RunningCall,
-    agent: Blueprint,
+    agent: AgentConfig,
     task: str,
     history: tuple[Message, ...],
     options: TaskOptions,
@@ -190,7 +190,7 @@ async def _wait_for_siblings(call: RunningCall) -> None:
         await asyncio.wait(working)
 
 
-def _earlier_child(call: RunningCall, agent: Blueprint, task: str) -> RunState | None:
+def _earlier_child(call: RunningCall, agent: AgentConfig, task: str) -> RunState | None:
     """A tool that runs again after a pause meets the children of its first time."""
     unmet = [
         child

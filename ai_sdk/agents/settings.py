@@ -15,7 +15,7 @@ from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
 from ai_sdk.reflection.review import CallReview
-from ai_sdk.runtime.blueprint import Budget, SystemPrompt, ToolFilter
+from ai_sdk.runtime.config import Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.signals import Observer
 from ai_sdk.safety import Guardrail

@@ -1,6 +1,6 @@
 """What a run has been told, by whom, and what it has done.
 
-A recalled episode, the SDK's own advice and an answer that was turned back are no evidence.
+A recalled episode, the SDK's own advice and a rejected answer are no evidence.
 Sources are searched for a value, the likeliest first. An earlier turn is read only once.
 """
 

@@ -156,9 +156,7 @@ def _play(
 
     with redirect_stdout(sys.stderr):  # what the application prints must not mix with the report
         agent = load_agent(reference)
-        return wait(
-            audit(agent._blueprint, agent._settings, recordings, None, concurrency, on_done)
-        )
+        return wait(audit(agent._config, agent._settings, recordings, None, concurrency, on_done))
 
 
 def _described(finding: Finding, places: list[str]) -> str:

@@ -32,7 +32,7 @@ def learn(
     done: list[Lesson] = []
 
     async def report_each() -> None:
-        async for it in lessons(learner._blueprint, learner._settings, teacher, scope, all_scopes):
+        async for it in lessons(learner._config, learner._settings, teacher, scope, all_scopes):
             done.append(it)
             outcome = f"learnt {it.routine.name}" if it.routine else f"not learnt: {it.problem}"
             line = f"{len(done)}. {words.line(it.task, 80)}\n   {words.line(outcome, 400)}"

@@ -206,7 +206,7 @@ class ClusterClient(Generic[T]):
         raise error
 
     def _execution(self, run: RunState) -> Execution[T]:
-        return self._agent._blueprint.execution_of(run)
+        return self._agent._config.execution_of(run)
 
 
 def _end_event(execution: Execution[Any], ended: Ended) -> RunEnded:

@@ -60,7 +60,7 @@ class Commands:
     """Reads one session and writes a client's commands to it, as this agent and in this scope."""
 
     def __init__(self, agent: Agent[Any], session_id: str, scope: str | None) -> None:
-        self._agent = agent._blueprint
+        self._agent = agent._config
         self._store = shared_store(agent)
         self._session_id = session_id
         self._scope = scope

@@ -95,7 +95,7 @@ async def _resume(agent: Agent[Any], session_id: str, deps: Any) -> None:
             if (latest := writer.state.latest) and not is_over(latest):
                 scope, never = latest.started.scope, Interrupts(None, None)
                 session = Session(session_id, writer.state, writer, scope, deps, None, never)
-                await resume(latest_run(agent._blueprint, session))
+                await resume(latest_run(agent._config, session))
     except asyncio.CancelledError:  # by a client, by the end of a drain, or for a missed heartbeat
         raise ApplicationError("Its worker let go of it", category=_NO_TRACEBACK) from None
     except Exception as error:

@@ -331,7 +331,7 @@ class Reflected(ModelCall):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Advised(Stamped):
-    """Text was added to the conversation after a step. After an answer, it turns that back."""
+    """Text was added to the conversation after a step. After an answer, it rejects that."""
 
     type: Literal["advised"] = "advised"
     step: int

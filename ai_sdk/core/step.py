@@ -111,7 +111,7 @@ class Step:
 
     @property
     def output(self) -> str | None:
-        """The proposed output, unless it was turned back or the user has spoken since."""
+        """The proposed output, unless it was rejected or the user has spoken since."""
         return None if self.advice or self.received else self.proposed_output
 
     def apply(self, record: _StepRecord) -> None:

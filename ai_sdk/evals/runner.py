@@ -177,14 +177,14 @@ def _task_digest(task: Task) -> str:
 
 def _agent_digest(agent: Agent[Any]) -> str:
     """Digest the settings that are data. A change in a tool's code goes unseen."""
-    settings, blueprint = agent._settings, agent._blueprint
+    settings, config = agent._settings, agent._config
     return _digest(
         type(agent.to_builder()).__name__,
-        blueprint.model.name,
-        blueprint.prompt("json", None, tuple(agent.tools), ()).system,
+        config.model.name,
+        config.prompt("json", None, tuple(agent.tools), ()).system,
         _specs(agent.tools.values()),
-        (blueprint.protocol, blueprint.temperature, sorted(blueprint.model_params.items())),
-        (blueprint.max_iterations, blueprint.confidence_threshold, blueprint.budget),
+        (config.protocol, config.temperature, sorted(config.model_params.items())),
+        (config.max_iterations, config.confidence_threshold, config.budget),
         (settings.preset, settings.reflection_interval, settings.reflection_triggers),
         settings.reflection_engine and settings.reflection_engine.criteria,
         agent.memory is None,

@@ -23,9 +23,9 @@ from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten
 from ai_sdk.programs.sandbox import Call, Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in
-from ai_sdk.runtime.blueprint import Blueprint, Budget, Handoff, ProgramTool
 from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.children import carry_out, child_run
+from ai_sdk.runtime.config import AgentConfig, Budget, Handoff, ProgramTool
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.screening import screened_reply
@@ -75,7 +75,7 @@ async def run_program(
     return _report(child.state, execution.error)
 
 
-def tools_used(agent: Blueprint, source: str) -> list[_Tool]:
+def tools_used(agent: AgentConfig, source: str) -> list[_Tool]:
     """The agent's tools that the source names, without those that steer the conversation."""
     names = names_in(source)
     return [

@@ -9,8 +9,8 @@ from ai_sdk.core.records import Program
 from ai_sdk.programs.running import run_program, tools_used
 from ai_sdk.programs.sandbox import LANGUAGE, MAX_CALLS
 from ai_sdk.programs.signature import MAX_SOURCE, signature_of
-from ai_sdk.runtime.blueprint import Blueprint, ProgramTool
 from ai_sdk.runtime.children import Delegation
+from ai_sdk.runtime.config import AgentConfig, ProgramTool
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.prompt import update_prompt
 from ai_sdk.runtime.run import Hook, Run
@@ -54,7 +54,7 @@ class OfferRoutines(Hook):
             await update_prompt(run, len(run.state.steps) or 1)
 
 
-def _routine_tool(agent: Blueprint, program: Program) -> ProgramTool:
+def _routine_tool(agent: AgentConfig, program: Program) -> ProgramTool:
     signature = signature_of(program.source)
     fields = signature.parameters.model_fields
 

@@ -17,7 +17,7 @@ from ai_sdk.runtime.signals import CallError, Stop
 
 Direction = Callable[[Run, Step], str]  # what the model should do after a step, if that is known
 
-_MAX_TURNED_BACK = 2
+_MAX_REJECTIONS = 2
 _MAX_LOOKUPS_NAMED = 3
 
 
@@ -48,15 +48,15 @@ class GateHook(Hook):
         if step.advice:
             return  # a resumed run: the model has been told already
         if is_answer:
-            await self._turn_back(run, step)
+            await self._reject(run, step)
         elif advice := self._advice(run, step):
             await run.advise(step, advice)
 
-    async def _turn_back(self, run: Run, step: Step) -> None:
+    async def _reject(self, run: Run, step: Step) -> None:
         refused = [
             each for each in run.state.steps if each.proposed_output is not None and each.advice
         ]
-        is_last = len(refused) >= _MAX_TURNED_BACK or step.number >= run.agent.max_iterations
+        is_last = len(refused) >= _MAX_REJECTIONS or step.number >= run.agent.max_iterations
         if is_last or _cannot_be_redone(run, step):
             await _give_up(run, step)
         how = "Check it with the tools, or" if run.agent.tools else "Correct it, or"

@@ -11,9 +11,9 @@ from ai_sdk.core.ids import new_run_id
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState
-from ai_sdk.runtime.blueprint import Blueprint
-from ai_sdk.runtime.blueprint import ProgramTool as ProgramTool
 from ai_sdk.runtime.calls import RunningCall, running_call
+from ai_sdk.runtime.config import AgentConfig
+from ai_sdk.runtime.config import ProgramTool as ProgramTool
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import Stop
@@ -28,7 +28,7 @@ class Delegation(Tool[..., Any]):
 
 async def run_child(
     context: ToolContext[Any],
-    agent: Blueprint,
+    agent: AgentConfig,
     task: str,
     plan_step: PlanStep | None = None,
     attachments: tuple[Attachment, ...] = (),
@@ -55,7 +55,7 @@ async def run_child(
     raise ToolError(f"{agent.name} did not complete ({execution.status}). {execution.error}")
 
 
-def child_run(call: RunningCall, agent: Blueprint, earlier: RunState | None) -> Run:
+def child_run(call: RunningCall, agent: AgentConfig, earlier: RunState | None) -> Run:
     """A new child of the call, or the handle of an `earlier` one."""
     parent = call.run
     if sum(1 for _ in parent.lineage()) > MAX_DEPTH:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ai_sdk.core.outcomes import Effect, Outcome, outcome_of
 from ai_sdk.core.vocabulary import has, name_words
-from ai_sdk.runtime.blueprint import ProgramTool
+from ai_sdk.runtime.config import ProgramTool
 from ai_sdk.tools import Tool
 
 _READS = r"get|find|search|look[ _]?up|list|read|fetch|query|show|describe|retrieve"

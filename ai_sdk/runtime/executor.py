@@ -16,9 +16,9 @@ from ai_sdk.core.records import WITHHELD, ToolFinished, ToolStarted
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import shorten, well_formed
-from ai_sdk.runtime.blueprint import Handoff
 from ai_sdk.runtime.calls import invoke
 from ai_sdk.runtime.compaction import observation_limit
+from ai_sdk.runtime.config import Handoff
 from ai_sdk.runtime.effects import outcome_for
 from ai_sdk.runtime.permission import ask, denial, is_permitted, require_pause
 from ai_sdk.runtime.prompt import callable_tool

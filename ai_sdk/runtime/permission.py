@@ -14,7 +14,7 @@ from ai_sdk.core.messages import Action
 from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.core.records import ApprovalDecided, ApprovalRequested, Warned
 from ai_sdk.core.step import Step
-from ai_sdk.runtime.blueprint import ProgramTool
+from ai_sdk.runtime.config import ProgramTool
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import CallError
 

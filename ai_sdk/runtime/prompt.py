@@ -10,7 +10,7 @@ from ai_sdk.core.context import RunContext
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.records import ProtocolName, Warned
 from ai_sdk.core.text import well_formed
-from ai_sdk.runtime.blueprint import SystemPrompt, ToolFilter
+from ai_sdk.runtime.config import SystemPrompt, ToolFilter
 from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool
 

@@ -28,7 +28,7 @@ from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import printable
 from ai_sdk.llm import ModelRoute
-from ai_sdk.runtime.blueprint import Blueprint
+from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.context_manager import transformed
 from ai_sdk.runtime.inbox import Inbox
 from ai_sdk.runtime.session import Session
@@ -41,15 +41,15 @@ _NO_STORE = "an agent without a state store cannot pause to wait for one."
 
 
 class Run:
-    """Joins an agent's blueprint to a session. All that changes is in `state`."""
+    """Joins an agent's config to a session. All that changes is in `state`."""
 
-    def __init__(self, id: str, agent: Blueprint, session: Session, parent: Run | None = None):
+    def __init__(self, id: str, agent: AgentConfig, session: Session, parent: Run | None = None):
         self.id = id
         self.session = session
         self.parent = parent
         inherited = [hook.for_child() for hook in parent.hooks] if parent else []
         self._inherited_hooks = tuple(filter(None, inherited))
-        self.agents: list[Blueprint] = []  # the one that began the run, then each that took over
+        self.agents: list[AgentConfig] = []  # the one that began the run, then each that took over
         self.passed_on: Sequence[Tool[..., Any]] = ()  # tools that each receiver gets as well
         self._take_over(agent, first_step=1)
         self.observers: tuple[Observer, ...] = tuple(
@@ -61,7 +61,7 @@ class Run:
         self.cannot_pause = None if session.writer else _NO_STORE  # why not, if it cannot
         self._outputs: dict[str, Any] = {}  # by their text, so that validators run once
 
-    def _take_over(self, agent: Blueprint, first_step: int) -> None:
+    def _take_over(self, agent: AgentConfig, first_step: int) -> None:
         self.agents.append(agent)
         self.agent = agent
         if lacking := [tool for tool in self.passed_on if tool.name not in agent.tools]:
@@ -87,7 +87,7 @@ class Run:
             return ()
         held = tuple(replace(handoff, step=0) for handoff in handoffs)
         try:
-            _, *receivers = accumulate(held, Blueprint.after, initial=self.agent)
+            _, *receivers = accumulate(held, AgentConfig.after, initial=self.agent)
         except ConfigurationError:  # the application has since removed the handoff
             return ()
         for receiver in receivers:
@@ -179,7 +179,7 @@ class Run:
         if self.parent:
             yield from self.parent.lineage()
 
-    def governing(self) -> Iterator[Blueprint]:
+    def governing(self) -> Iterator[AgentConfig]:
         """The agents whose policies and budgets hold here."""
         return (agent for run in self.lineage() for agent in run.agents)
 
@@ -204,7 +204,7 @@ class Run:
             await self.session.publish(self.stamp(event), self.observers)
 
     async def advise(self, step: Step, text: str) -> None:
-        """Add `text` to the next request. If the step proposed an answer, this turns it back."""
+        """Add `text` to the next request. If the step proposed an answer, this rejects it."""
         await self.record(Advised(step=step.number, text=text))
         await self.retract_answer(step)
 

@@ -112,7 +112,7 @@ class _Turn:
             if run is None:
                 raise ConfigurationError("The thread is new, so a message must be the user's.")
             self.screen.catch_up(run)
-            return self._agent._blueprint.execution_of(run)
+            return self._agent._config.execution_of(run)
 
     async def _place(self, session: Session) -> RunState | None:
         """Find the run that the request repeats or follows, in the recent runs if they suffice."""
@@ -140,7 +140,7 @@ class _Turn:
     async def _resume(
         self, session: Session, answers: dict[str, Answer], text: str
     ) -> Execution[Any]:
-        run = latest_run(self._agent._blueprint, session)
+        run = latest_run(self._agent._config, session)
         run.passed_on = self._tools
         if said := "\n\n".join(filter(None, [self._asked.changed_context(run.state), text])):
             cursor = self._asked.cursor(run.state) if text else self._asked.cursor_like(run.state)
@@ -152,7 +152,7 @@ class _Turn:
 
     async def _start(self, session: Session, previous: RunState | None) -> Execution[Any]:
         """Begin a run after `previous`. If that is not the latest one, the thread forks there."""
-        asked, run = self._asked, Run(new_run_id(session.id), self._agent._blueprint, session)
+        asked, run = self._asked, Run(new_run_id(session.id), self._agent._config, session)
         run.passed_on = self._tools
         history, task, attachments = asked.news()
         # A compaction may have dropped the context. It is no more to be trusted than the user is.

@@ -15,7 +15,7 @@ from ai_sdk.core.bridge import call
 from ai_sdk.core.context import RunContext, ToolContext
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.core.extras import require
-from ai_sdk.runtime.blueprint import SystemPrompt
+from ai_sdk.runtime.config import SystemPrompt
 from ai_sdk.toolkits.output import room_for
 from ai_sdk.toolkits.textfile import read_text
 from ai_sdk.toolkits.workspace import Workspace

@@ -45,7 +45,7 @@ class Budget:
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint:
+class AgentConfig:
     id: str
     name: str
     model: ModelRoute
@@ -113,13 +113,13 @@ class Blueprint:
         """A stored run. A child's output, or one of an older type, stays text."""
         execution = execution_of(run)
         with contextlib.suppress(ValueError):
-            output = reduce(Blueprint.after, run.handoffs, self).output
+            output = reduce(AgentConfig.after, run.handoffs, self).output
             if output and execution.final_output is not None:
                 typed = output.parse(execution.final_output)
                 return execution.model_copy(update={"final_output": typed})
         return execution
 
-    def after(self, handoff: HandedOff) -> Blueprint:
+    def after(self, handoff: HandedOff) -> AgentConfig:
         """The agent that takes over from this one, with what of this one goes on to hold."""
         tool = self.tools.get(handoff.tool)
         if tool is None or not isinstance(tool.func, Handoff):
@@ -140,7 +140,7 @@ class Blueprint:
 class Handoff:
     """The function of a tool that passes the conversation on."""
 
-    receiver: Blueprint
+    receiver: AgentConfig
     stay: bool = False
 
     async def __call__(self) -> str:
