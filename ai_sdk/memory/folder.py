@@ -185,7 +185,7 @@ class FolderStore(VectorStore):
 
     def _open(self) -> sqlite3.Connection:
         database = sqlite3.connect(
-            self.folder / _DATABASE, _WAIT, isolation_level=None, check_same_thread=False
+            self.folder / _DATABASE, timeout=_WAIT, isolation_level=None, check_same_thread=False
         )
         with ExitStack() as on_failure:
             on_failure.enter_context(closing(database))

@@ -16,7 +16,7 @@ from ai_sdk.core.step import Step
 from ai_sdk.core.usage import Usage
 from ai_sdk.reflection.gate import Direction, is_held
 from ai_sdk.reflection.judge import Judge, tools_under_review
-from ai_sdk.runtime.children import ProgramTool
+from ai_sdk.runtime.config import ProgramTool
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.executor import validate
 from ai_sdk.runtime.run import Hook, Run

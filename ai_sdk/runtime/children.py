@@ -13,7 +13,6 @@ from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.calls import RunningCall, running_call
 from ai_sdk.runtime.config import AgentConfig
-from ai_sdk.runtime.config import ProgramTool as ProgramTool
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.signals import Stop

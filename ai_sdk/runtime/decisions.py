@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
-from ai_sdk.core.records import ApprovalDecided, ApprovalRequested
+from ai_sdk.core.records import WITHHELD, ApprovalDecided, ApprovalRequested
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.executor import validated
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.screening import screened_arguments
-from ai_sdk.runtime.signals import WITHHELD, Stop
+from ai_sdk.runtime.signals import Stop
 
 
 @dataclass(frozen=True)

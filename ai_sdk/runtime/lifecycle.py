@@ -12,7 +12,15 @@ from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus
 from ai_sdk.core.outcomes import Outcome
-from ai_sdk.core.records import ApprovalDecided, Ended, RunResumed, RunStarted, ToolFinished, Warned
+from ai_sdk.core.records import (
+    WITHHELD,
+    ApprovalDecided,
+    Ended,
+    RunResumed,
+    RunStarted,
+    ToolFinished,
+    Warned,
+)
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
@@ -20,7 +28,7 @@ from ai_sdk.runtime.executor import OUTCOME_UNKNOWN
 from ai_sdk.runtime.loop import take_steps
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.screening import screened_task
-from ai_sdk.runtime.signals import WITHHELD, Stop
+from ai_sdk.runtime.signals import Stop
 
 _MOVED_ON = "A new task began before this call was approved."
 _Opening = Callable[[], Awaitable[None]]

@@ -16,6 +16,7 @@ from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.messages import Action
 from ai_sdk.core.model import Completion, ModelRequest, TextStream
 from ai_sdk.core.records import (
+    WITHHELD,
     Advised,
     HandedOff,
     PromptSet,
@@ -32,7 +33,7 @@ from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.context_manager import transformed
 from ai_sdk.runtime.inbox import Inbox
 from ai_sdk.runtime.session import Session
-from ai_sdk.runtime.signals import WITHHELD, Observer, Stage, Stop
+from ai_sdk.runtime.signals import Observer, Stage, Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
 E = TypeVar("E", bound=Stamped)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.messages import Message
-from ai_sdk.core.records import ModelReplied, RunStarted
+from ai_sdk.core.records import WITHHELD, ModelReplied, RunStarted
 from ai_sdk.runtime.run import Run
-from ai_sdk.runtime.signals import WITHHELD, Stage, Stop
+from ai_sdk.runtime.signals import Stage, Stop
 
 
 async def screened_task(run: Run, started: RunStarted) -> RunStarted:

@@ -7,7 +7,6 @@ from ai_sdk.core.errors import ToolError
 from ai_sdk.core.events import Event
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.outcomes import Outcome
-from ai_sdk.core.records import WITHHELD as WITHHELD
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
 
