@@ -229,6 +229,9 @@ class Learner:
             tools={tool.name: fingerprint(tool) for tool in tools_used(self._agent, source)},
             runs=self._kept(repeated),
             untested=untested,
+            takes_today=all(
+                it.today and given.get("today") == str(it.today) for it, given in repeated
+            ),
         )
 
     async def store(self, program: StoredProgram) -> Routine:

@@ -59,10 +59,14 @@ class HandedOff(Stamped):
 
 @dataclass(frozen=True)
 class Program:
-    """Python source that calls tools. `routine` is its id in memory; the model's own has none."""
+    """Python source that calls tools. `routine` is its id in memory; the model's own has none.
+
+    `today` is the date that the run, and not its model, passes to the parameter of that name.
+    """
 
     source: str
     routine: str | None = None
+    today: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

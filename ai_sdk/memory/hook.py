@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
+from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Execution, ExecutionStatus, RecalledEpisode
@@ -122,11 +123,15 @@ def _recall(
     notes = [prompt.lessons_turn(list(lessons))] if lessons else []
     if programs:
         notes.append(prompt.programs_turn([program.signature.name for program in programs]))
+    # A small model misstates the date, and a nearby day passes every check.
+    today = str(day) if programs and (day := today_in(run.system_prompt)) else None
     return Recalled(
         episodes=tuple(used.values()),
         messages=(*turns, *notes),
         routine=routine,
-        programs=tuple(Program(program.source, program.id) for program in programs),
+        programs=tuple(
+            Program(it.source, it.id, today if it.takes_today else None) for it in programs
+        ),
     )
 
 

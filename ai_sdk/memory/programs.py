@@ -35,6 +35,7 @@ class StoredProgram(BaseModel):
         tools: A fingerprint of each tool that it calls.
         runs: The runs that verified it. Of another scope's run, nothing more is kept.
         untested: Confirmed runs of its kind that looked things up in another way.
+        takes_today: In each of those runs, its `today` was the date that the system prompt stated.
         marks: The runs that speak against it: marked wrong, or no longer confirmed.
     """
 
@@ -46,6 +47,7 @@ class StoredProgram(BaseModel):
     tools: dict[str, str]
     runs: dict[str, TaughtRun | None]
     untested: list[str] = []
+    takes_today: bool = False
     marks: dict[str, Literal["wrong", "unconfirmed"]] = {}
 
     @property

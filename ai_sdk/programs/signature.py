@@ -24,7 +24,7 @@ class Signature:
 
 
 @lru_cache(maxsize=256)
-def signature_of(source: str) -> Signature:
+def signature_of(source: str, without: tuple[str, ...] = ()) -> Signature:
     """Raises `ConfigurationError` unless `source` is one typed, documented function."""
     import docstring_parser
 
@@ -41,7 +41,8 @@ def signature_of(source: str) -> Signature:
     for parameter, default in zip(
         (*given.args, *given.kwonlyargs), (*defaults, *given.kw_defaults), strict=True
     ):
-        name = parameter.arg
+        if (name := parameter.arg) in without:
+            continue
         try:
             value = ast.literal_eval(default) if default else ...
             field = Field(value, alias=name, description=described.get(name))

@@ -55,12 +55,13 @@ class OfferRoutines(Hook):
 
 
 def _routine_tool(agent: AgentConfig, program: Program) -> ProgramTool:
-    signature = signature_of(program.source)
+    given = {"today": program.today} if program.today else {}
+    signature = signature_of(program.source, without=tuple(given))
     fields = signature.parameters.model_fields
 
     async def routine(context: ToolContext[Any], **values: Any) -> str:
         arguments = {fields[field].alias or field: value for field, value in values.items()}
-        return await run_program(context, program, signature.name, arguments)
+        return await run_program(context, program, signature.name, arguments | given)
 
     return ProgramTool(
         signature.name,

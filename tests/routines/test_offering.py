@@ -113,3 +113,38 @@ def test_a_wrong_mark_withdraws_one_that_a_sub_agent_used(shop, memory, routine)
     assert shop.writes == ["ORD-201"]
     memory.feedback(execution.id, False)
     assert shop.offered(TASK) == []
+
+
+REPORT = '''\
+def report_today(title: str, today: str) -> str:
+    """Make today's report called <title>."""
+    return create_report(start=today, title=title, style="table")'''
+
+
+@pytest.mark.parametrize(
+    ("taught_under", "used_under", "is_filled_in"),
+    [
+        ("Today is 2031-03-05.", "Today is 9 April 2031.", True),
+        ("Heute ist der 5.3.2031, also 2031-03-05.", "Heute ist 2031-04-09.", True),
+        ("Today is 2031-03-05.", "Be brief.", False),
+        ("Rules of 2030-01-01. Date: 2031-03-05.", "Rules of 2030-01-01. Date: 2031-04-09.", False),
+    ],
+)
+def test_the_stated_date_is_filled_in_where_the_taught_run_went_by_it(
+    shop, taught_under, used_under, is_filled_in
+):
+    def agent(prompt, *replies):
+        return (
+            shop.builder(*replies).with_system_prompt(prompt).with_confidence_threshold(0).build()
+        )
+
+    by_hand = ScriptedModel.call("create_report", start="2031-03-05", title="Sales", style="table")
+    teacher = agent(taught_under, by_hand, "Done.")
+    teacher.feedback(first := teacher.execute("Make today's report called Sales"), True)
+    teacher.teach(REPORT, runs={first.id: {"title": "Sales", "today": "2031-03-05"}})
+
+    own = {} if is_filled_in else {"today": "2031-04-09"}
+    use = ScriptedModel.call("report_today", title="Stock", **own)
+    execution = agent(used_under, use, "Done.").execute("Make today's report called Stock")
+    assert list(shop.model.requests[0].tools[-1].parameters["properties"]) == ["title", *own]
+    assert execution.children[0].traces[0].action_input["start"] == "2031-04-09"
