@@ -42,6 +42,8 @@ def read_object(value: Any, toolbox: Toolbox) -> Parsed:
     name = fields[tool_key] if tool_key else None
     given = next((fields[key] for key in _INPUT_KEYS if key in fields), ...)
     answer = fields.get("finalanswer", fields.get("answer") if thought else None)
+    if not (name or answer or given is ...):  # beside arguments, a tool's name counts under any key
+        name = next((it for it in toolbox.exact if it in fields.values()), None)
     if isinstance(name, dict | list):
         inner = [
             read_object(item, toolbox) for item in (name if isinstance(name, list) else [name])
