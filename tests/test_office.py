@@ -17,7 +17,7 @@ def test_recorded_calls_get_the_recorded_results_and_grades():
 
 
 def test_each_lesson_solves_its_task_which_is_never_tested():
-    tested = data.sample(data.SEED, rounds=10)
+    tested = [task for number in range(1, 11) for task in data.sample(number)]
     for task in data.taught().values():
         office = Office(task.domains)
         for name, arguments in lessons.calls_of(task):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 FOLDER = Path(os.environ.get("AI_SDK_TEST_DATA", "../shared/data"), "workbench")
 SYSTEM_PROMPT = "It is Thursday, 2023-11-30, 00:00. Meetings lie between 9am and 6pm."
-SEED, MAX_STEPS, _IDLE_TASKS = 1, 10, 10
-# Every second task of the sample, in other words. A model wrote them.
+_SEED, MAX_STEPS, _IDLE_TASKS = 1, 10, 10
+# Half of the first two rounds' tasks, in other words. A model wrote them.
 REWORDED = json.loads(Path(__file__).with_name("reworded.json").read_text())
 
 
@@ -67,23 +67,14 @@ def taught():
     return {task.kind: task for task in reversed(tasks()) if task.wanted}
 
 
-def sample(seed, rounds):
-    """A round has a task of each kind that needs a write; the first also has ten that need none."""
-    chance, lessons, by_kind = random.Random(seed), taught(), defaultdict(list)
+def sample(number):
+    """The round with this number, from 1: a task of each kind that needs a write, and ten others."""
+    chance, lessons, by_kind = random.Random(_SEED), taught(), defaultdict(list)
     for task in chance.sample(tasks(), len(tasks())):
         if task != lessons[task.kind]:
             by_kind[task.kind, bool(task.wanted)].append(task)
-    busy = [group for (_, writes), group in by_kind.items() if writes]
-    idle = [group[0] for (_, writes), group in by_kind.items() if not writes][:_IDLE_TASKS]
-    chosen = [[group[n] for group in busy if n < len(group)] for n in range(rounds)]
-    chosen[0] += idle
-    shuffled = [task for group in chosen for task in _shuffled(group, seed)]
-    return [replace(task, task=REWORDED.get(task.id, task.task)) for task in shuffled]
-
-
-def _shuffled(group, seed):
-    """So that a run that is stopped early has a fair sample."""
-    by_tools = sorted(group, key=lambda task: (len(task.domains), sorted(task.domains)))
-    tasks = sorted(by_tools[::2] + by_tools[1::2], key=lambda task: len(task.domains) > 1)
-    random.Random(seed).shuffle(tasks)
-    return tasks
+    drawn = [group[number - 1] for group in by_kind.values() if number <= len(group)]
+    idle = [task for task in drawn if not task.wanted][:_IDLE_TASKS]
+    chosen = [task for task in drawn if task.wanted] + idle
+    random.Random(_SEED).shuffle(chosen)  # so that a run that is stopped early has a fair sample
+    return [replace(task, task=REWORDED.get(task.id, task.task)) for task in chosen]

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.office.applications import Office
-from benchmarks.office.data import SEED, results, sample
+from benchmarks.office.data import results, sample
 
 PEERS = ["pydantic-ai", "openai-agents", "pydantic-ai+example", "openai-agents+example"]
 OURS = ["plain", "defaults", "examples", "programs"]
@@ -39,9 +39,8 @@ if __name__ == "__main__":
     parser.add_argument("url")
     parser.add_argument("folder", type=Path)
     parser.add_argument("arm", choices=OURS + PEERS)
-    parser.add_argument("--seed", type=int, default=SEED)
-    parser.add_argument("--rounds", type=int, default=2, help="tasks of each kind")
+    parser.add_argument("--round", type=int, default=2, help="the first was tuned on")
     parser.add_argument("--first", type=int, help="only so many of the sample")
     options = parser.parse_args()
-    tasks = sample(options.seed, options.rounds)[: options.first]
+    tasks = sample(options.round)[: options.first]
     asyncio.run(measure(options.arm, options.url, options.folder, tasks))
