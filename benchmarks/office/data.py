@@ -68,7 +68,7 @@ def taught():
 
 
 def sample(number):
-    """The round with this number, from 1: a task of each kind that needs a write, and ten others."""
+    """A round, counted from 1: a task of each kind that needs a write, and ten that need none."""
     chance, lessons, by_kind = random.Random(_SEED), taught(), defaultdict(list)
     for task in chance.sample(tasks(), len(tasks())):
         if task != lessons[task.kind]:
