@@ -30,7 +30,7 @@ _MAX_TOKENS = 1_500
 _WINDOW_SHARE = 0.25
 _TEXT_LIMITS = (600, 240, 80)  # characters, tried in turn until the example fits
 _MAX_LESSONS = 3
-_MAX_PROGRAMS = 6
+_MAX_PROGRAMS = 5
 # A free rewording can score this low, and a missing program costs far more than a needless one.
 _NEAR_PROGRAM = 0.15
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match

@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.routines import Routine
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.programs import StoredProgram
 from ai_sdk.memory.selection import is_marked, transcript_of
 from ai_sdk.memory.store import digest
+from ai_sdk.programs.signature import signature_of
 from ai_sdk.routines.origins import routine_of
 from ai_sdk.routines.transcript import leaves
+from ai_sdk.tools import Tool
+from ai_sdk.tools.search import search_tools
 
 if TYPE_CHECKING:
     from ai_sdk.memory.archive import Archive
@@ -25,16 +30,28 @@ _ONE_KIND = 0.55  # the least similarity at which two runs are listed as one rou
 def nearest_programs(
     archive: Archive, task: str, programs: Sequence[StoredProgram], floor: float
 ) -> list[StoredProgram]:
-    """Return the programs with a name, description or taught task near a task, nearest first."""
-    owned = []
-    for position, program in enumerate(programs):
+    """Return the programs with a name, description or taught task near a task, nearest first.
+
+    Meaning decides which are near, in any language. Routines of one field differ by a word, such
+    as "rename" for "move", so the words that they share with the task also count for the order.
+    """
+    scores = {}
+    for program in programs:
         name, description = program.signature.name, program.signature.description
         tasks = (run.task for run in program.taught[:_TASKS_COMPARED])
-        owned += [(position, text) for text in (name.replace("_", " "), description, *tasks)]
-    scores = archive.similarities(task, [text for _, text in owned])
-    ranked = sorted(zip(scores, owned, strict=True), reverse=True)
-    near = dict.fromkeys(position for score, (position, _) in ranked if score >= floor)
-    return [programs[position] for position in near]
+        similarities = archive.similarities(task, [name.replace("_", " "), description, *tasks])
+        if max(similarities) >= floor:
+            scores[_as_tool(program.source)] = fmean(similarities)
+    for rank, tool in enumerate(search_tools(task, scores, len(scores))):
+        scores[tool] += 1 / (rank + 2)
+    near = [program for program in programs if _as_tool(program.source) in scores]
+    return sorted(near, key=lambda program: -scores[_as_tool(program.source)])
+
+
+@lru_cache(512)
+def _as_tool(source: str) -> Tool[..., Any]:
+    signature = signature_of(source)
+    return Tool(signature.name, signature.description, None, signature.parameters)
 
 
 def routines_in(archive: Archive, scopes: Sequence[str | None]) -> list[Routine]:

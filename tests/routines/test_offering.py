@@ -4,7 +4,7 @@ import pytest
 
 from ai_sdk import ConfigurationError, InMemoryStateStore, MemoryManager, tool
 from ai_sdk.testing import ScriptedModel
-from tests.routines.shop import LAST, REFUND_LAST, Shop
+from tests.routines.shop import LAST, REFUND_LAST, REFUND_OPEN, Shop, find, refund
 
 TASK, NAME = LAST.format("Bo Diaz"), "refund_last_order"
 USE = ScriptedModel.call(NAME, customer="Bo Diaz")
@@ -148,3 +148,16 @@ def test_the_stated_date_is_filled_in_where_the_taught_run_went_by_it(
     execution = agent(used_under, use, "Done.").execute("Make today's report called Stock")
     assert list(shop.model.requests[0].tools[-1].parameters["properties"]) == ["title", *own]
     assert execution.children[0].traces[0].action_input["start"] == "2031-04-09"
+
+
+def test_words_order_the_routines_that_the_embedder_cannot_tell_apart(tmp_path):
+    def alike(texts):
+        return [[1.0] * 256 for _ in texts]
+
+    with MemoryManager("shop", tmp_path, embedder=alike) as memory:
+        shop, ann = Shop(memory), {"customer": "Ann Lee"}
+        shop.agent.teach(REFUND_LAST, runs={shop.refunded_last(): ann})
+        calls = find("Ann Lee"), refund(101), refund(103)
+        shop.agent.teach(REFUND_OPEN, runs={shop.mark("Pay back Ann Lee", *calls): ann})
+        assert shop.offered("Bo Diaz: all that are open") == ["refund_open_orders", NAME]
+        assert shop.offered("Bo Diaz: just the last") == [NAME, "refund_open_orders"]
