@@ -1,4 +1,7 @@
-"""Our agent: plain, at its defaults, shown one run of each kind, and with programs for them."""
+"""Our agent: plain, without the review of writes, at its defaults, and taught one run of each kind.
+
+The taught agent has those runs as examples, or has programs for them.
+"""
 
 from contextlib import asynccontextmanager
 from functools import partial
@@ -31,8 +34,9 @@ async def solver(arm, url, folder):
         .with_temperature(0)
         .with_state_store(JsonlStateStore(folder / f"{arm}.sessions"))
     )
-    if arm in ("plain", "defaults"):
-        yield partial(solve, plain(builder) if arm == "plain" else builder)
+    untaught = {"plain": plain(builder), "unreviewed": builder.with_call_review(False)}
+    if arm in (*untaught, "defaults"):
+        yield partial(solve, untaught.get(arm, builder))
         return
     async with MemoryManager("office", folder / f"{arm}.memory") as memory:
         await (learn if arm == "programs" else confirm_lessons)(memory)

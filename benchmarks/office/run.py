@@ -10,7 +10,7 @@ from benchmarks.office.applications import Office
 from benchmarks.office.data import results, sample
 
 PEERS = ["pydantic-ai", "openai-agents", "pydantic-ai+example", "openai-agents+example"]
-OURS = ["plain", "defaults", "examples", "programs"]
+OURS = ["plain", "unreviewed", "defaults", "examples", "programs"]
 AT_ONCE = 4  # each may hold two of the server's slots: its own, and its judge's
 
 
