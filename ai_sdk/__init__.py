@@ -21,9 +21,8 @@ _MODULES = {
     "llm": ["LLMManager", "Model"],
     "memory": ["MemoryManager", "VectorStore"],
     "reflection": ["ReflectionEngine"],
-    "runtime.cancel": ["CancelToken"],
     "runtime.context_manager": ["ContextManager"],
-    "runtime.inbox": ["Inbox"],
+    "runtime.interrupts": ["CancelToken", "Inbox"],
     "safety": ["Block", "Guardrail"],
     "stores": ["InMemoryStateStore", "JsonlStateStore", "PostgresStateStore", "StateStore"],
     "tools": ["Tool", "tool"],
@@ -46,9 +45,8 @@ if TYPE_CHECKING:
     from ai_sdk.llm import LLMManager, Model
     from ai_sdk.memory import MemoryManager, VectorStore
     from ai_sdk.reflection import ReflectionEngine
-    from ai_sdk.runtime.cancel import CancelToken
     from ai_sdk.runtime.context_manager import ContextManager
-    from ai_sdk.runtime.inbox import Inbox
+    from ai_sdk.runtime.interrupts import CancelToken, Inbox
     from ai_sdk.safety import Block, Guardrail
     from ai_sdk.stores import InMemoryStateStore, JsonlStateStore, PostgresStateStore, StateStore
     from ai_sdk.tools import Tool, tool

@@ -13,8 +13,7 @@ from ai_sdk.protocols import check_reasoning_prompt
 from ai_sdk.reflection import Judge, ReflectionEngine
 from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.output import OutputType
-from ai_sdk.runtime.prompt import FIND_TOOLS
-from ai_sdk.runtime.tool_search import find_tools
+from ai_sdk.runtime.prompt import FIND_TOOLS, find_tools
 from ai_sdk.safety import Guardrail
 from ai_sdk.tools import Tool, ToolRegistry
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ai_sdk.agents.history import message_from_chat
-from ai_sdk.agents.plan_hooks import PlannerHook
+from ai_sdk.agents.plans import PlannerHook
 from ai_sdk.agents.settings import Settings
 from ai_sdk.checks.confidence import doubts_of
 from ai_sdk.core import records as r
@@ -22,14 +22,15 @@ from ai_sdk.core.ids import new_id, new_run_id
 from ai_sdk.core.messages import Action, Message, ToolCall
 from ai_sdk.core.state import SessionState
 from ai_sdk.core.step import Step
-from ai_sdk.core.text import MAX_CHARACTERS
+from ai_sdk.core.text import MAX_CHARACTERS, as_json
 from ai_sdk.core.usage import Usage
+from ai_sdk.core.validation import expect_count
 from ai_sdk.reflection import GateHook
 from ai_sdk.reflection.gate import is_accepted, reasons_for
-from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.config import AgentConfig, Budget, Handoff
 from ai_sdk.runtime.effects import effect_of, outcome_for
 from ai_sdk.runtime.executor import validated
+from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.prompt import begin_prompt
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session
@@ -138,7 +139,7 @@ def _as_text(item: Mapping[str, Any]) -> dict[str, Any]:
         case ("tool", [{"type": "text"}, *_]) | ("user" | "assistant" | "system" | "developer", _):
             content = [_text_part(part) for part in content]
         case _:
-            content = json.dumps(content, ensure_ascii=False, default=str)
+            content = as_json(content)
     return {**item, "role": "system" if role == "developer" else role, "content": content}
 
 
@@ -157,8 +158,7 @@ async def audit(
     on_done: Callable[[Audit], None] | None = None,
 ) -> Audit:
     """Play the recordings. `on_done` is given each one's own result as it is finished."""
-    if not isinstance(concurrency, int) or concurrency < 1:
-        raise ConfigurationError(f"concurrency must be 1 or more, not {concurrency!r:.80}.")
+    expect_count("concurrency", concurrency, 1)
     agent = _for_playing(agent, settings)
     waiting, total = iter(recordings), Audit()
 

@@ -12,7 +12,7 @@ from ai_sdk.core.records import Record, RunStarted
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.lifecycle import giving_up
 from ai_sdk.stores import StateStore
-from ai_sdk.stores.copying import write_session
+from ai_sdk.stores.base import write_session
 
 
 async def history_of(store: StateStore, session_id: str, scope: str | None) -> list[Message]:

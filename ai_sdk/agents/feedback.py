@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.execution import SAYS_NOTHING, Execution
 from ai_sdk.core.ids import session_of
-from ai_sdk.core.records import FeedbackGiven
+from ai_sdk.core.records import FeedbackGiven, Reach
 from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.validation import expect
 from ai_sdk.stores import StateStore
 
 if TYPE_CHECKING:
     from ai_sdk.memory import MemoryManager
-    from ai_sdk.memory.episode import Reach
-
-_NEVER_REMEMBERED = (
-    ExecutionStatus.PAUSED,
-    ExecutionStatus.FAILED,
-    ExecutionStatus.CANCELLED,
-    ExecutionStatus.BLOCKED,
-)
 
 
 async def give_feedback(
@@ -37,12 +30,9 @@ async def give_feedback(
         raise ConfigurationError(
             "Feedback needs somewhere to go: give the agent a memory or store."
         )
-    if success not in (True, False):
-        raise ConfigurationError(f"success must be True or False, not {success!r:.80}.")
-    if not isinstance(note, str):
-        raise ConfigurationError(f"note must be text, not {note!r:.80}.")
-    if reach not in (None, "run", "scope", "shared"):
-        raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
+    expect(success in (True, False), "success", "True or False", success)
+    expect(isinstance(note, str), "note", "text", note)
+    expect(reach in (None, *get_args(Reach)), "reach", "'run', 'scope' or 'shared'", reach)
     id = execution if isinstance(execution, str) else execution.id
     # Dated first: the viewer takes a mark that is newer in the log for one that memory missed.
     record = FeedbackGiven(
@@ -56,7 +46,7 @@ async def give_feedback(
         if error.code == "session_busy" and is_remembered:
             return
         raise
-    teaches_nothing = not isinstance(execution, str) and execution.status in _NEVER_REMEMBERED
+    teaches_nothing = not isinstance(execution, str) and execution.status in SAYS_NOTHING
     if not (is_remembered or is_logged or teaches_nothing):
         raise AgentError(f"This agent knows no execution {id!r:.80}.", code="not_found")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ai_sdk.agents.plan_hooks import WorkerHook
+from ai_sdk.agents.plans import WorkerHook
 from ai_sdk.agents.settings import Settings
 from ai_sdk.checks import Check, ChecksHook
 from ai_sdk.checks.confidence import PROGRESS_CODES

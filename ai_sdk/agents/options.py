@@ -1,7 +1,6 @@
 """The options of one run."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -12,9 +11,9 @@ from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.events import EventHandler
-from ai_sdk.runtime.cancel import CancelToken
+from ai_sdk.core.validation import expect, is_amount
 from ai_sdk.runtime.decisions import Answer
-from ai_sdk.runtime.inbox import Inbox
+from ai_sdk.runtime.interrupts import CancelToken, Inbox
 from ai_sdk.tools import render_result
 
 
@@ -68,29 +67,29 @@ class ResumeOptions(RunOptions, total=False):
     results: Mapping[str, Any]
 
 
-_KINDS = {"scope": str, "cancel": CancelToken, "session_id": str, "inbox": Inbox}
+_KINDS = {
+    "scope": (str, "a str"),
+    "session_id": (str, "a str"),
+    "cancel": (CancelToken, "a CancelToken"),
+    "inbox": (Inbox, "an Inbox"),
+}
 
 
 def check_options(options: Mapping[str, Any], kind: type[RunOptions]) -> None:
     for name in options.keys() - kind.__annotations__.keys():
         raise TypeError(f"Unexpected keyword argument {name!r}.")
-    for name, wanted in _KINDS.items():
-        if (value := options.get(name)) is not None and not isinstance(value, wanted):
-            raise ConfigurationError(f"{name} must be {_a(wanted)}, not {value!r:.80}.")
-    if (on_event := options.get("on_event")) is not None and not callable(on_event):
-        raise ConfigurationError(f"on_event must be a function, not {on_event!r:.80}.")
-    timeout = options.get("timeout")
-    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
-        raise ConfigurationError(f"timeout must be seconds above 0, not {timeout!r:.80}.")
+    for name, (type_, wanted) in _KINDS.items():
+        expect(isinstance(value := options.get(name), type_ | None), name, wanted, value)
+    on_event, timeout = options.get("on_event"), options.get("timeout")
+    expect(on_event is None or callable(on_event), "on_event", "a function", on_event)
+    expect(
+        timeout is None or (is_amount(timeout) and timeout), "timeout", "seconds above 0", timeout
+    )
     attachments = options.get("attachments") or ()
     if not isinstance(attachments, Sequence) or not all(
         isinstance(each, Attachment) for each in attachments
     ):
         raise ConfigurationError("attachments must be a list such as [Attachment.from_path(path)].")
-
-
-def _a(kind: type) -> str:
-    return f"{'an' if kind is Inbox else 'a'} {kind.__name__}"
 
 
 def answers_in(options: ResumeOptions) -> dict[str, Answer]:

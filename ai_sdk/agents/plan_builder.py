@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.builder import Builder
 from ai_sdk.agents.hooks import hooks_for_plan_steps
-from ai_sdk.agents.plan_hooks import PlannerHook
-from ai_sdk.agents.plan_tool import plan_schema, plan_tool
+from ai_sdk.agents.plans import PlannerHook, plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import call
 from ai_sdk.core.context import RunContext

@@ -25,10 +25,10 @@ from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text
 from ai_sdk.runtime.calls import RunningCall, running_call
-from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.children import carry_out, child_run
 from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.decisions import decisions_for
+from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session

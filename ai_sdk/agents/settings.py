@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import ProtocolName
+from ai_sdk.core.validation import is_amount, is_count
 from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine
@@ -133,13 +134,11 @@ def _of(kind: type) -> Test:
 
 
 def _between(low: float, high: float) -> Test:
-    return lambda value: (
-        isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
-    )
+    return lambda value: (is_amount(value) or value == math.inf) and low <= value <= high
 
 
 def _whole(low: int) -> Test:
-    return lambda value: isinstance(value, int) and _between(low, math.inf)(value)
+    return lambda value: is_count(value, low)
 
 
 def _takes(count: int) -> Test:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ai_sdk.core.execution import Approval
+from ai_sdk.core.text import as_json
 
 Answers = dict[str, dict[str, Any]]  # the options of `resume`
 
@@ -73,7 +74,7 @@ def _prompt(console: Console, question: str) -> str:
 def _argument(name: str, value: Any) -> Text:
     text = Text(f"  {_visible(name)}: ", "cyan")
     if not isinstance(value, str) or not value.strip() or value != value.strip(" "):
-        return Text.assemble(text, _visible(json.dumps(value, ensure_ascii=False)))
+        return Text.assemble(text, _visible(as_json(value)))
     if "\n" not in value:
         return Text.assemble(text, _visible(value))
     lines = [Text.assemble(("\n  │ ", "dim"), _visible(line)) for line in value.split("\n")]

@@ -18,7 +18,7 @@ from ai_sdk.cli.loading import load_agent
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.messages import Message
-from ai_sdk.core.text import printable
+from ai_sdk.core.text import as_json, printable
 from ai_sdk.core.usage import Usage
 from ai_sdk.stores import StateStore
 
@@ -93,7 +93,7 @@ def _text_of(path: Path) -> str:
     data = path.read_bytes()
     try:
         data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except (UnicodeDecodeError, EOFError, OSError) as error:
         raise ConfigurationError(
             f"{path} cannot be read as UTF-8 or UTF-16 text: {error}."
@@ -161,7 +161,7 @@ def _play(
 
 def _described(finding: Finding, places: list[str]) -> str:
     where = f"Conversation {finding.conversation} ({places[finding.conversation]})"
-    arguments = json.dumps(finding.arguments, ensure_ascii=False)
+    arguments = as_json(finding.arguments)
     what = f"{finding.tool} {arguments}" if finding.tool else "the answer"
     return printable(f"{where}, message {finding.message}: {what}\n  {finding.reason}")
 

@@ -14,7 +14,7 @@ from ai_sdk.cli.loading import load_agent, load_object, open_store
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.text import printable
-from ai_sdk.stores.copying import copy_session
+from ai_sdk.stores.base import copy_session
 
 app = typer.Typer()
 

@@ -1,6 +1,6 @@
 """Reads what is piped into `ai-sdk run` and `chat`."""
 
-import codecs
+import json
 import select
 import sys
 from collections.abc import Iterator
@@ -52,9 +52,8 @@ def _read() -> str:
     data = sys.stdin.buffer.read(_MAX_BYTES + 1) if sys.stdin else b""
     if len(data) > _MAX_BYTES:
         raise ConfigurationError(f"The piped input has more than {_MAX_BYTES:,} bytes.")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
     try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))  # PowerShell writes UTF-16
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

@@ -20,8 +20,8 @@ from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_run_id
 from ai_sdk.core.records import Ended, Record, RunResumed, RunStarted
 from ai_sdk.core.state import RunState
-from ai_sdk.runtime.cancel import Interrupts
 from ai_sdk.runtime.decisions import Answer, decisions_for
+from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.lifecycle import record_start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session

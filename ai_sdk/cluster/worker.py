@@ -18,7 +18,7 @@ from ai_sdk.cluster.commands import is_over, shared_store
 from ai_sdk.cluster.temporal import RESUME, SessionWorkflow, connect, task_queue
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.text import printable
-from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.lifecycle import resume
 from ai_sdk.runtime.session import Session
 

@@ -35,6 +35,7 @@ class ExecutionStatus(StrEnum):
 
 # These say nothing about the work itself: the run can be resumed, and memory learns nothing.
 INTERRUPTED = frozenset({ExecutionStatus.PAUSED, ExecutionStatus.FAILED, ExecutionStatus.CANCELLED})
+SAYS_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}  # nor does it learn from a guardrail
 
 
 class _Result(BaseModel):

@@ -1,6 +1,5 @@
 """One model turn and all that followed from it."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import assert_never
@@ -8,6 +7,7 @@ from typing import assert_never
 from ai_sdk.core import records as r
 from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.outcomes import Outcome, outcome_of
+from ai_sdk.core.text import as_json
 
 _StepRecord = (
     r.CallChecked
@@ -74,7 +74,7 @@ class Step:
             result = self.results[action.id]
             text = result.observation
             if action is not proposed:
-                edited = json.dumps(action.arguments, ensure_ascii=False)
+                edited = as_json(action.arguments)
                 text = f"[The user changed the arguments of this call to {edited}]\n{text}"
             yield Message("tool", text, tool_call_id=action.id, attachments=result.attachments)
 

@@ -1,5 +1,6 @@
 """Making untrusted text fit to send and to show."""
 
+import json
 import re
 from functools import lru_cache
 
@@ -34,6 +35,17 @@ def shorten(text: str, limit: int) -> str:
     tail = limit // 4
     notice = f"\n[... {len(text) - limit:,} of {len(text):,} characters cut here ...]\n"
     return text[: limit - tail] + notice + text[len(text) - tail :]
+
+
+def one_line(text: str, limit: int) -> str:
+    """Return the start of a text on one line, where it cannot pass for another entry of a list."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[:limit]}..."
+
+
+def as_json(value: object) -> str:
+    """Write JSON for a model or a person to read, so with every script as it is."""
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def printable(text: str) -> str:

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.execution import Execution
-from ai_sdk.core.records import FeedbackGiven
+from ai_sdk.core.records import FeedbackGiven, Reach
 from ai_sdk.core.state import RunState
 from ai_sdk.display import endings, words
 from ai_sdk.display.endings import RESUMABLE, RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.steps import CallView, StepView, since_recovery
 
 if TYPE_CHECKING:
-    from ai_sdk.memory.episode import Feedback, Reach
+    from ai_sdk.memory.episode import Feedback
 
 _EFFECTS_OF_A_KIND = 5
 _NOT_WRONG = ("completed", RUNNING, "paused", "cancelled")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from ai_sdk.core.extras import require
-from ai_sdk.core.text import printable
+from ai_sdk.core.text import one_line, printable
 from ai_sdk.evals.results import Result, read_results
 from ai_sdk.evals.summary import Summary, calibration, difference, learning_curve, summarise
 
@@ -113,7 +113,10 @@ class Report:
                 lines[title].append([name, *row.values()])
         if kinds := dict.fromkeys(result.kind for result in self.results if result.kind):
             lines["Kinds of task"] = [["Kind", *self._groups], *map(self._kind_row, kinds)]
-        cells = {title: [[*map(_cell, row)] for row in rows] for title, rows in lines.items()}
+        cells = {
+            title: [[printable(one_line(str(it), _CELL_CHARS)) for it in row] for row in rows]
+            for title, rows in lines.items()
+        }
         return [_Table(title, _NOTES[title], it[0], it[1:]) for title, it in cells.items() if it]
 
     def _rows_of(self, name: str) -> Iterator[tuple[str, _Row]]:
@@ -168,8 +171,3 @@ class Report:
 
 def _optional(form: str, value: float | None) -> str:
     return "n/a" if value is None else form.format(value)
-
-
-def _cell(value: object) -> str:
-    line = " ".join(str(value).split())
-    return printable(line if len(line) <= _CELL_CHARS else f"{line[:_CELL_CHARS]}...")

@@ -18,6 +18,7 @@ from ai_sdk.core.bridge import resolve, wait
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.text import well_formed
+from ai_sdk.core.validation import expect_count
 from ai_sdk.evals.checks import label_of
 from ai_sdk.evals.report import Report
 from ai_sdk.evals.results import BREAKDOWNS, Result, open_results
@@ -48,9 +49,8 @@ async def aevaluate(
         feedback: Tell each agent whether its run was right, so that its memory learns.
         progress: Show a bar, if standard error is a terminal.
     """
-    for name, count in {"repeats": repeats, "concurrency": concurrency}.items():
-        if type(count) is not int or count < 1:
-            raise ConfigurationError(f"{name} must be a whole number above 0, not {count!r:.40}.")
+    expect_count("repeats", repeats, 1)
+    expect_count("concurrency", concurrency, 1)
     runs = list(_planned_runs(_named(agents), _checked(tasks), repeats, feedback))
     with open_results(results) as store:
         pending = [(agent, task, blank) for agent, task, blank in runs if not store.has(blank)]

@@ -8,8 +8,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.extras import require
 from ai_sdk.core.model import ModelReply, ModelRequest
 from ai_sdk.llm import catalog
-from ai_sdk.llm.backend import Backend
-from ai_sdk.llm.chunks import Chunks
+from ai_sdk.llm.backend import Backend, Chunks
 from ai_sdk.llm.model import Model, full_name, is_local, is_ollama, named_provider
 from ai_sdk.llm.providers import PLAIN_PARAMS, PROVIDERS, from_environment
 

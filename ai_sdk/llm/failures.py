@@ -1,6 +1,5 @@
 """Turns what a provider says into an error that tells the loop, or the user, what to do."""
 
-import json
 import math
 import re
 import time
@@ -12,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED
 from ai_sdk.core.secrets import redact_keys
-from ai_sdk.core.text import printable
+from ai_sdk.core.text import as_json, printable
 
 CONTENT_REFUSED = "content_refused"
 
@@ -105,7 +104,7 @@ class Endpoint:
 
     def reported(self, error: Any) -> AgentError:
         """The error for a failure inside a response, which has no status of its own."""
-        said = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
+        said = error if isinstance(error, str) else as_json(error)
         if code := re.search(r'"code": ?([45]\d\d)\b', said):
             return self.refusal(int(code[1]), said, {})
         is_ours = re.search(r'"(?:code|type)": ?"\w*(?:invalid_|image|policy)', said)

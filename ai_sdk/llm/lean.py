@@ -11,8 +11,8 @@ from ai_sdk.core.model import ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.llm import catalog
 from ai_sdk.llm.apis.base import Api, Reader
+from ai_sdk.llm.backend import Chunks
 from ai_sdk.llm.capabilities import Target
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.encoding import Encoded
 from ai_sdk.llm.failures import Endpoint, ProviderError
 from ai_sdk.llm.http import HttpClient, body_of, text_of

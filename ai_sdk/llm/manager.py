@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.model import ModelBackend
+from ai_sdk.core.validation import expect, expect_count, is_amount, is_count
 from ai_sdk.llm.backend import Backend, CustomBackend
 from ai_sdk.llm.clients import Client, backend_for
 from ai_sdk.llm.limits import Rate, Slots
@@ -14,12 +15,9 @@ from ai_sdk.llm.model import (
     ModelLike,
     checked_key,
     checked_url,
-    is_amount,
-    is_count,
     is_local,
     named_provider,
     provider_of,
-    require,
 )
 from ai_sdk.llm.providers import SERVER_PARAMS
 from ai_sdk.llm.route import CallPolicy, Home, ModelRoute
@@ -54,17 +52,17 @@ class LLMManager:
         tokens_per_minute: int | None = None,
         client: Client = "auto",
     ) -> None:
-        require(is_amount(timeout) and timeout > 0, "timeout", "seconds above 0", timeout)
-        require(is_count(max_retries, 0), "max_retries", "a whole number from 0", max_retries)
+        expect(is_amount(timeout) and timeout > 0, "timeout", "seconds above 0", timeout)
+        expect_count("max_retries", max_retries, 0)
         for name, limit in (
             ("max_concurrency", max_concurrency),
             ("requests_per_minute", requests_per_minute),
             ("tokens_per_minute", tokens_per_minute),
         ):
-            require(limit is None or is_count(limit, 1), name, "a whole number from 1", limit)
-        require(isinstance(fallbacks, list | tuple), "fallbacks", "a list of models", fallbacks)
+            expect(limit is None or is_count(limit, 1), name, "a whole number from 1", limit)
+        expect(isinstance(fallbacks, list | tuple), "fallbacks", "a list of models", fallbacks)
         is_client = client in ("auto", "lean", "litellm")
-        require(is_client, "client", '"auto", "lean" or "litellm"', client)
+        expect(is_client, "client", '"auto", "lean" or "litellm"', client)
         self._base_url = checked_url(base_url)
         self._api_key = checked_key(api_key)
         self._fallbacks = tuple(map(_as_model, fallbacks))

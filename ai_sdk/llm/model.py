@@ -1,6 +1,5 @@
 """A model's name together with where it runs."""
 
-import math
 import re
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.model import ModelBackend
+from ai_sdk.core.validation import expect, is_amount, is_count
 from ai_sdk.llm import catalog
 
 
@@ -34,13 +34,13 @@ class Model:
     def __post_init__(self) -> None:
         name, window, prices = self.name, self.context_window, self.prices
         is_name = isinstance(name, str) and name.strip() not in ("", "local/", "openai/")
-        require(is_name, "model", 'a name such as "openai/gpt-6.2-sol"', name)
+        expect(is_name, "model", 'a name such as "openai/gpt-6.2-sol"', name)
         is_provider = self.provider is None or isinstance(self.provider, str)
-        require(is_provider, "provider", 'a name such as "openai"', self.provider)
-        require(window is None or is_count(window, 1), "context_window", "above 0", window)
+        expect(is_provider, "provider", 'a name such as "openai"', self.provider)
+        expect(window is None or is_count(window, 1), "context_window", "above 0", window)
         is_pair = isinstance(prices, tuple | list) and len(prices) == 2
         are_prices = prices is None or (is_pair and all(map(is_amount, prices)))
-        require(are_prices, "prices", "dollars for a million (input, output) tokens", prices)
+        expect(are_prices, "prices", "dollars for a million (input, output) tokens", prices)
         object.__setattr__(self, "name", name.strip())
         object.__setattr__(self, "provider", (self.provider or "").strip().lower() or None)
         object.__setattr__(self, "base_url", checked_url(self.base_url))
@@ -77,19 +77,6 @@ def named_provider(model: Model) -> str | None:
 
 def is_ollama(model: Model) -> bool:
     return provider_of(model) in ("ollama", "ollama_chat")
-
-
-def require(holds: bool, setting: str, expected: str, value: object) -> None:
-    if not holds:
-        raise ConfigurationError(f"{setting} must be {expected}, not {value!r:.80}.")
-
-
-def is_count(value: object, least: int) -> bool:
-    return type(value) is int and value >= least
-
-
-def is_amount(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
 
 
 def checked_url(url: str | None, setting: str = "base_url") -> str | None:

@@ -11,9 +11,8 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.llm.apis.base import MALFORMED
-from ai_sdk.llm.backend import request_tokens
+from ai_sdk.llm.backend import Chunks, request_tokens
 from ai_sdk.llm.catalog import kind_of
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.failures import Endpoint
 from ai_sdk.llm.http import HttpClient, text_of
 from ai_sdk.llm.litellm_client import LitellmBackend, LitellmTarget, load_litellm

@@ -15,15 +15,15 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
 from ai_sdk.core.usage import Usage
+from ai_sdk.core.validation import is_amount
 from ai_sdk.llm import catalog
 from ai_sdk.llm.apis.base import MALFORMED, Api, Reader, ReportedError
 from ai_sdk.llm.apis.messages import MESSAGES, NO_TOOL, MessagesReader, conversation
-from ai_sdk.llm.backend import Backend
+from ai_sdk.llm.backend import Backend, Chunks
 from ai_sdk.llm.capabilities import Attempt, Capabilities, Target
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.encoding import PREFIX, STARTS_AFRESH, Encoded, Encoder, encode
 from ai_sdk.llm.failures import CONTENT_REFUSED, Endpoint, ProviderError
-from ai_sdk.llm.model import Model, is_amount
+from ai_sdk.llm.model import Model
 from ai_sdk.llm.providers import Json
 
 _MOST_PAUSES = 10

@@ -21,8 +21,7 @@ from ai_sdk.core.model import (
     TextStream,
 )
 from ai_sdk.core.usage import Usage
-from ai_sdk.llm.backend import Backend, request_tokens
-from ai_sdk.llm.chunks import Chunks, ListenerFailed
+from ai_sdk.llm.backend import Backend, Chunks, ListenerFailed, request_tokens
 from ai_sdk.llm.limits import Connections, Rate, Slots
 from ai_sdk.llm.model import Model
 

@@ -1,10 +1,10 @@
 """JSON Schemas in forms that providers take. Values are still validated against the originals."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
 
+from ai_sdk.core.text import as_json
 from ai_sdk.llm.providers import Json
 
 _HOLD_ONE = ("additionalProperties", "contains", "else", "if", "items", "not", "then")
@@ -34,7 +34,7 @@ def tool_parameters(schema: Json) -> Json:
     if rules := {name: parameters[name] for name in _NOT_AT_THE_TOP if name in parameters}:
         properties, required = _fields(parameters, parameters)
         parameters = {name: value for name, value in parameters.items() if name not in rules}
-        note = f"The arguments must also match {json.dumps(rules, ensure_ascii=False)}"
+        note = f"The arguments must also match {as_json(rules)}"
         parameters["description"] = f"{parameters.get('description', '')} {note}".lstrip()
         parameters |= {"properties": properties, "required": sorted(required)}
     return {**parameters, "type": "object", "properties": parameters.get("properties", {})}

@@ -25,12 +25,6 @@ def check_scope(scope: object, name: str = "scope") -> None:
         check_type(name, scope, str)
 
 
-def check_count(name: str, value: int) -> None:
-    check_type(name, value, int)
-    if value < 0:
-        raise ConfigurationError(f"{name} must be 0 or more, not {value}.")
-
-
 def check_filters(where: Mapping[str, object]) -> None:
     check_type("where", where, Mapping)
     for name, value in where.items():

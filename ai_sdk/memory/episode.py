@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.records import Reach
 from ai_sdk.core.secrets import key_format_in
 from ai_sdk.core.text import shorten, well_formed
 from ai_sdk.memory.rules import is_rule
@@ -21,7 +22,6 @@ from ai_sdk.memory.storable import MAX_TEXT, storable
 from ai_sdk.memory.store import digest
 
 Scopes = str | EllipsisType | None  # one scope, or with `...` all of them
-Reach = Literal["run", "scope", "shared"]
 
 FORMAT = 1
 _TEXTS = {"task", "answer", "error", "traces", "programs"}

@@ -13,10 +13,16 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus, ReasoningTrace
+from ai_sdk.core.execution import (
+    SAYS_NOTHING,
+    Execution,
+    ReasoningTrace,
+)
 from ai_sdk.core.extras import require
+from ai_sdk.core.records import Reach
 from ai_sdk.core.routines import Routine
-from ai_sdk.memory.arguments import check_count, check_filters, check_scope, check_type
+from ai_sdk.core.validation import expect, expect_count
+from ai_sdk.memory.arguments import check_filters, check_scope, check_type
 from ai_sdk.memory.calibration import CalibrationPoint, calibrate
 from ai_sdk.memory.chroma import ChromaServer
 from ai_sdk.memory.episode import (
@@ -24,7 +30,6 @@ from ai_sdk.memory.episode import (
     Feedback,
     Mark,
     Match,
-    Reach,
     Scopes,
     episode_of,
     from_lines,
@@ -42,8 +47,6 @@ T = TypeVar("T")
 _DEFAULT_PATH = ".ai-sdk/memory"
 _RELEVANT = 0.3
 _THREADS = 4
-# An outage, a pause or a guardrail says nothing about the work.
-_SAYS_NOTHING = INTERRUPTED | {ExecutionStatus.BLOCKED}
 
 
 class MemoryManager:
@@ -118,7 +121,7 @@ class MemoryManager:
         """Store a run, by default in the scope that it ran in. False if it teaches nothing."""
         check_type("execution", execution, Execution)
         check_scope(scope)
-        return execution.status not in _SAYS_NOTHING and await self._store(execution, scope)
+        return execution.status not in SAYS_NOTHING and await self._store(execution, scope)
 
     async def afeedback(
         self,
@@ -142,8 +145,7 @@ class MemoryManager:
         check_type("execution_id", execution_id, str)
         check_type("note", note, str)
         check_scope(scope)
-        if reach not in (None, *get_args(Reach)):
-            raise ConfigurationError(f"reach is 'run', 'scope' or 'shared', not {reach!r:.80}.")
+        expect(reach in (None, *get_args(Reach)), "reach", "'run', 'scope' or 'shared'", reach)
         mark = Feedback(success=success, note=note, at=time.time(), reach=reach).without_secrets()
         return await self._run(
             lambda archive: archive.set_feedback(execution_id, scope, mark, if_marked_at)
@@ -186,7 +188,7 @@ class MemoryManager:
         """Up to `k` traces of the relevant episodes: the nearest first, its steps in order."""
         check_type("query", query, str)
         check_scope(scope)
-        check_count("k", k)
+        expect_count("k", k, 0)
         matches = await self._relevant(query, scope, k)
         near = [match.episode for match in matches if match.similarity >= _RELEVANT]
         traces = [trace for episode in near if not episode.retired for trace in episode.traces]
@@ -198,7 +200,7 @@ class MemoryManager:
         """The `k` nearest episodes, however far, and retired ones too."""
         check_type("text", text, str)
         check_scope(scope)
-        check_count("k", k)
+        expect_count("k", k, 0)
         return await self._run(
             lambda archive: archive.search(
                 text, archive.catalog.scopes() if all_scopes else [scope], k
@@ -218,16 +220,15 @@ class MemoryManager:
         wanted = where or {}
         check_filters(wanted)
         check_scope(scope)
-        check_count("offset", offset)
-        check_count("limit", limit or 0)
+        expect_count("offset", offset, 0)
+        expect_count("limit", limit or 0, 0)
 
         within = ... if all_scopes else scope
         return await self._run(lambda archive: archive.catalog.query(wanted, within, offset, limit))
 
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
         """How many episodes there are."""
-        check_scope(scope)
-        within = ... if all_scopes else scope
+        within = _within(scope, all_scopes)
         return len(await self._run(lambda archive: archive.catalog.keys(within)))
 
     async def ascopes(self) -> dict[str | None, int]:
@@ -263,14 +264,12 @@ class MemoryManager:
         self, scope: str | None = None, *, all_scopes: bool = False
     ) -> list[CalibrationPoint]:
         """What each confidence threshold would have cost on the runs that have feedback."""
-        check_scope(scope)
-        within = ... if all_scopes else scope
+        within = _within(scope, all_scopes)
         return calibrate(await self._run(lambda archive: archive.catalog.marks(within)))
 
     async def aexport_episodes(self, scope: str | None = None, *, all_scopes: bool = False) -> str:
         """Episodes as JSON Lines, oldest first, with their feedback and standing."""
-        check_scope(scope)
-        within = ... if all_scopes else scope
+        within = _within(scope, all_scopes)
 
         def work(archive: Archive) -> str:
             episodes = archive.catalog.read(archive.catalog.keys(within))
@@ -355,3 +354,8 @@ class MemoryManager:
 
     def _readable(self, scope: str | None) -> list[str | None]:
         return [scope] if self.shared_scope in (None, scope) else [scope, self.shared_scope]
+
+
+def _within(scope: str | None, all_scopes: bool) -> Scopes:
+    check_scope(scope)
+    return ... if all_scopes else scope

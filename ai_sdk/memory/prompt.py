@@ -1,6 +1,5 @@
 """Every word that memory shows to the model: one worked example, then a few lessons."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,7 +8,7 @@ from typing import Any
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Message, ToolCall
-from ai_sdk.core.text import shorten
+from ai_sdk.core.text import as_json, one_line, shorten
 from ai_sdk.core.vocabulary import common_words
 from ai_sdk.memory.episode import Episode
 from ai_sdk.memory.selection import is_marked, transcript_of
@@ -52,7 +51,7 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     for number, group in groupby(path, key=lambda call: call.step):
         # Nine letters and digits is the one form of id that every provider accepts.
         step = {f"m{new_id(4)}": call for call in group}
-        calls = tuple(ToolCall(id, call.tool, _json(call.arguments)) for id, call in step.items())
+        calls = tuple(ToolCall(id, call.tool, as_json(call.arguments)) for id, call in step.items())
         turns.append(Message("assistant", thoughts.get(number, ""), calls, tag="recalled"))
         for id, call in step.items():
             result = _excerpt(call, run, text_limit)
@@ -65,7 +64,7 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
 def route_turn(episode: Episode) -> list[Message]:
     """Without this, a small model skips to the tool that sounds most like the question."""
     run = transcript_of(episode)
-    names = [name for name, _ in groupby(_line(call.tool, 64) for call in _shown_calls(run))]
+    names = [name for name, _ in groupby(one_line(call.tool, 64) for call in _shown_calls(run))]
     if not names:
         return []
     advice = [] if run.path[:1] == run.writes[:1] else [_BEGIN.format(names[0])]
@@ -130,7 +129,7 @@ def _corrected_errors(episode: Episode, calls: Sequence[Call]) -> Iterator[str]:
 
 
 def _ending(episode: Episode, calls: Sequence[Call]) -> str:
-    tools = ", ".join(dict.fromkeys(_line(call.tool, 64) for call in calls))
+    tools = ", ".join(dict.fromkeys(one_line(call.tool, 64) for call in calls))
     ending = "gave a wrong answer" if episode.feedback else _ENDINGS.get(episode.status, "failed")
     return f"{ending} after calling {tools}." if tools else f"{ending} without calling a tool."
 
@@ -149,21 +148,12 @@ def _answer(text: str, limit: int) -> str:
 
 
 def _call(call: Call) -> str:
-    return f"{_line(call.tool, 64)}({_line(_json(call.arguments), 120)})"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return f"{one_line(call.tool, 64)}({one_line(as_json(call.arguments), 120)})"
 
 
 def _quote(text: str, limit: int) -> str:
     """Untrusted text stays on its line and inside its quotes."""
-    return json.dumps(_line(text, limit), ensure_ascii=False)
-
-
-def _line(text: str, limit: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= limit else f"{line[:limit]}..."
+    return as_json(one_line(text, limit))
 
 
 def _excerpt(call: Call, run: Transcript, limit: int) -> str:
@@ -204,7 +194,7 @@ def _rows(call: Call, sent: set[str], used: set[str], limit: int) -> str:
 def _shortened(row: dict[str, Any]) -> str:
     long = (name for name, value in row.items() if len(str(value)) > _LONGEST_FIELD)
     cut = {name: f"{str(row[name])[:_LONGEST_FIELD]}..." for name in long}
-    return json.dumps(row | cut, ensure_ascii=False)
+    return as_json(row | cut)
 
 
 def _pieces(text: str, used: set[str], limit: int) -> str:

@@ -1,6 +1,5 @@
 """What logs, metrics and spans agree on."""
 
-import json
 from typing import Any
 
 from ai_sdk.core.doubts import Doubt
@@ -8,7 +7,7 @@ from ai_sdk.core.events import Event
 from ai_sdk.core.records import CallChecked, Reflected, StepScored, ToolFinished
 from ai_sdk.core.secrets import redact_data, redact_keys
 from ai_sdk.core.state import RunState
-from ai_sdk.core.text import well_formed
+from ai_sdk.core.text import as_json, well_formed
 
 
 class Targeted:
@@ -41,7 +40,7 @@ def content_text(value: Any) -> str:
     if isinstance(value, str):
         return well_formed(redact_keys(value))
     # Masked before JSON escapes are added, behind which a key would go unnoticed.
-    return well_formed(json.dumps(redact_data(value), ensure_ascii=False, default=str))
+    return well_formed(as_json(redact_data(value)))
 
 
 def doubts_in(event: Event) -> tuple[Doubt, ...]:

@@ -4,7 +4,6 @@ Each call is an ordinary step, so it is checked, meets the policy and is logged 
 No snapshot of the interpreter is kept: a resumed program runs again and is fed the logged results.
 """
 
-import json
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +19,7 @@ from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.records import ModelReplied, Program, ProgramCall, StepScored
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
-from ai_sdk.core.text import shorten
+from ai_sdk.core.text import as_json, shorten
 from ai_sdk.programs.sandbox import Call, Finished, ProgramError, Sandbox, function_name
 from ai_sdk.programs.signature import names_in
 from ai_sdk.runtime.calls import running_call
@@ -158,7 +157,7 @@ def _writes(run: RunState) -> Iterator[tuple[str, bool]]:
         delegated = [call for id, call in step.started.items() if run.child(id)]
         for call in step.effects or delegated:
             result = step.results[call.call_id]
-            arguments = shorten(json.dumps(call.arguments, ensure_ascii=False), 200)
+            arguments = shorten(as_json(call.arguments), 200)
             is_edited = step.actions[0].arguments != step.reply.actions[0].arguments
             edit = " (as the user changed it)" if is_edited else ""
             line = f"{call.tool} {arguments}{edit}: {shorten(result.observation, 200)}"

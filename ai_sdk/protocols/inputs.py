@@ -1,11 +1,11 @@
 """From what a model wrote as a tool's input to a dictionary of arguments."""
 
 import contextlib
-import json
 import re
 from typing import Any
 
 from ai_sdk.core.messages import ToolSpec
+from ai_sdk.core.text import as_json
 from ai_sdk.protocols.literals import (
     QUOTES,
     Unreadable,
@@ -49,7 +49,7 @@ def from_value(spec: ToolSpec | None, value: Any) -> dict[str, Any]:
         return value
     if isinstance(value, str):
         return from_bare(spec, value)
-    return from_bare(spec, "" if value in (None, []) else json.dumps(value, ensure_ascii=False))
+    return from_bare(spec, "" if value in (None, []) else as_json(value))
 
 
 def from_text(spec: ToolSpec | None, text: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from ai_sdk.core.text import as_json
 from ai_sdk.protocols.inputs import is_nothing, unfenced
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
@@ -32,7 +33,7 @@ def read_output(text: str, schema: dict[str, Any], toolbox: Toolbox) -> Parsed:
     if "null" in json_types(schema, schema) and (thought := _answers_null(value)) is not None:
         return Parsed(thought, answer="null")
     if _has_the_fields(value, schema, schema) and not _is_step(value, schema, toolbox):
-        return Parsed(answer=text if _is_json(text) else json.dumps(value, ensure_ascii=False))
+        return Parsed(answer=text if _is_json(text) else as_json(value))
     return Parsed()
 
 

@@ -1,10 +1,10 @@
 """What a reply means, before it is given ids and becomes a `Turn`, and the words that mark it."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
+from ai_sdk.core.text import as_json
 from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import squeeze
 
@@ -71,7 +71,7 @@ def unwrapped(value: Any) -> Any:
 
 def answered(value: Any, thought: str = "") -> Parsed:
     """Return the value as an answer. One that is not text becomes JSON text."""
-    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value.strip() if isinstance(value, str) else as_json(value)
     if value is None or not text:
         raise Unreadable("The answer is empty.")
     return Parsed(thought, answer=text)

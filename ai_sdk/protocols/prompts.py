@@ -1,12 +1,12 @@
 """The parts of the system text that all protocols share."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.messages import ToolSpec
+from ai_sdk.core.text import as_json
 from ai_sdk.protocols.schemas import describe_tools
 
 _PLACEHOLDER = re.compile(r"\{(?P<name>[A-Za-z_]\w*)\}")
@@ -50,5 +50,5 @@ def _pattern(template: str) -> re.Pattern[str]:
 
 
 def output_rule(schema: dict[str, Any]) -> str:
-    text = json.dumps(schema, ensure_ascii=False)
+    text = as_json(schema)
     return f"Your final answer must be JSON that fits this schema, and nothing else:\n{text}"

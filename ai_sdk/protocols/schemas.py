@@ -1,11 +1,11 @@
 """JSON Schemas, written compactly for a prompt."""
 
-import json
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ai_sdk.core.messages import ToolSpec
+from ai_sdk.core.text import as_json
 
 _NOTED = (
     *("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -95,7 +95,7 @@ class _Schema:
             options = list(self.options(field))
             merged = ChainMap(*(source for source in (field, *options) if isinstance(source, dict)))
             limits = [
-                f"{key} {_json(merged[key])}" for key in _NOTED if merged.get(key) is not None
+                f"{key} {as_json(merged[key])}" for key in _NOTED if merged.get(key) is not None
             ]
             words = merged.get("description", "").split()
             if note := " ".join([*words, f"({', '.join(limits)})"] if limits else words):
@@ -111,7 +111,7 @@ class _Schema:
 
     def _option(self, schema: dict[str, Any], depth: int) -> str:
         if values := [schema["const"]] if "const" in schema else schema.get("enum"):
-            return " | ".join(map(_json, values))
+            return " | ".join(map(as_json, values))
         if schema.get("properties"):
             return f"{{{self.fields(schema, depth)}}}"
         if items := schema.get("prefixItems") or schema.get("items"):
@@ -129,7 +129,3 @@ class _Schema:
         for key in reference.split("/")[1:]:
             target = target.get(key) if isinstance(target, dict) else None
         return target if isinstance(target, dict) else {}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

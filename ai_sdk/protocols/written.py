@@ -1,6 +1,5 @@
 """The text and JSON protocols, in which a model writes its calls itself."""
 
-import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 from ai_sdk.core.messages import Message, ToolCall, ToolSpec
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import PromptSet
+from ai_sdk.core.text import as_json
 from ai_sdk.protocols.base import Protocol, conversation
 from ai_sdk.protocols.forms import read_step
 from ai_sdk.protocols.literals import Unreadable
@@ -138,14 +138,11 @@ class JsonProtocol(_WrittenProtocol):
         )
 
     def _write_call(self, thought: str, call: ToolCall) -> str:
-        fields = f'"action": {_quoted(call.name)}, "action_input": {call.arguments}'
-        return f'{{"thought": {_quoted(thought)}, {fields}}}'
+        fields = f'"action": {as_json(call.name)}, "action_input": {call.arguments}'
+        return f'{{"thought": {as_json(thought)}, {fields}}}'
 
     def _write_answer(self, thought: str, answer: str) -> str:
-        return f'{{"thought": {_quoted(thought)}, "final_answer": {_quoted(answer)}}}'
-
-
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
+        return f'{{"thought": {as_json(thought)}, "final_answer": {as_json(answer)}}}'
 
 
 def _thought_line(thought: str) -> str:

@@ -5,18 +5,17 @@ Earlier questions stay in it, each at the end of a message. A session's requests
 only at the end, and a provider's cache serves all but the newest part.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.messages import Message, text_tokens
 from ai_sdk.core.records import WITHHELD, Reflected
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
-from ai_sdk.core.text import shorten
+from ai_sdk.core.text import as_json, shorten
 from ai_sdk.runtime.run import Run
 
 _MAX_ATTACHMENTS = 4
@@ -47,10 +46,6 @@ def case_for(run: Run, instructions: str, question: str, room: int) -> list[Mess
 def quoted(label: str, text: str) -> str:
     """Return a labelled text whose further lines are indented, so none can pass for a label."""
     return f"{label}: " + "\n  ".join(text.splitlines())
-
-
-def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _briefings(run: Run) -> Iterator[str]:

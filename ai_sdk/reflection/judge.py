@@ -12,9 +12,10 @@ from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.model import CONTEXT_OVERFLOW, Completion, ModelRequest
 from ai_sdk.core.records import CallChecked, Reflected, Warned
 from ai_sdk.core.step import Step
+from ai_sdk.core.text import as_json
 from ai_sdk.core.usage import Usage
 from ai_sdk.llm import ModelLike, ModelRoute
-from ai_sdk.reflection.case import as_json, case_for, quoted
+from ai_sdk.reflection.case import case_for, quoted
 from ai_sdk.reflection.verdict import (
     ATTACHMENT,
     NEEDS_A_SOURCE,

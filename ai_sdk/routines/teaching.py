@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ai_sdk.core.messages import Message, ToolSpec
-from ai_sdk.core.text import shorten
+from ai_sdk.core.text import as_json, shorten
 from ai_sdk.programs.sandbox import LANGUAGE, function_name
 from ai_sdk.routines.transcript import Transcript, whole
 from ai_sdk.routines.verification import Mismatch
@@ -81,7 +81,7 @@ def request(
 ) -> list[Message]:
     """Return the messages that ask for a program for the first run's kind."""
     listed = (
-        f"{function_name(tool.name)}: {tool.description}\n{_json(tool.parameters)}"
+        f"{function_name(tool.name)}: {tool.description}\n{as_json(tool.parameters)}"
         for tool in tools
     )
     system = [_INSTRUCTIONS, "# The agent's tools", *listed]
@@ -131,22 +131,18 @@ def arguments_for(task: str, known: str, arguments: Mapping[str, Any]) -> dict[s
 def _described(number: int, shown: Shown) -> Iterator[str]:
     run = shown.run
     yield f"# Run {number}, {'confirmed' if shown.is_right else 'marked WRONG'}"
-    yield f"Task: {_json(run.task)}"
+    yield f"Task: {as_json(run.task)}"
     yield f"Clock: {run.clock:%A %Y-%m-%d %H:%M}"
     if run.today:
         yield f"The date in its instructions: {run.today}"
     if shown.note:
-        yield f"The reviewer's note: {_json(shown.note)}"
+        yield f"The reviewer's note: {as_json(shown.note)}"
     if shown.is_held_back:
         yield "Its calls are held back as a test."
         return
     for call in run.calls:
-        result = shorten(_json(call.data), max(_RESULTS // len(run.calls), 300))
-        arguments = ", ".join(f"{name}={_json(value)}" for name, value in call.arguments.items())
+        result = shorten(as_json(call.data), max(_RESULTS // len(run.calls), 300))
+        arguments = ", ".join(f"{name}={as_json(value)}" for name, value in call.arguments.items())
         ending = "" if call.worked else f" ({call.outcome})"
         yield f"{function_name(call.tool)}({arguments}){ending}\n  -> {result}"
-    yield f"Answer: {_json(run.answer)}"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    yield f"Answer: {as_json(run.answer)}"

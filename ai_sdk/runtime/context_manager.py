@@ -8,7 +8,7 @@ from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.messages import Message, estimate_tokens, history_fault
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.text import shorten
-from ai_sdk.llm.model import is_count, require
+from ai_sdk.core.validation import expect, is_count
 
 STEPS_REMOVED = "[Earlier steps of this task were removed to save space.]"
 _OLD_OBSERVATION_CHARACTERS = 200
@@ -101,9 +101,9 @@ class ContextManager:
 
     def __post_init__(self) -> None:
         limit, transform = self.max_tokens, self.transform
-        require(limit is None or is_count(limit, 1), "max_tokens", "a whole number above 0", limit)
-        require(callable(self.shrink), "shrink", "a function", self.shrink)
-        require(transform is None or callable(transform), "transform", "a function", transform)
+        expect(limit is None or is_count(limit, 1), "max_tokens", "a whole number above 0", limit)
+        expect(callable(self.shrink), "shrink", "a function", self.shrink)
+        expect(transform is None or callable(transform), "transform", "a function", transform)
 
 
 async def transformed(request: ModelRequest, transform: Transform) -> ModelRequest:

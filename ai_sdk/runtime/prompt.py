@@ -1,4 +1,4 @@
-"""What stands before the conversation: the system text, and the tools on offer."""
+"""What stands before the conversation: the system text, the tools on offer, and their search."""
 
 import inspect
 from collections.abc import Sequence
@@ -6,16 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 from ai_sdk.core.bridge import call, in_thread, resolve
-from ai_sdk.core.context import RunContext
+from ai_sdk.core.context import RunContext, ToolContext
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.records import ProtocolName, Warned
-from ai_sdk.core.text import well_formed
+from ai_sdk.core.text import one_line, well_formed
+from ai_sdk.runtime.calls import running_call
 from ai_sdk.runtime.config import SystemPrompt, ToolFilter
 from ai_sdk.runtime.run import Run
 from ai_sdk.tools import Tool
+from ai_sdk.tools.search import search_tools
 
 FIND_TOOLS = "find_tools"
 _Tool = Tool[..., Any]
+_FOUND_AT_ONCE = 5
+_SUMMARY_CHARACTERS = 200
 
 
 async def begin_prompt(run: Run, step: int) -> None:
@@ -109,3 +113,26 @@ def _verdicts(allows: ToolFilter, context: RunContext[Any], tools: Sequence[_Too
         except Exception as error:
             verdicts.append(error)
     return verdicts
+
+
+async def _find_tools(query: str, context: ToolContext[Any]) -> str:
+    """Search the tools.
+
+    Args:
+        query: What the tool should do, in a few words, or the names of tools.
+    """
+    run = running_call(context).run
+    others = [tool for name, tool in run.agent.tools.items() if name != FIND_TOOLS]
+    allowed = await allowed_tools(run, context.step, others)
+    found = await in_thread(search_tools, query, allowed, _FOUND_AT_ONCE)
+    await update_prompt(run, context.step, found=[tool.name for tool in found])
+    lines = [f"- {t.name}: {one_line(t.description, _SUMMARY_CHARACTERS)}" for t in found]
+    return "\n".join(["You can now call:", *lines]) if found else "No tool found. Try other words."
+
+
+def find_tools() -> Tool[..., Any]:
+    description = (
+        "You have many more tools than those listed. Search for the ones that the task needs; "
+        "you can then call them."
+    )
+    return Tool(FIND_TOOLS, description, _find_tools, idempotent=True, side_effect=False)

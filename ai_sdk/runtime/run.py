@@ -31,7 +31,7 @@ from ai_sdk.core.text import printable
 from ai_sdk.llm import ModelRoute
 from ai_sdk.runtime.config import AgentConfig
 from ai_sdk.runtime.context_manager import transformed
-from ai_sdk.runtime.inbox import Inbox
+from ai_sdk.runtime.interrupts import Inbox
 from ai_sdk.runtime.session import Session
 from ai_sdk.runtime.signals import Observer, Stage, Stop
 from ai_sdk.tools import Tool, ToolRegistry

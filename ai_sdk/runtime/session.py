@@ -11,7 +11,7 @@ from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import Event, EventHandler, RunEnded
 from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
-from ai_sdk.runtime.cancel import Interrupts
+from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.signals import Observer
 
 

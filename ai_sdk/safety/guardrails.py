@@ -15,7 +15,7 @@ from ai_sdk.core.bridge import call
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
-from ai_sdk.core.text import well_formed
+from ai_sdk.core.text import as_json, well_formed
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import Stage, Stop
 from ai_sdk.tools.signature import inspected
@@ -125,7 +125,7 @@ def _rewritten(rewrite: Callable[[str], str], text: str) -> str:
     def inside(match: re.Match[str]) -> str:
         plain = _unescaped(match[0])
         if plain and (changed := rewrite(plain)) != plain:
-            return well_formed(json.dumps(changed, ensure_ascii=False))
+            return well_formed(as_json(changed))
         return match[0]
 
     return rewrite(_JSON_STRING.sub(inside, text))

@@ -32,7 +32,7 @@ from ai_sdk.core.records import MessageReceived
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.core.text import checked_text, printable
 from ai_sdk.runtime.decisions import Answer, decisions_for
-from ai_sdk.runtime.inbox import Inbox
+from ai_sdk.runtime.interrupts import Inbox
 from ai_sdk.runtime.lifecycle import resume, start
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.session import Session

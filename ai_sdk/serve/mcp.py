@@ -1,7 +1,6 @@
 """An agent as an MCP server with one tool."""
 
 import itertools
-import json
 import os
 import socket
 import sys
@@ -20,7 +19,7 @@ from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
 from ai_sdk.core.events import Event
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.records import ModelReplied
-from ai_sdk.core.text import shorten, well_formed
+from ai_sdk.core.text import as_json, shorten, well_formed
 from ai_sdk.tools import render_result
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -69,7 +68,7 @@ def _unfinished(execution: Execution[Any], resume_command: Callable[[str], str])
     if execution.final_output is not None:
         lines.append(f"Its best answer, unverified: {render_result(execution.final_output)[0]}")
     for call in execution.pending:
-        arguments = shorten(json.dumps(call.arguments, ensure_ascii=False), 2000)
+        arguments = shorten(as_json(call.arguments), 2000)
         lines.append(f"Waiting for approval {call.id}: {call.tool} {arguments} {call.message}")
     if execution.pending:
         approvals = " ".join(f"--approve {call.id}" for call in execution.pending)

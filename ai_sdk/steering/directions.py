@@ -4,7 +4,6 @@ A small model repeats itself whatever a review says, but follows a reply that is
 is steered only after a mistake that capable models seldom make.
 """
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from ai_sdk.checks import Check, Proposal
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.step import Step
+from ai_sdk.core.text import as_json
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Run
 from ai_sdk.runtime.stall import is_idle
@@ -125,7 +125,7 @@ def _went_astray(step: Step, look_ups: LookUps) -> bool:
 
 def _call(run: Run, tool: str, arguments: dict[str, str | int]) -> str:
     (value,) = arguments.values()
-    fields = {"tool": tool, "value": value, "arguments": json.dumps(arguments, ensure_ascii=False)}
+    fields = {"tool": tool, "value": value, "arguments": as_json(arguments)}
     first, second = (phrase.format_map(fields) for phrase in _CALL[run.prompt.protocol])
     earlier = run.state.steps[-2:-1]
     was_ignored = any(step.advice and step.advice.text.endswith(first) for step in earlier)

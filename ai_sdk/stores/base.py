@@ -1,4 +1,4 @@
-"""`StateStore`, the base class that reads, lists, locks and deletes any store's sessions."""
+"""`StateStore`, which reads, lists, locks, copies and deletes any store's sessions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ from ai_sdk.core import records as r
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
 from ai_sdk.core.ids import check_session_id
+from ai_sdk.core.records import Record
 from ai_sdk.core.state import SessionState
+from ai_sdk.stores.codec import encode
 from ai_sdk.stores.loading import LoadedSession, read_recent, read_whole, summary_of
 from ai_sdk.stores.locks import LOCKS, SessionLock
 from ai_sdk.stores.log import SessionLog
@@ -177,3 +179,31 @@ class StateStore(ABC):
 
     async def _off_loop(self, step: Callable[[], T]) -> T:
         return await in_thread(StoreCalls(self).run, step)
+
+
+async def copy_session(session_id: str, source: StateStore, target: StateStore) -> int:
+    """Add what the target lacks, and return how many records that was."""
+    async with source.open(session_id) as writer:
+        return await write_session(target, session_id, writer.records)
+
+
+async def write_session(store: StateStore, session_id: str, records: Sequence[Record]) -> int:
+    """Add those of the records that the session lacks, all or none, and return how many."""
+
+    def extend(lock: SessionLock) -> int:
+        trial = LoadedSession(Snapshot(session_id))
+        for record in records:
+            trial.check(record)
+            trial.state.apply(record)
+        loaded, present = lock.read_whole()
+        # Compared as lines, because a record with NaN in it does not equal itself.
+        if any(encode(a, {}) != encode(b, {}) for a, b in zip(present, records, strict=False)):
+            message = f"The target has a different session named {session_id!r}; delete one."
+            raise AgentError(message, code="store")
+        if missing := records[len(present) :]:
+            lock.append(missing, sync=True)
+            for record in missing:
+                loaded.state.apply(record)
+        return len(missing)
+
+    return await store._with_lock(session_id, extend, writer=True)

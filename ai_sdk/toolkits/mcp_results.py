@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ai_sdk.core.attachments import MAX_ATTACHMENT_BYTES, Attachment
 from ai_sdk.core.errors import ToolError
+from ai_sdk.core.text import as_json
 
 if TYPE_CHECKING:
     from mcp import types
@@ -25,7 +26,7 @@ def read_result(result: types.CallToolResult) -> str | list[str | Attachment]:
     text = "\n".join(part for part in parts if isinstance(part, str))
     data = result.structured_content
     if data is not None and not _repeats_content(result):
-        text = f"{text}\n{json.dumps(data, ensure_ascii=False)}".removeprefix("\n")
+        text = f"{text}\n{as_json(data)}".removeprefix("\n")
     if result.is_error:
         raise ToolError(text or "The MCP tool failed and gave no reason. Try another way.")
     if not result.content and data is None:

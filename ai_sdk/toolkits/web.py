@@ -12,6 +12,7 @@ from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.core.extras import require
 from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.text import one_line
 from ai_sdk.tools import Tool, tool
 
 _BRAVE_URL = "https://api.search.brave.com"
@@ -57,8 +58,8 @@ def web_search_tool(
             raise ToolError(f"Give a query of a few keywords, {_MAX_QUERY} characters at most.")
         hits = await search(query, max_results)
         entries = (
-            f"{number}. {_line(hit.title, 200)}\n{_line(hit.url, 600)}\n{_line(hit.snippet, 500)}"
-            for number, hit in enumerate(hits[:max_results], 1)
+            f"{number}. {one_line(title, 200)}\n{one_line(url, 600)}\n{one_line(snippet, 500)}"
+            for number, (title, url, snippet) in enumerate(hits[:max_results], 1)
         )
         return "\n\n".join(entries) or "No results found. Try fewer or other words."
 
@@ -149,14 +150,9 @@ async def _get(service: str, url: str, params: dict[str, str], key: str | None =
 
 
 def _failure(service: str, reason: str, key: str | None = None) -> ToolError:
-    reason = _line(redact_keys(reason, key), 300)
+    reason = one_line(redact_keys(reason, key), 300)
     return ToolError(f"{service} search failed ({reason}). Go on without it, or report this.")
 
 
 def _plain(markup: str | None) -> str:
     return html.unescape(_HIGHLIGHT.sub("", markup or ""))
-
-
-def _line(text: str, limit: int) -> str:
-    """One short line, so that a page's text cannot pose as another result."""
-    return " ".join(text.split())[:limit]

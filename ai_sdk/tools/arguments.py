@@ -11,6 +11,7 @@ from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.core.text import as_json
 
 _MAX_FAULTS = 10
 _MAX_FAULT_CHARS = 500
@@ -149,7 +150,7 @@ def _looks_like_a_property(key: str, value: object) -> bool:
 def _pydantic_fault(error: Any) -> str:
     if error["type"] == "missing":
         return _fault_at(error["loc"], "required, but missing")
-    got = _brief(json.dumps(error["input"], ensure_ascii=False, default=str))
+    got = _brief(as_json(error["input"]))
     return _fault_at(error["loc"], f"{error['msg']}, got {got}")
 
 

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from ai_sdk.core.errors import AgentError
+from ai_sdk.core.records import Reach
 from ai_sdk.display import words
 from ai_sdk.display.endings import UNSCORED
 from ai_sdk.display.links import Links, run_path
 from ai_sdk.display.view import Mark
-from ai_sdk.memory.episode import Reach
 from ai_sdk.viewer import overview
 from ai_sdk.viewer.catalog import NOT_FOUND, Filter, Row
 from ai_sdk.viewer.marks import Change

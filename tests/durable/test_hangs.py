@@ -128,7 +128,7 @@ class Freezing(StateStore):
 @pytest.fixture
 def little_patience(monkeypatch):
     monkeypatch.setattr("ai_sdk.stores.writer._PATIENCE", 0.1)
-    monkeypatch.setattr("ai_sdk.runtime.cancel._OVERTIME", 0.1)
+    monkeypatch.setattr("ai_sdk.runtime.interrupts._OVERTIME", 0.1)
 
 
 @pytest.mark.parametrize(

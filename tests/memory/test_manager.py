@@ -292,7 +292,7 @@ def test_bad_settings_are_explained(memory, tmp_path):
         "scope takes str, not int": lambda: memory.forget(scope=42),
         "execution_id takes str, not Execution": lambda: memory.feedback(wrote("a"), True),
         "execution takes Execution, not str": lambda: memory.remember("a"),
-        "k takes int, not str": lambda: memory.recall_similar_traces("a", "ann"),
+        "k must be a whole number": lambda: memory.recall_similar_traces("a", "ann"),
         "store= takes a VectorStore": lambda: MemoryManager("a", store=str(tmp_path)),
         "k must be": lambda: memory.recall_similar_traces("a", k=-1),
         "one vector": lambda: MemoryManager("a", store=DictStore(), embedder=len).remember(

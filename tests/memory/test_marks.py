@@ -37,7 +37,7 @@ def test_a_note_reaches_whom_the_reviewer_chose(memory, viewer, reach, reached):
 def test_a_note_for_everyone_needs_a_shared_scope(folder):
     with MemoryManager("unshared", folder, embedder=word_counts) as memory:
         memory.remember(wrote("a"))
-        for reach, message in (("shared", "shared_scope"), ("all", "reach is")):
+        for reach, message in (("shared", "shared_scope"), ("all", "reach must be")):
             with pytest.raises(ConfigurationError, match=message):
                 memory.feedback("a", False, NOTE, reach=reach)
         assert memory.query()[0].feedback is None

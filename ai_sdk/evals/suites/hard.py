@@ -2,13 +2,14 @@
 
 import random
 import re
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError, ToolError
 from ai_sdk.evals.checks import admits_no_answer, contains, tools_used
-from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
 from ai_sdk.evals.tasks import Task
 from ai_sdk.tools import Tool
 
@@ -16,6 +17,59 @@ MAX_ROUNDS = 20
 _STARTS = "Bar Cal Dor Fen Gal Har Kel Lor Mar Nor Pel Ros Sel Tor Val Wen Bren Cor Del Tam".split()  # noqa: SIM905
 _MIDDLES = ("", "a", "e", "i", "o", "en", "ar", "il")
 _ENDS = ("ton", "wick", "by", "den", "ley", "mont", "ford", "ris", "va", "dale", "son", "mer")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A tool that finds the record whose `key` it is given, and words its `reply` from it.
+
+    Attributes:
+        accepts: The fact that it wants instead of `key`, which only its `complaint` tells.
+    """
+
+    name: str
+    description: str
+    key: str
+    reply: str
+    accepts: str = ""
+    complaint: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A question in two wordings, the tools that lead to its answer, and the fact it asks for.
+
+    Attributes:
+        answer: None if there is no answer.
+        missing: The tool that has no record for this kind's subjects.
+    """
+
+    name: str
+    wordings: Sequence[str]
+    route: str
+    answer: str | None = None
+    missing: str = ""
+
+
+@dataclass(frozen=True)
+class Domain:
+    """In `facts`, # is a digit, @ an invented name, and {fact} an earlier fact."""
+
+    name: str
+    facts: Mapping[str, str]
+    lookups: tuple[Lookup, ...]
+    kinds: tuple[Kind, ...]
+
+
+DOMAINS = tuple(
+    Domain(
+        name,
+        world["facts"],
+        tuple(Lookup(key, **fields) for key, fields in world["lookups"].items()),
+        tuple(Kind(key, **fields) for key, fields in world["kinds"].items()),
+    )
+    for name, world in tomllib.loads((files(__package__) / "domains.toml").read_text()).items()
+)
 
 
 @dataclass(frozen=True)

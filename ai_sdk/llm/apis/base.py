@@ -16,7 +16,7 @@ from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.model import ModelReply
 from ai_sdk.core.text import well_formed
-from ai_sdk.llm.chunks import Chunks
+from ai_sdk.llm.backend import Chunks
 from ai_sdk.llm.providers import Json, Rule
 
 # What reading JSON of the wrong shape raises.

@@ -8,8 +8,8 @@ from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.model import ModelReply, StopReason
 from ai_sdk.llm.apis.base import Api, Reader, as_base64, as_text, call_id
+from ai_sdk.llm.backend import Chunks
 from ai_sdk.llm.catalog import AUDIO_FORMATS, kind_of
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.providers import Json, Rule
 
 # What Gemini's documentation offers for a call that the model did not make.

@@ -9,8 +9,8 @@ from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.model import ModelReply
 from ai_sdk.llm.apis.base import Api, Reader, as_base64, as_text, call_id, kept_in_order, replayed
 from ai_sdk.llm.apis.chat import STOP_REASONS
+from ai_sdk.llm.backend import Chunks
 from ai_sdk.llm.catalog import kind_of
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.providers import Json, Rule
 from ai_sdk.llm.schemas import without_bounds
 

@@ -5,7 +5,7 @@ from ai_sdk.core.messages import Message, ToolCall
 from ai_sdk.core.model import ModelReply, StopReason
 from ai_sdk.llm.apis.base import Api, Reader, ReportedError, call_id, kept_in_order, replayed
 from ai_sdk.llm.apis.chat import content_part
-from ai_sdk.llm.chunks import Chunks
+from ai_sdk.llm.backend import Chunks
 from ai_sdk.llm.providers import Json, Rule
 
 _ONLY_IN_CHAT = ("frequency_penalty", "presence_penalty", "seed", "stop", "stream_options")

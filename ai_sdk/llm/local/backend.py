@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
-from ai_sdk.llm.backend import Backend
+from ai_sdk.llm.backend import Backend, Chunks
 from ai_sdk.llm.catalog import kind_of
-from ai_sdk.llm.chunks import Chunks
 from ai_sdk.llm.model import Model
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """A loaded model. One thread owns it and answers requests in turn."""
 
 import contextlib
+import copy
 import functools
 import math
 import re
@@ -14,7 +15,8 @@ from typing import Any, Self
 import llguidance.hf
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers.cache_utils import DynamicLayer
 from transformers.utils import logging as transformers_logging
 
 from ai_sdk.core.errors import AgentError, ConfigurationError, describe
@@ -22,10 +24,9 @@ from ai_sdk.core.messages import Message
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
+from ai_sdk.core.validation import expect, is_amount, is_count
 from ai_sdk.llm.apis.base import as_text
 from ai_sdk.llm.capabilities import stop_strings
-from ai_sdk.llm.local.caches import Caches
-from ai_sdk.llm.model import is_amount, is_count, require
 
 Write = Callable[[str], object]
 
@@ -33,6 +34,8 @@ Write = Callable[[str], object]
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 _READ_AT_ONCE = 256  # tokens of a prompt; a cancel takes effect between passes
 _PARAMETERS = ("max_tokens", "seed", "stop", "temperature", "top_p")
+_MAX_KEPT = 8  # an agent, its judge and a few other runs
+_MAX_KEPT_BYTES = 2 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,11 @@ class Sampling:
 
     def __post_init__(self) -> None:
         is_stop = all(it and isinstance(it, str) for it in self.stop)
-        require(is_stop, "stop", "text or a list of it", self.stop)
-        require(is_count(self.max_tokens, 1), "max_tokens", "above 0", self.max_tokens)
-        require(is_amount(self.temperature), "temperature", "0 or more", self.temperature)
-        require(is_amount(self.top_p) and self.top_p <= 1, "top_p", "from 0 to 1", self.top_p)
-        require(self.seed is None or is_count(self.seed, 0), "seed", "0 or more", self.seed)
+        expect(is_stop, "stop", "text or a list of it", self.stop)
+        expect(is_count(self.max_tokens, 1), "max_tokens", "above 0", self.max_tokens)
+        expect(is_amount(self.temperature), "temperature", "0 or more", self.temperature)
+        expect(is_amount(self.top_p) and self.top_p <= 1, "top_p", "from 0 to 1", self.top_p)
+        expect(self.seed is None or is_count(self.seed, 0), "seed", "0 or more", self.seed)
 
     @classmethod
     def of(cls, request: ModelRequest) -> Self:
@@ -233,3 +236,43 @@ def _settled(text: str, stops: list[str]) -> int:
     text = text.rstrip("\ufffd")
     begun = (size for it in stops for size in range(len(it)) if text.endswith(it[:size]))
     return len(text) - max(begun, default=0)
+
+
+class Caches:
+    """The attention keys and values of recent requests, so that a step reads only what is new."""
+
+    def __init__(self, config: Any) -> None:
+        self._config = config
+        self._kept: list[tuple[list[int], Any]] = []  # the most recent last
+        layers = DynamicCache(config=config).layers
+        # Sliding windows and recurrent states forget, so they cannot go back to an earlier token.
+        self._can_rewind = all(type(it) is DynamicLayer for it in layers)
+
+    def begin(self, tokens: list[int]) -> Any:
+        """A cache that holds the longest known beginning of `tokens`, short of the last one."""
+        shared = [_shared_length(known, tokens[:-1]) for known, _ in self._kept]
+        if not any(shared):
+            return DynamicCache(config=self._config)
+        known, original = self._kept[shared.index(max(shared))]
+        cache = copy.copy(original)
+        cache.layers = [copy.copy(it) for it in original.layers]  # tensors are never overwritten
+        cache.crop(max(shared) - len(known))
+        return cache
+
+    def keep(self, tokens: list[int], cache: Any) -> None:
+        if not self._can_rewind or not (held := tokens[: cache.get_seq_length()]):
+            return
+        cache.crop(len(held) - cache.get_seq_length())
+        self._kept = [it for it in self._kept if it[0] != held[: len(it[0])]]
+        self._kept = [*self._kept, (held, cache)][-_MAX_KEPT:]
+        while len(self._kept) > 1 and sum(_size(it) for _, it in self._kept) > _MAX_KEPT_BYTES:
+            del self._kept[0]
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _size(cache: Any) -> int:
+    return sum(it.keys.nbytes + it.values.nbytes for it in cache.layers if it.is_initialized)

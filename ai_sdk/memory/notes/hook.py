@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 
@@ -10,6 +9,7 @@ from ai_sdk.core.errors import describe
 from ai_sdk.core.messages import Message
 from ai_sdk.core.records import NotesRecalled, RecalledNote, Warned
 from ai_sdk.core.state import RunState
+from ai_sdk.core.text import as_json
 from ai_sdk.memory.notes.note import Note
 from ai_sdk.runtime.run import Hook, Run
 
@@ -106,4 +106,4 @@ def _day_of(note: RecalledNote) -> str:
 def _on_one_line(note: RecalledNote) -> str:
     """A note stays on its line, and an untrusted one inside its quotes."""
     text = " ".join(note.text.split())
-    return text if note.is_trusted else json.dumps(text, ensure_ascii=False)
+    return text if note.is_trusted else as_json(text)

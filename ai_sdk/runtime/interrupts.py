@@ -1,13 +1,16 @@
-"""Ending a run from outside: by a token, or when its time is up."""
+"""What reaches a run from outside: a cancel, the end of its time, or a message from its user."""
 
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 
 from ai_sdk.core.errors import AgentError
 from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.records import MessageReceived
+from ai_sdk.core.text import checked_text
 from ai_sdk.runtime.signals import Stop
 
 _OVERTIME = 0.5  # seconds
@@ -89,3 +92,23 @@ class Interrupts:
                 yield scope
         finally:
             self._token._watchers.discard(on_cancel)
+
+
+class Inbox:
+    """Pass it as `inbox`; then `send`, from any thread, speaks to the run as its user.
+
+    A message that comes after the run has ended stays here for the next run that is given it.
+    """
+
+    def __init__(self) -> None:
+        self._unread: deque[MessageReceived] = deque()
+
+    def send(self, text: str) -> None:
+        """Put a user's message into the run's next request."""
+        self._unread.append(MessageReceived(text=checked_text(text, "A message")))
+
+    def _take(self) -> MessageReceived | None:
+        try:
+            return self._unread.popleft()
+        except IndexError:
+            return None
