@@ -4,7 +4,7 @@ Their results are JSON, sentences or bare values, and their tools are named in o
 The SDK was tuned on "tuning" and never on "unseen", which is only for measuring.
 """
 
-from ai_sdk.evals.suites.domains import DOMAINS, Domain, Kind, Lookup
+from ai_sdk.evals.suites.hard import DOMAINS, Domain, Kind, Lookup
 
 # fmt: off
 CLINIC = Domain(
