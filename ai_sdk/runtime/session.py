@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from ai_sdk.core.bridge import resolve
 from ai_sdk.core.errors import AgentError, describe
@@ -13,21 +13,7 @@ from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
 from ai_sdk.runtime.interrupts import Interrupts
 from ai_sdk.runtime.signals import Observer
-
-
-class SessionWriter(Protocol):
-    """The sole right to append to a session."""
-
-    @property
-    def state(self) -> SessionState:
-        """The session, with all that was appended."""
-
-    async def append(self, record: Record) -> None:
-        """Return once the record would survive this process.
-
-        If cancelled, wait a moment for the write before raising. Once a write has failed, with an
-        `AgentError`, all later ones do.
-        """
+from ai_sdk.stores.writer import Writer
 
 
 class LaggingHandler(ABC):
@@ -43,7 +29,7 @@ class Session:
 
     id: str
     state: SessionState
-    writer: SessionWriter | None
+    writer: Writer | None
     scope: str | None
     deps: Any
     on_event: EventHandler | None
@@ -69,7 +55,7 @@ class Session:
             self.failure = error
             raise
 
-    async def _write_end(self, writer: SessionWriter, ended: Ended) -> None:
+    async def _write_end(self, writer: Writer, ended: Ended) -> None:
         try:
             async with self.interrupts.overtime():
                 await writer.append(ended)
