@@ -11,7 +11,7 @@ from ai_sdk.core.bridge import together
 from ai_sdk.core.errors import AgentError, ToolError, describe
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Action
-from ai_sdk.core.outcomes import Outcome, outcome_of
+from ai_sdk.core.outcomes import outcome_of
 from ai_sdk.core.records import WITHHELD, ToolFinished, ToolStarted
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.step import Step
@@ -27,7 +27,7 @@ from ai_sdk.runtime.signals import CallError, Stop
 from ai_sdk.tools import Tool
 from ai_sdk.tools.results import arender_result
 
-OUTCOME_UNKNOWN = (
+_OUTCOME_UNKNOWN = (
     "The call was interrupted and its outcome is unknown: it may or may not have taken effect. "
     "Check before you repeat it."
 )
@@ -136,9 +136,14 @@ async def _execute(run: Run, step: Step, call: _Call, waiting: list[str]) -> Non
 async def _refuse_the_rest(run: Run, step: Step, reason: str) -> None:
     """Give each call a result, so that the session's next turn has a valid conversation."""
     for action in step.unfinished:
-        outcome: Outcome = "unknown" if action.id in step.started else "denied"
-        message = OUTCOME_UNKNOWN if action.id in step.started else f"Not run. {reason}"
-        await _finish(run, _failed(_result_of(step, action), CallError(outcome, message)))
+        await _finish(run, abandoned(step, action, f"Not run. {reason}"))
+
+
+def abandoned(step: Step, action: Action, reason: str) -> ToolFinished:
+    """Return the result of a call that is given up: unknown if it had begun, and else denied."""
+    if action.id in step.started:
+        return _failed(_result_of(step, action), CallError("unknown", _OUTCOME_UNKNOWN))
+    return _failed(_result_of(step, action), CallError("denied", reason))
 
 
 def _result_of(step: Step, action: Action) -> ToolFinished:
@@ -149,7 +154,7 @@ async def validate(run: Run, step: Step, action: Action) -> tuple[_Tool, dict[st
     """Return the call's tool and its arguments, or raise the `CallError` that refuses it."""
     tool = await callable_tool(run, step.number, action.tool)
     if action.id in step.started and not (tool and _may_run_again(run, tool, action.id)):
-        raise CallError("unknown", OUTCOME_UNKNOWN)
+        raise CallError("unknown", _OUTCOME_UNKNOWN)
     if step.output is not None or step.blocked:
         raise CallError("invalid", "Not run: an earlier call ended the run.")
     if tool is None:

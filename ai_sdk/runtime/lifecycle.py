@@ -11,7 +11,6 @@ from typing import Any
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import RunEnded
 from ai_sdk.core.execution import INTERRUPTED, Execution, ExecutionStatus
-from ai_sdk.core.outcomes import Outcome
 from ai_sdk.core.records import (
     WITHHELD,
     ApprovalDecided,
@@ -24,7 +23,7 @@ from ai_sdk.core.records import (
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step
-from ai_sdk.runtime.executor import OUTCOME_UNKNOWN
+from ai_sdk.runtime.executor import abandoned
 from ai_sdk.runtime.loop import take_steps
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.screening import screened_task
@@ -208,20 +207,9 @@ def giving_up(run: RunState) -> Iterator[ApprovalDecided | ToolFinished | Ended]
 
 
 def _closing(step: Step) -> Iterator[ApprovalDecided | ToolFinished]:
-    outcome: Outcome
     for action in step.unfinished:
-        if action.id in step.started:
-            outcome, reason = "unknown", OUTCOME_UNKNOWN
-        elif step.pending(action.id):
+        if step.pending(action.id) and action.id not in step.started:
             yield ApprovalDecided(call_id=action.id, approved=False, reason=_MOVED_ON)
-            outcome, reason = "denied", f"Denied. {_MOVED_ON}"
+            yield abandoned(step, action, f"Denied. {_MOVED_ON}")
         else:
-            outcome, reason = "denied", "Not run: the task was interrupted before this call."
-        yield ToolFinished(
-            step=step.number,
-            call_id=action.id,
-            tool=action.tool,
-            observation=f"Error: {reason}",
-            is_error=True,
-            outcome=outcome,
-        )
+            yield abandoned(step, action, "Not run: the task was interrupted before this call.")
