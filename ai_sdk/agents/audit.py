@@ -5,7 +5,6 @@ do in a run. No tool runs, and the records go to no store, memory or observer.
 """
 
 import asyncio
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,7 +21,7 @@ from ai_sdk.core.ids import new_id, new_run_id
 from ai_sdk.core.messages import Action, Message, ToolCall
 from ai_sdk.core.state import SessionState
 from ai_sdk.core.step import Step
-from ai_sdk.core.text import MAX_CHARACTERS, as_json
+from ai_sdk.core.text import MAX_CHARACTERS, as_json, json_or_text
 from ai_sdk.core.usage import Usage
 from ai_sdk.core.validation import expect_count
 from ai_sdk.reflection import GateHook
@@ -153,8 +152,8 @@ async def audit(
     agent: AgentConfig,
     settings: Settings,
     recordings: Sequence[Recording],
-    deps: Any = None,
-    concurrency: int = 1,
+    deps: Any,
+    concurrency: int,
     on_done: Callable[[Audit], None] | None = None,
 ) -> Audit:
     """Play the recordings. `on_done` is given each one's own result as it is finished."""
@@ -338,10 +337,7 @@ async def _would_be_held(run: Run, step: Step, tool: Tool[..., Any], action: Act
 
 
 def _action(id: str, call: ToolCall) -> Action:
-    try:
-        arguments = json.loads(call.arguments or "{}")
-    except (ValueError, RecursionError):
-        arguments = None
+    arguments = json_or_text(call.arguments or "{}")
     if isinstance(arguments, dict):
         return Action(id, call.name, arguments)
     return Action(id, call.name, {}, error="The arguments are no JSON object.")

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import lru_cache
+from typing import Any
 
 from ai_sdk.core.errors import ConfigurationError
 
@@ -46,6 +47,14 @@ def one_line(text: str, limit: int) -> str:
 def as_json(value: object) -> str:
     """Write JSON for a model or a person to read, so with every script as it is."""
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def json_or_text(text: str) -> Any:
+    """Return the data that a text holds as JSON, or else the text itself."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def printable(text: str) -> str:

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from ai_sdk.core.errors import ToolError
 from ai_sdk.core.extras import require
 from ai_sdk.core.messages import ToolSpec
-from ai_sdk.core.text import MAX_CHARACTERS, shorten, well_formed
+from ai_sdk.core.text import MAX_CHARACTERS, json_or_text, shorten, well_formed
 
 MAX_SECONDS = 10  # of computing; the time that tools take is not counted
 MAX_MEMORY = 256 * 1024 * 1024
@@ -118,7 +118,9 @@ class Sandbox:
     def resume(self, result: str, is_error: bool = False) -> Call | Finished:
         """Answer the waiting call. JSON arrives parsed, and an error as a `RuntimeError`."""
         answer = (
-            {"exception": RuntimeError(result)} if is_error else {"return_value": _read(result)}
+            {"exception": RuntimeError(result)}
+            if is_error
+            else {"return_value": json_or_text(result)}
         )
         return self._advance(lambda: self._suspended.resume(answer))
 
@@ -174,13 +176,6 @@ def _placeholder(name: str) -> Callable[..., None]:
 
     tool.__name__ = name
     return tool
-
-
-def _read(result: str) -> Any:
-    try:
-        return json.loads(result)
-    except (ValueError, RecursionError):
-        return result
 
 
 def _to_json(value: object) -> str:

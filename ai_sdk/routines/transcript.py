@@ -1,6 +1,5 @@
 """A run's task and calls, in the shape in which routines are learnt from them."""
 
-import json
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from ai_sdk.core.execution import ReasoningTrace
 from ai_sdk.core.outcomes import Outcome, outcome_of
+from ai_sdk.core.text import json_or_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +31,7 @@ class Call:
     @cached_property
     def data(self) -> Any:
         """The result as JSON data, or else its text."""
-        try:
-            return json.loads(self.result)
-        except (ValueError, RecursionError):
-            return self.result
+        return json_or_text(self.result)
 
     @cached_property
     def fields(self) -> dict[str, list[str]]:
