@@ -27,11 +27,8 @@ async def history_of(store: StateStore, session_id: str, scope: str | None) -> l
 
 def transcript_to(run: RunState | None) -> list[Message]:
     """The conversation up to the end of this run, without the turns that an edit left behind."""
-    runs = []
-    while run:
-        runs.append(run)
-        run = run.previous
-    return [replace(message, tag=None) for run in reversed(runs) for message in run.transcript()]
+    turns = run.turns() if run else []
+    return [replace(message, tag=None) for turn in turns for message in turn.transcript()]
 
 
 async def fork(store: StateStore, run_id: str, scope: str | None) -> str:

@@ -125,15 +125,20 @@ class RunState:
                 yield from step.result_messages()
             yield from (Message("user", each.text) for each in step.received)
 
+    def turns(self) -> list[RunState]:
+        """The runs of its conversation, oldest first, ending with this one."""
+        runs = [self]
+        while earlier := runs[-1].previous:
+            runs.append(earlier)
+        return runs[::-1]
+
     def earlier_turns(self) -> list[Message]:
         """The session's messages before this run's task, or before that of its top-level run."""
         if self.parent:
             return [*self.parent.earlier_turns(), *self.started.history]
-        runs = [self]
-        while earlier := runs[-1].previous:
-            runs.append(earlier)
-        said = (message for run in reversed(runs[1:]) for message in run.transcript())
-        return [*runs[-1].inherited, *said, *self.started.history]
+        runs = self.turns()
+        said = (message for run in runs[:-1] for message in run.transcript())
+        return [*runs[0].inherited, *said, *self.started.history]
 
     def child(self, call_id: str, plan_step: str | None = None) -> RunState | None:
         for child in reversed(self.children):

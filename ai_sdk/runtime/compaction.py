@@ -81,17 +81,16 @@ async def _compact(run: Run, window: int, *, is_learnt: bool = False) -> bool:
     return True
 
 
-def _tag_unconfirmed(messages: Iterable[Message], state: RunState | None) -> tuple[Message, ...]:
+def _tag_unconfirmed(messages: Iterable[Message], latest: RunState) -> tuple[Message, ...]:
     """Later turns have these messages without their runs, and must not take all for evidence."""
     texts = set()
-    while state:
+    for state in latest.turns():
         is_completed = state.ended and state.ended.status is ExecutionStatus.COMPLETED
         for step in state.steps:
             texts |= {step.reply.problem, step.advice and step.advice.text}
             if not step.reply.actions and not (is_completed and step is state.steps[-1]):
                 texts.add(step.reply.message.content)
         texts.add(state.opening_advice and state.opening_advice.text)
-        state = state.previous
     return tuple(
         replace(message, tag="unconfirmed")
         if message.content in texts
