@@ -33,7 +33,7 @@ def assemble(settings: Settings, other_problems: Iterable[str]) -> AgentConfig:
         if isinstance(settings.reasoning_prompt, str):
             check_reasoning_prompt(settings.reasoning_prompt)
     with _noting(problems):
-        guardrails = (Guardrail(g) if callable(g) else g for g in settings.guardrails)
+        guardrails = (g if isinstance(g, Guardrail) else Guardrail(g) for g in settings.guardrails)
         settings = replace(settings, guardrails=tuple(guardrails))
     with _noting(problems):
         makers = settings.logger, settings.metrics, settings.tracing

@@ -19,7 +19,6 @@ from ai_sdk.reflection.review import CallReview
 from ai_sdk.runtime.config import Budget, SystemPrompt, ToolFilter
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.runtime.signals import Observer
-from ai_sdk.safety import Guardrail
 from ai_sdk.stores import StateStore
 from ai_sdk.tools.signature import inspected
 
@@ -117,9 +116,6 @@ class Settings:
         for name in ("max_tokens", "max_completion_tokens"):
             if not _optional(_of(int))(limit := self.model_params.get(name)):
                 yield f"{name} must be a whole number, not {limit!r:.80}."
-        for guardrail in self.guardrails:
-            if not (isinstance(guardrail, Guardrail) or callable(guardrail)):
-                yield f"A guardrail must be a Guardrail or a function, not {guardrail!r:.80}."
 
 
 Test = Callable[[Any], bool]

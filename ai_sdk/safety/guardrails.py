@@ -16,6 +16,7 @@ from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import as_json, well_formed
+from ai_sdk.core.validation import expect, is_count
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import Stage, Stop
 from ai_sdk.tools.signature import inspected
@@ -57,10 +58,7 @@ class Guardrail:
     @classmethod
     def max_length(cls, characters: int, on: Stages = ("input", "output")) -> Guardrail:
         """Block text that is longer than this."""
-        if type(characters) is not int or characters < 1:
-            raise ConfigurationError(
-                f"max_length takes a whole number above 0, not {characters!r}."
-            )
+        expect(is_count(characters, 1), "max_length", "a whole number above 0", characters)
 
         def check(text: str) -> Block | None:
             reason = f"It has {len(text):,} characters, and the limit is {characters:,}."
@@ -157,7 +155,7 @@ class GuardrailHook(Hook):
         )
 
     async def screen(self, run: Run, stage: Stage, text: str) -> str:
-        for check in self.checks.get(stage, ()):
+        for check in self.checks[stage]:
             verdict = await _verdict(check, text)
             if isinstance(verdict, Block):
                 reason = f"A guardrail blocked the {stage.replace('_', ' ')}. {verdict.reason}"
