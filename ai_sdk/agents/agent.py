@@ -264,8 +264,7 @@ class Agent(Generic[T]):
     @property
     def _store(self) -> StateStore:
         if self._settings.state_store is None:
-            name = self._config.name
-            raise ConfigurationError(f"{name} has no state store: use with_state_store.")
+            raise ConfigurationError(f"{self.name} has no state store: use with_state_store.")
         return self._settings.state_store
 
     def _task(self, task: str) -> _Work:

@@ -24,7 +24,7 @@ async def give_feedback(
     execution: Execution[Any] | str,
     success: bool,
     note: str,
-    reach: Reach | None = None,
+    reach: Reach | None,
 ) -> None:
     if memory is None and store is None:
         raise ConfigurationError(

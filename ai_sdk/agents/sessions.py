@@ -45,8 +45,12 @@ async def run_task(
     attachments = tuple(options.get("attachments") or ())
     task = checked_text(task, "The task", may_be_blank=bool(attachments))
     history = read_history(options.get("history") or ())
-    if options.get("parent") is not None:
-        return await run_nested(agent, task, history, options)
+    if (parent := options.get("parent")) is not None:
+        call = running_call(parent)
+        _check_nested_options(call, options)
+        running = _run_as_child(call, agent, task, history, options)
+        # A sync tool's thread, or a loop of its own, may be the caller; the session has one loop.
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(running, call.loop))
     named = options.get("session_id")
     async with open_session(store, new_id() if named is None else named, options) as session:
         run = Run(new_run_id(session.id), agent, session)
@@ -125,16 +129,6 @@ def latest_run(agent: AgentConfig, session: Session) -> Run:
             f"resume it with that agent, not {agent.name}."
         )
     return Run(latest.id, agent, session)
-
-
-async def run_nested(
-    agent: AgentConfig, task: str, history: tuple[Message, ...], options: TaskOptions
-) -> Execution[Any]:
-    call = running_call(options.get("parent"))
-    _check_nested_options(call, options)
-    running = _run_as_child(call, agent, task, history, options)
-    # A sync tool's thread, or a loop of its own, may be the caller; the session has one loop.
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(running, call.loop))
 
 
 def refuse_blocking(options: TaskOptions) -> None:

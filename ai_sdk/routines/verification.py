@@ -56,7 +56,7 @@ class Verifier:
                 raise Mismatch(f"The parameter {field.alias} is never used.")
 
     def check_repeats(
-        self, run: Transcript, arguments: Mapping[str, Any], others: Sequence[Transcript] = ()
+        self, run: Transcript, arguments: Mapping[str, Any], others: Sequence[Transcript]
     ) -> None:
         """Raise unless the program repeats `run`, also with other ids and names in it.
 
