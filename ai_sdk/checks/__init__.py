@@ -3,7 +3,7 @@
 To see why something was doubted, open the file in `rules/` that is named after the doubt's code.
 """
 
-from ai_sdk.checks.hook import ChecksHook, InheritedChecks
+from ai_sdk.checks.hook import ChecksHook
 from ai_sdk.checks.proposal import Check, Proposal
 
-__all__ = ["Check", "ChecksHook", "InheritedChecks", "Proposal"]
+__all__ = ["Check", "ChecksHook", "Proposal"]

@@ -33,23 +33,10 @@ _DIGIT = re.compile(r"[\d@]")
 
 
 @dataclass(eq=False)
-class InheritedChecks(Hook):
-    """Carries the application's checks to the calls of sub-agents, whose `ChecksHook` runs them."""
-
-    checks: Sequence[Check]
-
-    def for_child(self) -> Hook:
-        return self
-
-
-@dataclass(eq=False)
 class ChecksHook(Hook):
     built_in: Sequence[Check]
     own: Sequence[Check]
     disabled: Collection[str]
-
-    def for_child(self) -> Hook | None:
-        return InheritedChecks(self.own) if self.own else None
 
     async def preview(
         self, run: Run, step: Step, action: Action, arguments: dict[str, Any]
@@ -73,7 +60,9 @@ class ChecksHook(Hook):
         if action.id in step.checks:
             return
         proposal, checked = await self.preview(run, step, action, arguments)
-        inherited = (hook.checks for hook in run.hooks if isinstance(hook, InheritedChecks))
+        # A call also meets the application's checks of each agent that passed the work on.
+        hooks = [hook for agent in run.governing() for hook in agent.hooks]
+        inherited = (hook.own for hook in hooks if isinstance(hook, ChecksHook))
         own = {id(check): check for checks in (self.own, *inherited) for check in checks}
         if found := await self._own_doubts(run, proposal, own.values()):
             doubts = (*checked.doubts, *found)

@@ -209,6 +209,23 @@ def test_a_child_inherits_checks_for_its_calls_and_its_failure_counts(refund, pa
     assert (paid, execution.status) == ([], "low_confidence")
 
 
+def test_checks_reach_a_receiver_and_its_sub_agent(refund, paid):
+    clerk = unjudged(refund(), RIGHT, GAVE_UP).build().as_tool(name="clerk")
+    billing = unjudged(refund(), RIGHT, call("clerk", task=TASK), GAVE_UP).with_tools(clerk)
+    triage = unjudged(billing.build().as_handoff(name="billing"), call("billing"))
+    execution = triage.with_checks(over_30).build().execute(TASK, deps=30)
+    assert outcomes(execution) == ["ok", "held", "ok"]
+    assert (outcomes(execution.children[0]), paid) == (["held"], [])
+
+
+def test_checks_reach_a_plans_steps(refund, paid):
+    model = ScriptedModel(RIGHT, GAVE_UP, GAVE_UP)
+    planner = PlanExecuteAgentBuilder("p").with_model(model).with_tools(refund())
+    planner = planner.with_plan([{"id": "s1", "task": TASK}]).with_reflection_interval(0)
+    execution = planner.with_checks(over_30).build().execute(TASK, deps=30)
+    assert (outcomes(execution.children[0]), paid) == (["held"], [])
+
+
 @pytest.mark.parametrize(("is_supplied", "outcome"), [(True, "ok"), (False, "held")])
 def test_a_plans_steps_are_gated(refund, is_supplied, outcome):
     steps = [{"id": "s1", "task": "Refund $40 to ACC-7731."}]
