@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ai_sdk.core.messages import ToolSpec
+from ai_sdk.core.messages import Action, ToolSpec
 from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
@@ -12,7 +12,6 @@ from ai_sdk.protocols.parsed import (
     ANSWER_ACTIONS,
     INTENT,
     LABEL,
-    Call,
     Parsed,
     answered,
     kind_of,
@@ -63,7 +62,7 @@ def read_action(action: str, given: str | None, toolbox: Toolbox) -> Parsed:
         arguments = _input(spec, given, toolbox)
     else:
         arguments = _input_after_name(spec, action[end:], toolbox)
-    return Parsed(calls=(Call(spec.name if spec else name, arguments),))
+    return Parsed(calls=(Action("", spec.name if spec else name, arguments),))
 
 
 def _tool(line: str, toolbox: Toolbox) -> tuple[ToolSpec | None, str, int]:

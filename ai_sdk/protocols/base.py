@@ -16,7 +16,7 @@ from ai_sdk.protocols import inputs, prompts
 from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.outputs import read_output
-from ai_sdk.protocols.parsed import Call, Parsed
+from ai_sdk.protocols.parsed import Parsed
 from ai_sdk.protocols.schemas import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
 from ai_sdk.protocols.thinking import split_thinking
@@ -153,30 +153,30 @@ def _joined(first: Message, second: Message) -> Message:
     )
 
 
-def _native_call(call: ToolCall, toolbox: Toolbox) -> Call:
+def _native_call(call: ToolCall, toolbox: Toolbox) -> Action:
     name, id = well_formed(call.name), well_formed(call.id)
     name = spec.name if (spec := toolbox.find(name)) else name
     text = inputs.unfenced(well_formed(call.arguments))
     try:
         arguments = inputs.decoded(read_whole(text)) if text else None
         if arguments in (None, "", []):
-            return Call(name, {}, id)
+            return Action(id, name, {})
         if not isinstance(arguments, dict):
             raise Unreadable("They are not a JSON object.")
     except Unreadable as error:
         advice = "Call it again with one complete JSON object."
-        return Call(name, {}, id, f"The arguments for {name} could not be read. {error} {advice}")
-    return Call(name, arguments, id)
+        return Action(id, name, {}, f"The arguments for {name} could not be read. {error} {advice}")
+    return Action(id, name, arguments)
 
 
-def _mended(call: Call, toolbox: Toolbox) -> Call:
+def _mended(call: Action, toolbox: Toolbox) -> Action:
     spec = toolbox.exact.get(call.tool)
     if spec and dict in map(type, call.arguments.values()):
         return replace(call, arguments=inputs.without_schema(spec, call.arguments))
     return call
 
 
-def _with_ids(calls: Sequence[Call], used_ids: Container[str]) -> tuple[Action, ...]:
+def _with_ids(calls: Sequence[Action], used_ids: Container[str]) -> tuple[Action, ...]:
     actions: dict[str, Action] = {}
     for call in calls:
         id = call.id

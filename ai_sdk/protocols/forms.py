@@ -30,7 +30,7 @@ _TOOL_NAME = re.compile(r"""["'](?:name|action|tool)["']\s*+:\s*+["']([^"'\n]++)
 
 def read_step(text: str, toolbox: Toolbox) -> Parsed:
     """The first call or answer in a reply that was asked for in the text or JSON protocol."""
-    if not toolbox.specs and not _is_a_step(text):
+    if not toolbox.exact and not _is_a_step(text):
         return Parsed(answer=text)
     if (bare := unfenced(text)).startswith("<"):  # a call's tags, with a fence around them
         text = bare
@@ -81,7 +81,7 @@ def _first_object(text: str, limit: int, toolbox: Toolbox) -> Parsed:
 def read_prose(text: str, toolbox: Toolbox) -> Parsed:
     """A native reply without calls: the answer, unless it is plainly a call written as text."""
     prose = Parsed(answer=text)
-    if not toolbox.specs:
+    if not toolbox.exact:
         return prose
     tagged = read_tagged(unfenced(text), len(text), toolbox)
     if not tagged and _MADE_UP_RESULT.match(text):

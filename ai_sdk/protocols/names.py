@@ -53,7 +53,6 @@ class Toolbox:
     """The tools on offer, found by any spelling that fits only one of them."""
 
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
-        self.specs = tools
         self.exact = {spec.name: spec for spec in tools}
 
     def find(self, name: str) -> ToolSpec | None:
@@ -75,7 +74,7 @@ class Toolbox:
     @cached_property
     def _by_squeezed_name(self) -> dict[str, ToolSpec | None]:
         found: dict[str, ToolSpec | None] = {"": None}
-        for spec in self.specs:
+        for spec in self.exact.values():
             key = squeeze(spec.name)
             found[key] = None if key in found else spec
         return found

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ai_sdk.core.messages import Action
 from ai_sdk.protocols import inputs
 from ai_sdk.protocols.literals import Unreadable, read_value
 from ai_sdk.protocols.names import Toolbox, squeeze
 from ai_sdk.protocols.parsed import (
     ANSWER_ACTIONS,
-    Call,
     Parsed,
     announces_a_call,
     answered,
@@ -56,13 +56,13 @@ def read_object(value: Any, toolbox: Toolbox) -> Parsed:
             given = _beside_the_action(value)
         if given is not ... or (len(fields) == 1 and not spec.parameters.get("required")):
             arguments = inputs.from_value(spec, None if given is ... else given)
-            return Parsed(thought, (Call(spec.name, arguments),))
+            return Parsed(thought, (Action("", spec.name, arguments),))
     elif isinstance(name, str) and squeeze(name) in ANSWER_ACTIONS:
         answer = unwrapped(given) if answer in (None, "") and given is not ... else answer
     elif isinstance(name, str) and not inputs.is_nothing(name) and given is not ...:
         stands_for_answering = answer and not given  # such as "respond"
         if not stands_for_answering:
-            return Parsed(thought, (Call(name, inputs.from_value(None, given)),))
+            return Parsed(thought, (Action("", name, inputs.from_value(None, given)),))
     if not inputs.is_nothing(str(fields.get("observation") or "")):
         raise made_up_observation()
     return Parsed(thought) if answer is None else answered(answer, thought)
@@ -89,9 +89,9 @@ def read_tagged(text: str, limit: int, toolbox: Toolbox) -> Parsed:
     return Parsed(lead.strip(), calls)
 
 
-def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Call, ...], int]:
+def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Action, ...], int]:
     """The calls that follow one another from `position`, and where they end."""
-    calls: list[Call] = []
+    calls: list[Action] = []
     while gap := _BETWEEN_CALLS.match(text, position):
         position = gap.end()
         if named := _NAMED_CALL.match(text, position):
@@ -108,7 +108,7 @@ def read_calls(text: str, position: int, toolbox: Toolbox) -> tuple[tuple[Call, 
     return tuple(calls), position
 
 
-def _named_call(named: re.Match[str], toolbox: Toolbox) -> tuple[Call, int]:
+def _named_call(named: re.Match[str], toolbox: Toolbox) -> tuple[Action, int]:
     text, position, name = named.string, named.end(), named[1] or named[2]
     spec = toolbox.find(name)
     arguments: dict[str, Any] = {}
@@ -123,4 +123,4 @@ def _named_call(named: re.Match[str], toolbox: Toolbox) -> tuple[Call, int]:
             position = parameter.end()
         if not text.startswith("</function>", position):
             raise Unreadable("The tool call stops before it is complete.")
-    return Call(spec.name if spec else name, arguments), position
+    return Action("", spec.name if spec else name, arguments), position

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from ai_sdk.core.messages import Action
 from ai_sdk.core.text import as_json
 from ai_sdk.protocols.literals import Unreadable
 from ai_sdk.protocols.names import squeeze
@@ -26,19 +27,11 @@ ANSWER_ACTIONS = frozenset({"finalanswer", "finish", "answer"})
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    tool: str
-    arguments: dict[str, Any]
-    id: str = ""
-    error: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Parsed:
     """Calls or an answer, and the thought before them. False if it has only the thought."""
 
     thought: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[Action, ...] = ()
     answer: str | None = None
 
     def __bool__(self) -> bool:
