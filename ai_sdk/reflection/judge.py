@@ -14,6 +14,7 @@ from ai_sdk.core.records import CallChecked, Reflected, Warned
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import as_json
 from ai_sdk.core.usage import Usage
+from ai_sdk.core.validation import expect
 from ai_sdk.llm import ModelLike, ModelRoute
 from ai_sdk.reflection.case import case_for, quoted
 from ai_sdk.reflection.verdict import (
@@ -84,10 +85,8 @@ class ReflectionEngine:
 
     def __post_init__(self) -> None:
         criteria = (self.criteria,) if isinstance(self.criteria, str) else self.criteria
-        if not isinstance(criteria, Sequence) or not all(isinstance(c, str) for c in criteria):
-            raise ConfigurationError(
-                f"criteria must be text or a list of it, not {criteria!r:.80}."
-            )
+        is_text = isinstance(criteria, Sequence) and all(isinstance(c, str) for c in criteria)
+        expect(is_text, "criteria", "text or a list of it", criteria)
         object.__setattr__(self, "criteria", tuple(criteria))
 
 

@@ -168,11 +168,10 @@ class SchemaArguments(Arguments):
 
     def __init__(self, schema: dict[str, Any]) -> None:
         try:
-            self.schema = _of_an_object(json.loads(json.dumps(schema, allow_nan=False)))
-        except ConfigurationError:
-            raise
+            copied = json.loads(json.dumps(schema, allow_nan=False))
         except (TypeError, ValueError, RecursionError) as error:
             raise ConfigurationError(f"parameters is not a JSON Schema: {error}.") from None
+        self.schema = _of_an_object(copied)
         self._validator = _compiled(json.loads(json.dumps(self.schema), object_hook=_portable))
 
     def _check(self, text: str) -> tuple[dict[str, Any], list[str]]:
