@@ -16,10 +16,6 @@ from ai_sdk.core.messages import ToolCall, estimate_tokens, text_tokens
 from ai_sdk.core.model import ModelBackend, ModelReply, ModelRequest, TextStream
 
 
-class ListenerFailed(BaseException):
-    """Carries the listener's own error past the code that handles a provider's."""
-
-
 class Chunks:
     """What has arrived of one attempt. Without a listener, only the time of it is kept.
 
@@ -66,8 +62,6 @@ class Chunks:
                 while self._waiting:
                     tell, text = self._waiting.popleft()
                     await tell(text)
-        except Exception as error:
-            raise ListenerFailed(error) from None
         finally:
             task.cancel()
         return task.result().result()

@@ -21,7 +21,7 @@ from ai_sdk.core.model import (
     TextStream,
 )
 from ai_sdk.core.usage import Usage
-from ai_sdk.llm.backend import Backend, Chunks, ListenerFailed, request_tokens
+from ai_sdk.llm.backend import Backend, Chunks, request_tokens
 from ai_sdk.llm.limits import Connections, Rate, Slots
 from ai_sdk.llm.model import Model
 
@@ -30,6 +30,8 @@ LONGEST_BACKOFF = 8.0
 LONGEST_RETRY_AFTER = 60.0  # past this, a fallback or the error serves the caller better
 LONGEST_CALL = 2 * 3600.0  # or a server that sends nothing but pings would hold a run for ever
 _SECOND_LOOK = 0.02
+# The loop mends the first two itself, and the last is the listener's fault and not the model's.
+_NO_FALLBACK = (CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, "event_handler")
 
 
 @dataclass(frozen=True)
@@ -106,26 +108,17 @@ class ModelRoute:
 
     async def complete(self, request: ModelRequest, stream: TextStream | None = None) -> Completion:
         started = time.perf_counter()
-        try:
-            backend, reply = await self._with_fallbacks(request, stream)
-        except ListenerFailed as failed:
-            error = failed.args[0]
-        else:
-            usage = _usage(backend, request, reply)
-            return Completion(reply, backend.name, usage, time.perf_counter() - started)
-        raise error
-
-    async def _with_fallbacks(
-        self, request: ModelRequest, stream: TextStream | None
-    ) -> tuple[Backend, ModelReply]:
         errors: list[AgentError] = []
         for backend in self._backends:
             try:
-                return backend, await self._with_retries(backend, request, stream)
+                reply = await self._with_retries(backend, request, stream)
             except AgentError as error:
-                if error.code in (CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED) or len(self._backends) == 1:
+                if error.code in _NO_FALLBACK or len(self._backends) == 1:
                     raise
                 errors.append(error)
+            else:
+                usage = _usage(backend, request, reply)
+                return Completion(reply, backend.name, usage, time.perf_counter() - started)
         raise AgentError(
             " A fallback failed too: ".join(error.message for error in errors),
             code=errors[0].code,
@@ -145,7 +138,7 @@ class ModelRoute:
                 return await Chunks(stream).relay(partial(self._attempt, backend, request))
             except AgentError as error:
                 if stream:
-                    await _retract(stream)
+                    await stream.retract()
                 asked = error.metadata.get("retry_after") or 0.0
                 if not (error.retryable and retries) or asked > LONGEST_RETRY_AFTER:
                     raise
@@ -207,13 +200,6 @@ class _Watchdog:
             self._deadline.reschedule(self._loop.time())
         else:
             self._timer = self._loop.call_later(max(left, _SECOND_LOOK), self._look, left <= 0)
-
-
-async def _retract(stream: TextStream) -> None:
-    try:
-        await stream.retract()
-    except Exception as error:
-        raise ListenerFailed(error) from None
 
 
 def _longest_reply(request: ModelRequest) -> int:

@@ -22,7 +22,7 @@ from ai_sdk.llm import route
 from ai_sdk.testing import ScriptedModel
 from tests.llm.conftest import KEY
 from tests.llm.wire_servers import AnthropicServer
-from tests.support.chat_server import HANG, ChatServer, Raw, error
+from tests.support.chat_server import HANG, Broken, ChatServer, Raw, error
 
 
 def agent_of(model, **options):
@@ -95,6 +95,19 @@ def test_when_all_fail_the_error_names_each():
     with ChatServer([error(401)]) as server, pytest.raises(AgentError) as raised:
         agent_of("m", base_url=server.url, fallbacks=[spare]).execute("Well?")
     assert raised.value.code == "authentication" and "asleep" in raised.value.message
+
+
+@pytest.mark.parametrize("event_type", ["text_delta", "text_retracted"])
+def test_a_handlers_failure_is_no_reason_for_a_retry_or_a_fallback(event_type):
+    def handler(event):
+        if event.type == event_type:
+            raise ConnectionError("the browser went away")
+
+    half, spare = Broken("This half must be discarded.", "error"), ScriptedModel("Hi")
+    with ChatServer([half]) as server, pytest.raises(AgentError) as raised:
+        agent_of("m", base_url=server.url, fallbacks=[spare]).execute("Well?", on_event=handler)
+    assert (raised.value.code, len(server.requests), spare.requests) == ("event_handler", 1, [])
+    assert isinstance(raised.value.__cause__, ConnectionError)
 
 
 def test_the_managers_key_stays_with_its_own_server(monkeypatch):
