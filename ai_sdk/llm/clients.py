@@ -27,7 +27,7 @@ def backend_for(model: Model, client: Client, shared_key: str | None, lead: Mode
     """`shared_key` was given for `lead`, and goes only to a model of the same provider."""
     if is_local(model):
         require("local")
-        from ai_sdk.llm.local import LocalBackend
+        from ai_sdk.llm.local.backend import LocalBackend
 
         return LocalBackend(model)
     from ai_sdk.llm.lean import LeanBackend

@@ -23,6 +23,7 @@ _loading = threading.Lock()
 class LocalBackend(Backend):
     provider = "local"
     has_timeout = False
+    supports_tools = False
 
     def __init__(self, model: Model) -> None:
         self._model, self._source = model, model.name.removeprefix("local/")
@@ -37,10 +38,6 @@ class LocalBackend(Backend):
     @property
     def prices(self) -> tuple[float, float]:
         return self._model.prices or (0.0, 0.0)
-
-    @property
-    def supports_tools(self) -> bool:
-        return False
 
     async def prepare(self) -> None:
         self._engine = self._engine or await in_thread(_shared_engine, self._source)
