@@ -69,8 +69,6 @@ def web_search_tool(
 def _backend(
     provider: str, api_key: str | None, base_url: str | None
 ) -> Callable[[str, int], Awaitable[list[_Hit]]]:
-    if provider in ("brave", "searxng"):
-        require("toolkits")
     if provider == "brave":
         if not (key := api_key or os.environ.get("BRAVE_API_KEY")):
             raise ConfigurationError("Brave search needs a key: pass api_key or set BRAVE_API_KEY.")
