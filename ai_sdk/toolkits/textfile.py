@@ -12,7 +12,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
@@ -113,11 +113,11 @@ def plain_newlines(text: str) -> str:
 class TextFile:
     """A file's text with plain newlines, and what each of them is on disk."""
 
-    text: str = ""
-    endings: list[str] = field(default_factory=list)
-    usual_ending: str = "\n"
-    encoding: str = "utf-8"
-    bom: str = ""
+    text: str
+    endings: list[str]
+    usual_ending: str
+    encoding: str
+    bom: str
 
     @classmethod
     def load(cls, file: Path) -> TextFile:

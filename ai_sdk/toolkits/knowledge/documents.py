@@ -63,14 +63,14 @@ def check_size(file: Path) -> None:
         raise ToolError(f"it is larger than {limit // MIB} MiB. Split it.")
 
 
-def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
-    """Read a file as passages of about `size` bytes."""
+def read_document(file: Path) -> Contents:
+    """Read a file as passages of about `_PASSAGE_BYTES`."""
     suffix, title = file.suffix.lower(), well_formed(re.sub(r"[-_]+", " ", file.stem))
     if suffix == ".pdf":
         from ai_sdk.toolkits.knowledge.documents_pdf import read_pdf
 
         pages, unread = read_pdf(file)
-        parts = ((n, text) for n, page in enumerate(pages, 1) for *_, text in _split(page, size))
+        parts = ((n, text) for n, page in enumerate(pages, 1) for *_, text in _split(page))
         return Contents([Passage(text, f"page {n}", title) for n, text in parts], unread)
     text, unread = read_html(file) if suffix in _HTML else (read_text(file), "")
     split = _split_csv if suffix in _CSV else _split_around_tables
@@ -78,7 +78,7 @@ def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
     passages, line, counted = [], 1, 0
     has_headings = suffix in (*_MARKDOWN, *_HTML)
     for start, end, headings in _sections(text) if has_headings else [(0, len(text), "")]:
-        for offset, header, part in split(text[start:end], size):
+        for offset, header, part in split(text[start:end]):
             line, counted = line + text.count("\n", counted, start + offset), start + offset
             last = line + part.count("\n")
             lines = f"lines {line}-{last}" if last > line else f"line {line}"
@@ -88,33 +88,33 @@ def read_document(file: Path, size: int = _PASSAGE_BYTES) -> Contents:
     return Contents(passages, unread)
 
 
-def _split_markdown(text: str, size: int) -> Iterator[_Part]:
+def _split_markdown(text: str) -> Iterator[_Part]:
     """Read an HTML table as a page's is. Its passages are placed at the table's first line."""
     position = 0
     for block in _FENCE_OR_HTML_TABLE.finditer(text):
         table, unread = to_markdown(block[0]) if block[2] else ("", "")
         if table and not unread:
-            yield from _split_around_tables(text[position : block.start()], size, position)
-            for _, header, part in _split_around_tables(table, size):
+            yield from _split_around_tables(text[position : block.start()], position)
+            for _, header, part in _split_around_tables(table):
                 yield block.start(), header + part, ""
             position = block.end()
-    yield from _split_around_tables(text[position:], size, position)
+    yield from _split_around_tables(text[position:], position)
 
 
-def _split_around_tables(text: str, size: int, start: int = 0) -> Iterator[_Part]:
+def _split_around_tables(text: str, start: int = 0) -> Iterator[_Part]:
     """Split a long Markdown table by rows. A short one stays with the text around it."""
     position = 0
     for table in _TABLE.finditer(text):
-        if len(table[0].encode()) > size * 3 // 4:
-            yield from _split(text[position : table.start()], size, start + position)
+        if len(table[0].encode()) > _PASSAGE_BYTES * 3 // 4:
+            yield from _split(text[position : table.start()], start + position)
             rows = _TABLE_ROW.finditer(text, *table.span())
-            for offset, header, part in _split_rows([*rows], table[1], table.end(1), size):
+            for offset, header, part in _split_rows([*rows], table[1], table.end(1)):
                 yield start + offset, header, part
             position = table.end()
-    yield from _split(text[position:], size, start + position)
+    yield from _split(text[position:], start + position)
 
 
-def _split_csv(text: str, size: int) -> Iterator[_Part]:
+def _split_csv(text: str) -> Iterator[_Part]:
     """Split by rows. The headings are the first row of the usual width, and any title above."""
     if not (rows := [*_CSV_ROW.finditer(text)]):
         return
@@ -123,8 +123,8 @@ def _split_csv(text: str, size: int) -> Iterator[_Part]:
     widths = [row.rstrip(f'{mark}" \n').count(mark) for row in sample]
     last = next(n for n, width in enumerate(widths) if width >= statistics.median_low(widths))
     header = "".join(row[0] for row in rows[: last + 1] if row[0].strip('\t;|," \n'))
-    header = header if len(header) < size // 2 else rows[last][0]
-    yield from _split_rows(rows, header, rows[last].end(), size)
+    header = header if len(header) < _PASSAGE_BYTES // 2 else rows[last][0]
+    yield from _split_rows(rows, header, rows[last].end())
 
 
 def _regularity(counts: list[int]) -> int:
@@ -133,10 +133,10 @@ def _regularity(counts: list[int]) -> int:
     return counts.count(usual) if usual else 0
 
 
-def _split_rows(rows: list[re.Match[str]], header: str, body: int, size: int) -> Iterator[_Part]:
+def _split_rows(rows: list[re.Match[str]], header: str, body: int) -> Iterator[_Part]:
     """Group whole rows, and give `header` to each group that begins at `body` or later."""
     header = shorten(header, _MAX_HEADER_CHARS)
-    room = max(size - len(header.encode()), size // 2)
+    room = max(_PASSAGE_BYTES - len(header.encode()), _PASSAGE_BYTES // 2)
     text, start, used = rows[0].string, rows[0].start(), 0
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         if row.start() >= body:
@@ -144,14 +144,15 @@ def _split_rows(rows: list[re.Match[str]], header: str, body: int, size: int) ->
         if following and (not used or used + len(following[0].encode()) <= room):
             continue
         group = text[start : row.end()].rstrip("\n")
-        parts = _split(group, room, start) if len(group) > 2 * size else [(start, "", group)]
+        is_long = len(group) > 2 * _PASSAGE_BYTES
+        parts = _split(group, start, room) if is_long else [(start, "", group)]
         for offset, _, part in parts:
             if part.strip():
                 yield offset, header if offset >= body else "", part
         start, used = following.start() if following else 0, 0
 
 
-def _split(text: str, size: int, start: int = 0) -> Iterator[_Part]:
+def _split(text: str, start: int = 0, size: int = _PASSAGE_BYTES) -> Iterator[_Part]:
     """Split at paragraphs where they fit, else at lines, sentences or words."""
     from semantic_text_splitter import TextSplitter
 
