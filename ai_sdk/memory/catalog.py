@@ -21,6 +21,7 @@ _USES_KEPT = 20
 _SLOTS = 256
 _PAGE = 200
 _COMPLETE = "complete"  # an entry among the marks, once they are all there
+_USES = TypeAdapter(dict[str, Use], config={"defer_build": True})
 
 Fields = Mapping[str, str | None]
 
@@ -136,7 +137,7 @@ class Catalog:
             first = int(digest(run.id), 16)
             slots = (f"uses{(first + number) % _SLOTS}" for number in range(_SLOTS))
             free = next(slot for slot in slots if run.id in taken.get(slot, use))
-            changes = dict.fromkeys(stale) | {free: _uses_type().dump_json(use).decode()}
+            changes = dict.fromkeys(stale) | {free: _USES.dump_json(use).decode()}
             self._store.put(self._name, [document(episode.key, changes)])
 
     def _fields(self, keys: Sequence[str]) -> Iterator[Fields]:
@@ -158,7 +159,7 @@ def _fields(episode: Episode, known: Episode | None) -> dict[str, str]:
         fields["feedback"] = episode.feedback.model_dump_json()
     if episode.uses:
         uses = _latest((known.uses if known else {}) | episode.uses)
-        fields["uses"] = _uses_type().dump_json(uses).decode()
+        fields["uses"] = _USES.dump_json(uses).decode()
     return fields
 
 
@@ -193,15 +194,10 @@ def _uses_by_field(fields: Fields) -> dict[str, dict[str, Use]]:
     return {
         name: {name.removeprefix("use:"): Use.model_validate_json(text)}
         if name.startswith("use:")
-        else _uses_type().validate_json(text)
+        else _USES.validate_json(text)
         for name, text in sorted(fields.items())  # so that a slot comes last, and holds
         if name.startswith("use") and text
     }
-
-
-@functools.cache
-def _uses_type() -> TypeAdapter[dict[str, Use]]:
-    return TypeAdapter(dict[str, Use])
 
 
 def _latest(uses: Mapping[str, Use]) -> dict[str, Use]:

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -57,6 +56,9 @@ class RunSummary:
     threshold: float = 0.0
     memory: str | None = None
     marked_at: float = 0.0
+
+
+_RUN_SUMMARIES = TypeAdapter(list[RunSummary], config={"defer_build": True})
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +143,7 @@ class Snapshot:
     runs: list[str] = field(default_factory=list)
 
     def summary(self, error: str | None = None) -> SessionSummary:
-        runs = _run_summaries().validate_python(json.loads(f"[{','.join(self.runs)}]"))
+        runs = _RUN_SUMMARIES.validate_python(json.loads(f"[{','.join(self.runs)}]"))
         updated_at = datetime.fromtimestamp(self.updated_at, UTC)
         return SessionSummary(self.session_id, self.scope, updated_at, self.records, runs, error)
 
@@ -164,8 +166,3 @@ class Snapshot:
 
 def _opening(rest: str) -> str:
     return _OPENING.format(_FORMAT, zlib.crc32(rest.encode(errors="replace")))
-
-
-@cache
-def _run_summaries() -> TypeAdapter[list[RunSummary]]:
-    return TypeAdapter(list[RunSummary])
