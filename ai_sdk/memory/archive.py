@@ -59,14 +59,13 @@ class Archive:
         counts = dict.fromkeys(others, 0) | self.catalog.scopes()
         return {scope: counts[scope] for scope in sorted(counts, key=lambda name: name or "")}
 
-    def add(self, episodes: Sequence[Episode]) -> int:
+    def add(self, episodes: Sequence[Episode]) -> None:
         """Store episodes as they were exported. One that is known keeps the marks that it has."""
         self._generation()
         for batch in batches(episodes, _BATCH):
             vectors = task_vectors(self._embedder, batch)
             with self.store.transaction():
                 self._write(batch, vectors)
-        return len(episodes)
 
     def remember(self, run: Episode) -> None:
         """Add a run with its latest mark in any scope, and count it for what it was shown."""

@@ -13,11 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ai_sdk.core.bridge import blocking, in_thread
 from ai_sdk.core.errors import AgentError, ConfigurationError
-from ai_sdk.core.execution import (
-    SAYS_NOTHING,
-    Execution,
-    ReasoningTrace,
-)
+from ai_sdk.core.execution import SAYS_NOTHING, Execution, ReasoningTrace
 from ai_sdk.core.extras import require
 from ai_sdk.core.records import Reach
 from ai_sdk.core.routines import Routine
@@ -25,15 +21,7 @@ from ai_sdk.core.validation import expect, expect_count
 from ai_sdk.memory.arguments import check_filters, check_scope, check_type
 from ai_sdk.memory.calibration import CalibrationPoint, calibrate
 from ai_sdk.memory.chroma import ChromaServer
-from ai_sdk.memory.episode import (
-    Episode,
-    Feedback,
-    Mark,
-    Match,
-    Scopes,
-    episode_of,
-    from_lines,
-)
+from ai_sdk.memory.episode import Episode, Feedback, Mark, Match, Scopes, episode_of, from_lines
 from ai_sdk.memory.notes.note import Note, new_note
 from ai_sdk.memory.programs import programs_in
 from ai_sdk.memory.routines import routines_in
@@ -44,7 +32,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_DEFAULT_PATH = ".ai-sdk/memory"
+DEFAULT_PATH = ".ai-sdk/memory"
 _RELEVANT = 0.3
 _THREADS = 4
 
@@ -94,7 +82,7 @@ class MemoryManager:
         if url is not None:
             store = ChromaServer(url)
         elif store is None:
-            store = FolderStore(path or _DEFAULT_PATH)
+            store = FolderStore(path or DEFAULT_PATH)
             self.folder = store.folder
         self._archive = Archive(store, agent_id, Embedder(embedder), shared_scope)
         self._release = weakref.finalize(self, store.close)
@@ -179,8 +167,8 @@ class MemoryManager:
 
     async def anotes(self, scope: str | None = None, *, all_scopes: bool = False) -> list[Note]:
         """The notes, oldest first."""
-        check_scope(scope)
-        return await self._run(lambda archive: archive.notebook.notes(... if all_scopes else scope))
+        within = _within(scope, all_scopes)
+        return await self._run(lambda archive: archive.notebook.notes(within))
 
     async def arecall_similar_traces(
         self, query: str, k: int = 5, scope: str | None = None
@@ -219,11 +207,9 @@ class MemoryManager:
         """The episodes whose attributes equal those in `where`, the latest stored first."""
         wanted = where or {}
         check_filters(wanted)
-        check_scope(scope)
+        within = _within(scope, all_scopes)
         expect_count("offset", offset, 0)
         expect_count("limit", limit or 0, 0)
-
-        within = ... if all_scopes else scope
         return await self._run(lambda archive: archive.catalog.query(wanted, within, offset, limit))
 
     async def acount(self, scope: str | None = None, *, all_scopes: bool = False) -> int:
@@ -283,10 +269,11 @@ class MemoryManager:
         check_type("text", text, str)
 
         def work(archive: Archive) -> int:
-            episodes, programs = programs_in(text)
-            count = archive.add(from_lines(episodes, self.agent_id))
+            others, programs = programs_in(text)
+            episodes = from_lines(others, self.agent_id)
+            archive.add(episodes)
             archive.routines.add(programs)
-            return count
+            return len(episodes)
 
         return await self._run(work)
 

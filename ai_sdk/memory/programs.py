@@ -95,7 +95,7 @@ class RoutineBook:
     def scopes(self) -> set[str | None]:
         return {program.scope for program in self.programs(...)}
 
-    def add(self, programs: Sequence[StoredProgram]) -> int:
+    def add(self, programs: Sequence[StoredProgram]) -> None:
         """Store programs, each in place of the one of its name in its scope."""
         for program in programs:
             fields = {
@@ -105,7 +105,6 @@ class RoutineBook:
                 "marks": json.dumps(program.marks),  # apart, so that a mark undoes no other write
             }
             self._store.put(self._name, [document(program.id, fields)])
-        return len(programs)
 
     def follow_feedback(self, episode: Episode) -> None:
         """Withdraw or restore the programs that a run used or verified, as its mark now says."""

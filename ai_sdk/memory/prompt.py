@@ -57,7 +57,9 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
             result = _excerpt(call, run, text_limit)
             turns.append(Message("tool", result, tool_call_id=id, tag="recalled"))
     reasoning = "".join(thoughts[trace.step] for trace in episode.traces[-1:] if not trace.action)
-    answer = _answer(episode.answer or "", text_limit)
+    answer = episode.answer or ""
+    if not answer.startswith(("{", "[")):  # An example of broken JSON would be copied.
+        answer = shorten(answer, text_limit)
     return [*turns, Message("assistant", answer, thought=reasoning, tag="recalled")]
 
 
@@ -140,11 +142,6 @@ def _unanswered(text: str, failure: Episode) -> str:
     values = " ".join(word for word in re.findall(r"\w+", answers) if not word.islower())
     hidden = _words_in(values) - _words_in(failure.task) - common_words()
     return re.sub(r"\w+", lambda word: "..." if hidden & _words_in(word[0]) else word[0], text)
-
-
-def _answer(text: str, limit: int) -> str:
-    """Typed output stays whole: an example of broken JSON would be copied."""
-    return text if text.startswith(("{", "[")) else shorten(text, limit)
 
 
 def _call(call: Call) -> str:

@@ -69,13 +69,10 @@ class Notebook:
     def add(self, note: Note) -> Note:
         """Store a note. One that is stated again keeps its id, and becomes the latest."""
         with self._store.transaction():
-            pages = self._pages(note.scope)
-            for page in pages:
+            for page in self._pages(note.scope):
                 old = page.note
-                if (old.text, old.is_trusted) == (
-                    note.text,
-                    note.is_trusted,
-                ) and not old.episode_id:
+                is_same = old.text == note.text and old.is_trusted == note.is_trusted
+                if is_same and not old.episode_id:
                     kept = {"id": old.id, "always": old.always or note.always}
                     origin = old.origin if old.origin == "application" else note.origin
                     note = note.model_copy(update=kept | {"origin": origin})
@@ -118,7 +115,8 @@ class Notebook:
             return [page.note for page in chosen]
         task, standing = storable(task), set(chosen)
         scores: dict[_Page, float] = {}
-        for embedder, group in self._by_embedder(task, pages).items():
+        groups = self._by_embedder(task, pages)
+        for embedder, group in groups.items():
             if others := [page for page in group if page not in standing]:
                 [asked] = embedder.cached([task])
                 found = relevance(embedder, self._vectors(others, embedder), asked)
@@ -126,7 +124,7 @@ class Notebook:
         nearest = sorted(scores, key=lambda it: (scores[it], it.note.created_at), reverse=True)
         chosen += [page for page in nearest[:_MOST_RELEVANT] if scores[page] >= RELEVANT]
         later = []
-        for embedder, group in self._by_embedder(task, pages).items():
+        for embedder, group in groups.items():
             later += self._later_on_their_subjects(set(chosen), group, embedder)
         return [page.note for page in (*later, *chosen)]
 
@@ -206,10 +204,8 @@ class Notebook:
         return [page for page in map(cache.get, keys) if page]
 
     def _page(self, entry: Entry) -> _Page:
-        note, key = (
-            Note.model_validate_json(entry.fields["note"] or ""),
-            entry.fields.get("episode"),
-        )
+        note = Note.model_validate_json(entry.fields["note"] or "")
+        key = entry.fields.get("episode")
         if key and not note.episode_id:  # which the released versions did not store
             for episode in self._store._get_without_vectors(self._episodes, [key]):
                 id = json.loads(episode.fields.get("episode") or "{}").get("id")
