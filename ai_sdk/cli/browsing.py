@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -57,7 +57,19 @@ def write(content: str, output: Path | None) -> None:
         sys.stdout.buffer.write(content.encode())
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def print_list(
+    data: object, headings: Sequence[str], rows: Sequence[Sequence[Cell]], if_none: str
+) -> None:
+    """Print `data` as JSON or, if it is `None`, the rows as a table."""
+    if data is not None:
+        print(as_json(data))
+    elif rows:
+        _print_table(headings, rows)
+    else:
+        note(if_none)
+
+
+def _print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     """Print each row as one line, which a terminal cuts at the end so that ids can be copied."""
     table = [[Text(it, "bold") for it in headings]]
     table += [[text(it) if isinstance(it, str) else it for it in row] for row in rows]

@@ -11,7 +11,6 @@ from ai_sdk.stores import JsonlStateStore, PostgresStateStore, StateStore
 
 _LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_STATE = ".ai-sdk/state"
-DEFAULT_MEMORY = ".ai-sdk/memory"
 
 
 def model_name(option: str | None) -> str:

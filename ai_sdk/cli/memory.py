@@ -1,30 +1,26 @@
 """`ai-sdk memory`: what agents remember, in the terminal."""
 
-from __future__ import annotations
-
 import json as json_module
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
 from ai_sdk.cli import browsing
 from ai_sdk.cli.browsing import Embedder, Json, Limit, Output
-from ai_sdk.cli.loading import DEFAULT_MEMORY
 from ai_sdk.core.bridge import wait
 from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.routines import Routine
 from ai_sdk.core.text import printable
 from ai_sdk.display import words
+from ai_sdk.memory.episode import Episode, from_lines
+from ai_sdk.memory.manager import DEFAULT_PATH, MemoryManager
 from ai_sdk.memory.notes.note import is_note_id
+from ai_sdk.memory.programs import programs_in
 from ai_sdk.viewer.memories import Memories
-
-if TYPE_CHECKING:
-    from ai_sdk.core.routines import Routine
-    from ai_sdk.memory import MemoryManager
-    from ai_sdk.memory.episode import Episode
 
 app = typer.Typer(name="memory", help="Browse and manage agents' memory.", no_args_is_help=True)
 
@@ -40,7 +36,7 @@ _MAX_IMPORT_BYTES = 1024**3
 
 @app.command("list")
 def list_episodes(
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Agent = None,
     scope: Scope = None,
     limit: Limit = 50,
@@ -49,7 +45,9 @@ def list_episodes(
     """List episodes, newest first."""
     found = wait(Memories(memory).latest(agent, scope, limit + 1))
     data = [episode.model_dump(mode="json") for episode in found[:limit]]
-    _print(data if json else None, _HEADINGS, [*map(_cells, found[:limit])], _NO_EPISODES)
+    browsing.print_list(
+        data if json else None, _HEADINGS, [*map(_cells, found[:limit])], _NO_EPISODES
+    )
     if found[limit:]:
         browsing.note(f"These are the latest {limit:,}; --limit shows more.")
 
@@ -57,7 +55,7 @@ def list_episodes(
 @app.command()
 def search(
     text: Annotated[str, typer.Argument(help="A task, as a user would put it.")],
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Agent = None,
     scope: Scope = None,
     embedder: Embedder = None,
@@ -70,7 +68,7 @@ def search(
         match.episode.model_dump(mode="json") | {"similarity": match.similarity} for match in found
     ]
     rows = [[words.score(match.similarity), *_cells(match.episode)] for match in found]
-    _print(data if json else None, ("Match", *_HEADINGS), rows, _NO_EPISODES)
+    browsing.print_list(data if json else None, ("Match", *_HEADINGS), rows, _NO_EPISODES)
 
 
 @app.command()
@@ -78,7 +76,7 @@ def forget(
     id: Annotated[
         str | None, typer.Argument(help="A run's, session's, note's or routine's id.")
     ] = None,
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Agent = None,
     scope: Scope = None,
     json: Json = False,
@@ -97,7 +95,7 @@ def forget(
 
 @app.command()
 def export(
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Agent = None,
     scope: Scope = None,
     output: Output = None,
@@ -117,7 +115,7 @@ def export(
 @app.command("import")
 def import_episodes(
     file: Annotated[Path, typer.Argument(help="What `export` wrote.")],
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Give all to this agent.")] = None,
     embedder: Embedder = None,
     json: Json = False,
@@ -133,7 +131,7 @@ def import_episodes(
 @app.command()
 def note(
     text: Annotated[str, typer.Argument(help="A fact or a rule.")],
-    memory: Place = DEFAULT_MEMORY,
+    memory: Place = DEFAULT_PATH,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Whose note it is.")] = None,
     scope: Annotated[str | None, typer.Option(metavar="NAME", help="Its scope.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Show it in every run.")] = False,
@@ -149,7 +147,7 @@ def note(
 
 @app.command()
 def notes(
-    memory: Place = DEFAULT_MEMORY, agent: Agent = None, scope: Scope = None, json: Json = False
+    memory: Place = DEFAULT_PATH, agent: Agent = None, scope: Scope = None, json: Json = False
 ) -> None:
     """List notes, oldest first."""
     found = _of_each(memory, agent, lambda manager: manager.anotes(scope, all_scopes=scope is None))
@@ -160,12 +158,12 @@ def notes(
         for owner, each in found
     ]
     headings = ("Note", "From", "Shown", "Agent", "Scope", "Text")
-    _print(data if json else None, headings, rows, "No notes were found.")
+    browsing.print_list(data if json else None, headings, rows, "No notes were found.")
 
 
 @app.command()
 def routines(
-    memory: Place = DEFAULT_MEMORY, agent: Agent = None, scope: Scope = None, json: Json = False
+    memory: Place = DEFAULT_PATH, agent: Agent = None, scope: Scope = None, json: Json = False
 ) -> None:
     """Show how each kind of task is done."""
 
@@ -185,7 +183,7 @@ def routines(
 
 @app.command()
 def calibration(
-    memory: Place = DEFAULT_MEMORY, agent: Agent = None, scope: Scope = None, json: Json = False
+    memory: Place = DEFAULT_PATH, agent: Agent = None, scope: Scope = None, json: Json = False
 ) -> None:
     """Say what each confidence threshold would have cost, on the runs that have feedback."""
     found = _of_each(
@@ -204,7 +202,7 @@ def calibration(
     ]
     if_none = "This needs both kinds of feedback: runs that were right, and runs that were wrong."
     headings = ("Threshold", "Right refused", "Wrong accepted", "Runs", "Agent")
-    _print(data if json else None, headings, rows, if_none)
+    browsing.print_list(data if json else None, headings, rows, if_none)
 
 
 def _read(file: Path) -> str:
@@ -222,9 +220,6 @@ def _read(file: Path) -> str:
 
 
 def _by_agent(text: str, agent: str | None) -> dict[str, list[str]]:
-    from ai_sdk.memory.episode import from_lines
-    from ai_sdk.memory.programs import programs_in
-
     from_lines(programs_in(text)[0], "")  # refuses a bad line before any agent's are stored
     groups = defaultdict(list)
     for line in filter(str.strip, text.split("\n")):
@@ -238,15 +233,6 @@ def _cells(episode: Episode) -> list[str]:
     outcome = f"{episode.outcome}, retired" if episode.retired else episode.outcome
     texts = (episode.agent_id, episode.scope or "", episode.task)
     return [episode.id, outcome, episode.verdict, *(words.line(text, 100) for text in texts)]
-
-
-def _print(data: object, headings: Sequence[str], rows: list[list[str]], if_none: str) -> None:
-    if data is not None:
-        print(browsing.as_json(data))
-    elif rows:
-        browsing.print_table(headings, rows)
-    else:
-        browsing.note(if_none)
 
 
 def _of_each(

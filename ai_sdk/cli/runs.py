@@ -41,13 +41,9 @@ def list_runs(
     with browsing.existing_store(state) as store:
         rows, damaged = wait(Catalog(store).rows())
     rows = Filter(search, agent, status, min_confidence, max_confidence, within).select(rows)
-    if json:
-        print(browsing.as_json([_row_data(it) for it in rows[:limit]]))
-    elif rows:
-        headings = ("Run", "Status", "Conf.", "Time", "Cost", "Agent", "Task")
-        browsing.print_table(headings, map(_cells, rows[:limit]))
-    else:
-        browsing.note("No runs were found.")
+    data = [_row_data(row) for row in rows[:limit]] if json else None
+    headings = ("Run", "Status", "Conf.", "Time", "Cost", "Agent", "Task")
+    browsing.print_list(data, headings, [*map(_cells, rows[:limit])], "No runs were found.")
     if rows[limit:]:
         browsing.note(f"These are {limit:,} of {len(rows):,} runs; --limit shows more.")
     for session in damaged:
