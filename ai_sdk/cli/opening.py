@@ -18,7 +18,7 @@ from ai_sdk.cli.terminal import Terminal
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.ids import new_id, session_of
 from ai_sdk.core.policy import Decision
-from ai_sdk.core.secrets import redact_keys
+from ai_sdk.core.secrets import redact_address
 from ai_sdk.core.state import SessionState
 from ai_sdk.llm import LLMManager, Model
 from ai_sdk.stores import StateStore
@@ -40,7 +40,7 @@ def open_terminal(
             stack.enter_context(redirect_stdout(sys.stderr))
         own = load_agent(given.agent) if given.agent else None
         place = absolute(given.state) or DEFAULT_STATE
-        store_flags = ["--state", redact_keys(place)] if given.state else []
+        store_flags = ["--state", redact_address(place)] if given.state else []
         if own and own.state_store and not given.state:
             store, store_flags = own.state_store, ["--agent", str(given.agent)]
         else:

@@ -146,6 +146,11 @@ def redact_keys(text: str, *known: str | None) -> str:
     return _redact_text(text, _with_environment(known))
 
 
+def redact_address(place: str) -> str:
+    """Mask the password in a store's address, whatever it looks like. A folder stays as it is."""
+    return re.sub(r"(?<=password=)[^&]*", MASK, redact_keys(place)) if "://" in place else place
+
+
 def redact_data(value: Any, *known: str | None) -> Any:
     """A copy of JSON-like data with each text redacted, and each secret field masked."""
     return _redact_data(value, _with_environment(known), is_secret=False)

@@ -1,6 +1,5 @@
 """Finds runs in a store, for the viewer and for `ai-sdk runs`."""
 
-import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from ai_sdk.core.ids import is_session_id, session_of
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.records import ApplicationRecord, ModelReplied, Record
 from ai_sdk.core.report import execution_of
-from ai_sdk.core.secrets import MASK, redact_keys
+from ai_sdk.core.secrets import redact_address
 from ai_sdk.core.state import RunState, SessionState
 from ai_sdk.display.endings import RUNNING, UNFINISHED, UNSCORED
 from ai_sdk.display.view import Mark, RunView
@@ -163,7 +162,7 @@ class Catalog:
             return None
         names = (record.name for record in records if isinstance(record, ApplicationRecord))
         agent = [] if CLI_SETTINGS in names else ["--agent", "MODULE:NAME"]
-        return ["--state", _without_password(self._place), *agent]
+        return ["--state", redact_address(self._place), *agent]
 
 
 def _request_in(records: Sequence[Record], run_id: str, step: int) -> ModelRequest:
@@ -176,10 +175,6 @@ def _request_in(records: Sequence[Record], run_id: str, step: int) -> ModelReque
             raise AgentError(f"No request was sent for step {step}.", code=NOT_FOUND)
         session.apply(record)
     raise AgentError(f"There is no step {step} in the run {run_id!r}.", code=NOT_FOUND)
-
-
-def _without_password(place: str) -> str:
-    return re.sub(r"(?<=password=)[^&]*", MASK, redact_keys(place)) if "://" in place else place
 
 
 def _is_current(run: RunState, session: SessionState) -> bool:

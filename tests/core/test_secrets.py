@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ai_sdk.core.secrets import key_format_in, redact_data, redact_keys, secrets_in
+from ai_sdk.core.secrets import key_format_in, redact_address, redact_data, redact_keys, secrets_in
 
 BODY = "Zm9vYmFy" * 8
 PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}==\n-----END RSA PRIVATE KEY-----"
@@ -158,3 +158,9 @@ def test_data_is_masked_by_name_at_any_depth_and_where_the_value_is_repeated():
 def test_a_value_is_masked_by_the_name_beside_it():
     form = [{"field": "#password", "value": "swordfish"}, {"field": "user", "value": "me"}]
     assert [entry["value"] for entry in redact_data(form)] == ["[redacted]", "me"]
+
+
+@pytest.mark.parametrize("password", ["hunter2", "password", "true", "$SECRET"])
+def test_any_password_in_a_stores_address_is_masked(password):
+    address = "postgresql://db/runs?password={}&sslmode=require"
+    assert redact_address(address.format(password)) == address.format("[redacted]")
