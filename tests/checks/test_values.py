@@ -191,3 +191,11 @@ def test_each_value_names_its_source():
         ("X-99817", None),
     ]
     assert run("How much?", "$42", "$42").traces[1].sources[0].step == 1
+
+
+@pytest.mark.parametrize("day", ["April 27", "27 April", "2026-04-27"])
+@pytest.mark.parametrize("mark", [":", ";", ",", ".", ")", "!", " -"])
+def test_a_date_is_evidence_whatever_mark_follows_it(day, mark):
+    task = f"Add a card, due {day}{mark} write the report"
+    assert outcome_of_write(task, "ok", {"due": "2026-04-27"}) == "ok"
+    assert outcome_of_write(task, "ok", {"due": "2026-05-19"}) == "held"
