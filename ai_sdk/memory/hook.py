@@ -179,11 +179,9 @@ def _shown(state: RunState) -> set[str]:
     """The episodes that earlier runs recalled, unless they were since trimmed away."""
     present = [message for message in state.conversation.messages if message.tag == "recalled"]
     shown: set[str] = set()
-    earlier = state.previous
-    while earlier:
+    for earlier in state.turns()[:-1]:
         if earlier.recalled and any(message in present for message in earlier.recalled.messages):
             shown.update(episode.id for episode in earlier.recalled.episodes)
-        earlier = earlier.previous
     return shown
 
 

@@ -68,11 +68,10 @@ def _fenced(label: str, instructions: str) -> str:
 
 
 def _entries(run: Run) -> Iterator[_Entry]:
-    states = [each.state for each in run.lineage()]
-    while earlier := states[-1].previous:
-        states.append(earlier)
+    *nested, root = (each.state for each in run.lineage())
+    states = [*root.turns(), *reversed(nested)]
     skipped_notes = {id for state in states if state.notes for id in state.notes.withdrawn}
-    for state in reversed(states):
+    for state in states:
         if state.started.task == WITHHELD:
             continue
         yield from _opening(state, skipped_notes)

@@ -5,7 +5,6 @@
 The same goes for a record in the past, when the user spoke of the next or of future ones.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +15,7 @@ from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.checks.values import values_in
 from ai_sdk.core.doubts import Doubt
+from ai_sdk.core.text import json_or_text
 from ai_sdk.core.vocabulary import fold, has, name_words, pattern, places_in
 
 Row = dict[str, Any]
@@ -90,10 +90,7 @@ def _past_start(row: Row, instructions: str) -> str | None:
 
 def _tables(result: str) -> Iterator[list[Row]]:
     """The lists of objects in a JSON result, at its top or one level down."""
-    try:
-        data = json.loads(result) if len(result) <= _LONGEST_RESULT else None
-    except (ValueError, RecursionError):
-        return
+    data = json_or_text(result) if len(result) <= _LONGEST_RESULT else None
     for items in data.values() if isinstance(data, dict) else [data]:
         if isinstance(items, list):
             yield [item for item in items if isinstance(item, dict)]

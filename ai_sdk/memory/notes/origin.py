@@ -37,14 +37,8 @@ def _stems(text: str) -> set[str]:
     return words.union(re.findall(_JOINED, text.lower()))
 
 
-def _turns(run: RunState | None) -> Iterator[RunState]:
-    while run:
-        yield run
-        run = run.previous
-
-
 def _user_texts(root: RunState) -> Iterator[str]:
-    for turn in _turns(root):
+    for turn in root.turns():
         yield turn.started.task
         yield from (message.text for message in turn.received)
         yield from (message.content for message in turn.started.history if message.role == "user")
@@ -55,7 +49,7 @@ def _tool_texts(run: RunState) -> Iterator[str]:
     """Whatever the model has read that neither its user nor the application wrote."""
     if run.parent:
         yield from _tool_texts(run.parent)
-    for turn in _turns(run):
+    for turn in run.turns():
         yield from (message.content for message in turn.started.history if message.role != "user")
         yield from (message.content for message in turn.inherited if message.tag != "task")
         if turn.started.attachments:
