@@ -14,6 +14,8 @@ StopReason = Literal["end", "length", "refusal"]
 # The two `AgentError` codes from a back end that the loop mends instead of failing.
 CONTEXT_OVERFLOW = "context_overflow"
 TOOLS_UNSUPPORTED = "tools_unsupported"
+# The code with which a `TextStream` fails when the application's event handler does.
+HANDLER_FAILED = "event_handler"
 
 
 @dataclass(frozen=True, slots=True)

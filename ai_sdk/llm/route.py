@@ -14,6 +14,7 @@ from ai_sdk.core.errors import AgentError
 from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.model import (
     CONTEXT_OVERFLOW,
+    HANDLER_FAILED,
     TOOLS_UNSUPPORTED,
     Completion,
     ModelReply,
@@ -31,7 +32,7 @@ LONGEST_RETRY_AFTER = 60.0  # past this, a fallback or the error serves the call
 LONGEST_CALL = 2 * 3600.0  # or a server that sends nothing but pings would hold a run for ever
 _SECOND_LOOK = 0.02
 # The loop mends the first two itself, and the last is the listener's fault and not the model's.
-_NO_FALLBACK = (CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, "event_handler")
+_NO_FALLBACK = (CONTEXT_OVERFLOW, TOOLS_UNSUPPORTED, HANDLER_FAILED)
 
 
 @dataclass(frozen=True)

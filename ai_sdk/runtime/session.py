@@ -9,6 +9,7 @@ from typing import Any
 from ai_sdk.core.bridge import resolve
 from ai_sdk.core.errors import AgentError, describe
 from ai_sdk.core.events import Event, EventHandler, RunEnded
+from ai_sdk.core.model import HANDLER_FAILED
 from ai_sdk.core.records import Ended, Record
 from ai_sdk.core.state import SessionState
 from ai_sdk.runtime.interrupts import Interrupts
@@ -74,7 +75,7 @@ class Session:
         except Exception as error:
             self.on_event = None
             message = f"The event handler failed on {event.type}: {describe(error)}"
-            self.failure = AgentError(message, code="event_handler")
+            self.failure = AgentError(message, code=HANDLER_FAILED)
             raise self.failure from error
 
     async def catch_up(self) -> None:
