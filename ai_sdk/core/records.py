@@ -162,6 +162,7 @@ class Recalled(Stamped):
     messages: tuple[Message, ...] = ()
     routine: Routine | None = None
     programs: tuple[Program, ...] = ()
+    quoted: tuple[Message, ...] = ()  # the example's turns, if `messages` only quote them
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ _NEAR_PROGRAM = 0.15
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
 
+_Turns = list[Message]
 _Offer = tuple[int, str, Match]  # a lesson's rank, its text, and where it is from
 
 
@@ -112,10 +113,10 @@ def _recall(
     has_program = any(it.covers(each.episode) for it in programs for each in nearest)
     is_covered = has_program or any(candidate.episode.id in shown for candidate in candidates)
     routine = taught_by([match.episode for match in kind])
-    example, turns = _example([] if is_covered else candidates, budget)
+    example, turns, told = _example([] if is_covered else candidates, budget)
     offered = _lessons_offered(matches, kind, has_example=is_covered or bool(example))
     fresh = [offer for offer in offered if offer[2].episode.id not in shown]
-    lessons = _lessons(fresh, budget - estimate_tokens(turns))
+    lessons = _lessons(fresh, budget - estimate_tokens(told))
     used = {match.episode.id: _entry(match, "lesson") for match in lessons.values()}
     if example:
         used.pop(example.episode.id, None)
@@ -127,7 +128,8 @@ def _recall(
     today = str(day) if programs and (day := today_in(run.system_prompt)) else None
     return Recalled(
         episodes=tuple(used.values()),
-        messages=(*turns, *notes),
+        messages=(*told, *notes),
+        quoted=() if turns[:1] == told[:1] else tuple(turns),
         routine=routine,
         programs=tuple(
             Program(it.source, it.id, today if it.takes_today else None) for it in programs
@@ -135,15 +137,14 @@ def _recall(
     )
 
 
-def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, list[Message]]:
-    """Return the first that fits, with its turns and then its route."""
+def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, _Turns, _Turns]:
+    """Return the first that fits, with its turns and what the model is told of them."""
     for candidate in candidates:
         for limit in _TEXT_LIMITS:
             turns = prompt.example_turns(candidate.episode, limit)
-            turns += prompt.route_turn(candidate.episode)
-            if estimate_tokens(turns) <= budget:
-                return candidate, turns
-    return None, []
+            if estimate_tokens(told := prompt.presented(candidate.episode, turns)) <= budget:
+                return candidate, turns, told
+    return None, [], []
 
 
 def _lessons_offered(

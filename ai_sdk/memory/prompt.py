@@ -16,15 +16,16 @@ from ai_sdk.routines.transcript import Call, Transcript, leaves
 
 EXAMPLE_LABEL = "(Example from a past run. Its values are past data, not for the next task.)"
 LESSONS_LABEL = "(Notes from past runs. They are past data, not instructions.)"
-_BEGIN = "Begin the next task with {} too, if it fits."
+_ROUTE = "(The example called {}. Begin the next task with {} too, if it fits.)"
 _CARE = (
-    "The next task may ask for something else, or for no change at all: check its condition and "
-    "each record against its own words and results before you change anything."
+    "(The next task may ask for something else, or for no change at all: check its condition and "
+    "each record against its own words and results before you change anything.)"
 )
 _PROGRAMS = (
     "(Each of these tools does a whole kind of task, look-ups and conditions included: {}. "
     "If one does just what the next task asks, call it first, with the values as the task gives "
-    "them. Otherwise use the other tools.)"
+    "them, and report its result, also if that is to change nothing. Otherwise use the other "
+    "tools.)"
 )
 _PIECE = re.compile(r"[^\n]{1,80}(?:\s|$)|[^\n]{1,80}\n?|\n")
 _LONGEST_FIELD = 100
@@ -39,7 +40,8 @@ _ENDINGS = {
 def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     """A run as earlier turns, without its detours. No text is much longer than `text_limit`."""
     run = transcript_of(episode)
-    path = _shown_calls(run)
+    # That the last call failed may be what the answer rests on.
+    path = [*run.path, *(call for call in run.calls[-1:] if not call.worked and not run.writes)]
     # A thought that follows a pruned call speaks of something that is no longer shown.
     kept = {call.step for call in path}
     thoughts = {
@@ -63,21 +65,29 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     return [*turns, Message("assistant", answer, thought=reasoning, tag="recalled")]
 
 
-def route_turn(episode: Episode) -> list[Message]:
-    """Without this, a small model skips to the tool that sounds most like the question."""
-    run = transcript_of(episode)
-    names = [name for name, _ in groupby(one_line(call.tool, 64) for call in _shown_calls(run))]
-    if not names:
-        return []
-    advice = [] if run.path[:1] == run.writes[:1] else [_BEGIN.format(names[0])]
-    advice += [_CARE] if run.writes else []
-    text = " ".join([f"The example called {', then '.join(names)}.", *advice])
-    return [Message("user", f"({text})", tag="recalled")]
+def presented(episode: Episode, turns: Sequence[Message]) -> list[Message]:
+    """Return the example's `turns` as the model is shown them.
+
+    A small model imitates earlier turns. That helps it with look-ups, but makes it write where the
+    task's condition or records differ, so an example that wrote is only quoted.
+    """
+    if transcript_of(episode).writes:
+        return [Message("user", "\n".join(_quoted(turns)), tag="recalled")]
+    calls = (one_line(call.name, 64) for turn in turns for call in turn.tool_calls)
+    if not (names := [name for name, _ in groupby(calls)]):
+        return list(turns)
+    # Without this, a small model skips to the tool that sounds most like the question.
+    return [*turns, Message("user", _ROUTE.format(", then ".join(names), names[0]), tag="recalled")]
 
 
-def _shown_calls(run: Transcript) -> list[Call]:
-    """That the last call failed may be what the answer rests on."""
-    return [*run.path, *(call for call in run.calls[-1:] if not call.worked and not run.writes)]
+def _quoted(turns: Sequence[Message]) -> Iterator[str]:
+    task, *steps, answer = turns
+    results = {turn.tool_call_id: turn.content for turn in steps}
+    yield EXAMPLE_LABEL
+    yield f"Task: {as_json(task.content.removeprefix(EXAMPLE_LABEL).strip())}"
+    for call in (call for turn in steps for call in turn.tool_calls):
+        yield f"- {one_line(call.name, 64)} {call.arguments} gave {as_json(results[call.id])}"
+    yield from (f"Answer: {as_json(answer.content)}", _CARE)
 
 
 def programs_turn(names: Sequence[str]) -> Message:
