@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ai_sdk.checks import ChecksHook, Proposal
@@ -154,6 +155,8 @@ class ReviewHook(Hook):
             return None  # the gate has dealt with it
         if is_idle(step):  # one review for each stall is enough
             return None if is_idle(run.state.steps[-2]) else "stall"
+        if any(each.reflected for each in takewhile(got_nowhere, run.state.steps[-2::-1])):
+            return None  # and so is one for each series of setbacks
         if any(result.is_error for result in setbacks(step)):
             return "error"
         if step.confidence < run.agent.confidence_threshold:

@@ -39,6 +39,13 @@ def test_the_interval():
     assert [(it.step, it.trigger) for it in execution.reflections] == [(2, "interval")]
 
 
+def test_failures_in_a_row_get_one_review_and_a_later_failure_another():
+    chair, bed = (call("price", item=item) for item in ("chair", "bed"))
+    model = ScriptedModel(SOFA, chair, LAMP, bed, "The lamp is $149.50, and there is no bed.")
+    execution = judged(model, ScriptedModel(verdict(), verdict())).build().execute("Go")
+    assert [(it.step, it.trigger) for it in execution.reflections] == [(1, "error"), (4, "error")]
+
+
 def test_a_repeat_is_a_trigger():
     model = ScriptedModel(LAMP, LAMP, "$149.50")
     execution = judged(model, ScriptedModel(verdict())).build().execute("Go")
