@@ -13,7 +13,7 @@ from typing import Any
 from ai_sdk.checks.confidence import CLEAN, call_confidence
 from ai_sdk.core.bridge import in_thread, start_thread
 from ai_sdk.core.context import ToolContext
-from ai_sdk.core.errors import ToolError
+from ai_sdk.core.errors import ToolError, describe
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.messages import Action, Message
 from ai_sdk.core.records import ModelReplied, Program, ProgramCall, StepScored
@@ -32,6 +32,7 @@ from ai_sdk.runtime.signals import CallError, Stop
 from ai_sdk.tools import Tool, ToolRegistry
 
 _Tool = Tool[..., Any]
+_MAX_REASON = 2_000  # characters
 _MAX_LISTED = 50  # calls in the account of what a program did
 
 
@@ -100,7 +101,10 @@ class _Turns:
         try:
             latest = await in_thread(self._catch_up, steps)
         except ProgramError as error:
-            raise Stop(ExecutionStatus.FAILED, await run.screen_aside(str(error))) from None
+            # A model that did not write the source can do nothing with its traceback.
+            cause = error.__cause__ if self._logged.program.routine else None
+            reason = shorten(describe(cause), _MAX_REASON) if cause else str(error)
+            raise Stop(ExecutionStatus.FAILED, await run.screen_aside(reason)) from None
         number = len(steps) + 1
         if isinstance(latest, Finished):
             message = Message("assistant", latest.output)

@@ -53,7 +53,10 @@ class Finished:
 
 
 class ProgramError(ToolError):
-    """The program raised an exception or went past a limit. The message is for its author."""
+    """The program raised an exception, which is the cause, or went past a limit.
+
+    The message is for its author, and has the traceback.
+    """
 
 
 def function_name(tool: str) -> str:
@@ -152,7 +155,7 @@ class Sandbox:
                 if isinstance(error.exception(), ImportError):
                     trace += f"\nThe modules there are, some only in part: {', '.join(MODULES)}."
                 printed = shorten(self._printed.output, _MAX_TRACEBACK)
-                raise ProgramError(printed + shorten(trace, _MAX_TRACEBACK)) from None
+                raise ProgramError(printed + shorten(trace, _MAX_TRACEBACK)) from error.exception()
         shown = "" if value is None else value if isinstance(value, str) else _to_json(value)
         return Finished(well_formed(self._printed.output + shown).removesuffix("\n"))
 

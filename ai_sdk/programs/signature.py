@@ -1,11 +1,12 @@
 """Reads a routine's name, description and parameters from its source, without running it."""
 
 import ast
+import re
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Literal, Optional
+from functools import lru_cache, partial
+from typing import Annotated, Any, Literal, Optional
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from ai_sdk.core.errors import ConfigurationError
 
@@ -95,8 +96,23 @@ def _type_of(annotation: ast.expr | None) -> Any:
         case ast.Subscript(value=ast.Name(id=name) | ast.Attribute(attr=name), slice=inside):
             parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             if name == "Literal":
-                return Literal[tuple(map(ast.literal_eval, parts))]
+                choices = tuple(map(ast.literal_eval, parts))
+                return Annotated[Literal[choices], BeforeValidator(partial(_as_listed, choices))]
             if generic := {"list": list, "dict": dict, "Optional": Optional}.get(name):
                 types = tuple(map(_type_of, parts))
                 return generic[types if len(types) > 1 else types[0]]  # type: ignore[index]
     raise TypeError
+
+
+def _as_listed(choices: tuple[object, ...], given: object) -> object:
+    """Return the one choice that differs from `given` only in case and in how words are joined."""
+
+    def plain(text: object) -> object:
+        return (
+            re.sub(r"(?<=\w)[ _-](?=[^\W\d])", " ", text.casefold())
+            if isinstance(text, str)
+            else text
+        )
+
+    alike = [choice for choice in choices if plain(choice) == plain(given)]
+    return alike[0] if len(alike) == 1 else given

@@ -11,6 +11,7 @@ from ai_sdk.core.records import CallChecked, Reflected
 from ai_sdk.core.step import Step
 from ai_sdk.core.vocabulary import name_words
 from ai_sdk.reflection.verdict import remarks_of
+from ai_sdk.runtime.config import ProgramTool
 from ai_sdk.runtime.effects import effect_of
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import CallError, Stop
@@ -105,6 +106,13 @@ def _advice_after_hold(run: Run, action: Action, checked: CallChecked) -> str:
     missing = [source.argument or "" for source in checked.sources if source.origin is None]
     if not missing:
         return "Correct the call, or tell the user why it cannot be made."
+    tools = [run.agent.tools[name] for name in run.offered_tools]
+    routines = [it.name for it in tools if isinstance(it, ProgramTool) and it.side_effect]
+    if routines and action.tool not in routines:
+        return (
+            f"These tools look up what they need by themselves: {', '.join(routines)}. If one does "
+            "just what the task asks, call it. Otherwise look up what is missing, or ask the user."
+        )
     if lookups := _lookups_for(run, action, missing):
         return f"Call {' or '.join(lookups)} to look up what is missing, or ask the user."
     return "Look up what is missing, correct the call, or ask the user."

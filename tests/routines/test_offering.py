@@ -53,6 +53,31 @@ def test_an_invented_argument_is_held(shop, routine):
     assert (execution.traces[0].outcome, shop.writes) == ("held", [])
 
 
+def test_a_write_by_hand_with_an_invented_value_is_pointed_to_the_routine(shop, routine):
+    by_hand = ScriptedModel.call("refund", order_id="ORD-999", cents=7800)
+    execution = shop.run(TASK, by_hand, USE)
+    assert execution.traces[0].outcome == "held" and NAME in execution.traces[0].observation
+
+
+def test_a_routines_error_reaches_the_model_without_its_traceback(shop, routine):
+    execution = shop.run(LAST.format("Di Fox"), ScriptedModel.call(NAME, customer="Di Fox"))
+    assert "ValueError: max()" in execution.traces[0].observation
+    assert "Traceback" not in execution.traces[0].observation
+
+
+@pytest.mark.parametrize(
+    ("written", "writes"), [("Last_Order", ["ORD-201"]), ("last-order", ["ORD-201"]), ("last", [])]
+)
+def test_a_choice_may_differ_in_case_and_in_how_its_words_are_joined(shop, written, writes):
+    choice = 'which: Literal["last order", "first order"]'
+    source = REFUND_LAST.replace("customer: str", f"customer: str, {choice}")
+    source = source.replace("= max(", '= (max if which == "last order" else min)(')
+    arguments = {"customer": "Ann Lee", "which": "last order"}
+    shop.agent.teach(f"from typing import Literal\n{source}", {shop.refunded_last(): arguments})
+    shop.run(TASK, ScriptedModel.call(NAME, customer="Bo Diaz", which=written))
+    assert shop.writes == writes
+
+
 def test_it_is_not_offered_once_a_tool_has_changed_or_is_filtered_out(shop, routine):
     builder = shop.builder("No.").with_tool_filter(lambda _, it: it.name != "refund")
     builder.build().execute(TASK)
