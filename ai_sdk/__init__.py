@@ -8,15 +8,19 @@ _MODULES = {
     "agents": ["Agent", "AgentBuilder", "PlanExecuteAgentBuilder", "ReactAgentBuilder"],
     "checks": ["Proposal"],
     "core.attachments": ["Attachment"],
-    "core.context": ["RunContext", "ToolContext"],
+    "core.context": ["Decision", "PolicyRequest", "RunContext", "ToolContext"],
     "core.doubts": ["Doubt"],
     "core.errors": ["AgentError", "ConfigurationError", "ToolError"],
     "core.events": ["Event"],
-    "core.execution": ["Execution", "ExecutionStatus", "ReasoningTrace", "ReflectionResult"],
+    "core.execution": [
+        "Execution",
+        "ExecutionStatus",
+        "PlanStep",
+        "ReasoningTrace",
+        "ReflectionResult",
+    ],
     "core.messages": ["Message", "ToolCall"],
     "core.model": ["ModelBackend", "ModelReply", "ModelRequest"],
-    "core.plan": ["PlanStep"],
-    "core.policy": ["Decision", "PolicyRequest"],
     "core.usage": ["Usage"],
     "llm": ["LLMManager", "Model"],
     "memory": ["MemoryManager", "VectorStore"],
@@ -32,15 +36,19 @@ if TYPE_CHECKING:
     from ai_sdk.agents import Agent, AgentBuilder, PlanExecuteAgentBuilder, ReactAgentBuilder
     from ai_sdk.checks import Proposal
     from ai_sdk.core.attachments import Attachment
-    from ai_sdk.core.context import RunContext, ToolContext
+    from ai_sdk.core.context import Decision, PolicyRequest, RunContext, ToolContext
     from ai_sdk.core.doubts import Doubt
     from ai_sdk.core.errors import AgentError, ConfigurationError, ToolError
     from ai_sdk.core.events import Event
-    from ai_sdk.core.execution import Execution, ExecutionStatus, ReasoningTrace, ReflectionResult
+    from ai_sdk.core.execution import (
+        Execution,
+        ExecutionStatus,
+        PlanStep,
+        ReasoningTrace,
+        ReflectionResult,
+    )
     from ai_sdk.core.messages import Message, ToolCall
     from ai_sdk.core.model import ModelBackend, ModelReply, ModelRequest
-    from ai_sdk.core.plan import PlanStep
-    from ai_sdk.core.policy import Decision, PolicyRequest
     from ai_sdk.core.usage import Usage
     from ai_sdk.llm import LLMManager, Model
     from ai_sdk.memory import MemoryManager, VectorStore

@@ -15,7 +15,7 @@ from ai_sdk.agents.settings import Settings
 from ai_sdk.checks.confidence import doubts_of
 from ai_sdk.core import records as r
 from ai_sdk.core.doubts import Doubt
-from ai_sdk.core.errors import ConfigurationError, ToolError
+from ai_sdk.core.errors import ConfigurationError, ToolError, expect_count
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id, new_run_id
 from ai_sdk.core.messages import Action, Message, ToolCall
@@ -23,7 +23,6 @@ from ai_sdk.core.state import SessionState
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import MAX_CHARACTERS, as_json, json_or_text
 from ai_sdk.core.usage import Usage
-from ai_sdk.core.validation import expect_count
 from ai_sdk.reflection import GateHook
 from ai_sdk.reflection.gate import is_accepted, reasons_for
 from ai_sdk.runtime.config import AgentConfig, Budget, Handoff

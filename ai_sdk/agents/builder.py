@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from ai_sdk.agents.agent import Agent
 from ai_sdk.agents.assembly import assemble
 from ai_sdk.agents.settings import Preset, Settings
-from ai_sdk.core.policy import Policy
+from ai_sdk.core.context import Policy
 from ai_sdk.core.records import ProtocolName
 from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.observe import log_observer, metrics_observer, tracing_observer

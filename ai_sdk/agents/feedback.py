@@ -6,12 +6,11 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.errors import AgentError, ConfigurationError, expect
 from ai_sdk.core.execution import SAYS_NOTHING, Execution
 from ai_sdk.core.ids import session_of
 from ai_sdk.core.records import FeedbackGiven, Reach
 from ai_sdk.core.secrets import redact_keys
-from ai_sdk.core.validation import expect
 from ai_sdk.stores import StateStore
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ from pydantic_core import PydanticSerializationError, to_json
 from ai_sdk.agents.history import History
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.context import ToolContext
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.errors import ConfigurationError, expect, is_amount
 from ai_sdk.core.events import EventHandler
-from ai_sdk.core.validation import expect, is_amount
 from ai_sdk.runtime.decisions import Answer
 from ai_sdk.runtime.interrupts import CancelToken, Inbox
 from ai_sdk.tools import render_result

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from ai_sdk.agents.assembly import assemble
+from ai_sdk.agents.assembly import assemble, hooks_for_plan_steps
 from ai_sdk.agents.builder import Builder
-from ai_sdk.agents.hooks import hooks_for_plan_steps
 from ai_sdk.agents.plans import PlannerHook, plan_schema, plan_tool
 from ai_sdk.agents.settings import Settings
 from ai_sdk.core.bridge import call
-from ai_sdk.core.context import RunContext
+from ai_sdk.core.context import Decision, Policy, PolicyRequest, RunContext
 from ai_sdk.core.errors import ConfigurationError
-from ai_sdk.core.plan import PLAN_TOOL, PlanStep
-from ai_sdk.core.policy import Decision, Policy, PolicyRequest
+from ai_sdk.core.execution import PLAN_TOOL, PlanStep
 from ai_sdk.runtime.config import AgentConfig, Budget, SystemPrompt
 from ai_sdk.runtime.prompt import FIND_TOOLS
 from ai_sdk.tools import Tool, ToolRegistry

@@ -13,10 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ai_sdk.core.bridge import together
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import ToolError
-from ai_sdk.core.execution import ExecutionStatus
+from ai_sdk.core.execution import PLAN_TOOL, ExecutionStatus, PlanStep, PlanStepState
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action, Message, ToolCall
-from ai_sdk.core.plan import PLAN_TOOL, PlanStep, PlanStepState
 from ai_sdk.core.records import ModelReplied, Planned
 from ai_sdk.core.report import plan_of
 from ai_sdk.core.state import RunState

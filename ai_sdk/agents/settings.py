@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ai_sdk.core.plan import PlanStep
-from ai_sdk.core.policy import Policy
+from ai_sdk.core.context import Policy
+from ai_sdk.core.errors import is_amount, is_count
+from ai_sdk.core.execution import PlanStep
 from ai_sdk.core.records import ProtocolName
-from ai_sdk.core.validation import is_amount, is_count
 from ai_sdk.llm import LLMManager, ModelLike
 from ai_sdk.protocols import PROTOCOLS
 from ai_sdk.reflection import ReflectionEngine

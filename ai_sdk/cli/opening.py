@@ -15,9 +15,9 @@ from ai_sdk.cli.loading import DEFAULT_STATE, load_agent, model_name, open_store
 from ai_sdk.cli.options import Options, absolute, stored_options
 from ai_sdk.cli.steps import StepPrinter
 from ai_sdk.cli.terminal import Terminal
+from ai_sdk.core.context import Decision
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.ids import new_id, session_of
-from ai_sdk.core.policy import Decision
 from ai_sdk.core.secrets import redact_address
 from ai_sdk.core.state import SessionState
 from ai_sdk.llm import LLMManager, Model

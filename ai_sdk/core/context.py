@@ -1,8 +1,12 @@
-"""What the application's own functions may know about a run."""
+"""What the application's own functions may know about a run, and what its policy answers."""
 
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
+from ai_sdk.core.doubts import Doubt, ValueSource
 from ai_sdk.core.execution import ReasoningTrace
 from ai_sdk.core.messages import Message
 from ai_sdk.core.report import traces_with_programs
@@ -42,3 +46,49 @@ class ToolContext(RunContext[Deps]):
 
     def report(self, text: str) -> None:
         """Tell the run's listeners how the work is going. The model does not hear it."""
+
+
+@dataclass(frozen=True)
+class PolicyRequest:
+    """A call whose arguments are valid and which has not run yet.
+
+    Attributes:
+        doubts: What the checks found, and the judge's objection if it has one.
+        sources: Where each checked value in the arguments came from.
+    """
+
+    tool: str
+    arguments: dict[str, Any]
+    side_effect: bool
+    session_id: str
+    scope: str | None
+    deps: Any
+    doubts: tuple[Doubt, ...] = ()
+    confidence: float = 1.0
+    sources: tuple[ValueSource, ...] = ()
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A policy's answer."""
+
+    kind: Literal["allow", "deny", "ask"]
+    message: str = ""
+
+    @classmethod
+    def allow(cls) -> Decision:
+        """Run the call."""
+        return cls("allow")
+
+    @classmethod
+    def deny(cls, message: str = "") -> Decision:
+        """Refuse the call; the model hears `message`."""
+        return cls("deny", message)
+
+    @classmethod
+    def ask(cls, message: str = "") -> Decision:
+        """Pause the run until a person, who is shown `message`, approves or denies the call."""
+        return cls("ask", message)
+
+
+Policy = Callable[[PolicyRequest], Decision | Awaitable[Decision]]

@@ -1,4 +1,6 @@
-"""The errors that end a run, and the one that goes back to the model."""
+"""The errors that end a run or go back to the model, and the tests that refuse a wrong setting."""
+
+import math
 
 from ai_sdk.core.execution import AgentError as AgentError  # it and `Execution` name each other
 from ai_sdk.core.secrets import redact_keys
@@ -23,3 +25,20 @@ def describe(error: BaseException) -> str:
         return "; ".join(dict.fromkeys(map(describe, error.exceptions)))
     name = type(error).__name__
     return redact_keys(f"{name}: {error}") if str(error) else name
+
+
+def expect(holds: object, setting: str, expected: str, value: object) -> None:
+    if not holds:
+        raise ConfigurationError(f"{setting} must be {expected}, not {value!r:.80}.")
+
+
+def expect_count(setting: str, value: object, least: int) -> None:
+    expect(is_count(value, least), setting, f"a whole number from {least}", value)
+
+
+def is_count(value: object, least: int) -> bool:
+    return type(value) is int and value >= least
+
+
+def is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf

@@ -9,11 +9,10 @@ from typing import Any, Literal
 
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.doubts import Doubt, ValueSource
-from ai_sdk.core.execution import ExecutionStatus, RecalledEpisode, ReflectionResult
+from ai_sdk.core.execution import ExecutionStatus, PlanStep, RecalledEpisode, ReflectionResult
 from ai_sdk.core.messages import Action, Message, ToolSpec
 from ai_sdk.core.model import StopReason
 from ai_sdk.core.outcomes import Effect, Outcome
-from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.routines import Routine
 from ai_sdk.core.usage import Usage
 

@@ -6,8 +6,16 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from ai_sdk.core.execution import Approval, Background, Execution, ExecutionStatus, ReasoningTrace
-from ai_sdk.core.plan import Plan, PlanStep, PlanStepState
+from ai_sdk.core.execution import (
+    Approval,
+    Background,
+    Execution,
+    ExecutionStatus,
+    Plan,
+    PlanStep,
+    PlanStepState,
+    ReasoningTrace,
+)
 from ai_sdk.core.records import CallChecked, Ended, Reflected
 from ai_sdk.core.state import RunState
 from ai_sdk.core.step import Step

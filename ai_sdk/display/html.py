@@ -11,10 +11,10 @@ from markupsafe import Markup
 
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.text import printable
-from ai_sdk.display import resuming, values, words
+from ai_sdk.display import links, words
 from ai_sdk.display.endings import ENDINGS, tone
 from ai_sdk.display.links import IMAGE_TYPES, Links, anchor
-from ai_sdk.display.view import RunView
+from ai_sdk.display.view import RunView, python_call, shell_command
 
 
 def fragment(execution: Execution[Any]) -> str:
@@ -52,9 +52,9 @@ def environment() -> Environment:
     templates.globals.update(
         count=words.count,
         share=words.share,
-        values=values,
-        python_call=resuming.python_call,
-        shell_command=resuming.shell_command,
+        values=links,
+        python_call=python_call,
+        shell_command=shell_command,
         written_call=words.call,
         tone=tone,
         endings=ENDINGS,
@@ -68,5 +68,5 @@ def environment() -> Environment:
 def _render(name: str, run: RunView) -> str:
     style_hash = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
     template = environment().get_template(name)
-    links = Links(run, is_served=False)
-    return template.render(run=run, links=links, style=Markup(stylesheet()), style_hash=style_hash)
+    own = Links(run, is_served=False)
+    return template.render(run=run, links=own, style=Markup(stylesheet()), style_hash=style_hash)

@@ -8,8 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from ai_sdk.core import records as r
-from ai_sdk.core.execution import ReasoningTrace, ReflectionResult
-from ai_sdk.core.plan import PLAN_TOOL
+from ai_sdk.core.execution import PLAN_TOOL, ReasoningTrace, ReflectionResult
 from ai_sdk.core.step import Step
 
 _SOUND = 0.75  # From this confidence up, a doubt is no reason to blame a step.

@@ -10,11 +10,11 @@ from rich.text import Text
 
 from ai_sdk.core.execution import Execution, ReflectionResult
 from ai_sdk.core.text import printable, shorten
-from ai_sdk.display import values, words
+from ai_sdk.display import words
 from ai_sdk.display.endings import tone
-from ai_sdk.display.resuming import python_call, shell_command
+from ai_sdk.display.links import unsourced
 from ai_sdk.display.steps import CallView, StepView
-from ai_sdk.display.view import RunView
+from ai_sdk.display.view import RunView, python_call, shell_command
 
 _COLORS = {"good": "green", "busy": "cyan", "warn": "yellow", "bad": "red", "plain": "default"}
 _LONGEST_TEXT = 800
@@ -95,7 +95,7 @@ def _step(run: RunView, step: StepView) -> Iterator[_Row]:
         yield "Answer", _brief(first.answer)
     if not step.calls and first.observation is not None:
         yield "Sent back", _brief(first.observation, "red")
-    if missing := values.unsourced([source for trace in step.traces for source in trace.sources]):
+    if missing := unsourced([source for trace in step.traces for source in trace.sources]):
         yield "No source", _brief(", ".join(missing), "red")
     for reason, code in step.findings.items():
         yield "Doubt", _brief(f"{reason} ({code})" if code else reason, "yellow")

@@ -1,7 +1,8 @@
-"""A run arranged for reading: grouped by step, with why it ended and where it went wrong."""
+"""A run arranged for reading: its steps, why it ended, where it went wrong, and how to go on."""
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -228,3 +229,34 @@ class RunView:
 def _system_prompts(log: RunState) -> dict[int, str]:
     unchanged = groupby(log.prompts.items(), lambda each: each[1].system)
     return {next(same)[0]: system for system, same in unchanged if system}
+
+
+def python_call(run: RunView) -> str:
+    arguments = [words.as_json(run.execution.session_id)]
+    if run.execution.scope is not None:
+        arguments.append(f"scope={words.as_json(run.execution.scope)}")
+    answers = _answers(run)
+    results = ", ".join(f"{words.as_json(id)}: result" for id in answers.pop("result", ()))
+    arguments += [f"{answer}={words.as_json(ids)}" for answer, ids in answers.items()]
+    if results:
+        arguments.append(f"results={{{results}}}")
+    return f"agent.resume({', '.join(arguments)})"
+
+
+def shell_command(run: RunView) -> str | None:
+    """Return `None` if the command line cannot reach the run's store."""
+    if run.resume_options is None:
+        return None
+    flags, session = list(run.resume_options), run.execution.session_id
+    for answer, ids in _answers(run).items():
+        flags += [f"--{answer}={id}{'=TEXT' if answer == 'result' else ''}" for id in ids]
+    rest = [*flags, "--", session] if session.startswith("-") else [session, *flags]
+    return shlex.join(["ai-sdk", "resume", *rest])
+
+
+def _answers(run: RunView) -> dict[str, list[str]]:
+    answers: dict[str, list[str]] = {}
+    for pending in run.execution.pending:
+        answer = "result" if pending.kind == "result" else "deny" if pending.doubts else "approve"
+        answers.setdefault(answer, []).append(pending.id)
+    return answers

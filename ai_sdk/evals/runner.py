@@ -15,10 +15,9 @@ from typing import Any, ParamSpec
 from ai_sdk.agents import Agent
 from ai_sdk.agents.builder import Builder
 from ai_sdk.core.bridge import resolve, wait
-from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe, expect_count
 from ai_sdk.core.execution import Execution, ExecutionStatus
 from ai_sdk.core.text import well_formed
-from ai_sdk.core.validation import expect_count
 from ai_sdk.evals.checks import label_of
 from ai_sdk.evals.report import Report
 from ai_sdk.evals.results import BREAKDOWNS, Result, open_results

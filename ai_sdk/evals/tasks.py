@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.evals import checks as c
-from ai_sdk.evals.dates import as_date
+from ai_sdk.evals.checks import as_date
 from ai_sdk.tools import Tool
 
 if TYPE_CHECKING:

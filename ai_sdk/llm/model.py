@@ -5,9 +5,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.errors import ConfigurationError, expect, is_amount, is_count
 from ai_sdk.core.model import ModelBackend
-from ai_sdk.core.validation import expect, is_amount, is_count
 from ai_sdk.llm import catalog
 
 

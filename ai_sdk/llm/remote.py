@@ -11,11 +11,10 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.errors import ConfigurationError, is_amount
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import TOOLS_UNSUPPORTED, ModelReply, ModelRequest
 from ai_sdk.core.usage import Usage
-from ai_sdk.core.validation import is_amount
 from ai_sdk.llm import catalog
 from ai_sdk.llm.apis.base import MALFORMED, Api, Reader, ReportedError
 from ai_sdk.llm.apis.messages import MESSAGES, NO_TOOL, MessagesReader, conversation

@@ -12,12 +12,11 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ai_sdk.core.bridge import blocking, in_thread
-from ai_sdk.core.errors import AgentError, ConfigurationError
+from ai_sdk.core.errors import AgentError, ConfigurationError, expect, expect_count
 from ai_sdk.core.execution import SAYS_NOTHING, Execution, ReasoningTrace
 from ai_sdk.core.extras import require
 from ai_sdk.core.records import Reach
 from ai_sdk.core.routines import Routine
-from ai_sdk.core.validation import expect, expect_count
 from ai_sdk.memory.arguments import check_filters, check_scope, check_type
 from ai_sdk.memory.calibration import CalibrationPoint, calibrate
 from ai_sdk.memory.chroma import ChromaServer

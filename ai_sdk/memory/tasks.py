@@ -12,9 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from ai_sdk.core.text import shorten, stem
-from ai_sdk.memory.embedding import Embedder, Vectors, cosines, unit
+from ai_sdk.memory.embedding import Embedder, Vectors, cosines, is_barely_read, unit
 from ai_sdk.memory.episode import Episode, Match
-from ai_sdk.memory.language import is_barely_read
 from ai_sdk.memory.models import MULTILINGUAL_MODEL
 from ai_sdk.routines.transcript import leaves
 from ai_sdk.tools.search import words_of

@@ -17,7 +17,7 @@ from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.outputs import read_output
 from ai_sdk.protocols.parsed import Parsed
-from ai_sdk.protocols.schemas import describe_tools
+from ai_sdk.protocols.prompts import describe_tools
 from ai_sdk.protocols.streams import AnswerStream
 from ai_sdk.protocols.thinking import split_thinking
 

@@ -13,7 +13,7 @@ from ai_sdk.protocols.literals import (
     read_value,
     read_whole,
 )
-from ai_sdk.protocols.schemas import json_types, signature
+from ai_sdk.protocols.prompts import json_types, signature
 
 _MAX_ENCODINGS = 3
 _NOTHING = re.compile(

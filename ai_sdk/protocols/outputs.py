@@ -10,7 +10,7 @@ from ai_sdk.protocols.literals import Unreadable, read_whole
 from ai_sdk.protocols.names import Toolbox
 from ai_sdk.protocols.objects import read_object
 from ai_sdk.protocols.parsed import Parsed
-from ai_sdk.protocols.schemas import json_types, options_of
+from ai_sdk.protocols.prompts import json_types, options_of
 
 _ANSWER_LABEL = re.compile(r"\A(?:final )?answer: *", re.I)
 

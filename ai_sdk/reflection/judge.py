@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ai_sdk.checks.confidence import doubts_of
 from ai_sdk.checks.evidence import Evidence
 from ai_sdk.core.doubts import Doubt, ValueSource
-from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe, expect
 from ai_sdk.core.execution import ReflectionResult, Trigger
 from ai_sdk.core.messages import Message, estimate_tokens
 from ai_sdk.core.model import CONTEXT_OVERFLOW, Completion, ModelRequest
@@ -14,7 +14,6 @@ from ai_sdk.core.records import CallChecked, Reflected, Warned
 from ai_sdk.core.step import Step
 from ai_sdk.core.text import as_json
 from ai_sdk.core.usage import Usage
-from ai_sdk.core.validation import expect
 from ai_sdk.llm import ModelLike, ModelRoute
 from ai_sdk.reflection.case import case_for, quoted
 from ai_sdk.reflection.verdict import (

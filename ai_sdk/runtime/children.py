@@ -6,9 +6,8 @@ from typing import Any
 from ai_sdk.core.attachments import Attachment
 from ai_sdk.core.context import ToolContext
 from ai_sdk.core.errors import AgentError, ToolError
-from ai_sdk.core.execution import Execution, ExecutionStatus
+from ai_sdk.core.execution import Execution, ExecutionStatus, PlanStep
 from ai_sdk.core.ids import new_run_id
-from ai_sdk.core.plan import PlanStep
 from ai_sdk.core.records import RunStarted
 from ai_sdk.core.state import RunState
 from ai_sdk.runtime.calls import RunningCall, running_call

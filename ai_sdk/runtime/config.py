@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
-from ai_sdk.core.context import RunContext
+from ai_sdk.core.context import Policy, RunContext
 from ai_sdk.core.errors import ConfigurationError
 from ai_sdk.core.execution import Execution
 from ai_sdk.core.messages import ToolSpec, text_tokens
-from ai_sdk.core.policy import Policy
 from ai_sdk.core.records import HandedOff, PromptSet, ProtocolName
 from ai_sdk.core.report import execution_of
 from ai_sdk.core.state import RunState

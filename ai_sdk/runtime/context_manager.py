@@ -4,11 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ai_sdk.core.bridge import call
-from ai_sdk.core.errors import AgentError, describe
+from ai_sdk.core.errors import AgentError, describe, expect, is_count
 from ai_sdk.core.messages import Message, estimate_tokens, history_fault
 from ai_sdk.core.model import ModelRequest
 from ai_sdk.core.text import shorten
-from ai_sdk.core.validation import expect, is_count
 
 STEPS_REMOVED = "[Earlier steps of this task were removed to save space.]"
 _OLD_OBSERVATION_CHARACTERS = 200

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic_core import to_jsonable_python
 
 from ai_sdk.core.bridge import call
+from ai_sdk.core.context import Decision, Policy, PolicyRequest
 from ai_sdk.core.errors import describe
 from ai_sdk.core.ids import new_id
 from ai_sdk.core.messages import Action
-from ai_sdk.core.policy import Decision, Policy, PolicyRequest
 from ai_sdk.core.records import ApprovalDecided, ApprovalRequested, Warned
 from ai_sdk.core.step import Step
 from ai_sdk.runtime.config import ProgramTool

@@ -12,11 +12,10 @@ from functools import partial
 from typing import Self, get_args
 
 from ai_sdk.core.bridge import call
-from ai_sdk.core.errors import ConfigurationError
+from ai_sdk.core.errors import ConfigurationError, expect, is_count
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.secrets import redact_keys
 from ai_sdk.core.text import as_json, well_formed
-from ai_sdk.core.validation import expect, is_count
 from ai_sdk.runtime.run import Hook, Run
 from ai_sdk.runtime.signals import Stage, Stop
 from ai_sdk.tools.signature import inspected

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ai_sdk.agents.builder import AgentBuilder
 from ai_sdk.core.attachments import Attachment
-from ai_sdk.core.policy import Decision
+from ai_sdk.core.context import Decision
 from ai_sdk.runtime.context_manager import ContextManager
 from ai_sdk.stores import SessionLog, StateStore
 from ai_sdk.testing.scripted import ScriptedModel

@@ -10,7 +10,7 @@ import types
 import pytest
 
 from ai_sdk import AgentBuilder, ConfigurationError, LLMManager, Model
-from ai_sdk.llm import catalog, clients
+from ai_sdk.llm import catalog, manager
 from ai_sdk.llm.litellm_client import load_litellm
 from ai_sdk.llm.providers import PLAIN_PARAMS, PROVIDERS
 from tests.llm.conftest import KEY
@@ -169,7 +169,7 @@ def test_an_application_that_imports_litellm_has_its_settings_obeyed(client, tea
 @pytest.fixture
 def as_if_unloaded(monkeypatch):
     """Other tests load litellm, which would then make every call."""
-    monkeypatch.setattr(clients, "sys", types.SimpleNamespace(modules={}))
+    monkeypatch.setattr(manager, "sys", types.SimpleNamespace(modules={}))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from ai_sdk import MemoryManager
-from ai_sdk.memory.embedding import Embedder
-from ai_sdk.memory.language import is_english
+from ai_sdk.memory.embedding import Embedder, is_english
 from ai_sdk.memory.models import MULTILINGUAL_MODEL
 from tests.memory.languages import asked, example_for, taught
 from tests.memory.runs import FORMAT_1

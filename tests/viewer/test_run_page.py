@@ -21,9 +21,8 @@ from ai_sdk import (
 )
 from ai_sdk.core.doubts import ValueSource
 from ai_sdk.core.state import SessionState
-from ai_sdk.display.links import Target
+from ai_sdk.display.links import Target, pieces
 from ai_sdk.display.terminal import render_view
-from ai_sdk.display.values import pieces
 from ai_sdk.testing import ScriptedModel
 from ai_sdk.viewer.catalog import Catalog
 from tests.support.command import EXECUTABLE

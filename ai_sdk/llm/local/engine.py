@@ -19,12 +19,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from transformers.cache_utils import DynamicLayer
 from transformers.utils import logging as transformers_logging
 
-from ai_sdk.core.errors import AgentError, ConfigurationError, describe
+from ai_sdk.core.errors import AgentError, ConfigurationError, describe, expect, is_amount, is_count
 from ai_sdk.core.messages import Message
 from ai_sdk.core.model import CONTEXT_OVERFLOW, ModelReply, ModelRequest
 from ai_sdk.core.text import well_formed
 from ai_sdk.core.usage import Usage
-from ai_sdk.core.validation import expect, is_amount, is_count
 from ai_sdk.llm.apis.base import as_text
 from ai_sdk.llm.capabilities import stop_strings
 
