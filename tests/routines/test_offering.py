@@ -59,6 +59,14 @@ def test_a_write_by_hand_with_an_invented_value_is_pointed_to_the_routine(shop, 
     assert execution.traces[0].outcome == "held" and NAME in execution.traces[0].observation
 
 
+@pytest.mark.parametrize("arguments", [{"customer": "Bo"}, {"name": "Bo Diaz"}])
+def test_work_by_hand_makes_up_for_a_routine_that_changed_nothing(shop, routine, arguments):
+    failing, answer = ScriptedModel.call(NAME, **arguments), "I have refunded ORD-201."
+    execution = shop.run(TASK, failing, find("Bo Diaz"), refund(201), answer=answer)
+    assert (execution.status, shop.writes) == ("completed", ["ORD-201"])
+    assert "failed_action" in shop.run(TASK, failing, answer=answer).traces[1].doubt_codes
+
+
 def test_a_routines_error_reaches_the_model_without_its_traceback(shop, routine):
     execution = shop.run(LAST.format("Di Fox"), ScriptedModel.call(NAME, customer="Di Fox"))
     assert "ValueError: max()" in execution.traces[0].observation

@@ -12,6 +12,7 @@ from ai_sdk.checks.proposal import Proposal
 from ai_sdk.checks.statements import Statement
 from ai_sdk.core.doubts import Doubt
 from ai_sdk.core.vocabulary import common_words, fold, has, kinds_of_action
+from ai_sdk.runtime.config import ProgramTool
 
 _TERM = re.compile(r"[^\W_]{3,}")
 _SEPARATOR = re.compile(r"&&|\|\|?|[;\n]|(?<!\d)>")
@@ -29,6 +30,8 @@ def failed_action(proposal: Proposal[Any]) -> Doubt | None:
         if attempt.outcome == "held" and any(each.arguments == attempt.arguments for each in same):
             continue  # It was a needless repeat.
         later = [each for each in attempts[position + 1 :] if each.worked]
+        if later and isinstance(proposal.tools.get(attempt.tool), ProgramTool):
+            continue  # The work went on by hand. The routine's own writes are attempts too.
         if not _was_made_up_for(attempt, later, proposal.task) and _hides(answer, attempt, later):
             reason = f"The call to {attempt.tool[:60]} did not succeed"
             return Doubt("failed_action", f"{reason}, and the answer does not say so.", 0.5)
