@@ -12,7 +12,7 @@ from pathlib import Path
 FOLDER = Path(os.environ.get("AI_SDK_TEST_DATA", "../shared/data"), "workbench")
 SYSTEM_PROMPT = "It is Thursday, 2023-11-30, 00:00. Meetings lie between 9am and 6pm."
 _SEED, MAX_STEPS, _IDLE_TASKS = 1, 10, 10
-# Half of the first two rounds' tasks, in other words. A model wrote them.
+# Half of the first four rounds' tasks, in other words. A model wrote them.
 REWORDED = json.loads(Path(__file__).with_name("reworded.json").read_text())
 
 

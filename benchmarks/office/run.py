@@ -39,7 +39,7 @@ if __name__ == "__main__":
     parser.add_argument("url")
     parser.add_argument("folder", type=Path)
     parser.add_argument("arm", choices=OURS + PEERS)
-    parser.add_argument("--round", type=int, default=2, help="the first was tuned on")
+    parser.add_argument("--round", type=int, default=3, help="the first two were tuned on")
     parser.add_argument("--first", type=int, help="only so many of the sample")
     options = parser.parse_args()
     tasks = sample(options.round)[: options.first]
