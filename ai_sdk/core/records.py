@@ -163,6 +163,11 @@ class Recalled(Stamped):
     programs: tuple[Program, ...] = ()
     quoted: tuple[Message, ...] = ()  # the example's turns, if `messages` only quote them
 
+    @property
+    def turns(self) -> tuple[Message, ...]:
+        """What was recalled, with the example as calls and results however it was shown."""
+        return self.quoted or self.messages
+
 
 @dataclass(frozen=True)
 class RecalledNote:

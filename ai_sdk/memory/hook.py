@@ -10,7 +10,7 @@ from ai_sdk.checks.derivation.dates import today_in
 from ai_sdk.core.bridge import in_thread
 from ai_sdk.core.errors import describe
 from ai_sdk.core.execution import Execution, ExecutionStatus, RecalledEpisode
-from ai_sdk.core.messages import Message, estimate_tokens
+from ai_sdk.core.messages import estimate_tokens
 from ai_sdk.core.records import Program, Recalled, Warned
 from ai_sdk.core.state import RunState
 from ai_sdk.memory import prompt
@@ -36,7 +36,6 @@ _NEAR_PROGRAM = 0.15
 _NOTE_RANGE = 0.2  # a note comes from no farther than this behind the best match
 _SHORTEST_FOLLOW_UP = 4  # in words; "yes, go ahead" asks nothing without its conversation
 
-_Turns = list[Message]
 _Offer = tuple[int, str, Match]  # a lesson's rank, its text, and where it is from
 
 
@@ -113,10 +112,10 @@ def _recall(
     has_program = any(it.covers(each.episode) for it in programs for each in nearest)
     is_covered = has_program or any(candidate.episode.id in shown for candidate in candidates)
     routine = taught_by([match.episode for match in kind])
-    example, turns, told = _example([] if is_covered else candidates, budget)
+    example, told = _example([] if is_covered else candidates, budget)
     offered = _lessons_offered(matches, kind, has_example=is_covered or bool(example))
     fresh = [offer for offer in offered if offer[2].episode.id not in shown]
-    lessons = _lessons(fresh, budget - estimate_tokens(told))
+    lessons = _lessons(fresh, budget - estimate_tokens(told.messages))
     used = {match.episode.id: _entry(match, "lesson") for match in lessons.values()}
     if example:
         used.pop(example.episode.id, None)
@@ -128,8 +127,8 @@ def _recall(
     today = str(day) if programs and (day := today_in(run.system_prompt)) else None
     return Recalled(
         episodes=tuple(used.values()),
-        messages=(*told, *notes),
-        quoted=() if turns[:1] == told[:1] else tuple(turns),
+        messages=(*told.messages, *notes),
+        quoted=told.quoted,
         routine=routine,
         programs=tuple(
             Program(it.source, it.id, today if it.takes_today else None) for it in programs
@@ -137,14 +136,14 @@ def _recall(
     )
 
 
-def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, _Turns, _Turns]:
-    """Return the first that fits, with its turns and what the model is told of them."""
+def _example(candidates: Sequence[Match], budget: int) -> tuple[Match | None, prompt.Example]:
+    """Return the first that fits, and what the model is told of it."""
     for candidate in candidates:
         for limit in _TEXT_LIMITS:
-            turns = prompt.example_turns(candidate.episode, limit)
-            if estimate_tokens(told := prompt.presented(candidate.episode, turns)) <= budget:
-                return candidate, turns, told
-    return None, [], []
+            told = prompt.example_of(candidate.episode, limit)
+            if estimate_tokens(told.messages) <= budget:
+                return candidate, told
+    return None, prompt.Example()
 
 
 def _lessons_offered(

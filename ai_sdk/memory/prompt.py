@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from ai_sdk.core.execution import ExecutionStatus
 from ai_sdk.core.ids import new_id
@@ -37,8 +37,34 @@ _ENDINGS = {
 }
 
 
-def example_turns(episode: Episode, text_limit: int) -> list[Message]:
-    """A run as earlier turns, without its detours. No text is much longer than `text_limit`."""
+class Example(NamedTuple):
+    """What the model is shown of a run and, if that only quotes it, the run's own turns."""
+
+    messages: tuple[Message, ...] = ()
+    quoted: tuple[Message, ...] = ()
+
+
+def example_of(episode: Episode, text_limit: int) -> Example:
+    """Return a run as an example, in which no text is much longer than `text_limit`.
+
+    A small model imitates earlier turns. That helps it with look-ups, but makes it write where the
+    task's condition or records differ, so an example that wrote is only quoted.
+    """
+    task = shorten(episode.task, text_limit)
+    asked = Message("user", f"{EXAMPLE_LABEL}\n{task}", tag="recalled")
+    turns = (asked, *_replies(episode, text_limit))
+    if transcript_of(episode).writes:
+        return Example((Message("user", "\n".join(_quoted(task, turns)), tag="recalled"),), turns)
+    calls = (one_line(call.name, 64) for turn in turns for call in turn.tool_calls)
+    if not (names := [name for name, _ in groupby(calls)]):
+        return Example(turns)
+    # Without this, a small model skips to the tool that sounds most like the question.
+    route = Message("user", _ROUTE.format(", then ".join(names), names[0]), tag="recalled")
+    return Example((*turns, route))
+
+
+def _replies(episode: Episode, text_limit: int) -> list[Message]:
+    """Return the turns that followed a run's task, without its detours."""
     run = transcript_of(episode)
     # That the last call failed may be what the answer rests on.
     path = [*run.path, *(call for call in run.calls[-1:] if not call.worked and not run.writes)]
@@ -48,8 +74,7 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
         trace.step: shorten(trace.thought, text_limit) if trace.step - 1 in (0, *kept) else ""
         for trace in episode.traces
     }
-    task = shorten(episode.task, text_limit)
-    turns = [Message("user", f"{EXAMPLE_LABEL}\n{task}", tag="recalled")]
+    turns = []
     for number, group in groupby(path, key=lambda call: call.step):
         # Nine letters and digits is the one form of id that every provider accepts.
         step = {f"m{new_id(4)}": call for call in group}
@@ -65,29 +90,13 @@ def example_turns(episode: Episode, text_limit: int) -> list[Message]:
     return [*turns, Message("assistant", answer, thought=reasoning, tag="recalled")]
 
 
-def presented(episode: Episode, turns: Sequence[Message]) -> list[Message]:
-    """Return the example's `turns` as the model is shown them.
-
-    A small model imitates earlier turns. That helps it with look-ups, but makes it write where the
-    task's condition or records differ, so an example that wrote is only quoted.
-    """
-    if transcript_of(episode).writes:
-        return [Message("user", "\n".join(_quoted(turns)), tag="recalled")]
-    calls = (one_line(call.name, 64) for turn in turns for call in turn.tool_calls)
-    if not (names := [name for name, _ in groupby(calls)]):
-        return list(turns)
-    # Without this, a small model skips to the tool that sounds most like the question.
-    return [*turns, Message("user", _ROUTE.format(", then ".join(names), names[0]), tag="recalled")]
-
-
-def _quoted(turns: Sequence[Message]) -> Iterator[str]:
-    task, *steps, answer = turns
-    results = {turn.tool_call_id: turn.content for turn in steps}
+def _quoted(task: str, turns: Sequence[Message]) -> Iterator[str]:
+    results = {turn.tool_call_id: turn.content for turn in turns}
     yield EXAMPLE_LABEL
-    yield f"Task: {as_json(task.content.removeprefix(EXAMPLE_LABEL).strip())}"
-    for call in (call for turn in steps for call in turn.tool_calls):
+    yield f"Task: {as_json(task.strip())}"
+    for call in (call for turn in turns for call in turn.tool_calls):
         yield f"- {one_line(call.name, 64)} {call.arguments} gave {as_json(results[call.id])}"
-    yield from (f"Answer: {as_json(answer.content)}", _CARE)
+    yield from (f"Answer: {as_json(turns[-1].content)}", _CARE)
 
 
 def programs_turn(names: Sequence[str]) -> Message:

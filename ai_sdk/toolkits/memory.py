@@ -100,8 +100,8 @@ def _tool_texts(run: RunState) -> Iterator[str]:
         yield from (message.content for message in turn.inherited if message.tag != "task")
         if turn.started.attachments:
             yield "attachment"
-        if past := turn.recalled:
-            yield from (it.content for it in past.quoted or past.messages if it.role == "tool")
+        if turn.recalled:
+            yield from (it.content for it in turn.recalled.turns if it.role == "tool")
         if turn.notes:
             yield from (note.text for note in turn.notes.notes if not note.is_trusted)
         for step in turn.steps:

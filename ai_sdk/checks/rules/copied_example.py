@@ -24,8 +24,8 @@ _SHORT_RESULT = 200
 
 
 def copied_example(proposal: Proposal[Any]) -> Doubt | None:
-    recalled = proposal.evidence.recalled
-    if not (example := recalled and (recalled.quoted or recalled.messages)):
+    example = recalled.turns if (recalled := proposal.evidence.recalled) else ()
+    if not example:
         return None
     if proposal.tool:
         suspects = _subjects_in(proposal.arguments, example)
