@@ -225,5 +225,4 @@ def _readings(written: str) -> list[str]:
 
 def _plain_date(text: str) -> str:
     """Drop case, Markdown's emphasis, unusual spaces and dashes, and the ordinal mark of 1º."""
-    text = unicodedata.normalize("NFKC", re.sub("[*º]", "", text)).casefold()
-    return " ".join(re.sub("[\u2010-\u2013]", "-", text).split())
+    return re.sub("[\u2010-\u2013]", "-", _plain(re.sub("[*º]", "", text)))
