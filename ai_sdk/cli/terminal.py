@@ -151,6 +151,7 @@ def _answer_to(call: Approval) -> list[str]:
 
 
 def show_call(console: Console, call: Approval) -> None:
+    """Show a call that waits, exactly and in full, since a person decides by what they see."""
     verb = "Approve" if call.kind == "approval" else "Carry out"
     heading = Text.assemble((f"\n{verb} ", "bold yellow"), (_visible(call.tool), "bold"))
     console.print(heading + Text(f"  {_visible(call.message)}".rstrip()), soft_wrap=True)

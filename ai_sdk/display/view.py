@@ -255,6 +255,7 @@ def shell_command(run: RunView) -> str | None:
 
 
 def _answers(run: RunView) -> dict[str, list[str]]:
+    """A call in doubt is denied, so that pasting the command or the call never runs it."""
     answers: dict[str, list[str]] = {}
     for pending in run.execution.pending:
         answer = "result" if pending.kind == "result" else "deny" if pending.doubts else "approve"

@@ -137,6 +137,7 @@ def _checked(embed: EmbedFunction, texts: list[str]) -> Vectors:
 
 @functools.lru_cache(8_192)
 def is_english(text: str) -> bool:
+    """Tell English from other languages, which need a larger model. In doubt, it is English."""
     if len(text) > 2 * _SAMPLE:
         text = f"{text[:_SAMPLE]} {text[-_SAMPLE:]}"
     words = _common_words(_OTHER_SCRIPT.sub(" ", text))
