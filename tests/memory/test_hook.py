@@ -151,6 +151,9 @@ def test_a_run_that_wrote_is_shown_only_once_it_is_confirmed(memory):
     assert ask(memory, "Remind Bo of the meeting")[1] == []
     memory.feedback("wrote", True)
     assert example_id(memory, "Remind Bo of the meeting") == "wrote"
+    lines = ask(memory, "Remind Bo of the meeting")[1][0].content.splitlines()
+    quoted = [line for line in lines if " gave " in line]
+    assert quoted == ['- notify {"name": "Eve"} gave "ok"']
 
 
 def test_an_example_that_wrote_is_quoted_and_not_shown_as_the_models_own_turns(memory):
